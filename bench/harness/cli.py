@@ -1,0 +1,137 @@
+"""The command line: which parts run, on what, and in which order."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from . import accuracy, corpus, cost, realtime, report, results, scaling
+from .process import BenchError, run
+from .settings import BENCH
+
+
+class Part(NamedTuple):
+    summary: str
+    measure: Callable[..., results.Figures]
+    subjects: Sequence[str]
+    sections: Sequence[str]
+    rounds: int | None = None  # set if the part times something
+
+
+PARTS = {
+    "overlap": Part(
+        "overlap, precision, recall and F1 against the fresh profile",
+        accuracy.measure_overlap, ["main"], ["overlap", "overlap-with-less"],
+    ),
+    "scores": Part(
+        "the judge's scores: exact, sampled and without sources",
+        accuracy.measure_scores, ["main"], ["scores", "sampled", "page-misses", "stale"],
+    ),
+    "cost": Part("time and memory against BOLT's; one thread against two", cost.measure_cost, ["main"], ["cost"], 3),
+    "ablation": Part(
+        "overlap and F1 with each stage off", accuracy.measure_ablation, ["main"], ["ablation-overlap", "ablation-f1"]
+    ),
+    "ablation-scores": Part(
+        "scores with each stage off", accuracy.measure_ablation_scores, ["quick"], ["ablation-scores"]
+    ),
+    "trials": Part(
+        "distant releases, another workload, compiler profiles",
+        accuracy.measure_trial, ["trials"], ["distance", "other-workload", "compiler-profiles"],
+    ),
+    "scaling": Part(
+        "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
+        scaling.measure_scaling, list(scaling.SHAPES), ["scaling"], 3,
+    ),
+    "real-time": Part("real speedup, with its spread", realtime.measure_real_time, ["gcc"], ["real-time"], 81),
+}
+STEPS = {
+    "all": "build, every part, then report (the default)",
+    "build": "install missing packages, then build and profile the pairs",
+    "report": "print every table, and save them with the chart",
+    "docs": "refresh the tables and the chart of docs/benchmarks.md",
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parts = {name: f"{part.summary} [{' '.join(part.subjects)}]" for name, part in PARTS.items()}
+    groups = {name: " ".join(pairs) for name, pairs in corpus.GROUPS.items()}
+    listings = (
+        "\n".join([f"{title}:", *(f"  {name:16} {words}" for name, words in entries.items())])
+        for title, entries in (("parts [and their default pairs]", parts), ("steps", STEPS), ("groups", groups))
+    )
+    parser = argparse.ArgumentParser(
+        prog="bench/run",
+        description="Measures rekindle. Example: bench/run scores lua sqlite",
+        epilog="\n\n".join(listings),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("part", nargs="?", default="all", choices=[*PARTS, *STEPS], metavar="PART", help="or step")
+    parser.add_argument("names", nargs="*", metavar="PAIR", help="or group of pairs")
+    parser.add_argument("--rounds", type=int, metavar="N", help="timed runs of each command (3; for real-time, 81)")
+    arguments = parser.parse_intermixed_args()
+    if arguments.rounds is not None and arguments.rounds < 2:
+        parser.error("--rounds must be 2 or more")
+    if arguments.names and arguments.part in ("all", "report", "docs"):
+        parser.error(f"{arguments.part} takes no pairs")
+    return arguments
+
+
+def complain(error: Exception) -> None:
+    print(f"bench/run: {error}", file=sys.stderr)
+
+
+def build(names: Sequence[str]) -> None:
+    pairs = corpus.expand(names or ["main", "trials"])
+    run([BENCH / "install"], capture=False)
+    run([BENCH / "build", *pairs], capture=False)
+
+
+def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
+    """Returns whether every subject was measured. One that fails does not stop the rest."""
+    part = PARTS[name]
+    measure = partial(part.measure, rounds=rounds or part.rounds) if part.rounds else part.measure
+    if name == "scaling":
+        subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}
+    else:
+        subjects = {pair: pair for pair in corpus.expand(names or part.subjects)}
+    succeeded = True
+    for key, subject in subjects.items():
+        setup = results.current_setup()
+        print(f"{name}: {subject}", file=sys.stderr)
+        results.forget(name, key)
+        try:
+            results.save(name, key, setup, measure(subject))
+        except BenchError as error:
+            complain(error)
+            succeeded = False
+    return succeeded
+
+
+def dispatch(arguments: argparse.Namespace) -> bool:
+    succeeded = True
+    if arguments.part == "all":
+        results.current_setup()  # A missing rekindle should stop the run before the builds, not after them.
+        build([])
+        succeeded = all([run_part(name, [], arguments.rounds) for name in PARTS])
+        report.write_report()
+    elif arguments.part == "build":
+        build(arguments.names)
+    elif arguments.part == "report":
+        report.write_report()
+    elif arguments.part == "docs":
+        report.update_docs()
+    else:
+        succeeded = run_part(arguments.part, arguments.names, arguments.rounds)
+        print(report.render(PARTS[arguments.part].sections))
+    return succeeded
+
+
+def main() -> int:
+    try:
+        return 0 if dispatch(parse_arguments()) else 1
+    except (BenchError, OSError) as error:
+        complain(error)
+        return 1
+    except KeyboardInterrupt:
+        return 130

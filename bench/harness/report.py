@@ -1,0 +1,70 @@
+"""Assembles the tables and the chart, as a report of their own or inside docs/benchmarks.md."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from . import chart, goals, results, tables
+from .corpus import MAIN
+from .process import BenchError
+from .settings import RESULTS, ROOT
+
+SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
+    "setup": ("Setup", tables.setup),
+    "scores": ("Scores", tables.scores),
+    "sampled": ("Scores from a sampled profile", tables.sampled_scores),
+    "page-misses": ("Page misses", tables.page_misses),
+    "stale": ("Samples that BOLT found stale, %", tables.stale_shares),
+    "overlap": ("Agreement with the fresh profile", tables.overlap),
+    "overlap-with-less": ("Agreement from less evidence", tables.overlap_with_less),
+    "cost": ("Time and memory", tables.cost),
+    "ablation-overlap": ("Edge overlap with a stage off", tables.ablation_overlap),
+    "ablation-f1": ("Hot-block F1 with a stage off", tables.ablation_f1),
+    "ablation-scores": ("Score with a stage off", tables.ablation_scores),
+    "distance": ("Growing distance between releases", tables.distance),
+    "other-workload": ("Trained on another workload", tables.other_workload),
+    "compiler-profiles": ("Binaries built with compiler profiles", tables.compiler_profiles),
+    "scaling": ("Scaling", tables.scaling),
+    "real-time": ("Real time", tables.real_time),
+    "goals": ("Goals", goals.goals),
+}
+CHART = "benchmarks.svg"
+MARKED_TABLE = re.compile(r"<!-- bench:([\w-]+) -->.*?<!-- /bench -->", re.DOTALL)
+
+
+def render(names: Iterable[str]) -> str:
+    filled = ((title, make()) for title, make in (SECTIONS[name] for name in names))
+    return "\n".join(f"## {title}\n\n{body}\n" for title, body in filled if body)
+
+
+def write_chart(folder: Path) -> bool:
+    scores = results.load("scores", MAIN)
+    if scores:
+        (folder / CHART).write_text(chart.draw(scores))
+    return bool(scores)
+
+
+def write_report() -> None:
+    body = render(SECTIONS)
+    if not body:
+        raise BenchError(f"no results in {RESULTS}; run a part first")
+    picture = f"![Scores by pair]({CHART})\n\n" if write_chart(RESULTS) else ""
+    (RESULTS / "report.md").write_text(f"# Benchmark results\n\n{picture}{body}")
+    print(f"{body}\nSaved as {RESULTS / 'report.md'}")
+
+
+def update_docs() -> None:
+    """Replaces what stands between `<!-- bench:SECTION -->` and `<!-- /bench -->`."""
+    page = ROOT / "docs/benchmarks.md"
+
+    def refill(match: re.Match[str]) -> str:
+        name = match[1]
+        if name not in SECTIONS:
+            raise BenchError(f"{page}: no table named {name}; there are: {', '.join(SECTIONS)}")
+        body = SECTIONS[name][1]()
+        if not body:
+            raise BenchError(f"{page}: nothing has been measured for the table {name}")
+        return f"<!-- bench:{name} -->\n\n{body}\n\n<!-- /bench -->"
+
+    page.write_text(MARKED_TABLE.sub(refill, page.read_text()))
+    write_chart(page.parent)
