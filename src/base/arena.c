@@ -1,0 +1,92 @@
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Under AddressSanitizer every object is a chunk of its own, so that overruns are seen.
+#ifdef RK_SANITIZE
+enum {
+	FIRST_CHUNK = 0,
+	LARGEST_CHUNK = 0,
+	ALIGNMENT = 1
+};
+#else
+enum {
+	FIRST_CHUNK = 16 << 10,
+	LARGEST_CHUNK = 1 << 20,
+	ALIGNMENT = 8
+};
+#endif
+
+struct rk_chunk {
+	struct rk_chunk *older;
+	max_align_t data[];
+};
+
+static void (*out_of_memory)(void) = abort;
+
+void rk_on_out_of_memory(void (*handler)(void))
+{
+	out_of_memory = handler;
+}
+
+void *rk_must(void *memory)
+{
+	if (!memory) {
+		out_of_memory();
+		abort();
+	}
+	return memory;
+}
+
+static char *add_chunk(struct rk_arena *arena, size_t size)
+{
+	struct rk_chunk *chunk = rk_must(malloc(sizeof(*chunk) + size));
+	chunk->older = arena->chunks;
+	arena->chunks = chunk;
+	return (char *)chunk->data;
+}
+
+static void *take(struct rk_arena *arena, size_t count, size_t size)
+{
+	size_t bytes;
+	if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
+		return rk_must(NULL);
+	bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+	if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
+		size_t grown = RK_MIN(RK_MAX(arena->chunk_size * 2, FIRST_CHUNK), LARGEST_CHUNK);
+		if (bytes >= grown / 4)
+			return add_chunk(arena, bytes);
+		arena->chunk_size = grown;
+		arena->next = add_chunk(arena, grown);
+		arena->end = arena->next + grown;
+	}
+	arena->next += bytes;
+	return arena->next - bytes;
+}
+
+void *rk_arena_alloc(struct rk_arena *arena, size_t count, size_t size)
+{
+	return memset(take(arena, count, size), 0, count * size);
+}
+
+void *rk_arena_copy(struct rk_arena *arena, const void *data, size_t count, size_t size)
+{
+	void *copy = take(arena, count, size);
+	return count ? memcpy(copy, data, count * size) : copy;
+}
+
+uint32_t *rk_arena_ids(struct rk_arena *arena, size_t count)
+{
+	return memset(take(arena, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+}
+
+void rk_arena_deinit(struct rk_arena *arena)
+{
+	while (arena->chunks) {
+		struct rk_chunk *chunk = arena->chunks;
+		arena->chunks = chunk->older;
+		free(chunk);
+	}
+	*arena = (struct rk_arena){0};
+}

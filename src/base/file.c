@@ -1,0 +1,187 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// A stream may never end, as /dev/zero does not.
+#define STREAM_LIMIT ((size_t)4 << 30)
+
+static struct rk_error *read_stream(int fd, const char *path, struct rk_input *out)
+{
+	size_t cap = 0;
+	char *data = NULL;
+	for (;;) {
+		if (out->bytes.len == STREAM_LIMIT)
+			return rk_error_new("%s: a stream is limited to 4 GiB; save it to a file",
+					    path);
+		if (out->bytes.len == cap) {
+			cap = cap ? cap * 2 : 1 << 16;
+			out->bytes.data = data = rk_must(realloc(data, cap));
+		}
+		ssize_t got = read(fd, data + out->bytes.len, cap - out->bytes.len);
+		if (got == 0)
+			return NULL;
+		if (got > 0)
+			out->bytes.len += (size_t)got;
+		else if (errno != EINTR)
+			return rk_error_errno("%s", path);
+	}
+}
+
+static struct rk_error *read_all(int fd, const char *path, struct rk_input *out)
+{
+	struct stat status;
+	if (fstat(fd, &status) != 0)
+		return rk_error_errno("%s", path);
+	if (!S_ISREG(status.st_mode) || !status.st_size)
+		return read_stream(fd, path, out);
+	// Private and writable, because libelf updates the headers of sections that it inflates.
+	void *data = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+	if (data == MAP_FAILED)
+		return rk_error_errno("%s", path);
+	*out = (struct rk_input){{data, (size_t)status.st_size}, true};
+	return NULL;
+}
+
+struct rk_error *rk_input_open(const char *path, struct rk_input *out)
+{
+	*out = (struct rk_input){0};
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return rk_error_errno("%s", path);
+	struct rk_error *err = read_all(fd, path, out);
+	close(fd);
+	if (err)
+		rk_input_close(out);
+	return err;
+}
+
+void rk_input_close(struct rk_input *input)
+{
+	if (input->mapped)
+		munmap((void *)input->bytes.data, input->bytes.len);
+	else
+		free((void *)input->bytes.data);
+	*input = (struct rk_input){0};
+}
+
+static FILE *open_temporary(struct rk_output *out, const struct stat *existing)
+{
+	// Replacing the file behind a symbolic link keeps the link.
+	out->target = existing ? realpath(out->path, NULL) : strdup(out->path);
+	if (!out->target || asprintf(&out->temporary, "%s.XXXXXX", out->target) < 0)
+		return NULL;
+	int fd = mkostemp(out->temporary, O_CLOEXEC);
+	if (fd < 0) {
+		free(out->temporary);
+		out->temporary = NULL;
+		return NULL;
+	}
+	mode_t mask = umask(0);
+	umask(mask);
+	fchmod(fd, existing ? existing->st_mode & 0777 : 0666 & ~mask);
+	return rk_must(fdopen(fd, "w"));
+}
+
+struct rk_error *rk_output_open(const char *path, struct rk_output *out)
+{
+	*out = (struct rk_output){.path = path};
+	struct stat status;
+	bool exists = stat(path, &status) == 0;
+	if (strcmp(path, "-") == 0)
+		out->stream = stdout;
+	else if (exists && !S_ISREG(status.st_mode))
+		out->stream = fopen(path, "we");
+	else
+		out->stream = open_temporary(out, exists ? &status : NULL);
+	return out->stream ? NULL : rk_error_errno("cannot write %s", path);
+}
+
+struct rk_error *rk_output_flush(struct rk_output *output)
+{
+	if (fflush(output->stream) != 0 || ferror(output->stream))
+		return rk_error_errno("cannot write %s", output->path);
+	return NULL;
+}
+
+struct rk_error *rk_output_commit(struct rk_output *output)
+{
+	RK_TRY(rk_output_flush(output));
+	if (!output->temporary)
+		return NULL;
+	FILE *stream = output->stream;
+	output->stream = NULL;
+	if (fclose(stream) != 0 || rename(output->temporary, output->target) != 0)
+		return rk_error_errno("cannot write %s", output->path);
+	free(output->temporary);
+	output->temporary = NULL;
+	return NULL;
+}
+
+void rk_output_close(struct rk_output *output)
+{
+	if (output->stream && output->stream != stdout)
+		fclose(output->stream);
+	if (output->temporary)
+		unlink(output->temporary);
+	free(output->temporary);
+	free(output->target);
+	*output = (struct rk_output){0};
+}
+
+bool rk_is_file(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool rk_is_directory(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+// Appends the parts of `path` to the `len` bytes of `out`, each followed by a slash.
+static size_t append_parts(char *out, size_t len, const char *path)
+{
+	while (*path) {
+		struct rk_str part = {path, strcspn(path, "/")};
+		path += part.len + (path[part.len] == '/');
+		size_t last = len ? len - 1 : 0;
+		while (last && out[last - 1] != '/')
+			last--;
+		struct rk_str previous = {out + last, len - last};
+		if (rk_str_is(part, "..") && previous.len > 1 && !rk_str_is(previous, "../")) {
+			len = last;
+		} else if (part.len && !rk_str_is(part, ".")) {
+			memcpy(out + len, part.data, part.len);
+			len += part.len;
+			out[len++] = '/';
+		}
+	}
+	return len;
+}
+
+char *rk_path_join(struct rk_arena *arena, const char *directory, const char *path)
+{
+	if (*path == '/')
+		directory = "/";
+	char *out = rk_arena_array(arena, char, strlen(directory) + strlen(path) + 4);
+	size_t len = 0;
+	if (*directory == '/')
+		out[len++] = '/';
+	len = append_parts(out, append_parts(out, len, directory), path);
+	out[len > 1 ? len - 1 : len] = '\0';
+	return out;
+}
+
+const char *rk_path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}

@@ -1,0 +1,38 @@
+// Whole files in, and files out that appear complete or not at all.
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+#include <stdio.h>
+
+// A file's bytes: mapped if it is a regular file, else read to its end.
+struct rk_input {
+	struct rk_str bytes;
+	bool mapped;
+};
+
+RK_CHECKED struct rk_error *rk_input_open(const char *path, struct rk_input *out);
+void rk_input_close(struct rk_input *input);
+
+// Writes go to a temporary file that replaces `path` on commit. The path "-" is standard output,
+// and a device or pipe is written in place.
+struct rk_output {
+	FILE *stream;
+	const char *path;
+	char *target, *temporary;
+};
+
+RK_CHECKED struct rk_error *rk_output_open(const char *path, struct rk_output *out);
+// Reports any write that failed. Several outputs can all be flushed before the first is committed.
+RK_CHECKED struct rk_error *rk_output_flush(struct rk_output *output);
+RK_CHECKED struct rk_error *rk_output_commit(struct rk_output *output);
+// Discards what was not committed. All zeros may be closed too.
+void rk_output_close(struct rk_output *output);
+
+bool rk_is_file(const char *path);
+bool rk_is_directory(const char *path);
+
+// `path` resolved against `directory`, without "." and ".." parts or repeated slashes.
+char *rk_path_join(struct rk_arena *arena, const char *directory, const char *path);
+const char *rk_path_base(const char *path);
