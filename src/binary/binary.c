@@ -1,0 +1,139 @@
+#include "binary/binary.h"
+
+#include "binary/decode.h"
+#include "binary/exceptions.h"
+
+struct batch {
+	struct rk_binary *binary;
+	const uint32_t *items;
+	struct rk_error **errors;
+	struct rk_position *declarations;
+};
+
+struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path, enum rk_detail detail,
+				struct rk_binary *out)
+{
+	*out = (struct rk_binary){.pool = pool};
+	RK_TRY(rk_elf_open(&out->arena, path, &out->elf));
+	RK_TRY(rk_symbols_read(&out->arena, &out->elf, &out->elf, &out->symbols));
+	rk_exceptions_index(&out->elf, &out->symbols);
+	out->bodies = rk_arena_array(&out->arena, struct rk_body *, rk_binary_num_functions(out));
+	out->loaded = rk_arena_array(&out->arena, bool, rk_binary_num_functions(out));
+	const struct rk_elf *debug = detail == RK_WITH_DEBUG ? &out->elf : NULL;
+	return rk_error_wrap(
+		rk_units_open(&out->arena, debug, &out->symbols, pool->num_workers, &out->units),
+		"%s", path);
+}
+
+void rk_binary_close(struct rk_binary *binary)
+{
+	rk_units_close(&binary->units);
+	rk_elf_close(&binary->elf);
+	rk_arena_deinit(&binary->arena);
+}
+
+static struct rk_error *run_batch(struct batch batch, const char *phase, uint32_t count,
+				  rk_task *task)
+{
+	RK_SCRATCH scratch = {0};
+	batch.errors = rk_arena_array(&scratch, struct rk_error *, count);
+	rk_pool_run(batch.binary->pool, phase, count, task, &batch);
+	return rk_error_wrap(rk_error_first(batch.errors, count), "%s", batch.binary->elf.path);
+}
+
+static void index_unit(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct batch *batch = context;
+	batch->errors[item] = rk_units_index(&batch->binary->units, worker, batch->items[item]);
+}
+
+// Neighbouring functions share a unit, so threads that indexed on demand would wait for each other.
+static struct rk_error *index_units(struct rk_binary *binary, const uint32_t *functions,
+				    uint32_t count)
+{
+	RK_SCRATCH scratch = {0};
+	rk_keys sized = {0};
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t u = binary->units.places[functions[i]].unit;
+		if (u != RK_NONE && binary->units.list.data[u].state == RK_UNIT_UNREAD)
+			rk_push(&scratch, &sized,
+				rk_pair((uint32_t)binary->units.list.data[u].table.program.len, u));
+	}
+	struct batch batch = {.binary = binary, .items = rk_largest_first(&scratch, &sized)};
+	return run_batch(batch, "indexing debug information", sized.len, index_unit);
+}
+
+static struct rk_debug_reader debug_reader(struct rk_binary *binary, struct rk_worker *worker)
+{
+	return (struct rk_debug_reader){&binary->units, worker, &binary->origins[worker->index],
+					&worker->arena};
+}
+
+static void load_body(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct batch *batch = context;
+	struct rk_binary *binary = batch->binary;
+	uint32_t function = batch->items[item];
+	RK_SCRATCH scratch = {0};
+	struct rk_body *body = rk_arena_new(&worker->arena, struct rk_body);
+	struct rk_draft draft = {&binary->elf, &binary->symbols, function, &scratch, body, NULL};
+	if (!rk_decode_insns(&worker->arena, &draft))
+		return;
+	rk_build_graph(&worker->arena, &draft);
+	struct rk_debug_reader reader = debug_reader(binary, worker);
+	batch->errors[item] = rk_debug_annotate(&reader, function, body);
+	rk_body_index(&worker->arena, body);
+	binary->bodies[function] = body;
+}
+
+struct rk_error *rk_binary_load(struct rk_binary *binary, const uint32_t *functions, uint32_t count)
+{
+	RK_SCRATCH scratch = {0};
+	rk_keys sized = {0};
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t f = functions[i];
+		if (f == RK_NONE || binary->loaded[f] || !rk_binary_has_body(binary, f))
+			continue;
+		binary->loaded[f] = true;
+		// Only the size class counts, so that neighbours still follow each other.
+		rk_push(&scratch, &sized, rk_pair(rk_binary_function(binary, f)->size >> 13, f));
+	}
+	struct batch batch = {.binary = binary, .items = rk_largest_first(&scratch, &sized)};
+	RK_TRY(index_units(binary, batch.items, sized.len));
+	return run_batch(batch, "decoding functions", sized.len, load_body);
+}
+
+static void find_declaration(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct batch *batch = context;
+	struct rk_debug_reader reader = debug_reader(batch->binary, worker);
+	batch->errors[item] =
+		rk_debug_declaration(&reader, batch->items[item], &batch->declarations[item]);
+}
+
+struct rk_error *rk_binary_declarations(struct rk_binary *binary, const uint32_t *functions,
+					uint32_t count, struct rk_position *out)
+{
+	RK_TRY(index_units(binary, functions, count));
+	struct batch batch = {.binary = binary, .items = functions, .declarations = out};
+	return run_batch(batch, "reading declarations", count, find_declaration);
+}
+
+struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,
+			      uint32_t body_offset)
+{
+	const struct rk_function *part = rk_part_at(&binary->symbols, function, body_offset);
+	return (struct rk_spot){(uint32_t)(part - binary->symbols.functions.data),
+				body_offset - part->base};
+}
+
+struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from)
+{
+	uint64_t address = rk_binary_function(binary, from.function)->address + from.offset;
+	struct rk_decoded insn;
+	uint32_t f = RK_NONE;
+	if (binary->elf.isa->decode(rk_elf_bytes_at(&binary->elf, address), address, &insn))
+		f = rk_symbols_function_at(&binary->symbols, insn.target);
+	return (struct rk_spot){
+		f, f == RK_NONE ? 0 : (uint32_t)(insn.target - binary->symbols.addresses[f])};
+}

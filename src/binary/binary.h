@@ -1,0 +1,63 @@
+// A program: its functions at once, and their bodies when they are asked for.
+#pragma once
+
+#include "binary/debug.h"
+
+enum rk_detail {
+	RK_CODE_ONLY, // bodies have no positions and one scope
+	RK_WITH_DEBUG,
+};
+
+struct rk_binary {
+	struct rk_arena arena;
+	struct rk_pool *pool;
+	struct rk_elf elf;
+	struct rk_symbols symbols;
+	struct rk_units units;
+	struct rk_origins origins[RK_MAX_THREADS];
+	// [function] NULL until it is loaded, and if it cannot be decoded. Bodies live in the pool,
+	// so they outlast the binary.
+	struct rk_body **bodies;
+	bool *loaded;
+};
+
+// Close the binary after a failure too.
+RK_CHECKED struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path,
+					   enum rk_detail detail, struct rk_binary *out);
+void rk_binary_close(struct rk_binary *binary);
+
+// Loads the bodies of `functions`, in parallel. The list may hold repeats and RK_NONE. Stubs and
+// split-off parts have no body.
+RK_CHECKED struct rk_error *rk_binary_load(struct rk_binary *binary, const uint32_t *functions,
+					   uint32_t count);
+// Finds where each of `functions` is declared, in parallel, without decoding it.
+RK_CHECKED struct rk_error *rk_binary_declarations(struct rk_binary *binary,
+						   const uint32_t *functions, uint32_t count,
+						   struct rk_position *out);
+
+static inline uint32_t rk_binary_num_functions(const struct rk_binary *binary)
+{
+	return binary->symbols.functions.len;
+}
+
+static inline struct rk_function *rk_binary_function(const struct rk_binary *binary,
+						     uint32_t function)
+{
+	return &binary->symbols.functions.data[function];
+}
+
+static inline bool rk_binary_has_body(const struct rk_binary *binary, uint32_t function)
+{
+	return !rk_binary_function(binary, function)->is_stub &&
+	       rk_binary_function(binary, function)->owner == function;
+}
+
+// A place in the terms of symbols, where a split-off part is a function of its own.
+struct rk_spot {
+	uint32_t function, offset;
+};
+
+struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,
+			      uint32_t body_offset);
+// Where the direct call or jump at `from` goes. The function is RK_NONE if it goes to none.
+struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from);

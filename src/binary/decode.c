@@ -1,0 +1,186 @@
+// Decodes a function from its first byte to its last, as BOLT does, and gives each instruction a
+// fingerprint that survives a rebuild: addresses stand for the name or the text that they point to.
+#include "binary/decode.h"
+
+#include "binary/name.h"
+
+enum {
+	FINGERPRINTED_TEXT = 64
+};
+
+static uint64_t fingerprint_address(const struct rk_draft *draft, uint64_t address)
+{
+	struct rk_symbols *symbols = draft->symbols;
+	const struct rk_section *section = rk_elf_section_at(draft->elf, address);
+	if (!section)
+		return 1;
+	if (section->header.sh_flags & SHF_EXECINSTR) {
+		uint32_t f = rk_symbols_function_at(symbols, address);
+		return f == RK_NONE ? 1 : rk_function_key(&symbols->functions.data[f]);
+	}
+	uint32_t datum = rk_keys_lower_bound(symbols->data_addresses.data,
+					     symbols->data_addresses.len, address + 1) -
+			 1;
+	if (datum != RK_NONE && (symbols->data_addresses.data[datum] == address ||
+				 section->header.sh_flags & SHF_WRITE))
+		return rk_str_hash(rk_name_stem(symbols->data_names.data[datum]));
+	struct rk_str text = rk_str_head(rk_elf_bytes_at(draft->elf, address), FINGERPRINTED_TEXT);
+	size_t len = 0;
+	while (len < text.len && text.data[len] && (uint8_t)text.data[len] < 0x7f)
+		len++;
+	// A short run of letters is as likely the start of a table of addresses.
+	return len > 3 ? rk_str_hash(rk_str_head(text, len)) : 1;
+}
+
+static uint64_t fingerprint_constant(const struct rk_draft *draft, int64_t constant)
+{
+	uint64_t value = (uint64_t)constant;
+	bool is_address = !draft->elf->position_independent && value >= draft->elf->low &&
+			  value < draft->elf->high;
+	return is_address ? fingerprint_address(draft, value) : value;
+}
+
+static uint32_t fingerprint(const struct rk_draft *draft, const struct rk_decoded *decoded)
+{
+	uint64_t memory = decoded->reference ? fingerprint_address(draft, decoded->reference)
+					     : fingerprint_constant(draft, decoded->displacement);
+	uint64_t immediate = fingerprint_constant(draft, decoded->immediate);
+	return memory || immediate ? (uint32_t)rk_mix(rk_mix(1, memory), immediate) : 0;
+}
+
+// The function that a direct transfer enters, or RK_NONE if it stays in the body.
+static uint32_t find_callee(const struct rk_draft *draft, const struct rk_function *part,
+			    const struct rk_decoded *decoded)
+{
+	if (decoded->kind != RK_INSN_CALL && decoded->target - part->address <= part->size &&
+	    (decoded->target < part->address + part->size || decoded->kind == RK_INSN_BRANCH))
+		return RK_NONE;
+	uint32_t f = rk_symbols_function_at(draft->symbols, decoded->target);
+	if (f != RK_NONE && decoded->kind != RK_INSN_CALL &&
+	    draft->symbols->functions.data[f].owner == draft->function)
+		return RK_NONE;
+	return f;
+}
+
+bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
+{
+	const struct rk_isa *isa = draft->elf->isa;
+	struct rk_function *functions = draft->symbols->functions.data;
+	const struct rk_function *last = rk_part_at(draft->symbols, draft->function, UINT32_MAX);
+	// Instructions average about four bytes.
+	uint32_t expected = (last->base + last->size) / 3 + 8;
+	RK_VEC(struct rk_insn) insns = {rk_arena_array(draft->scratch, struct rk_insn, expected), 0,
+					expected};
+	rk_keys targets = {rk_arena_array(draft->scratch, uint64_t, expected), 0, expected};
+	uint32_t test = 0;
+	for (uint32_t f = draft->function; f != RK_NONE; f = functions[f].next_part) {
+		const struct rk_function *part = &functions[f];
+		struct rk_str code =
+			rk_str_head(rk_elf_bytes_at(draft->elf, part->address), part->size);
+		struct rk_decoded decoded;
+		for (uint32_t at = 0; at < part->size; at += decoded.length) {
+			if (!isa->decode(rk_str_skip(code, at), part->address + at, &decoded))
+				return false;
+			struct rk_insn insn = {
+				.offset = part->base + at,
+				.detail = fingerprint(draft, &decoded),
+				.callee = decoded.target ? find_callee(draft, part, &decoded)
+							 : RK_NONE,
+				.position.file = RK_NONE,
+				.op = decoded.op,
+				.kind = decoded.kind,
+				.condition = decoded.condition & 0x7fU};
+			insn.skips_entry = insn.callee != RK_NONE &&
+					   decoded.target != functions[insn.callee].address;
+			if (insn.kind == RK_INSN_BRANCH)
+				insn.detail = test;
+			else if (insn.callee != RK_NONE)
+				insn.detail = rk_function_key(&functions[insn.callee]);
+			else if (decoded.sets_flags)
+				test = insn.detail;
+			rk_push(draft->scratch, &insns, insn);
+			rk_push(draft->scratch, &targets, decoded.target);
+		}
+	}
+	draft->body->insns = rk_arena_clone(arena, insns.data, insns.len);
+	draft->body->num_insns = insns.len;
+	draft->target = targets.data;
+	return insns.len > 0;
+}
+
+uint32_t rk_draft_insn_at(const struct rk_draft *draft, uint64_t address)
+{
+	const struct rk_function *functions = draft->symbols->functions.data;
+	for (uint32_t f = draft->function; f != RK_NONE; f = functions[f].next_part)
+		if (address - functions[f].address < functions[f].size)
+			return rk_body_insn_at(draft->body,
+					       address - functions[f].address + functions[f].base);
+	return RK_NONE;
+}
+
+static bool stub_returns(const char *name)
+{
+	static const char *const never[] = {
+		"_Exit",
+		"_Unwind_Resume",
+		"_ZSt9terminatev",
+		"__assert_fail",
+		"__chk_fail",
+		"__cxa_bad_cast",
+		"__cxa_bad_typeid",
+		"__cxa_call_unexpected",
+		"__cxa_rethrow",
+		"__cxa_throw",
+		"__cxa_throw_bad_array_new_length",
+		"__longjmp_chk",
+		"__stack_chk_fail",
+		"_exit",
+		"_longjmp",
+		"abort",
+		"err",
+		"errx",
+		"exit",
+		"longjmp",
+		"pthread_exit",
+		"quick_exit",
+		"siglongjmp",
+	};
+	struct rk_str import = {name, strcspn(name, "@")};
+	for (size_t i = 0; i < RK_LENGTH(never); i++)
+		if (rk_str_is(import, never[i]))
+			return false;
+	return !(rk_str_starts(import, "_ZSt") && strstr(name, "__throw_"));
+}
+
+static bool has_way_out(const struct rk_elf *elf, const struct rk_function *function)
+{
+	struct rk_str code = rk_str_head(rk_elf_bytes_at(elf, function->address), function->size);
+	struct rk_decoded insn = {0};
+	for (uint32_t at = 0; at < function->size; at += insn.length) {
+		if (!elf->isa->decode(rk_str_skip(code, at), function->address + at, &insn))
+			return true;
+		bool jumps = insn.kind == RK_INSN_JUMP || insn.kind == RK_INSN_BRANCH;
+		if (insn.kind == RK_INSN_RETURN || insn.kind == RK_INSN_INDIRECT_JUMP ||
+		    (jumps && insn.target - function->address >= function->size))
+			return true;
+	}
+	// Assembly may run on into the next function.
+	return insn.kind < RK_INSN_CALL;
+}
+
+bool rk_function_returns(const struct rk_elf *elf, struct rk_symbols *symbols, uint32_t function)
+{
+	enum {
+		UNKNOWN,
+		RETURNS,
+		NEVER
+	};
+	struct rk_function *f = &symbols->functions.data[function];
+	unsigned char known = atomic_load_explicit(&f->returns, memory_order_relaxed);
+	if (known == UNKNOWN) {
+		known = (f->is_stub ? stub_returns(f->name) : has_way_out(elf, f)) ? RETURNS
+										   : NEVER;
+		atomic_store_explicit(&f->returns, known, memory_order_relaxed);
+	}
+	return known == RETURNS;
+}

@@ -1,0 +1,117 @@
+#include "binary/elf.h"
+
+#include <inttypes.h>
+
+static struct rk_error *check_header(struct rk_elf *elf)
+{
+	struct rk_str bytes = elf->input.bytes;
+	if (!bytes.len)
+		return rk_error_new("the file is empty; give an ELF executable or shared library");
+	if (!rk_str_starts(bytes, ELFMAG))
+		return rk_error_new("not an ELF file; give an executable or shared library");
+	elf_version(EV_CURRENT);
+	elf->handle = elf_memory((char *)bytes.data, bytes.len);
+	GElf_Ehdr header;
+	if (!elf->handle || !gelf_getehdr(elf->handle, &header))
+		return rk_error_new("the ELF header is truncated or damaged; copy the file again");
+	elf->isa = rk_isa_find(header.e_machine);
+	if (!elf->isa || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    header.e_ident[EI_DATA] != ELFDATA2LSB)
+		return rk_error_new(
+			"built for another architecture (ELF machine %u); only x86-64 is supported",
+			header.e_machine);
+	if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+		return rk_error_new("not an executable or shared library (ELF type %u); give the "
+				    "linked program",
+				    header.e_type);
+	if (!header.e_shoff)
+		return rk_error_new(
+			"no section headers; give the binary as it was before stripping");
+	if (header.e_shoff > bytes.len ||
+	    RK_MAX(header.e_shnum, 1U) * sizeof(Elf64_Shdr) > bytes.len - header.e_shoff)
+		return rk_error_new("truncated: the section headers at 0x%" PRIx64
+				    " run past the end at 0x%zx; copy the file again",
+				    header.e_shoff, bytes.len);
+	elf->position_independent = header.e_type == ET_DYN;
+	return NULL;
+}
+
+static bool occupies_addresses(const struct rk_section *section)
+{
+	return section->header.sh_flags & SHF_ALLOC && !(section->header.sh_flags & SHF_TLS);
+}
+
+static struct rk_error *read_sections(struct rk_arena *arena, struct rk_elf *elf)
+{
+	size_t count, names;
+	if (elf_getshdrnum(elf->handle, &count) != 0 || elf_getshdrstrndx(elf->handle, &names) != 0)
+		return rk_error_new("damaged section headers: %s", elf_errmsg(-1));
+	elf->sections = rk_arena_array(arena, struct rk_section, count);
+	elf->num_sections = (uint32_t)count;
+	elf->low = UINT64_MAX;
+	for (size_t i = 0; i < count; i++) {
+		struct rk_section *section = &elf->sections[i];
+		GElf_Shdr *header = &section->header;
+		section->scn = elf_getscn(elf->handle, i);
+		if (!gelf_getshdr(section->scn, header) ||
+		    !(section->name = elf_strptr(elf->handle, names, header->sh_name)))
+			return rk_error_new("section %zu is damaged: %s", i, elf_errmsg(-1));
+		if (header->sh_type != SHT_NOBITS && header->sh_type != SHT_NULL) {
+			section->bytes = rk_str_head(
+				rk_str_skip(elf->input.bytes, header->sh_offset), header->sh_size);
+			if (section->bytes.len != header->sh_size)
+				return rk_error_new("truncated: section %s at 0x%" PRIx64
+						    " runs past the end; copy the file again",
+						    section->name, header->sh_offset);
+		}
+		if (occupies_addresses(section)) {
+			elf->low = RK_MIN(elf->low, header->sh_addr);
+			elf->high = RK_MAX(elf->high, header->sh_addr + header->sh_size);
+		}
+	}
+	return NULL;
+}
+
+struct rk_error *rk_elf_open(struct rk_arena *arena, const char *path, struct rk_elf *out)
+{
+	*out = (struct rk_elf){.path = path};
+	RK_TRY(rk_input_open(path, &out->input));
+	struct rk_error *err = check_header(out);
+	if (!err)
+		err = read_sections(arena, out);
+	return rk_error_wrap(err, "%s", path);
+}
+
+void rk_elf_close(struct rk_elf *elf)
+{
+	elf_end(elf->handle);
+	rk_input_close(&elf->input);
+	*elf = (struct rk_elf){0};
+}
+
+const struct rk_section *rk_elf_section(const struct rk_elf *elf, const char *name)
+{
+	for (uint32_t i = 0; i < elf->num_sections; i++)
+		if (strcmp(elf->sections[i].name, name) == 0)
+			return &elf->sections[i];
+	return NULL;
+}
+
+const struct rk_section *rk_elf_section_at(const struct rk_elf *elf, uint64_t address)
+{
+	for (uint32_t i = 0; i < elf->num_sections; i++) {
+		const struct rk_section *section = &elf->sections[i];
+		if (address - section->header.sh_addr < section->header.sh_size &&
+		    occupies_addresses(section))
+			return section;
+	}
+	return NULL;
+}
+
+struct rk_str rk_elf_bytes_at(const struct rk_elf *elf, uint64_t address)
+{
+	const struct rk_section *section = rk_elf_section_at(elf, address);
+	return section && section->bytes.len
+		       ? rk_str_skip(section->bytes, address - section->header.sh_addr)
+		       : rk_str("");
+}

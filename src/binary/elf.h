@@ -1,0 +1,35 @@
+// An ELF executable or shared library, checked and mapped. libelf does the parsing.
+#pragma once
+
+#include "base/file.h"
+#include "binary/isa/isa.h"
+
+#include <gelf.h>
+
+struct rk_section {
+	const char *name;
+	Elf_Scn *scn;
+	GElf_Shdr header;
+	struct rk_str bytes; // as they lie in the file; empty for .bss
+};
+
+struct rk_elf {
+	const char *path;
+	struct rk_input input;
+	Elf *handle;
+	const struct rk_isa *isa;
+	bool position_independent;
+	uint32_t num_sections;
+	struct rk_section *sections; // by ELF index
+	uint64_t low, high;	     // the addresses that sections occupy
+};
+
+RK_CHECKED struct rk_error *rk_elf_open(struct rk_arena *arena, const char *path,
+					struct rk_elf *out);
+void rk_elf_close(struct rk_elf *elf);
+
+// NULL if there is none.
+const struct rk_section *rk_elf_section(const struct rk_elf *elf, const char *name);
+const struct rk_section *rk_elf_section_at(const struct rk_elf *elf, uint64_t address);
+// The bytes from `address` to the end of its section; empty if the file holds none there.
+struct rk_str rk_elf_bytes_at(const struct rk_elf *elf, uint64_t address);

@@ -1,0 +1,24 @@
+// The parts of a function's name: C, C++ or Rust, with what the optimizer appended.
+#pragma once
+
+#include "base/str.h"
+
+// For _ZN2ns3BoxIiE3getEi.isra.0 they are "ns::Box<int>", "get", "(int)" and ".isra.0".
+struct rk_name_parts {
+	struct rk_str space, base, parameters, suffix;
+};
+
+// The symbol without a suffix such as .isra.0, .lto_priv.1 or .llvm.123.
+struct rk_str rk_name_stem(const char *symbol);
+// The name as people read it. One that does not demangle stays as it is.
+const char *rk_name_demangle(struct rk_arena *arena, const char *symbol);
+// Template arguments of the function itself count as parameters.
+struct rk_name_parts rk_name_split(struct rk_arena *arena, const char *symbol);
+
+// Whether a user who typed `wanted` meant this function: by its symbol, by BOLT's name/ordinal, or
+// by its demangled name with or without namespace, parameters and suffix.
+bool rk_name_answers_to(const char *symbol, uint32_t ordinal, const char *wanted);
+
+// Hashes of the base name alone, never 0. A symbol's agrees with that of its name in the source.
+uint32_t rk_name_key_of_symbol(const char *symbol);
+uint32_t rk_name_key_of_source(const char *name);
