@@ -1,0 +1,138 @@
+// Successive shortest paths. Every arc starts at its target, which is the cheapest flow but leaves
+// some nodes with a surplus and others short. Each surplus is then sent to the nearest node that is
+// short. Node potentials keep all costs non-negative, so Dijkstra's search applies, and it stops at
+// the first such node. Estimates mostly agree, so searches are short and cold code is never
+// visited.
+#include "infer/mincost.h"
+
+#include "base/heap.h"
+
+// A step crosses arc `step / 2`: forwards if even, adding flow, and backwards if odd.
+struct solver {
+	struct rk_arena *arena;
+	struct rk_arc *arcs;
+	struct rk_groups steps; // by the node that they leave
+	struct node {
+		int64_t surplus, potential, distance;
+		uint32_t reached_by, search;
+	} *nodes;
+	uint32_t search;
+	rk_heap queue;
+	rk_ids settled;
+};
+
+struct offer {
+	int64_t room, cost;
+};
+
+static int64_t gentle(int32_t cost)
+{
+	return cost / 4;
+}
+
+// How much can cross at the present price.
+static struct offer offer(const struct rk_arc *arc, bool backwards)
+{
+	int64_t low = arc->target - arc->slack, high = arc->target + arc->slack, flow = arc->flow;
+	if (backwards) {
+		if (flow > high)
+			return (struct offer){flow - high, -arc->above};
+		if (flow > arc->target)
+			return (struct offer){flow - arc->target, -gentle(arc->above)};
+		return flow > low ? (struct offer){flow - low, gentle(arc->below)}
+				  : (struct offer){flow, arc->below};
+	}
+	if (flow < low)
+		return (struct offer){low - flow, -arc->below};
+	if (flow < arc->target)
+		return (struct offer){arc->target - flow, -gentle(arc->below)};
+	return flow < high ? (struct offer){high - flow, gentle(arc->above)}
+			   : (struct offer){INT64_MAX, arc->above};
+}
+
+static uint32_t step_end(const struct solver *s, uint32_t step)
+{
+	return step & 1 ? s->arcs[step / 2].from : s->arcs[step / 2].to;
+}
+
+// Among equally near nodes, one that is short leaves the queue first and ends the search.
+static void reach(struct solver *s, uint32_t node, int64_t distance, uint32_t step)
+{
+	struct node *n = &s->nodes[node];
+	if (n->search == s->search && n->distance <= distance)
+		return;
+	n->search = s->search;
+	n->distance = distance;
+	n->reached_by = step;
+	rk_heap_push(s->arena, &s->queue, distance, rk_pair(n->surplus >= 0, node));
+}
+
+// There always is one: the flow that made the surplus can be sent back.
+static uint32_t nearest_shortage(struct solver *s, uint32_t source)
+{
+	s->search++;
+	s->queue.len = s->settled.len = 0;
+	reach(s, source, 0, RK_NONE);
+	for (;;) {
+		struct rk_heap_entry next = rk_heap_pop(&s->queue);
+		uint32_t node = rk_low(next.item);
+		if (next.priority != s->nodes[node].distance)
+			continue;
+		if (s->nodes[node].surplus < 0)
+			return node;
+		rk_push(s->arena, &s->settled, node);
+		for (uint32_t k = s->steps.first[node]; k < s->steps.first[node + 1]; k++) {
+			uint32_t step = s->steps.item[k], end = step_end(s, step);
+			struct offer o = offer(&s->arcs[step / 2], step & 1);
+			if (o.room)
+				reach(s, end,
+				      next.priority + o.cost + s->nodes[node].potential -
+					      s->nodes[end].potential,
+				      step);
+		}
+	}
+}
+
+static void send(struct solver *s, uint32_t source, uint32_t sink)
+{
+	int64_t amount = RK_MIN(s->nodes[source].surplus, -s->nodes[sink].surplus);
+	for (uint32_t node = sink; node != source;
+	     node = step_end(s, s->nodes[node].reached_by ^ 1)) {
+		uint32_t step = s->nodes[node].reached_by;
+		int64_t room = offer(&s->arcs[step / 2], step & 1).room;
+		amount = RK_MIN(amount, room);
+	}
+	for (uint32_t node = sink; node != source;
+	     node = step_end(s, s->nodes[node].reached_by ^ 1)) {
+		uint32_t step = s->nodes[node].reached_by;
+		s->arcs[step / 2].flow += step & 1 ? -amount : amount;
+	}
+	s->nodes[source].surplus -= amount;
+	s->nodes[sink].surplus += amount;
+}
+
+void rk_mincost_solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes)
+{
+	RK_SCRATCH scratch = {0};
+	struct solver s = {.arena = &scratch,
+			   .arcs = arcs,
+			   .nodes = rk_arena_array(&scratch, struct node, num_nodes)};
+	uint32_t *start = rk_arena_ids(&scratch, 2 * (size_t)num_arcs);
+	for (size_t a = 0; a < num_arcs; a++) {
+		arcs[a].flow = arcs[a].target;
+		s.nodes[arcs[a].from].surplus -= arcs[a].flow;
+		s.nodes[arcs[a].to].surplus += arcs[a].flow;
+		start[2 * a] = arcs[a].from;
+		start[2 * a + 1] = arcs[a].to;
+	}
+	s.steps = rk_group_by(&scratch, start, sizeof(*start), 2 * num_arcs, num_nodes);
+	for (uint32_t source = 0; source < num_nodes; source++) {
+		while (s.nodes[source].surplus > 0) {
+			uint32_t sink = nearest_shortage(&s, source);
+			rk_each (node, &s.settled)
+				s.nodes[*node].potential +=
+					s.nodes[*node].distance - s.nodes[sink].distance;
+			send(&s, source, sink);
+		}
+	}
+}
