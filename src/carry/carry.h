@@ -1,0 +1,37 @@
+// Moves a profile from the build that it was recorded on to a new one:
+//
+//	old binary + records + old sources -> snapshot --+
+//							  +-> match -> evidence -> infer -> flow
+//	new binary + new sources -------------------------+
+#pragma once
+
+#include "infer/predict.h"
+#include "match/match.h"
+
+struct rk_carry_inputs {
+	const char *const *profiles;
+	uint32_t num_profiles;
+	const char *old_binary, *new_binary;
+	const char *old_sources, *new_sources; // directories, or NULL
+	double min_fit_percent;
+	struct rk_match_options options;
+};
+
+struct rk_carry {
+	struct rk_snapshot old;
+	struct rk_binary new;
+	struct rk_match match;
+	struct rk_predictor predictor;
+	struct rk_flow flow;
+	uint64_t *called; // [new function] if it owes its counts to its callers, how often they
+			  // call it
+};
+
+// Close the carry after a failure too. What it holds lives in the pool.
+RK_CHECKED struct rk_error *rk_carry_run(struct rk_pool *pool, const struct rk_carry_inputs *inputs,
+					 struct rk_carry *out);
+void rk_carry_close(struct rk_carry *carry);
+
+// What the new function's counts were inferred from.
+struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_carry *carry,
+				     uint32_t function);

@@ -1,0 +1,138 @@
+// Every function with carried counts is inferred on its own. Then come the functions that those
+// call but that got no counts, or far too few: each takes its callers' count as its entry, and may
+// call yet others.
+#include "carry/counting.h"
+
+#include "infer/infer.h"
+
+#define UNDERCOUNT 4.0 // a function is redone if it is called this many times as often as it ran
+
+enum {
+	MAX_WAVES = 12
+};
+
+struct wave {
+	struct rk_carry *carry;
+	uint32_t *functions;
+};
+
+struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_carry *carry,
+				     uint32_t function)
+{
+	struct rk_evidence evidence = rk_match_evidence(arena, &carry->match, function);
+	if (!carry->called[function])
+		return evidence;
+	// The counts were those of other callers, so only the branches' shares still hold.
+	for (uint32_t b = 0; b < carry->new.bodies[function]->num_blocks; b++) {
+		struct rk_estimate *estimate = &evidence.block[b];
+		*estimate = (struct rk_estimate){estimate->count, estimate->floor / 64, 0};
+	}
+	evidence.entry = (struct rk_estimate){(double)carry->called[function], 1, 1};
+	return evidence;
+}
+
+static struct rk_counts *copy_counts(struct rk_arena *arena, const struct rk_carry *carry,
+				     uint32_t function, const struct rk_counts *old)
+{
+	const struct rk_body *body = carry->new.bodies[function];
+	struct rk_counts *counts = rk_arena_copy(arena, old, 1, sizeof(*old));
+	rk_vec_keep(arena, &counts->calls);
+	rk_each (call, &counts->calls) {
+		if (body->insns[call->insn].callee != RK_NONE)
+			call->callee = body->insns[call->insn].callee;
+		else if (call->callee != RK_NONE)
+			call->callee = carry->match.new_function[call->callee];
+	}
+	rk_calls_normalize(&counts->calls);
+	return counts;
+}
+
+static void count_function(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct wave *wave = context;
+	struct rk_carry *carry = wave->carry;
+	uint32_t function = wave->functions[item];
+	const struct rk_body *body = carry->new.bodies[function];
+	uint32_t twin = carry->called[function] ? RK_NONE : rk_match_twin(&carry->match, function);
+	if (twin != RK_NONE && !carry->old.functions[twin].counts->opaque) {
+		carry->flow.counts[function] = copy_counts(&worker->arena, carry, function,
+							   carry->old.functions[twin].counts);
+		return;
+	}
+	RK_SCRATCH scratch = {0};
+	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
+	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
+	rk_infer(body, &evidence, &carry->predictor, counts);
+	rk_infer_calls(&worker->arena, body, &evidence.targets, counts);
+	carry->flow.counts[function] = rk_counts_weight(body, counts) > 0 ? counts : NULL;
+}
+
+static void count_functions(struct rk_carry *carry, const rk_ids *functions)
+{
+	RK_SCRATCH scratch = {0};
+	rk_keys sized = {0};
+	rk_each (f, functions)
+		if (carry->new.bodies[*f])
+			rk_push(&scratch, &sized,
+				rk_pair(carry->new.bodies[*f]->num_blocks >> 6, *f));
+	struct wave wave = {carry, rk_largest_first(&scratch, &sized)};
+	rk_pool_run(carry->new.pool, "inferring counts", sized.len, count_function, &wave);
+}
+
+static rk_ids find_undercounted(struct rk_arena *arena, struct rk_carry *carry)
+{
+	RK_SCRATCH scratch = {0};
+	const uint64_t *incoming = rk_flow_incoming(&scratch, &carry->flow);
+	rk_ids functions = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+		const struct rk_counts *counts = carry->flow.counts[f];
+		double known = RK_MAX(counts ? (double)counts->entry : 0, (double)carry->called[f]);
+		if ((double)incoming[f] > UNDERCOUNT * known &&
+		    rk_binary_has_body(&carry->new, f)) {
+			carry->called[f] = incoming[f];
+			rk_push(arena, &functions, f);
+		}
+	}
+	return functions;
+}
+
+// A function is known not to have run only if the profile is exact and its code was nowhere else.
+static const bool *find_never_ran(struct rk_carry *carry)
+{
+	const struct rk_match *match = &carry->match;
+	bool *never_ran =
+		rk_arena_array(rk_match_arena(match), bool, rk_binary_num_functions(&carry->new));
+	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new) && !carry->old.sparse; f++) {
+		const struct rk_old_function *old =
+			match->old_function[f] == RK_NONE
+				? NULL
+				: &carry->old.functions[match->old_function[f]];
+		never_ran[f] =
+			old && !old->counts && !old->is_fragment && !rk_match_has_counts(match, f);
+	}
+	return never_ran;
+}
+
+struct rk_error *rk_carry_count(struct rk_carry *carry)
+{
+	RK_SCRATCH scratch = {0};
+	const bool *disabled = carry->match.options.disabled;
+	carry->flow = rk_flow_new(&carry->new);
+	carry->called = rk_arena_array(rk_match_arena(&carry->match), uint64_t,
+				       rk_binary_num_functions(&carry->new));
+	if (!disabled[RK_STAGE_LEARNING])
+		carry->predictor = rk_predictor_train(carry->new.pool, &carry->old);
+	carry->predictor.never_ran = find_never_ran(carry);
+	rk_ids functions = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
+		if (rk_match_has_counts(&carry->match, f))
+			rk_push(&scratch, &functions, f);
+	count_functions(carry, &functions);
+	for (unsigned wave = 0; wave < MAX_WAVES && functions.len && !disabled[RK_STAGE_NEW_CODE];
+	     wave++) {
+		functions = find_undercounted(&scratch, carry);
+		RK_TRY(rk_match_adopt(&carry->match, functions.data, functions.len));
+		count_functions(carry, &functions);
+	}
+	return NULL;
+}

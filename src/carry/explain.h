@@ -1,0 +1,30 @@
+// Why one function got the counts that it did.
+#pragma once
+
+#include "carry/carry.h"
+
+// A row of two sources side by side. A line is 0 where a side has none.
+struct rk_line_pair {
+	uint64_t old, new;
+	uint64_t old_count, new_count; // of the hottest block with code of that line
+};
+
+typedef RK_VEC(struct rk_line_pair) rk_line_pairs;
+
+struct rk_explanation {
+	uint32_t old_function, new_function; // either may be RK_NONE
+	rk_ids links;			     // into the new function, and out of the old one
+	rk_line_pairs lines;
+	struct rk_evidence evidence; // if the new function has a body
+};
+
+typedef RK_VEC(struct rk_explanation) rk_explanations;
+
+// Explains the functions of either build that `name` stands for: a symbol, BOLT's name/N, or a
+// demangled name with or without its namespace and parameters.
+RK_CHECKED struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry,
+					     const char *name, rk_explanations *out);
+
+// The own lines of an old and a new function, in the order of the source. Either may be RK_NONE.
+rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry *carry,
+				  uint32_t old_function, uint32_t new_function);

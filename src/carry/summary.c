@@ -1,0 +1,39 @@
+#include "carry/summary.h"
+
+static int compare_fates(const void *left, const void *right)
+{
+	const struct rk_function_fate *a = left, *b = right;
+	return a->lost > b->lost   ? -1
+	       : a->lost < b->lost ? 1
+				   : RK_COMPARE(a->function, b->function);
+}
+
+struct rk_summary rk_carry_summary(struct rk_arena *arena, const struct rk_carry *carry)
+{
+	RK_SCRATCH scratch = {0};
+	uint8_t **bases = rk_match_bases(&scratch, &carry->match);
+	struct rk_summary summary = {.weight = carry->old.weight,
+				     .fit_percent = carry->old.fit_percent,
+				     .sparse = carry->old.sparse};
+	for (uint32_t f = 0; f < carry->old.num_functions; f++) {
+		const struct rk_old_function *old = &carry->old.functions[f];
+		if (!old->body)
+			continue;
+		struct rk_function_fate fate = {f, old->name, carry->match.method[f], old->weight,
+						0};
+		for (uint32_t b = 0; b < old->body->num_blocks; b++) {
+			double weight = rk_block_weight(old->body, old->counts, b);
+			summary.by_basis[bases[f][b]] += weight;
+			fate.lost += bases[f][b] == RK_LOST ? weight : 0;
+		}
+		summary.by_method[fate.method].functions++;
+		summary.by_method[fate.method].weight += old->weight;
+		rk_push(arena, &summary.functions, fate);
+	}
+	rk_vec_sort(&summary.functions, compare_fates);
+	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+		summary.new_functions += carry->flow.counts[f] != NULL;
+		summary.inferred_functions += carry->flow.counts[f] && carry->called[f];
+	}
+	return summary;
+}

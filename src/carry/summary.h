@@ -1,0 +1,37 @@
+// Where the old profile's weight went.
+#pragma once
+
+#include "carry/carry.h"
+
+struct rk_function_fate {
+	uint32_t function; // in the snapshot
+	const char *name;
+	enum rk_method method;
+	double weight, lost;
+};
+
+struct rk_summary {
+	double weight, fit_percent;
+	bool sparse;
+	double by_basis[RK_NUM_BASES]; // weight; that of RK_LOST is what was not carried
+	struct {
+		uint32_t functions;
+		double weight;
+	} by_method[RK_NUM_METHODS];
+	RK_VEC(struct rk_function_fate) functions; // all that ran, the costliest loss first
+	uint32_t new_functions;			   // with counts
+	uint32_t inferred_functions;		   // of those, counted from their callers
+	double seconds;				   // for the caller to set
+};
+
+struct rk_summary rk_carry_summary(struct rk_arena *arena, const struct rk_carry *carry);
+
+static inline double rk_summary_percent(const struct rk_summary *summary, double weight)
+{
+	return summary->weight > 0 ? 100 * weight / summary->weight : 0;
+}
+
+static inline double rk_summary_carried_percent(const struct rk_summary *summary)
+{
+	return rk_summary_percent(summary, summary->weight - summary->by_basis[RK_LOST]);
+}

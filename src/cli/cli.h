@@ -1,0 +1,96 @@
+// The command line. A flag is defined once and means the same in every command that takes it.
+#pragma once
+
+#include "base/file.h"
+#include "base/pool.h"
+
+enum cli_status {
+	CLI_DONE,
+	CLI_ERROR,
+	CLI_USAGE,
+	CLI_THRESHOLD_MISSED
+};
+
+enum cli_flag {
+	FLAG_END, // closes a list of flags
+	FLAG_OLD,
+	FLAG_NEW,
+	FLAG_OLD_SRC,
+	FLAG_NEW_SRC,
+	FLAG_OLD_DEBUG,
+	FLAG_NEW_DEBUG,
+	FLAG_REPO,
+	FLAG_OLD_REV,
+	FLAG_NEW_REV,
+	FLAG_BINARY,
+	FLAG_SRC,
+	FLAG_DEBUG,
+	FLAG_DEBUG_DIR,
+	FLAG_PATH_MAP,
+	FLAG_TOPN,
+	FLAG_WEIGHTED_INPUT,
+	FLAG_INPUT_FILES,
+	FLAG_FAILURE_MODE,
+	FLAG_MIN_CARRIED,
+	FLAG_HTML,
+	FLAG_FORMAT,
+	FLAG_SYMBOL_ORDER,
+	FLAG_FUNCTION,
+	FLAG_OUTPUT,
+	FLAG_JSON,
+	FLAG_MIN_FIT,
+	FLAG_SIMILARITY,
+	FLAG_DISABLE,
+	FLAG_LIST_STAGES,
+	FLAG_JOBS,
+	FLAG_HELP,
+	NUM_FLAGS
+};
+
+typedef RK_VEC(const char *) cli_words;
+
+struct cli_args {
+	const struct cli_command *command;
+	struct rk_arena arena; // lives as long as the command
+	struct rk_pool pool;
+	cli_words operands;
+	cli_words values[NUM_FLAGS]; // "" for each use of a flag that takes no value
+	double started;
+	enum cli_status status; // if the command returns no error
+};
+
+struct cli_command {
+	const char *name, *summary;
+	const char *synopsis; // what follows the name
+	const char *description, *example;
+	const enum cli_flag *flags;
+	uint32_t min_operands, max_operands;
+	struct rk_error *(*run)(struct cli_args *args);
+};
+
+// Each file commands/NAME.c defines one command, cli_NAME. The build lists them.
+#define CLI_COMMAND(name) extern const struct cli_command cli_##name;
+#include "commands.inc"
+#undef CLI_COMMAND
+
+// flags.c. Each of these ends the run with status 2 on a mistake, and --help ends it with 0.
+void cli_parse(struct cli_args *args, int argc, char **argv);
+_Noreturn RK_PRINTF(2) void cli_usage_error(const struct cli_args *args, const char *format, ...);
+// NULL if the flag was not given.
+const char *cli_value(const struct cli_args *args, enum cli_flag flag);
+const char *cli_required(const struct cli_args *args, enum cli_flag flag);
+double cli_percent(const struct cli_args *args, enum cli_flag flag, double otherwise);
+uint32_t cli_count(const struct cli_args *args, enum cli_flag flag, uint32_t least, uint32_t most,
+		   uint32_t otherwise);
+void cli_print_help(const struct cli_command *command);
+
+// output.c
+RK_PRINTF(1) void cli_warn(const char *format, ...);
+void cli_print_error(const struct rk_error *error);
+// NULL unless standard error is a terminal.
+rk_progress *cli_progress(void);
+// Opens the file that the flag names; without the flag, `out->stream` is NULL.
+RK_CHECKED struct rk_error *cli_open_output(const struct cli_args *args, enum cli_flag flag,
+					    struct rk_output *out);
+// Commits those of the outputs that are open, unless a write to any of them failed.
+RK_CHECKED struct rk_error *cli_commit(struct rk_output *const *outputs, size_t count);

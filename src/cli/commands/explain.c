@@ -1,0 +1,34 @@
+#include "cli/inputs.h"
+#include "report/report.h"
+
+static struct rk_error *run(struct cli_args *args)
+{
+	struct rk_carry_inputs inputs = cli_carry_inputs(args);
+	const char *name = cli_required(args, FLAG_FUNCTION);
+	RK_CLEANUP(rk_carry_close) struct rk_carry carry = {0};
+	RK_TRY(cli_run_carry(args, &inputs, &carry));
+	rk_explanations explanations;
+	RK_TRY(rk_carry_explain(&args->arena, &carry, name, &explanations));
+	rk_each (explanation, &explanations) {
+		fputs(explanation == explanations.data ? "" : "\n\n", stdout);
+		rk_report_explanation(stdout, &carry, explanation);
+	}
+	return NULL;
+}
+
+const struct cli_command cli_explain = {
+	.name = "explain",
+	.summary = "show why one function got its counts",
+	.synopsis = "PROFILE --old BIN --new BIN [--old-src DIR --new-src DIR] --function NAME",
+	.description =
+		"Carries the profile as 'carry' does, and shows one function of either build: its\n"
+		"partner and the evidence for it, old and new source side by side, and each "
+		"block's\n"
+		"estimate, confidence and final count.",
+	.example = "rekindle explain old.fdata --old old/app --new new/app \\\n"
+		   "      --old-src old --new-src new --function Parser::next",
+	.flags = (const enum cli_flag[]){CLI_CARRY_FLAGS, FLAG_FUNCTION, FLAG_JOBS, FLAG_END},
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run,
+};

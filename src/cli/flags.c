@@ -1,0 +1,225 @@
+#include "cli/cli.h"
+#include "match/options.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+static const struct flag {
+	const char *name;
+	const char *value; // NULL if it takes none
+	const char *help;
+	char letter;
+	bool repeats;
+} flags[NUM_FLAGS] = {
+	[FLAG_OLD] = {.name = "old", "BIN", "the build that was profiled"},
+	[FLAG_NEW] = {.name = "new", "BIN", "the build to be optimized"},
+	[FLAG_OLD_SRC] = {.name = "old-src", "DIR", "the sources of the old build"},
+	[FLAG_NEW_SRC] = {.name = "new-src", "DIR", "the sources of the new build"},
+	[FLAG_BINARY] = {.name = "binary", "BIN", "the build that the profiles belong to"},
+	[FLAG_OLD_DEBUG] = {.name = "old-debug",
+			    "FILE",
+			    "the separate debug file of the old build"},
+	[FLAG_NEW_DEBUG] = {.name = "new-debug",
+			    "FILE",
+			    "the separate debug file of the new build"},
+	[FLAG_REPO] = {.name = "repo", "DIR", "read sources from this git repository"},
+	[FLAG_OLD_REV] = {.name = "old-rev", "REV", "the revision of the old build"},
+	[FLAG_NEW_REV] = {.name = "new-rev",
+			  "REV",
+			  "that of the new build (default: the work tree)"},
+	[FLAG_SRC] = {.name = "src", "DIR", "the sources of that build"},
+	[FLAG_DEBUG] = {.name = "debug", "FILE", "the separate debug file of that build"},
+	[FLAG_DEBUG_DIR] = {.name = "debug-dir",
+			    "DIR",
+			    "look for debug files here too; may be repeated",
+			    .repeats = true},
+	[FLAG_PATH_MAP] = {.name = "path-map",
+			   "FROM=TO",
+			   "sources compiled under FROM are in TO; may be repeated",
+			   .repeats = true},
+	[FLAG_TOPN] = {.name = "topn", "N", "list this many functions"},
+	[FLAG_WEIGHTED_INPUT] = {.name = "weighted-input",
+				 "W,FILE",
+				 "an input whose counts are multiplied by W",
+				 .repeats = true},
+	[FLAG_INPUT_FILES] = {.name = "input-files",
+			      "LIST",
+			      "a file with one FILE or W,FILE on each line",
+			      'f',
+			      .repeats = true},
+	[FLAG_FAILURE_MODE] = {.name = "failure-mode",
+			       "MODE",
+			       "fail if 'any' input is bad (default), or only if 'all' are"},
+	[FLAG_MIN_CARRIED] = {.name = "min-carried",
+			      "PERCENT",
+			      "exit with status 3 if less weight can be carried"},
+	[FLAG_HTML] = {.name = "html", "FILE", "also write the report as one self-contained page"},
+	[FLAG_FORMAT] = {.name = "format", "FORMAT", "the format of the result"},
+	[FLAG_SYMBOL_ORDER] = {.name = "symbol-order",
+			       "FILE",
+			       "where to write the symbol order that goes with clusters"},
+	[FLAG_FUNCTION] = {.name = "function", "NAME", "a symbol, or a demangled name"},
+	[FLAG_OUTPUT] = {.name = "output",
+			 "FILE",
+			 "where to write the result; - is standard output",
+			 'o'},
+	[FLAG_JSON] = {.name = "json",
+		       "FILE",
+		       "also write the report as JSON; - is standard output"},
+	[FLAG_MIN_FIT] = {.name = "min-fit",
+			  "PERCENT",
+			  "refuse a profile that fits its binary less (default 90)"},
+	[FLAG_SIMILARITY] = {.name = "similarity",
+			     "METRIC",
+			     "levenshtein (default), lcs or prefix"},
+	[FLAG_DISABLE] = {.name = "disable",
+			  "STAGE",
+			  "switch off a stage of matching; may be repeated",
+			  .repeats = true},
+	[FLAG_LIST_STAGES] = {.name = "list-stages", NULL, "print the stages that --disable takes"},
+	[FLAG_JOBS] = {.name = "jobs", "N", "threads to use (default: one for each core)", 'j'},
+	[FLAG_HELP] = {.name = "help", NULL, "print this help", 'h'},
+};
+
+// getopt_long returns a long flag as this plus its number.
+enum {
+	FIRST_LONG = 256
+};
+
+void cli_usage_error(const struct cli_args *args, const char *format, ...)
+{
+	va_list list;
+	va_start(list, format);
+	fprintf(stderr, "rekindle %s: ", args->command->name);
+	vfprintf(stderr, format, list);
+	fprintf(stderr, "; see 'rekindle %s --help'\n", args->command->name);
+	va_end(list);
+	exit(CLI_USAGE);
+}
+
+static void print_flag(enum cli_flag id)
+{
+	const struct flag *flag = &flags[id];
+	int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
+	width += printf("--%s %s", flag->name, flag->value ? flag->value : "");
+	printf("%*s %s\n", width < 30 ? 30 - width : 0, "", flag->help);
+}
+
+void cli_print_help(const struct cli_command *command)
+{
+	printf("Usage: rekindle %s %s\n\n%s\n\nOptions:\n", command->name, command->synopsis,
+	       command->description);
+	for (const enum cli_flag *flag = command->flags; *flag; flag++)
+		print_flag(*flag);
+	print_flag(FLAG_HELP);
+	printf("\nExample:\n  %s\n", command->example);
+}
+
+static void take_flag(struct cli_args *args, enum cli_flag id, const char *value)
+{
+	if (id == FLAG_HELP) {
+		cli_print_help(args->command);
+		exit(CLI_DONE);
+	}
+	if (id == FLAG_LIST_STAGES) {
+		for (int stage = 0; stage < RK_NUM_STAGES; stage++)
+			puts(rk_stage_names[stage]);
+		exit(CLI_DONE);
+	}
+	if (args->values[id].len && !flags[id].repeats)
+		cli_usage_error(args, "--%s was given twice", flags[id].name);
+	if (flags[id].value && !*value)
+		cli_usage_error(args, "--%s needs %s, but it is empty", flags[id].name,
+				flags[id].value);
+	rk_push(&args->arena, &args->values[id], value);
+}
+
+static enum cli_flag flag_of(int code)
+{
+	for (int id = 1; code < FIRST_LONG && id < NUM_FLAGS; id++)
+		if (flags[id].letter == code)
+			return (enum cli_flag)id;
+	return (enum cli_flag)(code - FIRST_LONG);
+}
+
+// getopt_long takes any unique prefix, but a later flag could make it ambiguous or change its
+// meaning.
+static void refuse_prefix(const struct cli_args *args, char **argv, enum cli_flag id)
+{
+	const char *typed =
+		optarg && optarg == argv[optind - 1] ? argv[optind - 2] : argv[optind - 1];
+	size_t len = strcspn(typed, "=");
+	if (len != strlen(flags[id].name) + 2)
+		cli_usage_error(args, "unknown option '%.*s'", (int)len, typed);
+}
+
+void cli_parse(struct cli_args *args, int argc, char **argv)
+{
+	struct option options[NUM_FLAGS + 1] = {
+		{"help", no_argument, NULL, FIRST_LONG + FLAG_HELP}};
+	char letters[2 * NUM_FLAGS + 3] = ":h", *end = letters + 2;
+	for (size_t i = 0; args->command->flags[i]; i++) {
+		const struct flag *flag = &flags[args->command->flags[i]];
+		options[i + 1] =
+			(struct option){flag->name, flag->value ? required_argument : no_argument,
+					NULL, FIRST_LONG + (int)args->command->flags[i]};
+		if (flag->letter)
+			end += sprintf(end, flag->value ? "%c:" : "%c", flag->letter);
+	}
+	for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+		if (code == ':')
+			cli_usage_error(args, "%s needs %s", argv[optind - 1],
+					flags[flag_of(optopt)].value);
+		if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
+			cli_usage_error(args, "unknown option '-%c'", optopt);
+		if (code == '?')
+			cli_usage_error(args, "unknown option '%s'", argv[optind - 1]);
+		if (code >= FIRST_LONG)
+			refuse_prefix(args, argv, flag_of(code));
+		take_flag(args, flag_of(code), optarg ? optarg : "");
+	}
+	for (int i = optind; i < argc; i++)
+		rk_push(&args->arena, &args->operands, argv[i]);
+	if (args->operands.len < args->command->min_operands)
+		cli_usage_error(args, "expected %s", args->command->synopsis);
+	if (args->operands.len > args->command->max_operands)
+		cli_usage_error(args, "unexpected argument '%s'",
+				args->operands.data[args->command->max_operands]);
+}
+
+const char *cli_value(const struct cli_args *args, enum cli_flag flag)
+{
+	return args->values[flag].len ? args->values[flag].data[0] : NULL;
+}
+
+const char *cli_required(const struct cli_args *args, enum cli_flag flag)
+{
+	if (!args->values[flag].len)
+		cli_usage_error(args, "--%s %s is required", flags[flag].name, flags[flag].value);
+	return args->values[flag].data[0];
+}
+
+double cli_percent(const struct cli_args *args, enum cli_flag flag, double otherwise)
+{
+	const char *text = cli_value(args, flag);
+	if (!text)
+		return otherwise;
+	char *end;
+	double percent = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+		cli_usage_error(args, "--%s takes a number from 0 to 100, not '%s'",
+				flags[flag].name, text);
+	return percent;
+}
+
+uint32_t cli_count(const struct cli_args *args, enum cli_flag flag, uint32_t least, uint32_t most,
+		   uint32_t otherwise)
+{
+	const char *text = cli_value(args, flag);
+	uint64_t count = otherwise;
+	if (text && (!rk_str_to_number(rk_str(text), 10, &count) || count < least || count > most))
+		cli_usage_error(args, "--%s takes a whole number from %u to %u, not '%s'",
+				flags[flag].name, least, most, text);
+	return (uint32_t)count;
+}

@@ -1,0 +1,203 @@
+#include "match/links.h"
+
+#include "match/pairing.h"
+
+#include <math.h>
+
+// The least quality of a link, by why it was proposed. A poor match is no match.
+#define LEAST_FOR_NAMESAKES 0.1
+#define LEAST_FOR_OTHERS 0.5
+#define LEAST_FOR_MOVED_CODE 0.4
+
+enum {
+	MAX_WAVES = 24, // functions that inline each other could lead on for long
+	SCALING_SWEEPS = 32,
+};
+
+struct wave {
+	struct rk_match *match;
+	uint32_t *links;
+};
+
+uint32_t rk_links_propose(struct rk_match *match, const struct rk_link_ends *ends,
+			  enum rk_link_kind kind)
+{
+	if (!rk_binary_has_body(match->new, ends->new_function))
+		return RK_NONE;
+	uint64_t key = rk_mix(rk_mix(1, rk_pair(ends->old_function, ends->old_scope)),
+			      rk_pair(ends->new_function, ends->new_scope));
+	uint32_t id = rk_map_number(rk_match_arena(match), &match->link_by_ends, key);
+	if (id == match->links.len) {
+		rk_push(rk_match_arena(match), &match->links,
+			(struct rk_link){.ends = *ends,
+					 .kind = kind,
+					 .next = match->first_link[ends->new_function]});
+		match->first_link[ends->new_function] = id;
+	}
+	return id;
+}
+
+void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
+		    uint32_t old_insn, uint32_t new_insn)
+{
+	const struct rk_old_function *caller = &match->old->functions[link->ends.old_function];
+	const struct rk_insn *old = &caller->body->insns[old_insn],
+			     *new = &match->new->bodies[link->ends.new_function]->insns[new_insn];
+	if (old->callee == RK_NONE || match->new_function[old->callee] == new->callee ||
+	    match->options.disabled[RK_STAGE_RENAMES])
+		return;
+	const struct rk_counts *callee = match->old->functions[old->callee].counts;
+	uint64_t count = rk_calls_total(rk_calls_at(&caller->counts->calls, old_insn));
+	if (callee && count)
+		rk_push(arena, &link->leads,
+			(struct rk_lead){{old->callee, 0, new->callee, 0},
+					 old->detail == new->detail ? RK_LINK_SAME_CALLEE
+								    : RK_LINK_OTHER_CALLEE,
+					 (double)count / (double)RK_MAX(callee->entry, count),
+					 true,
+					 RK_NONE});
+}
+
+static bool same_code(const struct rk_body *old, const struct rk_body *new)
+{
+	if (old->num_insns != new->num_insns || old->num_blocks != new->num_blocks ||
+	    old->num_edges != new->num_edges ||
+	    memcmp(old->blocks, new->blocks, old->num_blocks * sizeof(*old->blocks)) != 0 ||
+	    memcmp(old->edges, new->edges, old->num_edges * sizeof(*old->edges)) != 0)
+		return false;
+	for (uint32_t i = 0; i < old->num_insns; i++) {
+		const struct rk_insn *a = &old->insns[i], *b = &new->insns[i];
+		if (a->op != b->op || a->detail != b->detail || a->kind != b->kind ||
+		    a->condition != b->condition ||
+		    (a->callee == RK_NONE) != (b->callee == RK_NONE))
+			return false;
+	}
+	return true;
+}
+
+static double least_quality(enum rk_link_kind kind)
+{
+	return kind == RK_LINK_OTHER_CALLEE ? LEAST_FOR_OTHERS
+	       : kind == RK_LINK_MOVED_CODE ? LEAST_FOR_MOVED_CODE
+					    : LEAST_FOR_NAMESAKES;
+}
+
+static void align_link(const struct rk_match *match, struct rk_arena *scratch, struct rk_link *link)
+{
+	const struct rk_old_function *old = &match->old->functions[link->ends.old_function];
+	const struct rk_body *new = match->new->bodies[link->ends.new_function];
+	if (!new)
+		return;
+	if (!link->ends.old_scope && !link->ends.new_scope && same_code(old->body, new)) {
+		link->identical = true;
+		link->quality = 1;
+		rk_each (call, &old->counts->calls)
+			if (new->insns[call->insn].callee != RK_NONE)
+				rk_follow_call(match, scratch, link, call->insn, call->insn);
+		return;
+	}
+	struct rk_pairing pairing = {
+		.arena = scratch, .match = match, .link = link, .counts = old->counts};
+	rk_pair_scopes(&pairing);
+	if (!pairing.old.tokens.len || !pairing.new.tokens.len)
+		return;
+	rk_pair_blocks(&pairing);
+	rk_cast_votes(&pairing);
+}
+
+static void explore_link(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct wave *wave = context;
+	struct rk_link *link = &wave->match->links.data[wave->links[item]];
+	RK_SCRATCH scratch = {0};
+	align_link(wave->match, &scratch, link);
+	link->accepted = link->quality >= least_quality(link->kind);
+	// Of an opaque function only the entry count is known, and its zeros mean nothing.
+	if (!link->accepted ||
+	    wave->match->old->functions[link->ends.old_function].counts->opaque) {
+		link->votes = (struct rk_votes){0};
+		link->leads.len = 0;
+	}
+	rk_vec_keep(&worker->arena, &link->votes.blocks);
+	rk_vec_keep(&worker->arena, &link->votes.edges);
+	rk_vec_keep(&worker->arena, &link->votes.indirect_calls);
+	rk_vec_keep(&worker->arena, &link->votes.voters);
+	rk_vec_keep(&worker->arena, &link->leads);
+}
+
+static uint32_t scope_size(const struct rk_body *body, uint32_t scope)
+{
+	return body->in_scope.first[body->scopes[scope].end] - body->in_scope.first[scope];
+}
+
+static struct rk_error *explore_wave(struct rk_match *match, uint32_t first, uint32_t end)
+{
+	RK_SCRATCH scratch = {0};
+	rk_ids functions = {0};
+	rk_keys sized = {0};
+	for (uint32_t l = first; l < end; l++) {
+		const struct rk_link_ends *ends = &match->links.data[l].ends;
+		rk_push(&scratch, &functions, ends->new_function);
+		rk_push(&scratch, &sized,
+			rk_pair(scope_size(match->old->functions[ends->old_function].body,
+					   ends->old_scope) >>
+					10,
+				l));
+	}
+	RK_TRY(rk_binary_load(match->new, functions.data, functions.len));
+	struct wave wave = {match, rk_largest_first(&scratch, &sized)};
+	rk_pool_run(match->new->pool, "matching code", end - first, explore_link, &wave);
+	return NULL;
+}
+
+struct rk_error *rk_links_explore(struct rk_match *match, uint32_t first)
+{
+	for (unsigned wave = 0; wave < MAX_WAVES && first < match->links.len; wave++) {
+		uint32_t end = match->links.len;
+		RK_TRY(explore_wave(match, first, end));
+		for (; first < end; first++) {
+			rk_lead_list leads = match->links.data[first].leads;
+			rk_each (lead, &leads)
+				lead->link = rk_links_propose(match, &lead->ends, lead->kind);
+		}
+	}
+	return NULL;
+}
+
+// A partner keeps the runs that no lead diverts. Scales depend on each other through the call
+// graph, cycles included, so they are found by repetition.
+void rk_links_scale(struct rk_match *match)
+{
+	RK_SCRATCH scratch = {0};
+	double *received = rk_arena_array(&scratch, double, match->links.len);
+	double *diverted = rk_arena_array(&scratch, double, match->old->num_functions);
+	for (unsigned sweep = 0, changed = 1; changed && sweep < SCALING_SWEEPS; sweep++) {
+		changed = 0;
+		rk_each (link, &match->links) {
+			double kept = link->kind == RK_LINK_PARTNERS
+					      ? fmax(0, 1 - diverted[link->ends.old_function])
+					      : 0;
+			double scale = link->accepted
+					       ? fmin(kept + received[link - match->links.data], 1)
+					       : 0;
+			link->absolute |= link->accepted && link->kind == RK_LINK_PARTNERS;
+			changed += fabs(scale - link->scale) > 1e-9;
+			link->scale = scale < 1e-12 ? 0 : scale;
+		}
+		memset(received, 0, match->links.len * sizeof(*received));
+		memset(diverted, 0, match->old->num_functions * sizeof(*diverted));
+		rk_each (link, &match->links) {
+			rk_each (lead, &link->leads) {
+				if (lead->link == RK_NONE || lead->ratio < 0 ||
+				    !match->links.data[lead->link].accepted)
+					continue;
+				changed +=
+					link->absolute && !match->links.data[lead->link].absolute;
+				match->links.data[lead->link].absolute |= link->absolute;
+				received[lead->link] += link->scale * lead->ratio;
+				diverted[lead->ends.old_function] +=
+					lead->diverts ? link->scale * lead->ratio : 0;
+			}
+		}
+	}
+}

@@ -1,0 +1,132 @@
+// The correspondence between a snapshot and a new build, and the evidence that it gives.
+//
+// The unit of matching is a *link*: an old scope and a new scope that hold the same source code.
+// Most links join two whole functions. Where inlining changed, one joins an inlined call in one
+// build to a whole function in the other. A link's *scale* is the share of the old scope's runs
+// that the new scope gets.
+#pragma once
+
+#include "match/lines.h"
+#include "profile/snapshot.h"
+
+// How an old function found its place in the new build.
+enum rk_method {
+	RK_BY_NAME,
+	RK_BY_FILE,	 // among namesakes
+	RK_BY_CLONE,	 // the same but for a suffix such as .isra.0
+	RK_BY_SIGNATURE, // the same but for its parameters
+	RK_BY_LINES,	 // declared at the corresponding line
+	RK_BY_BASE_NAME, // the same but for its namespace
+	RK_BY_CODE,
+	RK_BY_SIMILAR_NAME,
+	RK_BY_CALLER,	// called from the corresponding place
+	RK_BY_INLINING, // inlined into its callers
+	RK_UNMATCHED,
+	RK_NUM_METHODS
+};
+
+// What tied an old block to a new one, weakest first.
+enum rk_basis {
+	RK_LOST,
+	RK_FROM_CODE,
+	RK_FROM_DEBUG_INFO,
+	RK_FROM_SOURCE,
+	RK_NUM_BASES
+};
+
+// Why a link was proposed.
+enum rk_link_kind {
+	RK_LINK_PARTNERS,
+	RK_LINK_SAME_CALLEE,  // the same name at corresponding call sites
+	RK_LINK_OTHER_CALLEE, // another name there; the code must be alike
+	RK_LINK_MOVED_CODE,   // part of one function went into another; only lines count
+};
+
+struct rk_link_ends {
+	uint32_t old_function, old_scope, new_function, new_scope;
+};
+
+// A link's claim that another one exists.
+struct rk_lead {
+	struct rk_link_ends ends;
+	enum rk_link_kind kind;
+	double ratio; // of its scale to the claimant's; negative if it only lends its shape
+	bool diverts; // those runs no longer go to the old function's partner
+	uint32_t link;
+};
+
+typedef RK_VEC(struct rk_lead) rk_lead_list;
+
+// The estimate for the part of a new block that lies in one scope. Confidences are raw vote
+// weights.
+struct rk_block_vote {
+	uint32_t block, scope;
+	struct rk_estimate estimate;
+};
+
+struct rk_edge_vote {
+	uint32_t edge;
+	float confidence;
+	double count;
+};
+
+// In the old profile's counts, before scaling.
+struct rk_votes {
+	RK_VEC(struct rk_block_vote) blocks;
+	RK_VEC(struct rk_edge_vote) edges;
+	rk_keys indirect_calls; // old and new instruction
+	rk_keys voters;		// old block and enum rk_basis
+};
+
+struct rk_link {
+	struct rk_link_ends ends;
+	enum rk_link_kind kind;
+	bool accepted;
+	bool identical; // two whole functions with the same code; it stores no votes
+	bool absolute;	// its counts mean something, and not only their proportions
+	float quality;	// the share of its instructions that found partners
+	double scale;
+	struct rk_votes votes;
+	rk_lead_list leads;
+	uint32_t next; // of the same new function
+};
+
+struct rk_match {
+	const struct rk_snapshot *old;
+	struct rk_binary *new;
+	struct rk_match_options options;
+	struct rk_line_map lines;
+	uint32_t *new_function; // [old function] its partner, or RK_NONE
+	uint32_t *old_function; // [new function]
+	uint8_t *method;	// [old function] enum rk_method
+	RK_VEC(struct rk_link) links;
+	uint32_t *first_link; // [new function]
+	struct rk_map link_by_ends;
+	// The hottest old copy of each source function, by its name and by its base name.
+	struct rk_map exemplar_by_name;
+	rk_keys exemplars; // function and scope
+};
+
+// Everything lives in the pool of the new binary.
+RK_CHECKED struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_binary *new,
+					    const struct rk_tree *new_sources,
+					    const struct rk_match_options *options,
+					    struct rk_match *out);
+// Loads new functions that turned out to be called, and lends them the shape of old code where
+// there is any.
+RK_CHECKED struct rk_error *rk_match_adopt(struct rk_match *match, const uint32_t *functions,
+					   uint32_t count);
+
+// Whether any link gives the new function a count.
+bool rk_match_has_counts(const struct rk_match *match, uint32_t new_function);
+// The old function whose counts the new one can take as they are, or RK_NONE.
+uint32_t rk_match_twin(const struct rk_match *match, uint32_t new_function);
+struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,
+				     uint32_t new_function);
+// For each old function that ran, the enum rk_basis of each of its blocks.
+uint8_t **rk_match_bases(struct rk_arena *arena, const struct rk_match *match);
+
+static inline struct rk_arena *rk_match_arena(const struct rk_match *match)
+{
+	return &rk_pool_caller(match->new->pool)->arena;
+}

@@ -1,0 +1,177 @@
+#include "match/scope_lines.h"
+
+#include "match/pairs.h"
+#include "source/diff.h"
+
+struct side {
+	const struct rk_body *body;
+	uint32_t scope;
+	const struct rk_line_side *map;
+	const rk_keys *lines;
+};
+
+rk_keys rk_scope_own_lines(struct rk_arena *arena, const struct rk_body *body, uint32_t scope)
+{
+	rk_keys lines = {0};
+	for (uint32_t k = body->in_scope.first[scope]; k < body->in_scope.first[scope + 1]; k++)
+		rk_lines_add(arena, &lines, &body->insns[body->in_scope.item[k]].position);
+	for (uint32_t child = scope + 1; child < body->scopes[scope].end;
+	     child = body->scopes[child].end)
+		rk_lines_add(arena, &lines, &body->scopes[child].call);
+	lines.len = rk_keys_unique(lines.data, lines.len);
+	return lines;
+}
+
+static bool try_pair(struct rk_scope_lines *lines, uint32_t old, uint64_t new_line)
+{
+	uint32_t new = rk_keys_find(lines->new.data, lines->new.len, new_line);
+	if (new == RK_NONE || lines->to_old[new] != RK_NONE || lines->to_new[old] != RK_NONE)
+		return false;
+	lines->to_new[old] = new;
+	lines->to_old[new] = old;
+	return true;
+}
+
+// The side's lines as a text. A line whose partner lies amid the other scope's is left blank: it is
+// accounted for, and merely has no code there.
+static struct rk_text as_text(struct rk_arena *arena, const struct side *side,
+			      const struct side *other)
+{
+	uint32_t count = side->lines->len;
+	struct rk_text text = {count, rk_arena_array(arena, uint32_t, count),
+			       rk_arena_array(arena, struct rk_str, count)};
+	for (uint32_t i = 0; i < count; i++) {
+		uint64_t line = side->lines->data[i], partner = rk_line_partner(side->map, line);
+		uint32_t at = rk_keys_lower_bound(other->lines->data, other->lines->len, partner);
+		if (at && at < other->lines->len &&
+		    rk_high(other->lines->data[at - 1]) == rk_high(other->lines->data[at]))
+			continue;
+		text.hash[i] = rk_line_hash(side->map, line);
+		text.lines[i] = rk_line_text(side->map, line);
+	}
+	return text;
+}
+
+static void pair_by_text(struct rk_arena *arena, const struct rk_match *match,
+			 const struct side *old, const struct side *new,
+			 struct rk_scope_lines *lines)
+{
+	struct rk_text old_text = as_text(arena, old, new), new_text = as_text(arena, new, old);
+	// A diff pairs blank lines too, so it works on copies.
+	struct rk_diff diff = {&old_text, &new_text,
+			       rk_arena_clone(arena, lines->to_new, lines->old.len),
+			       rk_arena_clone(arena, lines->to_old, lines->new.len)};
+	rk_diff_in_order(&diff);
+	if (!match->options.disabled[RK_STAGE_EDITED_LINES])
+		rk_diff_edited(&diff, match->options.metric);
+	for (uint32_t i = 0; i < lines->old.len; i++)
+		if (diff.to_new[i] != RK_NONE && old_text.hash[i])
+			try_pair(lines, i, lines->new.data[diff.to_new[i]]);
+}
+
+// What a line's code looks like: at which columns it does what.
+struct marks {
+	rk_keys keys, lines;
+};
+
+static void add_mark(struct rk_arena *arena, struct marks *marks, struct rk_map *seen,
+		     const struct rk_position *position, uint64_t what)
+{
+	uint64_t line = rk_position_line(position), key = rk_mix(what, position->column);
+	if (line &&
+	    rk_map_add(arena, seen, rk_mix(key, line), marks->keys.len) == marks->keys.len) {
+		rk_push(arena, &marks->keys, key);
+		rk_push(arena, &marks->lines, line);
+	}
+}
+
+static struct marks list_marks(struct rk_arena *arena, const struct side *side)
+{
+	const struct rk_body *body = side->body;
+	struct marks marks = {0};
+	struct rk_map seen = {0};
+	for (uint32_t k = body->in_scope.first[side->scope];
+	     k < body->in_scope.first[side->scope + 1]; k++) {
+		const struct rk_insn *insn = &body->insns[body->in_scope.item[k]];
+		if (insn->kind != RK_INSN_SHUFFLE && insn->kind != RK_INSN_NOP)
+			add_mark(arena, &marks, &seen, &insn->position,
+				 insn->callee == RK_NONE ? rk_pair(insn->op, insn->detail)
+							 : insn->detail);
+	}
+	for (uint32_t child = side->scope + 1; child < body->scopes[side->scope].end;
+	     child = body->scopes[child].end)
+		add_mark(arena, &marks, &seen, &body->scopes[child].call, body->scopes[child].key);
+	return marks;
+}
+
+// For each old line, the new one that most of its unique marks point to, or 0.
+static uint64_t *find_anchors(struct rk_arena *arena, const struct side *old,
+			      const struct side *new)
+{
+	struct marks from = list_marks(arena, old), to = list_marks(arena, new);
+	rk_keys pairs = rk_pair_equal(arena, from.keys.data, from.keys.len, to.keys.data,
+				      to.keys.len, RK_TIES_UNPAIRED);
+	uint64_t *anchor = rk_arena_array(arena, uint64_t, old->lines->len);
+	uint32_t *lead = rk_arena_array(arena, uint32_t, old->lines->len);
+	rk_each (pair, &pairs) {
+		uint32_t i = rk_keys_find(old->lines->data, old->lines->len,
+					  from.lines.data[rk_high(*pair)]);
+		uint64_t line = to.lines.data[rk_low(*pair)];
+		anchor[i] = lead[i] ? anchor[i] : line;
+		lead[i] = anchor[i] == line ? lead[i] + 1 : lead[i] - 1;
+	}
+	return anchor;
+}
+
+// Without text, lines are known by their code. The others are taken to have moved as far as the
+// nearest known line above, or else below, starting from the declaration.
+static void pair_by_code(struct rk_arena *arena, const struct side *old, const struct side *new,
+			 struct rk_scope_lines *lines)
+{
+	uint64_t shift = rk_position_line(&new->body->scopes[new->scope].declared) -
+			 rk_position_line(&old->body->scopes[old->scope].declared);
+	bool merely_shifted = lines->old.len == lines->new.len;
+	for (uint32_t i = 0; merely_shifted && i < lines->old.len; i++)
+		merely_shifted = lines->old.data[i] + shift == lines->new.data[i];
+	if (!merely_shifted && lines->old.len + lines->new.len > 2) {
+		const uint64_t *anchor = find_anchors(arena, old, new);
+		for (uint32_t i = 0; i < lines->old.len; i++)
+			try_pair(lines, i, anchor[i]);
+	}
+	for (uint32_t step = 0; step < 2 * lines->old.len; step++) {
+		uint32_t i = step < lines->old.len ? step : 2 * lines->old.len - 1 - step;
+		if (lines->to_new[i] != RK_NONE)
+			shift = lines->new.data[lines->to_new[i]] - lines->old.data[i];
+		else
+			try_pair(lines, i, lines->old.data[i] + shift);
+	}
+}
+
+struct rk_scope_lines rk_match_scope_lines(struct rk_arena *arena, const struct rk_match *match,
+					   const struct rk_link_ends *scopes, bool guess)
+{
+	const struct rk_body *old_body = match->old->functions[scopes->old_function].body,
+			     *new_body = match->new->bodies[scopes->new_function];
+	struct rk_scope_lines lines = {
+		.old = rk_scope_own_lines(arena, old_body, scopes->old_scope),
+		.new = rk_scope_own_lines(arena, new_body, scopes->new_scope)};
+	lines.to_new = rk_arena_ids(arena, lines.old.len);
+	lines.to_old = rk_arena_ids(arena, lines.new.len);
+	uint32_t paired = 0, old_with_text = 0, new_with_text = 0;
+	for (uint32_t i = 0; i < lines.old.len; i++) {
+		paired +=
+			try_pair(&lines, i, rk_line_partner(&match->lines.old, lines.old.data[i]));
+		old_with_text += rk_line_has_text(&match->lines.old, lines.old.data[i]);
+	}
+	if (!guess || paired == RK_MIN(lines.old.len, lines.new.len))
+		return lines;
+	rk_each (line, &lines.new)
+		new_with_text += rk_line_has_text(&match->lines.new, *line);
+	struct side old = {old_body, scopes->old_scope, &match->lines.old, &lines.old};
+	struct side new = {new_body, scopes->new_scope, &match->lines.new, &lines.new};
+	if (2 * old_with_text <= lines.old.len || 2 * new_with_text <= lines.new.len)
+		pair_by_code(arena, &old, &new, &lines);
+	else if (!match->options.disabled[RK_STAGE_FUNCTION_LINES])
+		pair_by_text(arena, match, &old, &new, &lines);
+	return lines;
+}

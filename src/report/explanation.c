@@ -1,0 +1,170 @@
+#include "base/file.h"
+#include "report/report.h"
+#include "report/words.h"
+
+#include <inttypes.h>
+
+enum {
+	TEXT_WIDTH = 44,
+	NAME_WIDTH = 60,
+	LINKS_SHOWN = 20
+};
+
+static const char *place_name(struct rk_arena *arena, const struct rk_line_side *side,
+			      const struct rk_position *position)
+{
+	if (!rk_position_line(position))
+		return "no line";
+	return rk_format(
+		arena, "%s:%u",
+		rk_printable(arena, rk_str(rk_path_base(side->files[position->file].path))),
+		position->line);
+}
+
+static const char *scope_name(struct rk_arena *arena, const struct rk_line_side *side,
+			      const char *symbol, const struct rk_body *body, uint32_t scope)
+{
+	const char *function = rk_shorten(arena, rk_display_name(arena, symbol), NAME_WIDTH);
+	if (!scope)
+		return function;
+	return rk_format(
+		arena, "%s, inlined in %s at %s",
+		rk_shorten(arena, rk_display_name(arena, body->scopes[scope].name), NAME_WIDTH),
+		function, place_name(arena, side, &body->scopes[scope].call));
+}
+
+static void report_heading(FILE *stream, struct rk_arena *arena, const struct rk_carry *carry,
+			   const struct rk_explanation *e)
+{
+	const struct rk_line_map *map = &carry->match.lines;
+	if (e->new_function == RK_NONE) {
+		fputs("New: none\n", stream);
+	} else {
+		const struct rk_body *body = carry->new.bodies[e->new_function];
+		fprintf(stream, "New: %s (%s)\n",
+			rk_display_name(arena,
+					rk_binary_function(&carry->new, e->new_function)->name),
+			body ? place_name(arena, &map->new, &body->scopes[0].declared)
+			     : "cannot be decoded");
+	}
+	if (e->old_function == RK_NONE) {
+		fputs("Old: none\n", stream);
+	} else {
+		const struct rk_old_function *old = &carry->old.functions[e->old_function];
+		fprintf(stream, "Old: %s (%s)\nMatch: %s\n", rk_display_name(arena, old->name),
+			old->body ? place_name(arena, &map->old, &old->body->scopes[0].declared)
+				  : "never ran",
+			rk_method_words[carry->match.method[e->old_function]].phrase);
+		if (old->counts && old->counts->opaque)
+			fputs("The profile has calls to it but no records inside.\n", stream);
+	}
+	if (e->new_function != RK_NONE && carry->called[e->new_function])
+		fprintf(stream,
+			"Its counts follow from its callers, which call it %" PRIu64 " times.\n",
+			carry->called[e->new_function]);
+}
+
+static void report_links(FILE *stream, struct rk_arena *arena, const struct rk_carry *carry,
+			 const rk_ids *links)
+{
+	const struct rk_line_map *map = &carry->match.lines;
+	if (links->len)
+		fprintf(stream, "\n%9s %10s  %s\n", "aligned", "runs taken",
+			"old code -> new code");
+	for (uint32_t i = 0; i < RK_MIN(links->len, LINKS_SHOWN); i++) {
+		const struct rk_link *link = &carry->match.links.data[links->data[i]];
+		const struct rk_old_function *old = &carry->old.functions[link->ends.old_function];
+		uint32_t new = link->ends.new_function;
+		fprintf(stream, "%9s %10s  %s -> %s\n",
+			link->identical ? "identical"
+					: rk_format(arena, "%.0f%%", 100.0 * link->quality),
+			!link->accepted	 ? "refused"
+			: link->absolute ? rk_format(arena, "%.1f%%", 100 * link->scale)
+					 : "shape only",
+			scope_name(arena, &map->old, old->name, old->body, link->ends.old_scope),
+			scope_name(arena, &map->new, rk_binary_function(&carry->new, new)->name,
+				   carry->new.bodies[new], link->ends.new_scope));
+	}
+	if (links->len > LINKS_SHOWN)
+		fprintf(stream, "%21s and %u more\n", "", links->len - LINKS_SHOWN);
+}
+
+static const char *half_row(struct rk_arena *arena, const struct rk_line_side *side, uint64_t line,
+			    uint64_t count)
+{
+	if (!line)
+		return "";
+	const char *text = rk_printable(arena, rk_line_text(side, line));
+	return rk_format(arena, "%10" PRIu64 " %6u  %s", count, rk_low(line),
+			 rk_shorten(arena, text + strspn(text, " "), TEXT_WIDTH));
+}
+
+static void report_lines(FILE *stream, struct rk_arena *arena, const struct rk_line_map *map,
+			 const rk_line_pairs *lines)
+{
+	if (lines->len)
+		fprintf(stream, "\n%10s %6s  %-*s   %10s %6s  %s\n", "count", "line", TEXT_WIDTH,
+			"old source", "count", "line", "new source");
+	rk_each (pair, lines) {
+		char mark = !pair->old ? '>' : '<';
+		if (pair->old && pair->new)
+			mark = rk_line_hash(&map->old, pair->old) ==
+					       rk_line_hash(&map->new, pair->new)
+				       ? '='
+				       : '~';
+		fprintf(stream, "%-*s %c%s%s\n", TEXT_WIDTH + 19,
+			half_row(arena, &map->old, pair->old, pair->old_count), mark,
+			pair->new ? " " : "",
+			half_row(arena, &map->new, pair->new, pair->new_count));
+	}
+}
+
+static const char *block_name(struct rk_arena *arena, const struct rk_carry *carry,
+			      uint32_t function, uint32_t block)
+{
+	const struct rk_body *body = carry->new.bodies[function];
+	struct rk_spot spot = rk_binary_spot(&carry->new, function,
+					     body->insns[body->blocks[block].first_insn].offset);
+	return rk_format(arena, "%s%x", spot.function == function ? "" : "cold+", spot.offset);
+}
+
+static void report_blocks(FILE *stream, struct rk_arena *arena, const struct rk_carry *carry,
+			  const struct rk_explanation *e)
+{
+	const struct rk_body *body = carry->new.bodies[e->new_function];
+	const struct rk_counts *counts = carry->flow.counts[e->new_function];
+	fprintf(stream, "\n%10s %12s %11s %12s  %-24s %s\n", "block", "estimate", "confidence",
+		"count", "ends at", "edges");
+	for (uint32_t b = 0; b < body->num_blocks; b++) {
+		const struct rk_estimate *estimate = &e->evidence.block[b];
+		bool known = rk_estimate_known(estimate);
+		fprintf(stream, "%10s %12s %11s %12" PRIu64 "  %-24s",
+			block_name(arena, carry, e->new_function, b),
+			known ? rk_format(arena, "%.0f", estimate->count) : "unknown",
+			known ? rk_format(arena, "%.2f/%.2f", estimate->floor, estimate->ceiling)
+			      : "-",
+			counts ? counts->block[b] : 0,
+			place_name(arena, &carry->match.lines.new,
+				   &rk_body_last_real_insn(body, b)->position));
+		rk_each_edge (edge, body, b)
+			if (counts && counts->edge[edge])
+				fprintf(stream, " %s:%" PRIu64,
+					block_name(arena, carry, e->new_function,
+						   body->edges[edge].to),
+					counts->edge[edge]);
+		fputc('\n', stream);
+	}
+	fputs("Confidence is that the true count is no lower / no higher than the estimate.\n",
+	      stream);
+}
+
+void rk_report_explanation(FILE *stream, const struct rk_carry *carry,
+			   const struct rk_explanation *explanation)
+{
+	RK_SCRATCH scratch = {0};
+	report_heading(stream, &scratch, carry, explanation);
+	report_links(stream, &scratch, carry, &explanation->links);
+	report_lines(stream, &scratch, &carry->match.lines, &explanation->lines);
+	if (explanation->evidence.block)
+		report_blocks(stream, &scratch, carry, explanation);
+}

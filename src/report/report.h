@@ -1,0 +1,20 @@
+// Text and JSON views of results. Write failures show when the stream is flushed.
+#pragma once
+
+#include "carry/explain.h"
+#include "carry/summary.h"
+#include "profile/overlap.h"
+
+#include <jansson.h>
+
+void rk_report_summary(FILE *stream, const struct rk_summary *summary);
+json_t *rk_summary_json(const struct rk_summary *summary);
+
+void rk_report_explanation(FILE *stream, const struct rk_carry *carry,
+			   const struct rk_explanation *explanation);
+
+void rk_report_overlap(FILE *stream, const struct rk_overlap *overlap);
+json_t *rk_overlap_json(const struct rk_overlap *overlap);
+
+// Writes the value and releases it.
+void rk_report_json(FILE *stream, json_t *value);

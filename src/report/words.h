@@ -1,0 +1,25 @@
+// How the views name things.
+#pragma once
+
+#include "match/match.h"
+
+#include <jansson.h>
+
+struct rk_words {
+	const char *key; // in JSON
+	const char *phrase;
+};
+
+extern const struct rk_words rk_method_words[RK_NUM_METHODS], rk_basis_words[RK_NUM_BASES];
+
+// The version of every JSON document. Fields may be added without raising it.
+enum {
+	RK_JSON_VERSION = 1
+};
+
+// `text` as valid UTF-8 that is safe on a terminal: any other byte becomes \xNN, and a tab a space.
+const char *rk_printable(struct rk_arena *arena, struct rk_str text);
+// The demangled name of a symbol, printable.
+const char *rk_display_name(struct rk_arena *arena, const char *symbol);
+// Cuts printable text to `width` characters, and marks the cut.
+const char *rk_shorten(struct rk_arena *arena, const char *text, size_t width);

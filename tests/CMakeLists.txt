@@ -1,0 +1,17 @@
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_library(cmocka_library cmocka REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(${name} ${source})
+	target_link_libraries(${name} PRIVATE rekindle_core ${cmocka_library})
+	add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script ${end_to_end_tests})
+	get_filename_component(name ${script} NAME_WE)
+	add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B ${script})
+	set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "REKINDLE=$<TARGET_FILE:rekindle>")
+endforeach()
