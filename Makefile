@@ -1,0 +1,54 @@
+# A thin front to CMake. `make` only builds; the other targets first install the Debian 12 packages
+# that they need and the machine lacks.
+JOBS ?= $(shell nproc)
+LLVM ?= 22
+
+packages.build := build-essential cmake libdw-dev libelf-dev libiberty-dev libjansson-dev \
+	libxxhash-dev libyaml-dev libzstd-dev libzydis-dev zlib1g-dev
+packages.demo := valgrind bolt-$(LLVM) libbolt-$(LLVM)-dev
+packages.bench := python3
+packages.test := python3 libcmocka-dev clang-19 lld-19 llvm-19 libclang-rt-19-dev \
+	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev git
+packages.fuzz := clang-19 libclang-rt-19-dev llvm-19
+packages.lint := clang-format-19 clang-tidy-19 mypy ninja-build shellcheck git
+
+# $(call install,GROUP...)
+install = @.ci/install-packages $(sort $(foreach group,build $1,$(packages.$(group))))
+# $(call build,FOLDER,CMAKE OPTIONS,TARGET)
+build = cmake -S . -B $1 $2 && MAKEFLAGS=--no-print-directory cmake --build $1 -j $(JOBS) -t $3
+
+.PHONY: all deps deps-ci test fuzz demo bench clean
+.NOTPARALLEL:
+
+all:
+	$(call build,build,,rekindle)
+
+deps:
+	$(call install)
+
+deps-ci:
+	$(call install,test fuzz lint)
+
+test:
+	$(call install,test)
+	$(call build,build,-DREKINDLE_TESTS=ON,all)
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+
+# Brief and repeatable; `make fuzz SECONDS_EACH=600` searches for that long with each target.
+fuzz:
+	$(call install,fuzz)
+	$(call build,build-fuzz,-DCMAKE_C_COMPILER=clang-19 -DREKINDLE_FUZZ=ON,fuzzers)
+	tests/fuzz/run $(if $(SECONDS_EACH),--seconds $(SECONDS_EACH)) build-fuzz
+
+demo:
+	$(call install,demo)
+	$(call build,build,,rekindle)
+	LLVM=$(LLVM) examples/demo
+
+bench:
+	$(call install,bench)
+	$(call build,build,,rekindle)
+	bench/run $(ARGS)
+
+clean:
+	rm -rf build build-fuzz build-sanitize

@@ -1,0 +1,10 @@
+add_custom_target(fuzzers)
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${fuzz_sources})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(${name} ${source})
+	target_link_libraries(${name} PRIVATE rekindle_core)
+	target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+	add_dependencies(fuzzers ${name})
+endforeach()
