@@ -1,5 +1,7 @@
 #include "carry/summary.h"
 
+#include "carry/as_is.h"
+
 static int compare_fates(const void *left, const void *right)
 {
 	const struct rk_function_fate *a = left, *b = right;
@@ -8,9 +10,29 @@ static int compare_fates(const void *left, const void *right)
 				   : RK_COMPARE(a->function, b->function);
 }
 
-struct rk_summary rk_carry_summary(struct rk_arena *arena, const struct rk_carry *carry)
+static int compare_stale(const void *left, const void *right)
+{
+	const struct rk_function_fate *a = left, *b = right;
+	int order = RK_COMPARE(b->stale, a->stale);
+	return order ? order : RK_COMPARE(a->function, b->function);
+}
+
+rk_fates rk_summary_stale(struct rk_arena *arena, const struct rk_summary *summary)
+{
+	rk_fates stale = {0};
+	rk_each (fate, &summary->functions)
+		if (fate->stale > 0)
+			rk_push(arena, &stale, *fate);
+	rk_vec_sort(&stale, compare_stale);
+	return stale;
+}
+
+struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,
+				  struct rk_summary *out)
 {
 	RK_SCRATCH scratch = {0};
+	double *as_is = rk_arena_array(&scratch, double, carry->old.num_functions);
+	RK_TRY(rk_carry_as_is(carry, as_is));
 	uint8_t **bases = rk_match_bases(&scratch, &carry->match);
 	struct rk_summary summary = {.weight = carry->old.weight,
 				     .fit_percent = carry->old.fit_percent,
@@ -19,8 +41,9 @@ struct rk_summary rk_carry_summary(struct rk_arena *arena, const struct rk_carry
 		const struct rk_old_function *old = &carry->old.functions[f];
 		if (!old->body)
 			continue;
-		struct rk_function_fate fate = {f, old->name, carry->match.method[f], old->weight,
-						0};
+		struct rk_function_fate fate = {f,	     old->name, carry->match.method[f],
+						old->weight, 0,		old->weight - as_is[f]};
+		summary.as_is += as_is[f];
 		for (uint32_t b = 0; b < old->body->num_blocks; b++) {
 			double weight = rk_block_weight(old->body, old->counts, b);
 			summary.by_basis[bases[f][b]] += weight;
@@ -35,5 +58,6 @@ struct rk_summary rk_carry_summary(struct rk_arena *arena, const struct rk_carry
 		summary.new_functions += carry->flow.counts[f] != NULL;
 		summary.inferred_functions += carry->flow.counts[f] && carry->called[f];
 	}
-	return summary;
+	*out = summary;
+	return NULL;
 }

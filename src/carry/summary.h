@@ -8,27 +8,34 @@ struct rk_function_fate {
 	const char *name;
 	enum rk_method method;
 	double weight, lost;
+	double stale; // the weight that BOLT would drop without a carry
 };
+
+typedef RK_VEC(struct rk_function_fate) rk_fates;
 
 struct rk_summary {
 	double weight, fit_percent;
+	double as_is; // the weight that BOLT would accept without a carry
 	bool sparse;
 	double by_basis[RK_NUM_BASES]; // weight; that of RK_LOST is what was not carried
 	struct {
 		uint32_t functions;
 		double weight;
 	} by_method[RK_NUM_METHODS];
-	RK_VEC(struct rk_function_fate) functions; // all that ran, the costliest loss first
-	uint32_t new_functions;			   // with counts
-	uint32_t inferred_functions;		   // of those, counted from their callers
-	double seconds;				   // for the caller to set
+	rk_fates functions;	     // all that ran, the costliest loss first
+	uint32_t new_functions;	     // with counts
+	uint32_t inferred_functions; // of those, counted from their callers
+	double seconds;		     // for the caller to set
 };
 
-struct rk_summary rk_carry_summary(struct rk_arena *arena, const struct rk_carry *carry);
+RK_CHECKED struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,
+					     struct rk_summary *out);
+// The functions with stale weight, the costliest first.
+rk_fates rk_summary_stale(struct rk_arena *arena, const struct rk_summary *summary);
 
 static inline double rk_summary_percent(const struct rk_summary *summary, double weight)
 {
-	return summary->weight > 0 ? 100 * weight / summary->weight : 0;
+	return summary->weight > 0 ? 100 * (weight / summary->weight) : 0;
 }
 
 static inline double rk_summary_carried_percent(const struct rk_summary *summary)

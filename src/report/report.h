@@ -8,7 +8,12 @@
 #include <jansson.h>
 
 void rk_report_summary(FILE *stream, const struct rk_summary *summary);
+// The same for someone who asks how stale a profile is, with `most` functions in each list.
+void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t most);
 json_t *rk_summary_json(const struct rk_summary *summary);
+// One self-contained HTML page.
+void rk_report_page(FILE *stream, const struct rk_carry_inputs *inputs,
+		    const struct rk_carry *carry, const struct rk_summary *summary);
 
 void rk_report_explanation(FILE *stream, const struct rk_carry *carry,
 			   const struct rk_explanation *explanation);

@@ -7,16 +7,8 @@ enum {
 	NAME_WIDTH = 72
 };
 
-void rk_report_summary(FILE *stream, const struct rk_summary *summary)
+static void report_methods(FILE *stream, const struct rk_summary *summary)
 {
-	RK_SCRATCH scratch = {0};
-	fprintf(stream, "Carried %.1f%% of the profile's weight in %.2f s\n",
-		rk_summary_carried_percent(summary), summary->seconds);
-	for (int basis = RK_NUM_BASES; basis--;)
-		if (summary->by_basis[basis] > 0)
-			fprintf(stream, "  %6.1f%%  %s\n",
-				rk_summary_percent(summary, summary->by_basis[basis]),
-				rk_basis_words[basis].phrase);
 	fprintf(stream,
 		"Functions: %u ran in the old build, %u have counts in the new one (%u from their "
 		"callers)\n",
@@ -27,19 +19,69 @@ void rk_report_summary(FILE *stream, const struct rk_summary *summary)
 				rk_summary_percent(summary, summary->by_method[method].weight),
 				summary->by_method[method].functions,
 				rk_method_words[method].phrase);
-	for (uint32_t i = 0; i < RK_MIN(summary->functions.len, LOSSES_SHOWN) &&
-			     summary->functions.data[i].lost > 0;
-	     i++) {
-		const struct rk_function_fate *fate = &summary->functions.data[i];
-		fprintf(stream, "%s  %6.2f%%  %s (%s)\n", i ? "" : "Costliest losses\n",
-			rk_summary_percent(summary, fate->lost),
-			rk_shorten(&scratch, rk_display_name(&scratch, fate->name), NAME_WIDTH),
-			rk_method_words[fate->method].phrase);
+}
+
+static void report_fate(FILE *stream, const struct rk_function_fate *fate, double percent)
+{
+	RK_SCRATCH scratch = {0};
+	fprintf(stream, "  %6.2f%%  %s (%s)\n", percent,
+		rk_shorten(&scratch, rk_display_name(&scratch, fate->name), NAME_WIDTH),
+		rk_method_words[fate->method].phrase);
+}
+
+static void report_losses(FILE *stream, const struct rk_summary *summary, uint32_t most)
+{
+	const struct rk_function_fate *fates = summary->functions.data;
+	for (uint32_t i = 0; i < RK_MIN(summary->functions.len, most) && fates[i].lost > 0; i++) {
+		fputs(i ? "" : "Costliest losses\n", stream);
+		report_fate(stream, &fates[i], rk_summary_percent(summary, fates[i].lost));
 	}
 	if (summary->sparse)
 		fputs("The profile is a thin sample, so code without records was taken as unknown, "
 		      "not cold.\n",
 		      stream);
+}
+
+void rk_report_summary(FILE *stream, const struct rk_summary *summary)
+{
+	fprintf(stream, "Carried %.1f%% of the profile's weight in %.2f s\n",
+		rk_summary_carried_percent(summary), summary->seconds);
+	for (int basis = RK_NUM_BASES; basis--;)
+		if (summary->by_basis[basis] > 0)
+			fprintf(stream, "  %6.1f%%  %s\n",
+				rk_summary_percent(summary, summary->by_basis[basis]),
+				rk_basis_words[basis].phrase);
+	report_methods(stream, summary);
+	report_losses(stream, summary, LOSSES_SHOWN);
+}
+
+void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t most)
+{
+	RK_SCRATCH scratch = {0};
+	fprintf(stream,
+		"Of the profile's weight\n  %6.1f%%  fits the new build as it is\n"
+		"  %6.1f%%  can be carried\n  %6.1f%%  is lost\n",
+		rk_summary_percent(summary, summary->as_is), rk_summary_carried_percent(summary),
+		rk_summary_percent(summary, summary->by_basis[RK_LOST]));
+	report_methods(stream, summary);
+	rk_fates stale = rk_summary_stale(&scratch, summary);
+	for (uint32_t i = 0; i < RK_MIN(stale.len, most); i++) {
+		fputs(i ? "" : "Costliest functions that do not fit as they are\n", stream);
+		report_fate(stream, &stale.data[i],
+			    rk_summary_percent(summary, stale.data[i].stale));
+	}
+	report_losses(stream, summary, most);
+}
+
+static json_t *fate_json(const struct rk_summary *summary, const struct rk_function_fate *fate)
+{
+	RK_SCRATCH scratch = {0};
+	return json_pack("{ss ss ss sf sf sf}", "name", rk_display_name(&scratch, fate->name),
+			 "symbol", rk_printable(&scratch, rk_str(fate->name)), "method",
+			 rk_method_words[fate->method].key, "weight_percent",
+			 rk_summary_percent(summary, fate->weight), "lost_percent",
+			 rk_summary_percent(summary, fate->lost), "stale_percent",
+			 rk_summary_percent(summary, fate->stale));
 }
 
 json_t *rk_summary_json(const struct rk_summary *summary)
@@ -59,21 +101,18 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 				  rk_summary_percent(summary, summary->by_method[method].weight)));
 	for (uint32_t i = 0; i < RK_MIN(summary->functions.len, LOSSES_LISTED) &&
 			     summary->functions.data[i].lost > 0;
-	     i++) {
-		const struct rk_function_fate *fate = &summary->functions.data[i];
-		json_array_append_new(
-			losses,
-			json_pack("{ss ss ss sf sf}", "name", rk_display_name(&scratch, fate->name),
-				  "symbol", rk_printable(&scratch, rk_str(fate->name)), "method",
-				  rk_method_words[fate->method].key, "weight_percent",
-				  rk_summary_percent(summary, fate->weight), "lost_percent",
-				  rk_summary_percent(summary, fate->lost)));
-	}
+	     i++)
+		json_array_append_new(losses, fate_json(summary, &summary->functions.data[i]));
+	json_t *stale = json_array();
+	rk_fates fates = rk_summary_stale(&scratch, summary);
+	for (uint32_t i = 0; i < RK_MIN(fates.len, LOSSES_LISTED); i++)
+		json_array_append_new(stale, fate_json(summary, &fates.data[i]));
 	return json_pack(
-		"{si sf sf so so so s{sI sI sI} sf sb sf}", "version", RK_JSON_VERSION,
-		"carried_percent", rk_summary_carried_percent(summary), "lost_percent",
+		"{si sf sf sf so so so so s{sI sI sI} sf sb sf}", "version", RK_JSON_VERSION,
+		"as_is_percent", rk_summary_percent(summary, summary->as_is), "carried_percent",
+		rk_summary_carried_percent(summary), "lost_percent",
 		rk_summary_percent(summary, summary->by_basis[RK_LOST]), "evidence_percent",
-		evidence, "methods", methods, "losses", losses, "functions", "old",
+		evidence, "methods", methods, "losses", losses, "stale", stale, "functions", "old",
 		(json_int_t)summary->functions.len, "new", (json_int_t)summary->new_functions,
 		"from_callers", (json_int_t)summary->inferred_functions, "old_fit_percent",
 		summary->fit_percent, "sparse", summary->sparse, "seconds", summary->seconds);

@@ -1,0 +1,180 @@
+// The HTML report: page/page.css and page/page.js around one JSON document. The script builds the
+// view from it with text nodes only, so no name or source line is ever read as markup.
+#include "base/file.h"
+#include "report/report.h"
+#include "report/words.h"
+
+// These bound the page's size, whatever that of the program.
+enum {
+	MAX_FUNCTIONS = 2000,
+	MAX_ROWS = 20000, // of source, in all
+	MAX_ROWS_EACH = 2000,
+	NAME_WIDTH = 300,
+	LINE_WIDTH = 160,
+};
+
+// A loss counts this many times when functions compete for room on the page.
+#define LOSS_INTEREST 10.0
+
+static const char style[] = {
+#include "page.css.inc"
+	0};
+static const char script[] = {
+#include "page.js.inc"
+	0};
+
+static int compare_interest(const void *left, const void *right)
+{
+	const struct rk_function_fate *a = left, *b = right;
+	int order = RK_COMPARE(b->weight + LOSS_INTEREST * b->lost,
+			       a->weight + LOSS_INTEREST * a->lost);
+	return order ? order : RK_COMPARE(a->function, b->function);
+}
+
+static json_t *text_json(const char *text)
+{
+	RK_SCRATCH scratch = {0};
+	return text ? json_string(rk_printable(&scratch, rk_str(text))) : json_null();
+}
+
+static json_t *name_json(const char *symbol)
+{
+	RK_SCRATCH scratch = {0};
+	return json_string(rk_shorten(&scratch, rk_display_name(&scratch, symbol), NAME_WIDTH));
+}
+
+// One side of a row: [line, count, text], or null.
+static json_t *line_json(struct rk_arena *arena, const struct rk_line_side *side, uint64_t line,
+			 uint64_t count)
+{
+	if (!line)
+		return json_null();
+	// A character takes at most four bytes, so this is more than can be shown.
+	struct rk_str text = rk_str_head(rk_line_text(side, line), 4 * LINE_WIDTH + 4);
+	int indent = 0;
+	for (; rk_str_starts(text, "\t"); text = rk_str_skip(text, 1))
+		indent += 4;
+	const char *shown = rk_format(arena, "%*s%s", indent, "", rk_printable(arena, text));
+	return json_pack("[IIs]", (json_int_t)rk_low(line), (json_int_t)count,
+			 rk_shorten(arena, shown, LINE_WIDTH));
+}
+
+static json_t *file_json(const struct rk_line_side *side, const struct rk_body *body)
+{
+	if (!body || !rk_position_line(&body->scopes[0].declared))
+		return json_null();
+	const struct rk_source_file *file = &side->files[body->scopes[0].declared.file];
+	return text_json(file->relative ? file->relative : rk_path_base(file->path));
+}
+
+// Rows are [old side, new side, whether their text differs].
+static void add_source(json_t *function, const struct rk_carry *carry, uint32_t old, uint32_t *room)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_line_map *map = &carry->match.lines;
+	rk_line_pairs pairs =
+		rk_carry_line_pairs(&scratch, carry, old, carry->match.new_function[old]);
+	uint32_t shown = RK_MIN(pairs.len, RK_MIN(*room, MAX_ROWS_EACH));
+	json_t *rows = json_array();
+	for (const struct rk_line_pair *pair = pairs.data; json_array_size(rows) < shown; pair++) {
+		bool differs =
+			rk_line_hash(&map->old, pair->old) != rk_line_hash(&map->new, pair->new);
+		json_array_append_new(
+			rows,
+			rk_must(json_pack(
+				"[ooi]", line_json(&scratch, &map->old, pair->old, pair->old_count),
+				line_json(&scratch, &map->new, pair->new, pair->new_count),
+				differs)));
+	}
+	json_object_set_new(function, "rows", rows);
+	json_object_set_new(function, "rows_left_out", json_integer(pairs.len - shown));
+	*room -= shown;
+}
+
+static json_t *function_json(const struct rk_carry *carry, const struct rk_summary *summary,
+			     const struct rk_function_fate *fate)
+{
+	const struct rk_line_map *map = &carry->match.lines;
+	uint32_t new = carry->match.new_function[fate->function];
+	const char *new_name =
+		new == RK_NONE ? fate->name : rk_binary_function(&carry->new, new)->name;
+	return json_pack("{so so* so so ss sf sf sf}", "name", name_json(fate->name), "new_name",
+			 strcmp(new_name, fate->name) != 0 ? name_json(new_name) : NULL, "old_file",
+			 file_json(&map->old, carry->old.functions[fate->function].body),
+			 "new_file",
+			 file_json(&map->new, new == RK_NONE ? NULL : carry->new.bodies[new]),
+			 "method", rk_method_words[fate->method].phrase, "weight",
+			 rk_summary_percent(summary, fate->weight), "stale",
+			 rk_summary_percent(summary, fate->stale), "lost",
+			 rk_summary_percent(summary, fate->lost));
+}
+
+static json_t *functions_json(const struct rk_carry *carry, const struct rk_summary *summary)
+{
+	RK_SCRATCH scratch = {0};
+	rk_fates fates = summary->functions;
+	rk_vec_keep(&scratch, &fates);
+	rk_vec_sort(&fates, compare_interest);
+	fates.len = RK_MIN(fates.len, MAX_FUNCTIONS);
+	json_t *functions = json_array();
+	uint32_t room = MAX_ROWS;
+	rk_each (fate, &fates) {
+		json_t *function = function_json(carry, summary, fate);
+		if (room)
+			add_source(function, carry, fate->function, &room);
+		json_array_append_new(functions, function);
+	}
+	return functions;
+}
+
+static json_t *phrases_json(const struct rk_words *words, int count)
+{
+	json_t *phrases = json_object();
+	for (int i = 0; i < count; i++)
+		json_object_set_new(phrases, words[i].key, json_string(words[i].phrase));
+	return phrases;
+}
+
+static json_t *page_json(const struct rk_carry_inputs *inputs, const struct rk_carry *carry,
+			 const struct rk_summary *summary)
+{
+	json_t *totals = rk_summary_json(summary);
+	json_object_del(totals, "seconds");
+	json_object_del(totals, "losses");
+	json_object_del(totals, "stale");
+	return json_pack("{so sI so so so so so}", "profile", text_json(inputs->profiles[0]),
+			 "profiles", (json_int_t)inputs->num_profiles, "new",
+			 text_json(inputs->new_binary), "summary", totals, "method_phrases",
+			 phrases_json(rk_method_words, RK_NUM_METHODS), "evidence_phrases",
+			 phrases_json(rk_basis_words, RK_NUM_BASES), "functions",
+			 functions_json(carry, summary));
+}
+
+// JSON has '<' only inside strings. With it escaped, nothing can end the script element.
+static int write_escaped(const char *text, size_t size, void *stream)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '<')
+			fputs("\\u003c", stream);
+		else
+			fputc(text[i], stream);
+	}
+	return 0;
+}
+
+void rk_report_page(FILE *stream, const struct rk_carry_inputs *inputs,
+		    const struct rk_carry *carry, const struct rk_summary *summary)
+{
+	fprintf(stream,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<title>rekindle report</title>\n<style>\n%s</style>\n<body>\n"
+		"<noscript>%.1f%% of the profile's weight can be carried. The rest of this report "
+		"needs JavaScript.</noscript>\n"
+		"<script type=\"application/json\" id=\"data\">",
+		style, rk_summary_carried_percent(summary));
+	json_t *data = rk_must(page_json(inputs, carry, summary));
+	json_dump_callback(data, write_escaped, stream, JSON_COMPACT | JSON_REAL_PRECISION(6));
+	json_decref(data);
+	fprintf(stream, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", script);
+}
