@@ -3,28 +3,53 @@
 #include "carry/counting.h"
 #include "infer/load.h"
 #include "infer/repair.h"
+#include "profile/pack.h"
 
-static struct rk_error *take_snapshot(struct rk_pool *pool, const struct rk_carry_inputs *inputs,
-				      const struct rk_tree *sources, struct rk_snapshot *out)
+struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tree *sources,
+				   const struct rk_carry_inputs *inputs, struct rk_snapshot *out)
 {
-	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open(pool, inputs->old_binary, RK_WITH_DEBUG, &binary));
+	for (uint32_t i = 0; i < inputs->num_profiles; i++)
+		if (rk_is_pack(inputs->profiles[i]))
+			return rk_error_new(
+				"%s is a pack already; give the profile that it was made from",
+				inputs->profiles[i]);
 	struct rk_flow flow;
-	RK_TRY(rk_flow_load(&binary, inputs->profiles, inputs->num_profiles,
-			    inputs->min_fit_percent, &flow));
+	RK_TRY(rk_flow_load(binary, inputs->profiles, inputs->num_profiles, inputs->min_fit_percent,
+			    &flow));
 	if (!inputs->options.disabled[RK_STAGE_REPAIR])
 		rk_repair(&flow);
 	return rk_snapshot_take(&flow, sources, out);
+}
+
+static struct rk_error *read_old_build(struct rk_pool *pool, const struct rk_carry_inputs *inputs,
+				       struct rk_snapshot *out)
+{
+	struct rk_tree sources;
+	RK_TRY(rk_tree_open(inputs->old_sources, &sources));
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_binary_open(pool, inputs->old_binary, RK_WITH_DEBUG, &binary));
+	return rk_carry_snapshot(&binary, &sources, inputs, out);
+}
+
+static struct rk_error *read_pack(struct rk_pool *pool, const struct rk_carry_inputs *inputs,
+				  struct rk_snapshot *out)
+{
+	RK_TRY(rk_pack_read(&rk_pool_caller(pool)->arena, inputs->profiles[0], out));
+	// Sources are compared only if both builds have them.
+	for (uint32_t file = 0; !inputs->new_sources && file < out->num_files; file++)
+		out->files[file] = (struct rk_source_file){.path = out->files[file].path};
+	return NULL;
 }
 
 struct rk_error *rk_carry_run(struct rk_pool *pool, const struct rk_carry_inputs *inputs,
 			      struct rk_carry *out)
 {
 	*out = (struct rk_carry){0};
-	struct rk_tree old_sources, new_sources;
-	RK_TRY(rk_tree_open(inputs->old_sources, &old_sources));
+	struct rk_tree new_sources;
 	RK_TRY(rk_tree_open(inputs->new_sources, &new_sources));
-	RK_TRY(take_snapshot(pool, inputs, &old_sources, &out->old));
+	RK_TRY((inputs->old_binary ? read_old_build : read_pack)(pool, inputs, &out->old));
+	if (!out->old.has_sources)
+		new_sources = (struct rk_tree){0};
 	RK_TRY(rk_binary_open(pool, inputs->new_binary, RK_WITH_DEBUG, &out->new));
 	RK_TRY(rk_match_builds(&out->old, &out->new, &new_sources, &inputs->options, &out->match));
 	return rk_carry_count(out);

@@ -11,7 +11,8 @@
 struct rk_carry_inputs {
 	const char *const *profiles;
 	uint32_t num_profiles;
-	const char *old_binary, *new_binary;
+	const char *old_binary; // NULL: the one profile is a pack
+	const char *new_binary;
 	const char *old_sources, *new_sources; // directories, or NULL
 	double min_fit_percent;
 	struct rk_match_options options;
@@ -27,6 +28,11 @@ struct rk_carry {
 			  // call it
 };
 
+// The first half of a carry. Of `inputs` it uses the profiles, the least fit and the options.
+RK_CHECKED struct rk_error *rk_carry_snapshot(struct rk_binary *binary,
+					      const struct rk_tree *sources,
+					      const struct rk_carry_inputs *inputs,
+					      struct rk_snapshot *out);
 // Close the carry after a failure too. What it holds lives in the pool.
 RK_CHECKED struct rk_error *rk_carry_run(struct rk_pool *pool, const struct rk_carry_inputs *inputs,
 					 struct rk_carry *out);

@@ -12,3 +12,13 @@ double cli_min_fit(const struct cli_args *args);
 // Runs the carry, and warns of what made it poorer than it could be.
 RK_CHECKED struct rk_error *
 cli_run_carry(struct cli_args *args, const struct rk_carry_inputs *inputs, struct rk_carry *out);
+
+// For commands that read one build: --binary, and what helps to find its debug file and sources.
+#define CLI_BINARY_FLAGS FLAG_BINARY, FLAG_DEBUG, FLAG_DEBUG_DIR
+#define CLI_BUILD_FLAGS CLI_BINARY_FLAGS, FLAG_SRC, FLAG_PATH_MAP
+// `sources` may be NULL. `binary` must be all zeros; close it after a failure too.
+RK_CHECKED struct rk_error *cli_open_build(struct cli_args *args, enum rk_detail detail,
+					   struct rk_binary *binary, struct rk_tree *sources);
+// Warns of debug information and sources that the snapshot lacks. `sources` may be NULL.
+void cli_warn_of_snapshot(const struct rk_snapshot *snapshot, const char *binary,
+			  const char *sources);

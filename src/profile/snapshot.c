@@ -88,7 +88,9 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 	struct rk_pool *pool = flow->binary->pool;
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	const struct rk_strings *paths = &flow->binary->units.files;
-	*out = (struct rk_snapshot){.num_files = paths->text.len,
+	*out = (struct rk_snapshot){.binary = copy(arena, rk_path_base(flow->binary->elf.path)),
+				    .has_sources = sources->directory != NULL,
+				    .num_files = paths->text.len,
 				    .fit_percent = rk_flow_fit_percent(flow),
 				    .sparse = flow->sparse};
 	take_functions(arena, flow, out);

@@ -7,7 +7,8 @@
 struct rk_old_function {
 	const char *name, *unit; // as in struct rk_function
 	uint32_t ordinal, size;
-	bool is_fragment; // a stub, or a split-off part of another function
+	uint32_t instance; // see rk_binary_instance
+	bool is_fragment;  // a stub, or a split-off part of another function
 	// Only a function that ran has these.
 	const struct rk_body *body;
 	const struct rk_counts *counts;
@@ -15,6 +16,7 @@ struct rk_old_function {
 };
 
 struct rk_snapshot {
+	const char *binary; // its file name
 	uint32_t num_functions, num_aliases, num_files;
 	struct rk_old_function
 		*functions;	   // all of the binary's, which tells cold code from new code
@@ -22,7 +24,8 @@ struct rk_snapshot {
 	// Only files with code that ran have a text, and in it only the lines with such code.
 	struct rk_source_file *files;
 	double weight, fit_percent;
-	bool sparse; // as in struct rk_flow
+	bool sparse;	  // as in struct rk_flow
+	bool has_sources; // a source tree was given
 };
 
 // The snapshot lives in the pool of the flow's binary.

@@ -14,6 +14,8 @@ struct rk_source_file {
 	const char *path;     // as the debug information has it
 	const char *relative; // within the tree, or NULL if it is not there
 	struct rk_text text;
+	bool missing; // it was wanted and not found, and is not a system's or compiler's file
+	bool differs; // from the file that was compiled, by the compiler's checksum
 };
 
 RK_CHECKED struct rk_error *rk_tree_open(const char *directory, struct rk_tree *out);
