@@ -141,6 +141,8 @@ static uint32_t add_scope(struct walk *w, Dwarf_Die *entry, uint32_t parent)
 		return parent;
 	uint64_t site = rk_mix(rk_mix(rk_pair(parent, origin.key), rk_pair(call.line, call.column)),
 			       origin.declared.line);
+	if (w->reader->exact)
+		site = rk_mix(rk_mix(site, call.discriminator), rk_str_hash(rk_str(origin.name)));
 	uint32_t scope = rk_map_add(w->scratch, &w->by_site, site, w->scopes.len);
 	if (scope == w->scopes.len)
 		rk_push(w->scratch, &w->scopes,
@@ -263,6 +265,8 @@ static struct rk_error *read_function(struct walk *w)
 	w->unit = &units->list.data[units->places[w->function].unit];
 	w->scopes.data[0].declared = origin.declared;
 	w->scopes.data[0].key = *origin.name ? origin.key : w->scopes.data[0].key;
+	if (w->reader->exact && *origin.name)
+		w->scopes.data[0].name = rk_str_dup(w->reader->arena, rk_str(origin.name));
 	void *next;
 	return walk_children(w, &entry, 0, 0, &next);
 }

@@ -21,6 +21,10 @@ struct rk_debug_reader {
 	const struct rk_worker *worker;
 	struct rk_origins *origins;
 	struct rk_arena *arena; // for `origins` and for results
+	// Scopes as a compiler's profile has them: calls that differ in their discriminator or
+	// their callee's full name stay apart, and scope 0 has the name that the debug information
+	// gives.
+	bool exact;
 };
 
 // Sets the body's scopes, and each instruction's scope and position. Even after a failure the body

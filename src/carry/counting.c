@@ -11,9 +11,11 @@ enum {
 	MAX_WAVES = 12
 };
 
-struct wave {
+struct counting {
 	struct rk_carry *carry;
 	uint32_t *functions;
+	float **reach;	    // [function][block]; NULL where counts were copied
+	float *entry_reach; // [function] of the likeliest call to it
 };
 
 struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_carry *carry,
@@ -49,9 +51,9 @@ static struct rk_counts *copy_counts(struct rk_arena *arena, const struct rk_car
 
 static void count_function(void *context, struct rk_worker *worker, uint32_t item)
 {
-	struct wave *wave = context;
-	struct rk_carry *carry = wave->carry;
-	uint32_t function = wave->functions[item];
+	struct counting *counting = context;
+	struct rk_carry *carry = counting->carry;
+	uint32_t function = counting->functions[item];
 	const struct rk_body *body = carry->new.bodies[function];
 	uint32_t twin = carry->called[function] ? RK_NONE : rk_match_twin(&carry->match, function);
 	if (twin != RK_NONE && !carry->old.functions[twin].counts->opaque) {
@@ -62,21 +64,49 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	RK_SCRATCH scratch = {0};
 	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
 	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
-	rk_infer(body, &evidence, &carry->predictor, counts);
+	if (carry->called[function])
+		evidence.entry_reach = counting->entry_reach[function];
+	counting->reach[function] = rk_arena_array(&worker->arena, float, body->num_blocks);
+	rk_infer_with_reach(body, &evidence, &carry->predictor, counts, counting->reach[function]);
 	rk_infer_calls(&worker->arena, body, &evidence.targets, counts);
 	carry->flow.counts[function] = rk_counts_weight(body, counts) > 0 ? counts : NULL;
 }
 
-static void count_functions(struct rk_carry *carry, const rk_ids *functions)
+static void count_functions(struct counting *counting, const rk_ids *functions)
 {
 	RK_SCRATCH scratch = {0};
+	const struct rk_binary *new = &counting->carry->new;
 	rk_keys sized = {0};
 	rk_each (f, functions)
-		if (carry->new.bodies[*f])
-			rk_push(&scratch, &sized,
-				rk_pair(carry->new.bodies[*f]->num_blocks >> 6, *f));
-	struct wave wave = {carry, rk_largest_first(&scratch, &sized)};
-	rk_pool_run(carry->new.pool, "inferring counts", sized.len, count_function, &wave);
+		if (new->bodies[*f])
+			rk_push(&scratch, &sized, rk_pair(new->bodies[*f]->num_blocks >> 6, *f));
+	counting->functions = rk_largest_first(&scratch, &sized);
+	rk_pool_run(new->pool, "inferring counts", sized.len, count_function, counting);
+	rk_each (f, functions) {
+		const struct rk_counts *counts = counting->carry->flow.counts[*f];
+		for (uint32_t c = 0; counts && c < counts->calls.len; c++) {
+			const struct rk_call *call = &counts->calls.data[c];
+			float reach =
+				counting->reach[*f]
+					? counting->reach[*f]
+							 [new->bodies[*f]->insns[call->insn].block]
+					: 1;
+			if (call->callee != RK_NONE)
+				counting->entry_reach[call->callee] =
+					RK_MAX(counting->entry_reach[call->callee], reach);
+		}
+	}
+}
+
+// Branch habits are learned from the new code, whose constants and names may all have changed.
+static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32_t function,
+				   struct rk_evidence *out)
+{
+	const struct rk_carry *carry = context;
+	if (!rk_match_has_counts(&carry->match, function))
+		return NULL;
+	*out = rk_match_shares(arena, &carry->match, function);
+	return carry->new.bodies[function];
 }
 
 static rk_ids find_undercounted(struct rk_arena *arena, struct rk_carry *carry)
@@ -117,22 +147,24 @@ struct rk_error *rk_carry_count(struct rk_carry *carry)
 {
 	RK_SCRATCH scratch = {0};
 	const bool *disabled = carry->match.options.disabled;
+	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	struct counting counting = {carry, NULL, rk_arena_array(&scratch, float *, num_functions),
+				    rk_arena_array(&scratch, float, num_functions)};
 	carry->flow = rk_flow_new(&carry->new);
-	carry->called = rk_arena_array(rk_match_arena(&carry->match), uint64_t,
-				       rk_binary_num_functions(&carry->new));
+	carry->called = rk_arena_array(rk_match_arena(&carry->match), uint64_t, num_functions);
 	if (!disabled[RK_STAGE_LEARNING])
-		carry->predictor = rk_predictor_train(carry->new.pool, &carry->old);
+		carry->predictor = rk_predictor_train(carry->new.pool, num_functions, teach, carry);
 	carry->predictor.never_ran = find_never_ran(carry);
 	rk_ids functions = {0};
 	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
 		if (rk_match_has_counts(&carry->match, f))
 			rk_push(&scratch, &functions, f);
-	count_functions(carry, &functions);
+	count_functions(&counting, &functions);
 	for (unsigned wave = 0; wave < MAX_WAVES && functions.len && !disabled[RK_STAGE_NEW_CODE];
 	     wave++) {
 		functions = find_undercounted(&scratch, carry);
 		RK_TRY(rk_match_adopt(&carry->match, functions.data, functions.len));
-		count_functions(carry, &functions);
+		count_functions(&counting, &functions);
 	}
 	return NULL;
 }

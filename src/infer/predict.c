@@ -4,12 +4,13 @@
 
 #include <math.h>
 
-#define TAKEN_ODDS (-0.5)  // compilers lay the likelier side out next
-#define LOOP_ODDS 2.0	   // of staying in a loop
-#define DOOMED_ODDS 8.0	   // against a dead end
-#define COLD_CALL_ODDS 4.0 // against calling a function that never ran
-#define EQUAL_ODDS 0.3	   // against two values being equal
+#define TAKEN_ODDS (-0.5) // compilers lay the likelier side out next
+#define LOOP_ODDS 2.0	  // of staying in a loop
+#define DOOMED_ODDS 8.0	  // against a dead end
+
+#define EQUAL_ODDS 0.3 // against two values being equal
 #define LEARNING_RATE 0.1
+#define LEAST_TAUGHT 0.5 // the confidence of a share that is learned from
 #define MAX_LEARNED_ODDS 4.0
 
 enum {
@@ -38,23 +39,20 @@ static const struct rk_insn *first_call(const struct rk_body *body, uint32_t blo
 }
 
 // The log-odds that the rules hold against going to `to`.
-static double aversion(const struct rk_predictor *predictor, const struct rk_body *body,
-		       const struct rk_shape *shape, uint32_t from, uint32_t to)
+static double aversion(const struct rk_body *body, const struct rk_shape *shape, uint32_t from,
+		       uint32_t to)
 {
 	to = rk_body_skip_empty(body, to);
-	const struct rk_insn *call = predictor->never_ran ? first_call(body, to) : NULL;
-	bool cold_call = call && call->callee != RK_NONE && predictor->never_ran[call->callee];
-	return (shape->doomed[to] ? DOOMED_ODDS : 0) + (cold_call ? COLD_CALL_ODDS : 0) +
+	return (shape->doomed[to] ? DOOMED_ODDS : 0) +
 	       (shape->depth[to] < shape->depth[from] ? LOOP_ODDS : 0);
 }
 
-static double rule_odds(const struct rk_predictor *predictor, const struct rk_body *body,
-			const struct rk_shape *shape, uint32_t b)
+static double rule_odds(const struct rk_body *body, const struct rk_shape *shape, uint32_t b)
 {
 	const struct rk_edge *taken = &body->edges[body->blocks[b].first_edge];
 	uint8_t condition = rk_block_last(body, b)->condition;
-	double odds = TAKEN_ODDS + aversion(predictor, body, shape, b, b + 1) -
-		      aversion(predictor, body, shape, b, taken->to);
+	double odds =
+		TAKEN_ODDS + aversion(body, shape, b, b + 1) - aversion(body, shape, b, taken->to);
 	if ((condition & ~RK_IF_NOT) == RK_IF_EQUAL)
 		odds += condition & RK_IF_NOT ? EQUAL_ODDS : -EQUAL_ODDS;
 	return odds;
@@ -124,32 +122,31 @@ static double logistic(double odds)
 }
 
 struct training {
-	const struct rk_snapshot *snapshot;
+	rk_teacher *teacher;
+	void *context;
 	example_list *examples; // [function]
 };
 
-static void collect_examples(void *context, struct rk_worker *worker, uint32_t f)
+static void collect_examples(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct training *t = context;
-	const struct rk_body *body = t->snapshot->functions[f].body;
-	const struct rk_counts *counts = t->snapshot->functions[f].counts;
-	if (!body || counts->opaque)
-		return;
 	RK_SCRATCH scratch = {0};
+	struct rk_evidence evidence;
+	const struct rk_body *body = t->teacher(t->context, &scratch, item, &evidence);
+	if (!body)
+		return;
 	struct rk_shape shape = rk_shape_of(&scratch, body);
 	example_list examples = {0};
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
-		const uint64_t *edges = &counts->edge[body->blocks[b].first_edge];
-		if (!rk_block_forks(body, b) || (!edges[0] && !edges[1]))
+		if (!rk_block_forks(body, b) || evidence.share_confidence[b] < LEAST_TAUGHT)
 			continue;
-		struct example example = {
-			.odds = (float)rule_odds(&(struct rk_predictor){0}, body, &shape, b),
-			.taken = (float)((double)edges[0] / ((double)edges[0] + (double)edges[1]))};
+		struct example example = {.odds = (float)rule_odds(body, &shape, b),
+					  .taken = evidence.share[body->blocks[b].first_edge]};
 		describe(body, &shape, b, example.features);
 		rk_push(&scratch, &examples, example);
 	}
 	rk_vec_keep(&worker->arena, &examples);
-	t->examples[f] = examples;
+	t->examples[item] = examples;
 }
 
 // AdaGrad: a weight moves less the more it has moved.
@@ -165,16 +162,16 @@ static void learn(const struct example *example, float *weights, float *moved)
 	}
 }
 
-struct rk_predictor rk_predictor_train(struct rk_pool *pool, const struct rk_snapshot *snapshot)
+struct rk_predictor rk_predictor_train(struct rk_pool *pool, uint32_t num_items,
+				       rk_teacher *teacher, void *context)
 {
 	RK_SCRATCH scratch = {0};
-	struct training t = {snapshot,
-			     rk_arena_array(&scratch, example_list, snapshot->num_functions)};
-	rk_pool_run(pool, "learning branch habits", snapshot->num_functions, collect_examples, &t);
+	struct training t = {teacher, context, rk_arena_array(&scratch, example_list, num_items)};
+	rk_pool_run(pool, "learning branch habits", num_items, collect_examples, &t);
 	float *weights = rk_arena_array(&rk_pool_caller(pool)->arena, float, NUM_WEIGHTS);
 	float *moved = rk_arena_array(&scratch, float, NUM_WEIGHTS);
 	for (unsigned epoch = 0; epoch < EPOCHS; epoch++)
-		for (uint32_t f = 0; f < snapshot->num_functions; f++)
+		for (uint32_t f = 0; f < num_items; f++)
 			rk_each (example, &t.examples[f])
 				learn(example, weights, moved);
 	return (struct rk_predictor){.weights = weights};
@@ -183,7 +180,7 @@ struct rk_predictor rk_predictor_train(struct rk_pool *pool, const struct rk_sna
 static double taken_probability(const struct rk_predictor *predictor, const struct rk_body *body,
 				const struct rk_shape *shape, uint32_t b)
 {
-	double odds = rule_odds(predictor, body, shape, b);
+	double odds = rule_odds(body, shape, b);
 	if (predictor->weights) {
 		uint32_t features[NUM_FEATURES];
 		describe(body, shape, b, features);
@@ -206,9 +203,8 @@ void rk_predict(const struct rk_predictor *predictor, const struct rk_body *body
 	double total = body->blocks[block].flags & RK_BLOCK_EXITS ? 0.5 : 0;
 	bool chooses = total > 0 || rk_block_degree(body, block) > 1;
 	rk_each_edge (e, body, block) {
-		probability[e] = chooses ? (float)exp(-aversion(predictor, body, shape, block,
-								body->edges[e].to))
-					 : 1;
+		probability[e] =
+			chooses ? (float)exp(-aversion(body, shape, block, body->edges[e].to)) : 1;
 		total += probability[e];
 	}
 	rk_each_edge (e, body, block)

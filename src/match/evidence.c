@@ -31,7 +31,7 @@ struct tally {
 	uint32_t *scope_link;
 	double *edge_count, *edge_sure;
 	bool *edge_voted;
-	bool entry_is_partial;
+	bool entry_is_partial, shares_only;
 };
 
 #define each_link(link, match, function) \
@@ -68,7 +68,7 @@ static struct rk_votes votes_of_identical(struct tally *t, const struct rk_count
 {
 	const struct rk_body *body = t->body;
 	struct rk_votes votes = {0};
-	for (uint32_t i = 0; i < body->num_insns; i++) {
+	for (uint32_t i = 0; !t->shares_only && i < body->num_insns; i++) {
 		const struct rk_insn *insn = &body->insns[i];
 		float weight = (float)IDENTICAL_WEIGHT / (float)rk_block_length(body, insn->block);
 		rk_push(t->scratch, &votes.blocks,
@@ -137,7 +137,7 @@ static void add_link(struct tally *t, const struct rk_link *link)
 	const struct rk_counts *counts = t->match->old->functions[link->ends.old_function].counts;
 	struct rk_votes votes =
 		link->identical && !counts->opaque ? votes_of_identical(t, counts) : link->votes;
-	if (link->absolute)
+	if (link->absolute && !t->shares_only)
 		add_block_votes(t, link, &votes);
 	rk_each (vote, &votes.edges) {
 		double count = vote->count * (link->scale + SHAPE_SCALE) * vote->confidence;
@@ -204,8 +204,8 @@ static void settle_shares(struct tally *t)
 	}
 }
 
-struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,
-				     uint32_t new_function)
+static struct rk_evidence tally_votes(struct rk_arena *arena, const struct rk_match *match,
+				      uint32_t new_function, bool shares_only)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = match->new->bodies[new_function];
@@ -213,6 +213,7 @@ struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_mat
 			  .scratch = &scratch,
 			  .match = match,
 			  .body = body,
+			  .shares_only = shares_only,
 			  .evidence = rk_evidence_new(arena, body),
 			  .scope_mass = rk_arena_array(&scratch, double, body->num_scopes),
 			  .scope_link = rk_arena_ids(&scratch, body->num_scopes),
@@ -230,6 +231,18 @@ struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_mat
 		t.evidence.entry.ceiling = t.entry_is_partial ? 0 : (float)ENTRY_SURE;
 	}
 	return t.evidence;
+}
+
+struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,
+				     uint32_t new_function)
+{
+	return tally_votes(arena, match, new_function, false);
+}
+
+struct rk_evidence rk_match_shares(struct rk_arena *arena, const struct rk_match *match,
+				   uint32_t new_function)
+{
+	return tally_votes(arena, match, new_function, true);
 }
 
 static enum rk_basis basis_of_identical(const struct rk_match *match, const struct rk_link *link)

@@ -123,6 +123,9 @@ bool rk_match_has_counts(const struct rk_match *match, uint32_t new_function);
 uint32_t rk_match_twin(const struct rk_match *match, uint32_t new_function);
 struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,
 				     uint32_t new_function);
+// The same, but with only the branches' shares, which is quicker.
+struct rk_evidence rk_match_shares(struct rk_arena *arena, const struct rk_match *match,
+				   uint32_t new_function);
 // For each old function that ran, the enum rk_basis of each of its blocks.
 uint8_t **rk_match_bases(struct rk_arena *arena, const struct rk_match *match);
 

@@ -76,6 +76,8 @@ static inline float rk_token_weight(const struct rk_token *token)
 {
 	static const float weights[] = {
 		[RK_INSN_PLAIN] = 1, [RK_INSN_SHUFFLE] = 0.25F, [RK_INSN_STORE] = 1.5F};
+	if (token->insn->kind == RK_INSN_RETURN)
+		return 1;
 	return token->insn->kind <= RK_INSN_STORE ? weights[token->insn->kind] : 3;
 }
 

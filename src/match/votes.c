@@ -232,7 +232,8 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 		vote_on_transfer(b, model, token, sure, partner != RK_NONE);
 	double count = old_count(b, model);
 	if (family && family->blocks[1] > family->blocks[0] && family->total > 0)
-		return (struct rk_estimate){count, weight * (float)COPY_FLOOR,
+		return (struct rk_estimate){partner == RK_NONE ? family->total : count,
+					    weight * (float)COPY_FLOOR,
 					    weight * (float)COPY_CEILING};
 	if (family && family->unclaimed > 0) {
 		count += family->unclaimed / family->blocks[1];

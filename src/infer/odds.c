@@ -1,0 +1,175 @@
+#include "infer/odds.h"
+
+#include <math.h>
+
+#define FULL_TRUST 0.05	      // the confidence from which an estimate overrules guesses
+#define SHARE_TRUST 0.3	      // a share's confidence counts for this much of an estimate's
+#define NEW_CASE_SHARE 0.2    // of the average case of a switch, for one without evidence
+#define COLD_ESCAPE 0.01      // the chance that a block known to be cold runs after all
+#define COLD_CALL_ESCAPE 0.05 // the same for a call of a function that never ran
+#define EVER_FACTOR 1.2	      // an edge is this much likelier to be taken ever than in one run
+#define LEAST_REACH 0.5	      // for a block that would run once
+#define HEAT_POWER 0.2	      // missing a hotter block costs more, so it needs less reach
+
+double rk_trust(double confidence)
+{
+	return confidence >= FULL_TRUST ? 1
+					: confidence * confidence / (2 * FULL_TRUST * FULL_TRUST);
+}
+
+static double total_probability(const struct rk_odds *odds, uint32_t b)
+{
+	double total = 0;
+	rk_each_edge (e, odds->body, b)
+		total += odds->probability[e];
+	return total;
+}
+
+static void rescale(struct rk_odds *odds, uint32_t b, double total)
+{
+	double now = total_probability(odds, b);
+	rk_each_edge (e, odds->body, b)
+		odds->probability[e] *= (float)(now > 0 ? total / now : 0);
+}
+
+static double share_trust(const struct rk_odds *odds, uint32_t b)
+{
+	return rk_trust(odds->evidence->share_confidence[b] * SHARE_TRUST);
+}
+
+static void adopt_shares(struct rk_odds *odds, uint32_t b)
+{
+	const float *share = odds->evidence->share;
+	double weight = share_trust(odds, b);
+	rk_each_edge (e, odds->body, b) {
+		odds->probability[e] *= (float)(share[e] < 0 ? NEW_CASE_SHARE : 1 - weight);
+		odds->probability[e] += share[e] < 0 ? 0 : (float)(weight * share[e]);
+	}
+}
+
+static bool calls_cold_function(const struct rk_body *body, const struct rk_predictor *predictor,
+				uint32_t b)
+{
+	if (!predictor->never_ran || !(body->blocks[b].flags & (RK_BLOCK_CALLS | RK_BLOCK_EXITS)))
+		return false;
+	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++)
+		if (body->insns[i].callee != RK_NONE && body->insns[i].kind != RK_INSN_BRANCH &&
+		    predictor->never_ran[body->insns[i].callee])
+			return true;
+	return false;
+}
+
+// Works backwards to find each block's chance of getting to hot code or an exit without passing
+// through cold code, and weighs the edges into it by that.
+static void choose_probabilities(struct rk_odds *odds, const struct rk_predictor *predictor,
+				 float *escape)
+{
+	const struct rk_body *body = odds->body;
+	for (uint32_t k = odds->shape.order.len; k--;) {
+		uint32_t b = odds->shape.order.data[k];
+		const struct rk_estimate *estimate = &odds->evidence->block[b];
+		bool decided = rk_block_forks(body, b) && share_trust(odds, b) >= 1;
+		rk_predict(decided ? &(struct rk_predictor){0} : predictor, body, &odds->shape, b,
+			   odds->probability);
+		double before = total_probability(odds, b);
+		rk_each_edge (e, body, b)
+			if (!rk_edge_goes_back(&odds->shape, &body->edges[e]))
+				odds->probability[e] *= escape[body->edges[e].to];
+		double chance = 1 - before + total_probability(odds, b);
+		if (rk_is_anchor(estimate) && estimate->count > 0)
+			chance = 1;
+		else if (calls_cold_function(body, predictor, b))
+			chance *= COLD_CALL_ESCAPE;
+		if (estimate->count <= 0)
+			chance *= 1 - (1 - COLD_ESCAPE) * rk_trust(estimate->ceiling);
+		escape[b] = (float)fmax(chance, COLD_ESCAPE * COLD_ESCAPE);
+		rescale(odds, b, before);
+		if (odds->evidence->share_confidence[b] > 0) {
+			adopt_shares(odds, b);
+			rescale(odds, b, before);
+		}
+	}
+}
+
+struct rk_odds rk_odds_of(struct rk_arena *arena, const struct rk_body *body,
+			  const struct rk_evidence *evidence, const struct rk_predictor *predictor,
+			  float *reach)
+{
+	struct rk_odds odds = {body, evidence, rk_shape_of(arena, body),
+			       rk_arena_array(arena, float, body->num_edges), reach};
+	choose_probabilities(&odds, predictor, rk_arena_array(arena, float, body->num_blocks));
+	reach[0] = evidence->entry_reach;
+	return odds;
+}
+
+static const struct rk_estimate *estimate_behind(const struct rk_odds *odds, uint32_t e)
+{
+	return &odds->evidence->block[rk_body_skip_empty(odds->body, odds->body->edges[e].to)];
+}
+
+// The chance that the edge is ever taken if its block runs.
+static double chance_ever(const struct rk_odds *odds, uint32_t e)
+{
+	uint32_t b = odds->body->edges[e].from, degree = rk_block_degree(odds->body, b);
+	if (odds->evidence->share[e] > 0 && share_trust(odds, b) >= 1)
+		return 1;
+	// The cases of a switch share its runs, yet many of them are used.
+	return fmin(odds->probability[e] * EVER_FACTOR * sqrt(degree > 2 ? degree : 1), 1);
+}
+
+double rk_odds_prune(struct rk_odds *odds, uint32_t b, double count)
+{
+	const struct rk_body *body = odds->body;
+	const struct rk_estimate *estimate = &odds->evidence->block[b];
+	if (rk_is_anchor(estimate) && estimate->count > 0)
+		odds->reach[b] = 1;
+	if (count <= 0)
+		return 0;
+	double least = LEAST_REACH * pow(fmax(count, 1), -HEAT_POWER),
+	       before = total_probability(odds, b);
+	uint32_t likeliest = body->blocks[b].first_edge;
+	rk_each_edge (e, body, b)
+		likeliest = odds->probability[e] > odds->probability[likeliest] ? e : likeliest;
+	rk_each_edge (e, body, b) {
+		uint32_t to = body->edges[e].to;
+		double reach = odds->reach[b] * chance_ever(odds, e);
+		bool needed = e == likeliest || odds->shape.depth[to] < odds->shape.depth[b] ||
+			      estimate_behind(odds, e)->count > 0;
+		if (reach < least && !needed)
+			odds->probability[e] = 0;
+		else
+			odds->reach[to] = (float)fmin(odds->reach[to] + reach, 1);
+	}
+	rescale(odds, b, before);
+	return odds->reach[b] / least;
+}
+
+bool rk_odds_learn(struct rk_odds *odds, const struct rk_counts *counts)
+{
+	const struct rk_body *body = odds->body;
+	bool guessed = false;
+	rk_each (b, &odds->shape.order) {
+		if (!counts->block[*b] || rk_block_degree(body, *b) < 2)
+			continue;
+		guessed |= !rk_is_anchor(&odds->evidence->block[*b]);
+		double free_before = 0, free_now = 0;
+		bool anchored = false;
+		rk_each_edge (e, body, *b) {
+			if (rk_is_anchor(estimate_behind(odds, e))) {
+				anchored = true;
+			} else {
+				free_before += odds->probability[e];
+				free_now += (double)counts->edge[e];
+			}
+		}
+		if (!anchored || (share_trust(odds, *b) >= 1 && rk_block_forks(body, *b)))
+			continue;
+		rk_each_edge (e, body, *b) {
+			bool is_free = !rk_is_anchor(estimate_behind(odds, e)) && free_before > 0;
+			double count = is_free ? free_now * odds->probability[e] / free_before
+					       : (double)counts->edge[e];
+			odds->probability[e] = (float)(count / (double)counts->block[*b]);
+		}
+	}
+	return guessed;
+}
