@@ -1,15 +1,112 @@
 #include "infer/load.h"
 
-#include "profile/fdata.h"
+#include "infer/infer.h"
+#include "profile/merge.h"
+#include "profile/pack.h"
+#include "profile/place.h"
+#include "profile/unpack.h"
+
+#include <math.h>
+
+// As in BOLT, so that a single sample in a long block still rounds to a count.
+#define COUNTS_PER_SAMPLE 1000.0
+// A block is trusted half as much as it can be at this many samples, and this many instructions.
+#define HALF_SURE_SAMPLES 2.0
+#define HALF_SURE_LENGTH 8.0
+#define EMPTY_CEILING 0.5
+#define SAMPLED_FLOOR 0.11 // enough for inference to keep a block with any sample warm
+
+struct sampling {
+	struct rk_flow *flow;
+	bool by_branch; // the event counts branches; any other grows with the instructions run
+};
+
+// A short block with few samples says little: chance and skid both count for more there.
+static struct rk_estimate estimate_block(const struct sampling *s, const struct rk_body *body,
+					 uint32_t b, double samples)
+{
+	double length = rk_block_length(body, b), chances = length;
+	if (s->by_branch) {
+		chances = 1;
+		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
+		     i++)
+			chances += body->insns[i].kind == RK_INSN_CALL;
+	}
+	double sure = length / (length + HALF_SURE_LENGTH);
+	if (samples <= 0)
+		return (struct rk_estimate){0, 0, (float)(EMPTY_CEILING * sure)};
+	return (struct rk_estimate){
+		fmin(samples * COUNTS_PER_SAMPLE / chances, (double)RK_COUNT_MAX),
+		(float)fmax(sure * samples / (samples + HALF_SURE_SAMPLES), SAMPLED_FLOOR),
+		(float)sure};
+}
+
+static void infer_function(void *context, struct rk_worker *worker, uint32_t f)
+{
+	const struct sampling *s = context;
+	struct rk_counts *counts = s->flow->counts[f];
+	const struct rk_body *body = s->flow->binary->bodies[f];
+	if (counts && rk_counts_weight(body, counts) > 0) {
+		RK_SCRATCH scratch = {0};
+		struct rk_evidence evidence = rk_evidence_new(&scratch, body);
+		for (uint32_t b = 0; b < body->num_blocks; b++)
+			evidence.block[b] = estimate_block(s, body, b, (double)counts->block[b]);
+		rk_infer(body, &evidence, &(struct rk_predictor){0}, counts);
+		rk_infer_calls(&worker->arena, body, &evidence.targets, counts);
+	}
+	if (counts && rk_counts_weight(body, counts) <= 0)
+		s->flow->counts[f] = NULL;
+}
+
+struct rk_error *rk_flow_from_records(struct rk_binary *binary, const struct rk_records *records,
+				      double min_fit_percent, struct rk_flow *out)
+{
+	RK_TRY(rk_flow_bind(binary, records, out));
+	RK_TRY(rk_flow_require_fit(out, records, min_fit_percent));
+	if (records->samples) {
+		struct sampling sampling = {out,
+					    records->event && strstr(records->event, "branches")};
+		rk_pool_run(binary->pool, "inferring edges from samples",
+			    rk_binary_num_functions(binary), infer_function, &sampling);
+		out->sparse = true;
+	}
+	return NULL;
+}
+
+struct rk_error *rk_flow_from_file(struct rk_binary *binary, const struct rk_profile_file *file,
+				   double min_fit_percent, struct rk_flow *out)
+{
+	if (file->format == RK_FORMAT_PACK) {
+		struct rk_snapshot snapshot;
+		struct rk_error *err =
+			rk_pack_parse(&rk_pool_caller(binary->pool)->arena, file->bytes, &snapshot);
+		return rk_error_wrap(err ? err : rk_snapshot_flow(&snapshot, binary, out), "%s",
+				     file->path);
+	}
+	RK_SCRATCH scratch = {0};
+	struct rk_records records;
+	RK_TRY(rk_profile_records(&scratch, file, &records));
+	RK_TRY(rk_records_place(&scratch, binary, &records));
+	return rk_flow_from_records(binary, &records, min_fit_percent, out);
+}
 
 struct rk_error *rk_flow_load(struct rk_binary *binary, const char *const *paths,
 			      uint32_t num_paths, double min_fit_percent, struct rk_flow *out)
 {
-	if (num_paths != 1)
-		return rk_error_new("give one profile");
+	if (num_paths == 1) {
+		RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
+		RK_TRY(rk_profile_open(paths[0], &file));
+		return rk_flow_from_file(binary, &file, min_fit_percent, out);
+	}
 	RK_SCRATCH scratch = {0};
-	struct rk_records records;
-	RK_TRY(rk_fdata_read(&scratch, paths[0], &records));
-	RK_TRY(rk_flow_bind(binary, &records, out));
-	return rk_flow_require_fit(out, &records, min_fit_percent);
+	struct rk_merge merge = {.inputs =
+					 rk_arena_array(&scratch, struct rk_merge_input, num_paths),
+				 .num_inputs = num_paths,
+				 .binary = binary,
+				 .min_fit_percent = min_fit_percent};
+	for (uint32_t i = 0; i < num_paths; i++)
+		merge.inputs[i] = (struct rk_merge_input){.path = paths[i], .weight = 1};
+	struct rk_records sum;
+	RK_TRY(rk_merge_run(&scratch, binary->pool, &merge, &sum));
+	return rk_flow_from_records(binary, &sum, 0, out);
 }

@@ -1,6 +1,7 @@
 // Lays records on a binary's graphs. Profilers spell one transfer in several ways, and BOLT's
 // instrumentation misreports jumps out of .cold parts, so the instruction has the last word.
 #include "profile/flow.h"
+#include "profile/place.h"
 
 enum verdict {
 	FITS,
@@ -14,20 +15,13 @@ struct binding {
 	const struct rk_symbol **symbols; // [name]
 	rk_ids functions;		  // those that records name
 	struct rk_groups by_source;
-	uint8_t *verdicts; // [record]
+	uint8_t *verdicts;	 // [record]
+	struct rk_arena *arenas; // [worker] for counts that will not be kept, or NULL
 };
 
-// Where a location lies in its owner's body. The function is RK_NONE if it is not in the binary.
 static struct rk_spot resolve(const struct binding *b, const struct rk_location *location)
 {
-	const struct rk_symbol *symbol = location->is_symbol ? b->symbols[location->name] : NULL;
-	if (!symbol)
-		return (struct rk_spot){RK_NONE, 0};
-	const struct rk_function *part = rk_binary_function(b->flow->binary, symbol->function);
-	if (location->offset >= part->size - symbol->offset)
-		return (struct rk_spot){part->owner, RK_NONE};
-	return (struct rk_spot){part->owner,
-				part->base + symbol->offset + (uint32_t)location->offset};
+	return rk_location_in_body(b->flow->binary, b->symbols, location);
 }
 
 static void add(uint64_t *count, uint64_t more)
@@ -103,6 +97,10 @@ static enum verdict bind_record(const struct binding *b, struct rk_arena *arena,
 	if (from == RK_NONE)
 		return MISFITS;
 	const struct rk_insn *insn = &body->insns[from];
+	if (b->records->samples) {
+		add(&b->flow->counts[f]->block[insn->block], record->count);
+		return FITS;
+	}
 	if (insn->kind == RK_INSN_RETURN)
 		return FITS;
 	bool calls = rk_insn_calls(body, insn);
@@ -128,14 +126,15 @@ static void bind_function(void *context, struct rk_worker *worker, uint32_t item
 	if (!b->flow->binary->bodies[f])
 		return;
 	RK_SCRATCH scratch = {0};
+	struct rk_arena *arena = b->arenas ? &b->arenas[worker->index] : &worker->arena;
 	struct rk_counts *counts = b->flow->counts[f] =
-		rk_counts_new(&worker->arena, b->flow->binary->bodies[f]);
+		rk_counts_new(arena, b->flow->binary->bodies[f]);
 	for (uint32_t k = b->by_source.first[f]; k < b->by_source.first[f + 1]; k++) {
 		uint32_t r = b->by_source.item[k];
 		b->verdicts[r] = (uint8_t)bind_record(b, &scratch, f, &b->records->list.data[r]);
 	}
 	rk_calls_normalize(&counts->calls);
-	rk_vec_keep(&worker->arena, &counts->calls);
+	rk_vec_keep(arena, &counts->calls);
 }
 
 // A record from outside counts if it enters a function or a landing pad. Others are returns.
@@ -145,7 +144,7 @@ static enum verdict bind_arrival(const struct binding *b, const struct rk_record
 	if (record->from.is_symbol && !b->symbols[record->from.name])
 		return strstr(b->records->names.text.data[record->from.name], "__BOLT_") ? UNCHECKED
 											 : MISFITS;
-	if (to.function == RK_NONE || !b->flow->counts[to.function])
+	if (b->records->samples || to.function == RK_NONE || !b->flow->counts[to.function])
 		return UNCHECKED;
 	const struct rk_body *body = b->flow->binary->bodies[to.function];
 	struct rk_counts *counts = b->flow->counts[to.function];
@@ -206,10 +205,9 @@ static void group_records(struct rk_arena *arena, struct binding *b)
 	const struct rk_binary *binary = b->flow->binary;
 	const struct rk_records *records = b->records;
 	bool *named = rk_arena_array(arena, bool, rk_binary_num_functions(binary));
-	b->symbols = rk_arena_array(arena, const struct rk_symbol *, records->names.text.len);
+	b->symbols = rk_records_symbols(arena, binary, records);
 	for (uint32_t name = 0; name < records->names.text.len; name++)
-		if ((b->symbols[name] =
-			     rk_symbols_find(&binary->symbols, records->names.text.data[name])))
+		if (b->symbols[name])
 			named[rk_binary_function(binary, b->symbols[name]->function)->owner] = true;
 	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
 		if (named[f])
@@ -223,22 +221,46 @@ static void group_records(struct rk_arena *arena, struct binding *b)
 			     records->list.len);
 }
 
+static struct rk_error *bind_records(struct rk_arena *scratch, struct binding *b)
+{
+	struct rk_flow *flow = b->flow;
+	group_records(scratch, b);
+	RK_TRY(rk_binary_load(flow->binary, b->functions.data, b->functions.len));
+	rk_pool_run(flow->binary->pool, "placing the profile", b->functions.len, bind_function, b);
+	for (uint32_t r = 0; r < b->records->list.len; r++) {
+		const struct rk_record *record = &b->records->list.data[r];
+		enum verdict verdict =
+			b->verdicts[r] == UNCHECKED ? bind_arrival(b, record) : b->verdicts[r];
+		flow->checked += verdict == UNCHECKED ? 0 : (double)record->count;
+		flow->fitting += verdict == FITS ? (double)record->count : 0;
+	}
+	return NULL;
+}
+
+struct rk_error *rk_records_require_fit(struct rk_binary *binary, const struct rk_records *records,
+					double min_percent)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_arena arenas[RK_MAX_THREADS] = {0};
+	struct rk_flow flow = {.binary = binary,
+			       .counts = rk_arena_array(&scratch, struct rk_counts *,
+							rk_binary_num_functions(binary))};
+	struct rk_error *err = bind_records(
+		&scratch, &(struct binding){.flow = &flow, .records = records, .arenas = arenas});
+	for (uint32_t i = 0; i < binary->pool->num_workers; i++)
+		rk_arena_deinit(&arenas[i]);
+	return err ? err : rk_flow_require_fit(&flow, records, min_percent);
+}
+
 struct rk_error *rk_flow_bind(struct rk_binary *binary, const struct rk_records *records,
 			      struct rk_flow *out)
 {
 	RK_SCRATCH scratch = {0};
 	*out = rk_flow_new(binary);
 	struct binding b = {.flow = out, .records = records};
-	group_records(&scratch, &b);
-	RK_TRY(rk_binary_load(binary, b.functions.data, b.functions.len));
-	rk_pool_run(binary->pool, "placing the profile", b.functions.len, bind_function, &b);
-	for (uint32_t r = 0; r < records->list.len; r++) {
-		const struct rk_record *record = &records->list.data[r];
-		enum verdict verdict =
-			b.verdicts[r] == UNCHECKED ? bind_arrival(&b, record) : b.verdicts[r];
-		out->checked += verdict == UNCHECKED ? 0 : (double)record->count;
-		out->fitting += verdict == FITS ? (double)record->count : 0;
-	}
+	RK_TRY(bind_records(&scratch, &b));
+	if (records->samples)
+		return NULL;
 	uint64_t *incoming = rk_flow_incoming(&scratch, out);
 	rk_each (f, &b.functions)
 		if (out->counts[*f])

@@ -1,88 +1,115 @@
 #include "profile/fdata.h"
 
+#include "profile/fields.h"
+
+enum {
+	FIRST_MEMORY_KIND = 3,
+	SHORTEST_RECORD = 8
+};
+
+struct spelling {
+	struct rk_str text;
+	uint32_t name;
+};
+
 struct parser {
 	struct rk_arena *arena;
 	struct rk_records *records;
-	struct rk_str rest; // of the line
-	// Most records repeat the name before them.
-	struct rk_str last_spelling;
-	uint32_t last_name;
+	struct spelling source; // most names repeat the last record's source
 };
 
-static bool is_blank(char c)
+// A backslash keeps the next byte in the name.
+static struct spelling escaped_name(struct parser *p, struct rk_str line)
 {
-	return c == ' ' || c == '\t';
-}
-
-// A backslash keeps the next byte in the field.
-static struct rk_str next_field(struct parser *p)
-{
-	while (p->rest.len && is_blank(p->rest.data[0]))
-		p->rest = rk_str_skip(p->rest, 1);
-	size_t len = 0;
-	while (len < p->rest.len && !is_blank(p->rest.data[len]))
-		len += p->rest.data[len] == '\\' ? 2 : 1;
-	struct rk_str field = rk_str_head(p->rest, len);
-	p->rest = rk_str_skip(p->rest, len);
-	return field;
-}
-
-static struct rk_error *expected(const char *what, struct rk_str found)
-{
-	if (!found.len)
-		return rk_error_new("expected %s, but the line ends", what);
-	return rk_error_new("expected %s, found '%.*s'", what, RK_STR_ARG(rk_str_head(found, 40)));
-}
-
-static struct rk_error *read_number(struct parser *p, const char *what, unsigned base,
-				    uint64_t most, uint64_t *out)
-{
-	struct rk_str field = next_field(p);
-	return rk_str_to_number(field, base, out) && *out <= most ? NULL : expected(what, field);
-}
-
-static uint32_t add_name(struct parser *p, struct rk_str spelling)
-{
-	if (rk_str_equal(spelling, p->last_spelling))
-		return p->last_name;
-	p->last_spelling = spelling;
 	RK_SCRATCH scratch = {0};
-	if (memchr(spelling.data, '\\', spelling.len)) {
-		char *plain = rk_arena_array(&scratch, char, spelling.len);
-		size_t len = 0;
-		for (size_t i = 0; i < spelling.len; i++) {
-			i += spelling.data[i] == '\\' && i + 1 < spelling.len;
-			plain[len++] = spelling.data[i];
-		}
-		spelling = (struct rk_str){plain, len};
+	RK_VEC(char) plain = {0};
+	size_t len = 0;
+	for (; len < line.len && !rk_is_blank(line.data[len]); len++) {
+		len += line.data[len] == '\\' && len + 1 < line.len;
+		rk_push(&scratch, &plain, line.data[len]);
 	}
-	return p->last_name = rk_strings_add(p->arena, &p->records->names, spelling);
+	return (struct spelling){rk_str_head(line, len),
+				 rk_strings_add(p->arena, &p->records->names,
+						(struct rk_str){plain.data, plain.len})};
 }
 
-static struct rk_error *read_location(struct parser *p, struct rk_location *out)
+// `line` starts with a name.
+static inline struct spelling find_name(struct parser *p, struct rk_str line)
 {
-	uint64_t kind;
-	RK_TRY(read_number(p, "a location kind (0, 1 or 2)", 10, 2, &kind));
-	struct rk_str name = next_field(p);
-	if (!name.len)
-		return expected("a function name", name);
-	out->is_symbol = kind != 0;
-	out->name = add_name(p, name);
-	return read_number(p, "an offset in hex, without 0x", 16, UINT64_MAX, &out->offset);
+	struct rk_str last = p->source.text;
+	if (last.len && last.len < line.len && rk_is_blank(line.data[last.len]) &&
+	    memcmp(line.data, last.data, last.len) == 0)
+		return p->source;
+	struct rk_str rest = line, name = rk_next_field(&rest);
+	if (memchr(name.data, '\\', name.len))
+		return escaped_name(p, line);
+	return (struct spelling){name, rk_strings_add(p->arena, &p->records->names, name)};
 }
 
-static struct rk_error *read_record(struct parser *p)
+static inline __attribute__((always_inline)) struct rk_error *
+read_location(struct parser *p, struct rk_str *line, bool memory, bool is_source,
+	      struct rk_location *out)
 {
-	struct rk_record record;
-	RK_TRY(read_location(p, &record.from));
-	RK_TRY(read_location(p, &record.to));
-	RK_TRY(read_number(p, "a count of mispredictions", 10, RK_COUNT_MAX, &record.mispredicts));
-	RK_TRY(read_number(p, "a count below 2^63", 10, RK_COUNT_MAX, &record.count));
-	struct rk_str extra = next_field(p);
-	if (extra.len)
-		return expected("the end of the line", extra);
-	rk_push(p->arena, &p->records->list, record);
+	struct rk_str kind = rk_next_field(line);
+	unsigned value = kind.len == 1 ? (unsigned)(*kind.data - '0') : RK_NONE;
+	value -= memory ? FIRST_MEMORY_KIND : 0;
+	if (value >= FIRST_MEMORY_KIND)
+		return rk_expected(memory ? "a location kind (3, 4 or 5)"
+					  : "a location kind (0, 1 or 2)",
+				   kind);
+	rk_skip_blanks(line);
+	if (!line->len)
+		return rk_expected("a function name", *line);
+	struct spelling spelling = find_name(p, *line);
+	if (is_source)
+		p->source = spelling;
+	*line = rk_str_skip(*line, spelling.text.len);
+	out->is_symbol = value != 0;
+	out->name = spelling.name;
+	return rk_next_number(line, "an offset in hex, without 0x", 16, UINT64_MAX, &out->offset);
+}
+
+static struct rk_error *read_record(struct parser *p, struct rk_str line, bool memory)
+{
+	struct rk_records *records = p->records;
+	struct rk_record record = {0};
+	RK_TRY(read_location(p, &line, memory, true, &record.from));
+	if (memory || !records->samples)
+		RK_TRY(read_location(p, &line, memory, false, &record.to));
+	if (!memory && !records->samples)
+		RK_TRY(rk_next_number(&line, "a count of mispredictions", 10, RK_COUNT_MAX,
+				      &record.mispredicts));
+	RK_TRY(rk_next_count(&line, &record.count));
+	RK_TRY(rk_end_of_line(&line));
+	rk_record_list *list = memory ? &records->memory : &records->list;
+	rk_push(p->arena, list, record);
 	return NULL;
+}
+
+// Files that were joined with cat repeat their headers.
+static bool read_header(struct parser *p, struct rk_str line)
+{
+	struct rk_records *records = p->records;
+	struct rk_str word = rk_next_field(&line), event = rk_next_field(&line);
+	if (rk_str_is(word, "boltedcollection") && !event.len) {
+		records->placing = RK_AT_BLOCKS;
+		return true;
+	}
+	if (!rk_str_is(word, "no_lbr") || (records->list.len && !records->samples))
+		return false;
+	records->samples = true;
+	if (event.len && !records->event)
+		records->event = rk_str_dup(p->arena, event);
+	return true;
+}
+
+// Growing the list step by step would take longer than filling it.
+static rk_record_list make_room(struct rk_arena *arena, struct rk_str text)
+{
+	size_t lines = 0, most = RK_MIN(text.len / SHORTEST_RECORD, UINT32_MAX / 4);
+	for (struct rk_str line; lines < most && rk_str_next_line(&text, &line);)
+		lines++;
+	return (rk_record_list){rk_arena_array(arena, struct rk_record, lines), 0, (uint32_t)lines};
 }
 
 struct rk_error *rk_fdata_parse(struct rk_arena *arena, const char *path, struct rk_str text,
@@ -91,29 +118,27 @@ struct rk_error *rk_fdata_parse(struct rk_arena *arena, const char *path, struct
 	*out = (struct rk_records){.path = path};
 	if (text.len && memchr(text.data, '\0', text.len))
 		return rk_error_new("%s: not a text file; give a BOLT profile (.fdata)", path);
+	out->list = make_room(arena, text);
 	struct parser parser = {.arena = arena, .records = out};
 	struct rk_str line;
 	text = rk_str_skip_bom(text);
 	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
-		parser.rest = line;
-		if (!next_field(&parser).len)
+		rk_skip_blanks(&line);
+		if (!line.len || (*line.data > '9' && read_header(&parser, line)))
 			continue;
-		parser.rest = line;
-		struct rk_error *err = read_record(&parser);
+		bool memory = *line.data >= '3' && *line.data <= '5';
+		struct rk_error *err = read_record(&parser, line, memory);
 		if (err)
-			return rk_error_wrap(
-				err, "%s:%zu: not a branch record like '1 main 4f 1 parse 0 0 12'",
-				path, number);
+			return rk_bad_line(
+				err, path, number, text,
+				memory ? "not a memory record like '4 main 4f 4 table 0 12'"
+				: out->samples
+					? "not a sample like '1 main 4f 12'"
+					: "not a branch record like '1 main 4f 1 parse 0 0 12'");
 	}
-	return out->list.len ? NULL
-			     : rk_error_new("%s: the profile is empty; record it again", path);
-}
-
-struct rk_error *rk_fdata_read(struct rk_arena *arena, const char *path, struct rk_records *out)
-{
-	RK_CLEANUP(rk_input_close) struct rk_input input;
-	RK_TRY(rk_input_open(path, &input));
-	return rk_fdata_parse(arena, path, input.bytes, out);
+	return out->list.len || out->memory.len
+		       ? NULL
+		       : rk_error_new("%s: the profile is empty; record it again", path);
 }
 
 // printf would take a tenth of a whole carry.
@@ -128,9 +153,9 @@ static void write_number(FILE *stream, uint64_t value, unsigned base, char after
 }
 
 static void write_location(FILE *stream, const struct rk_records *records,
-			   const struct rk_location *location)
+			   const struct rk_location *location, unsigned first_kind)
 {
-	write_number(stream, location->is_symbol, 10, ' ');
+	write_number(stream, first_kind + location->is_symbol, 10, ' ');
 	for (const char *name = records->names.text.data[location->name]; *name;) {
 		size_t plain = strcspn(name, " \\");
 		fwrite_unlocked(name, 1, plain, stream);
@@ -146,10 +171,23 @@ static void write_location(FILE *stream, const struct rk_records *records,
 
 void rk_fdata_write(FILE *stream, const struct rk_records *records)
 {
+	// BOLT reads the two headers only in this order.
+	if (records->samples)
+		fprintf(stream, "no_lbr%s%s\n", records->event ? " " : "",
+			records->event ? records->event : "");
+	if (records->placing == RK_AT_BLOCKS)
+		fputs("boltedcollection\n", stream);
 	rk_each (record, &records->list) {
-		write_location(stream, records, &record->from);
-		write_location(stream, records, &record->to);
-		write_number(stream, record->mispredicts, 10, ' ');
+		write_location(stream, records, &record->from, 0);
+		if (!records->samples) {
+			write_location(stream, records, &record->to, 0);
+			write_number(stream, record->mispredicts, 10, ' ');
+		}
+		write_number(stream, record->count, 10, '\n');
+	}
+	rk_each (record, &records->memory) {
+		write_location(stream, records, &record->from, FIRST_MEMORY_KIND);
+		write_location(stream, records, &record->to, FIRST_MEMORY_KIND);
 		write_number(stream, record->count, 10, '\n');
 	}
 }

@@ -1,4 +1,8 @@
-// BOLT's text profile. A line is "1 caller 4f 1 callee 0 MISPREDICTS COUNT", with offsets in hex.
+// BOLT's text profile. Offsets are in hex, and a line is one of
+//
+//	1 caller 4f 1 callee 0 MISPREDICTS COUNT	a branch
+//	1 function 4f COUNT				a sample, under the header no_lbr
+//	4 function 4f 4 data 0 COUNT			a memory access
 #pragma once
 
 #include "base/file.h"
@@ -6,7 +10,5 @@
 
 RK_CHECKED struct rk_error *rk_fdata_parse(struct rk_arena *arena, const char *path,
 					   struct rk_str text, struct rk_records *out);
-RK_CHECKED struct rk_error *rk_fdata_read(struct rk_arena *arena, const char *path,
-					  struct rk_records *out);
-// Failures show when the stream is flushed.
+// The records must pass rk_records_require_offsets. Failures show when the stream is flushed.
 void rk_fdata_write(FILE *stream, const struct rk_records *records);

@@ -19,18 +19,22 @@ struct rk_error *rk_flow_require_fit(const struct rk_flow *flow, const struct rk
 				     double min_percent)
 {
 	const char *binary = flow->binary->elf.path;
+	const char *places = records->samples ? "instructions" : "branches and calls";
 	double percent = rk_flow_fit_percent(flow);
+	if (!records->list.len && records->memory.len)
+		return rk_error_new("%s holds only memory records, and no branches or samples",
+				    records->path);
 	if (percent <= 0)
-		return rk_error_new("%s: 0%% of its counts lie on branches and calls of %s; give "
+		return rk_error_new("%s: 0%% of its counts lie on %s of %s; give "
 				    "the binary that was profiled",
-				    records->path, binary);
+				    records->path, places, binary);
 	if (percent >= min_percent)
 		return NULL;
-	return rk_error_new("%s: only %.1f%% of its counts lie on branches and calls of %s, and "
+	return rk_error_new("%s: only %.1f%% of its counts lie on %s of %s, and "
 			    "%g%% are needed. Is that "
 			    "the very build that was profiled, or are old and new swapped? "
 			    "--min-fit PERCENT lowers the bar",
-			    records->path, floor(percent * 10) / 10, binary, min_percent);
+			    records->path, floor(percent * 10) / 10, places, binary, min_percent);
 }
 
 uint64_t *rk_flow_incoming(struct rk_arena *arena, const struct rk_flow *flow)

@@ -1,7 +1,7 @@
 // How well one profile agrees with a reference profile of the same binary.
 #pragma once
 
-#include "profile/flow.h"
+#include "profile/snapshot.h"
 
 // Hot means a count above zero.
 struct rk_agreement {
@@ -29,3 +29,12 @@ struct rk_overlap {
 
 struct rk_overlap rk_overlap_flows(struct rk_arena *arena, const struct rk_flow *test,
 				   const struct rk_flow *reference);
+// Fails unless both are of one build.
+RK_CHECKED struct rk_error *rk_overlap_snapshots(struct rk_arena *arena,
+						 const struct rk_snapshot *test,
+						 const struct rk_snapshot *reference,
+						 struct rk_overlap *out);
+// Without the binary, every record that starts in a function stands for an edge, calls too, and
+// every place that records lead to for a block. The two must be alike.
+struct rk_overlap rk_overlap_records(struct rk_arena *arena, const struct rk_records *test,
+				     const struct rk_records *reference);

@@ -1,6 +1,7 @@
 // Turns a flow profile into records. One record that is no edge of BOLT's own graph makes it throw
 // away the whole function, so an edge is written only where BOLT is certain to have it too.
 #include "profile/flow.h"
+#include "profile/place.h"
 
 struct projection {
 	struct rk_arena *arena;
@@ -34,22 +35,6 @@ static void add_record(struct projection *p, struct rk_spot from, struct rk_spot
 	rk_push(p->arena, &p->records.list, (struct rk_record){source, target, count, 0});
 }
 
-static bool bolt_has_edge(const struct rk_body *body, const struct rk_edge *edge)
-{
-	const struct rk_block *target = &body->blocks[edge->to];
-	switch (edge->kind) {
-	case RK_EDGE_FALL:
-	case RK_EDGE_PHANTOM:
-		return target->flags & RK_BLOCK_JUMPED_TO;
-	case RK_EDGE_NOT_TAKEN:
-		return target->flags & RK_BLOCK_JUMPED_TO ||
-		       body->insns[target->first_insn].kind != RK_INSN_JUMP ||
-		       body->insns[target->first_insn].callee != RK_NONE;
-	default:
-		return edge->kind != RK_EDGE_GUESS;
-	}
-}
-
 static void project_function(struct projection *p, uint32_t f, const struct rk_counts *counts,
 			     uint64_t incoming)
 {
@@ -65,7 +50,7 @@ static void project_function(struct projection *p, uint32_t f, const struct rk_c
 			add_record(p, outside, spot_of(p, f, body->blocks[b].first_insn),
 				   counts->block[b] - inflow);
 		rk_each_edge (e, body, b)
-			if (counts->edge[e] && bolt_has_edge(body, &body->edges[e]))
+			if (counts->edge[e] && rk_bolt_has_edge(body, &body->edges[e]))
 				add_record(
 					p, spot_of(p, f, body->blocks[b + 1].first_insn - 1),
 					spot_of(p, f, body->blocks[body->edges[e].to].first_insn),
@@ -87,7 +72,7 @@ struct rk_records rk_flow_records(struct rk_arena *arena, const struct rk_flow *
 	struct projection p = {.arena = arena,
 			       .binary = flow->binary,
 			       .names = rk_arena_ids(&scratch, num_functions)};
-	p.outside.name = rk_strings_add(arena, &p.records.names, rk_str("[unknown]"));
+	p.outside.name = rk_strings_add(arena, &p.records.names, rk_str(RK_OUTSIDE));
 	uint64_t *incoming = rk_flow_incoming(&scratch, flow);
 	for (uint32_t f = 0; f < num_functions; f++)
 		if (flow->counts[f])

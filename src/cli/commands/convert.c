@@ -1,0 +1,78 @@
+#include "cli/inputs.h"
+#include "infer/load.h"
+#include "profile/fdata.h"
+#include "profile/place.h"
+
+static struct rk_error *read_alone(struct cli_args *args, const struct rk_profile_file *file,
+				   struct rk_records *out)
+{
+	if (file->format == RK_FORMAT_PACK)
+		return rk_error_new("%s is a pack; give its build as --binary BIN, or carry it",
+				    file->path);
+	RK_TRY(rk_profile_records(&args->arena, file, out));
+	RK_TRY(rk_records_require_offsets(out));
+	if (file->format == RK_FORMAT_BOLT_YAML && !out->samples)
+		cli_warn("without --binary, branches are named by their blocks' starts, and BOLT "
+			 "drops the count of a block that loops to itself");
+	return NULL;
+}
+
+// Branch records keep their mispredictions and memory records, which a flow has no room for.
+static struct rk_error *read_on_binary(struct cli_args *args, const struct rk_profile_file *file,
+				       struct rk_records *out)
+{
+	double min_fit = cli_min_fit(args);
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(cli_open_build(args, RK_CODE_ONLY, &binary, NULL));
+	struct rk_flow flow;
+	struct rk_records given = {0};
+	if (file->format == RK_FORMAT_PACK) {
+		RK_TRY(rk_flow_from_file(&binary, file, min_fit, &flow));
+	} else {
+		RK_TRY(rk_profile_records(&args->arena, file, &given));
+		RK_TRY(rk_records_place(&args->arena, &binary, &given));
+		*out = given;
+		if (!given.list.len)
+			return NULL;
+		if (!given.samples)
+			return rk_records_require_fit(&binary, out, min_fit);
+		RK_TRY(rk_flow_from_records(&binary, &given, min_fit, &flow));
+	}
+	struct rk_sum sum = {0};
+	struct rk_records inferred = rk_flow_records(&args->arena, &flow);
+	given.list.len = 0;
+	rk_sum_add(&args->arena, &sum, &inferred, 1);
+	rk_sum_add(&args->arena, &sum, &given, 1);
+	*out = sum.records;
+	return NULL;
+}
+
+static struct rk_error *run(struct cli_args *args)
+{
+	cli_required(args, FLAG_OUTPUT);
+	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
+	RK_TRY(rk_profile_open(args->operands.data[0], &file));
+	struct rk_records records;
+	RK_TRY((cli_value(args, FLAG_BINARY) ? read_on_binary : read_alone)(args, &file, &records));
+	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
+	RK_TRY(cli_open_output(args, FLAG_OUTPUT, &output));
+	rk_fdata_write(output.stream, &records);
+	return rk_output_commit(&output);
+}
+
+const struct cli_command cli_convert = {
+	.name = "convert",
+	.summary = "turn any profile into BOLT's fdata",
+	.synopsis = "PROFILE [--binary BIN] -o OUT",
+	.description = "Reads fdata, BOLT's YAML, pre-aggregated text or perf script text, and "
+		       "writes fdata.\n"
+		       "Addresses need --binary. With it, plain samples become branch counts by "
+		       "inference.",
+	.example = "perf script --show-mmap-events -F pid,ip,brstack |\n"
+		   "      rekindle convert - --binary app -o app.fdata",
+	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT, FLAG_JOBS,
+					 FLAG_END},
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run,
+};

@@ -1,0 +1,98 @@
+#include "report/show.h"
+#include "binary/name.h"
+#include "cli/inputs.h"
+#include "infer/load.h"
+#include "profile/pack.h"
+#include "report/report.h"
+
+enum {
+	DEFAULT_TOPN = 10
+};
+
+static struct rk_error *take_snapshot(struct cli_args *args, const struct rk_profile_file *file,
+				      struct rk_snapshot *out)
+{
+	if (!cli_value(args, FLAG_BINARY))
+		return rk_error_wrap(rk_pack_parse(&args->arena, file->bytes, out), "%s",
+				     file->path);
+	double min_fit = cli_min_fit(args);
+	bool lines = cli_value(args, FLAG_FUNCTION) || cli_value(args, FLAG_SRC);
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	struct rk_tree sources;
+	RK_TRY(cli_open_build(args, lines ? RK_WITH_DEBUG : RK_CODE_ONLY, &binary, &sources));
+	struct rk_flow flow;
+	RK_TRY(rk_flow_from_file(&binary, file, min_fit, &flow));
+	RK_TRY(rk_snapshot_take(&flow, &sources, out));
+	if (lines)
+		cli_warn_of_snapshot(out, cli_value(args, FLAG_BINARY), cli_value(args, FLAG_SRC));
+	return NULL;
+}
+
+static struct rk_error *choose_functions(struct cli_args *args, const char *path,
+					 struct rk_showing *showing)
+{
+	const struct rk_digest *digest = showing->digest;
+	const char *wanted = cli_value(args, FLAG_FUNCTION);
+	uint32_t most =
+		cli_count(args, FLAG_TOPN, 0, UINT32_MAX, wanted ? UINT32_MAX : DEFAULT_TOPN);
+	for (uint32_t i = 0; i < digest->functions.len && showing->listed.len < most; i++) {
+		const struct rk_digest_function *function = &digest->functions.data[i];
+		if (!wanted || rk_name_answers_to(function->name, function->ordinal, wanted) ||
+		    (digest->records &&
+		     strcmp(digest->records->names.text.data[function->id], wanted) == 0))
+			rk_push(&args->arena, &showing->listed, i);
+	}
+	showing->detailed = wanted || cli_value(args, FLAG_SRC);
+	if (!wanted || showing->listed.len || !most)
+		return NULL;
+	if (digest->records && digest->records->placing == RK_AT_ADDRESSES)
+		return rk_records_require_offsets(digest->records);
+	return rk_error_new(
+		"%s has no counts for a function '%s'; --topn N lists those that it has", path,
+		wanted);
+}
+
+static struct rk_error *run(struct cli_args *args)
+{
+	if (cli_value(args, FLAG_SRC))
+		cli_required(args, FLAG_BINARY);
+	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
+	RK_TRY(rk_profile_open(args->operands.data[0], &file));
+	struct rk_snapshot snapshot;
+	struct rk_records records;
+	struct rk_digest digest;
+	if (cli_value(args, FLAG_BINARY) || file.format == RK_FORMAT_PACK) {
+		RK_TRY(take_snapshot(args, &file, &snapshot));
+		digest = rk_digest_snapshot(&args->arena, &snapshot);
+	} else {
+		RK_TRY(rk_profile_records(&args->arena, &file, &records));
+		digest = rk_digest_records(&args->arena, &records);
+	}
+	struct rk_showing showing = {.format = rk_format_name(file.format), .digest = &digest};
+	RK_TRY(choose_functions(args, file.path, &showing));
+	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
+	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
+	if (json.stream)
+		rk_report_json(json.stream, rk_show_json(&showing));
+	RK_TRY(cli_commit((struct rk_output *[]){&json}, 1));
+	if (json.stream != stdout)
+		rk_report_show(stdout, &showing);
+	return NULL;
+}
+
+const struct cli_command cli_show = {
+	.name = "show",
+	.summary = "print what a profile or a pack holds",
+	.synopsis = "PROFILE [--binary BIN [--src DIR]] [--topn N] [--function NAME]",
+	.description =
+		"Prints totals and the ten hottest functions. --function adds that function's\n"
+		"records or, for a pack or with --binary, its source lines with counts. With "
+		"--src,\n"
+		"every listed function has its lines.",
+	.example = "rekindle show app.fdata --binary app --src . --function parse",
+	.flags = (const enum cli_flag[]){CLI_BUILD_FLAGS, FLAG_TOPN, FLAG_FUNCTION, FLAG_MIN_FIT,
+					 FLAG_JSON, FLAG_JOBS, FLAG_END},
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run,
+};

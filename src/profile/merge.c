@@ -1,0 +1,105 @@
+// The first good input settles the kind. The rest go into one sum for each thread; saturating
+// addition does not depend on order, so neither does the result.
+#include "profile/merge.h"
+
+#include "profile/flow.h"
+#include "profile/place.h"
+#include "profile/reader.h"
+
+struct partial_sum {
+	_Alignas(64) struct rk_arena arena;
+	struct rk_sum sum;
+};
+
+struct merging {
+	struct rk_merge *merge;
+	struct partial_sum *sums; // [worker]
+	struct rk_records kind;	  // of the first input with branches or samples; only its flags
+	uint32_t first;		  // input of the parallel loop
+	struct rk_error **errors; // [input]
+	bool *fatal;		  // [input]
+	atomic_uint first_fatal;
+};
+
+static struct rk_error *read_input(const struct rk_merge *merge, struct rk_arena *arena,
+				   const char *path, struct rk_records *out)
+{
+	if (merge->read)
+		return merge->read(merge->context, arena, path, out);
+	RK_TRY(rk_records_read(arena, path, out));
+	if (!merge->binary)
+		return rk_records_require_offsets(out);
+	RK_TRY(rk_records_place(arena, merge->binary, out));
+	return out->list.len ? rk_records_require_fit(merge->binary, out, merge->min_fit_percent)
+			     : NULL;
+}
+
+static void add_input(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct merging *m = context;
+	uint32_t i = m->first + item;
+	if (i > atomic_load(&m->first_fatal))
+		return;
+	RK_SCRATCH scratch = {0};
+	struct rk_records records;
+	const struct rk_merge_input *input = &m->merge->inputs[i];
+	if ((m->errors[i] = read_input(m->merge, &scratch, input->path, &records)))
+		m->fatal[i] = !m->merge->skip_bad;
+	else
+		m->fatal[i] = (m->errors[i] = rk_records_require_alike(&m->kind, &records));
+	// Racing threads may leave a later input here, which only costs some needless reading.
+	if (m->fatal[i])
+		atomic_store(&m->first_fatal, i);
+	struct partial_sum *partial = &m->sums[worker->index];
+	if (!m->errors[i])
+		rk_sum_add(&partial->arena, &partial->sum, &records, input->weight);
+}
+
+static struct rk_error *settle_errors(struct rk_arena *arena, struct merging *m)
+{
+	struct rk_error *err = NULL;
+	uint32_t num_bad = 0;
+	for (uint32_t i = 0; i < m->merge->num_inputs; i++) {
+		if (m->fatal[i] && !err) {
+			err = m->errors[i];
+		} else if (m->errors[i]) {
+			if (!m->fatal[i])
+				m->merge->inputs[i].failure =
+					rk_str_dup(arena, rk_str(m->errors[i]->message));
+			rk_error_free(m->errors[i]);
+			num_bad++;
+		}
+	}
+	if (!err && num_bad == m->merge->num_inputs)
+		return rk_error_new("none of the inputs can be merged");
+	return err;
+}
+
+struct rk_error *rk_merge_run(struct rk_arena *arena, struct rk_pool *pool, struct rk_merge *merge,
+			      struct rk_records *out)
+{
+	RK_SCRATCH scratch = {0};
+	struct partial_sum sums[RK_MAX_THREADS] = {0};
+	struct merging m = {.merge = merge,
+			    .sums = sums,
+			    .errors =
+				    rk_arena_array(&scratch, struct rk_error *, merge->num_inputs),
+			    .fatal = rk_arena_array(&scratch, bool, merge->num_inputs),
+			    .first_fatal = RK_NONE};
+	// Work on a binary is parallel in itself.
+	bool serial = merge->binary || merge->read;
+	for (; m.first < merge->num_inputs && (serial || !m.kind.list.len); m.first++) {
+		add_input(&m, rk_pool_caller(pool), 0);
+		m.kind = sums[0].sum.records;
+	}
+	rk_pool_run(pool, "merging", merge->num_inputs - m.first, add_input, &m);
+	struct rk_sum total = {0};
+	for (uint32_t w = 0; w < pool->num_workers; w++) {
+		if (sums[w].sum.records.path)
+			rk_sum_add(arena, &total, &sums[w].sum.records, 1);
+		rk_arena_deinit(&sums[w].arena);
+	}
+	*out = total.records;
+	rk_records_sort(out);
+	return settle_errors(arena, &m);
+}

@@ -1,0 +1,256 @@
+// Does perf2bolt's job: gives addresses their symbols, cuts straight runs into fall-through records
+// and drops returns, which fdata does not hold.
+#include "profile/place.h"
+
+enum {
+	PAGE_BYTES = 4096,
+	PROBES = 256, // branches that are tried in the search for the load address
+	LEAST_VOTES = 3
+};
+
+struct symbolizer {
+	struct rk_arena *arena, *scratch;
+	const struct rk_binary *binary;
+	const struct rk_records *raw;
+	uint32_t linked, loaded, file; // the raw names that stand for the binary, or RK_NONE
+	uint64_t bias;		       // of `loaded` addresses
+	struct rk_records out;
+	struct rk_map index;
+	uint32_t *names; // [function] in the new pool
+	struct rk_location outside;
+};
+
+// The mapped file with the binary's name. A program that was renamed since is the busiest file that
+// is no library; if that is wrong, the profile will not fit.
+static uint32_t find_file(const struct symbolizer *s)
+{
+	const struct rk_strings *names = &s->raw->names;
+	double *weight = rk_arena_array(s->scratch, double, names->text.len);
+	rk_each (record, &s->raw->list)
+		weight[record->from.name] += (double)record->count;
+	uint32_t best = RK_NONE;
+	bool best_is_named = false;
+	for (uint32_t name = 0; name < names->text.len; name++) {
+		const char *path = names->text.data[name], *base = rk_path_base(path);
+		bool named = strcmp(base, rk_path_base(s->binary->elf.path)) == 0;
+		if (weight[name] <= 0 || *path != '/' || path[1] == '/' ||
+		    (!named && strstr(base, ".so")))
+			continue;
+		if (best == RK_NONE || named > best_is_named ||
+		    (named == best_is_named && weight[name] > weight[best])) {
+			best = name;
+			best_is_named = named;
+		}
+	}
+	return best;
+}
+
+static bool is_code(const struct rk_section *section)
+{
+	return section->header.sh_flags & SHF_EXECINSTR;
+}
+
+// Loading keeps an address's place in its page. So each branch votes for the load addresses that
+// put it on a direct jump or call of just its length.
+static bool find_bias(struct symbolizer *s)
+{
+	const struct rk_elf *elf = &s->binary->elf;
+	rk_keys votes = {0};
+	const rk_record_list *list = &s->raw->list;
+	for (uint32_t r = 0; r < list->len; r += list->len / PROBES + 1) {
+		uint64_t from = list->data[r].from.offset, span = list->data[r].to.offset - from;
+		for (uint32_t i = 0; i < elf->num_sections; i++) {
+			const struct rk_section *section = &elf->sections[i];
+			uint64_t start = section->header.sh_addr;
+			for (uint64_t at = (from - start) % PAGE_BYTES;
+			     is_code(section) && at < section->bytes.len; at += PAGE_BYTES) {
+				struct rk_decoded insn;
+				if (elf->isa->decode(rk_str_skip(section->bytes, at), start + at,
+						     &insn) &&
+				    insn.target && insn.target == start + at + span)
+					rk_push(s->scratch, &votes, from - start - at);
+			}
+		}
+	}
+	rk_keys_sort(votes.data, votes.len);
+	uint32_t most = 0, second = 0;
+	for (uint32_t first = 0, end = 0; first < votes.len; first = end) {
+		while (end < votes.len && votes.data[end] == votes.data[first])
+			end++;
+		second = RK_MAX(second, RK_MIN(most, end - first));
+		if (end - first > most) {
+			most = end - first;
+			s->bias = votes.data[first];
+		}
+	}
+	return most >= LEAST_VOTES && most > 2 * second;
+}
+
+static uint64_t address_of(const struct symbolizer *s, const struct rk_location *location)
+{
+	if (location->name == s->linked)
+		return location->offset;
+	if (location->name == s->loaded)
+		return location->offset - s->bias;
+	const struct rk_elf *elf = &s->binary->elf;
+	for (uint32_t i = 0; location->name == s->file && i < elf->num_sections; i++) {
+		const GElf_Shdr *header = &elf->sections[i].header;
+		if (is_code(&elf->sections[i]) &&
+		    location->offset - header->sh_offset < header->sh_size)
+			return header->sh_addr + location->offset - header->sh_offset;
+	}
+	return UINT64_MAX;
+}
+
+static struct rk_spot spot_of(const struct symbolizer *s, const struct rk_location *location)
+{
+	uint64_t address = address_of(s, location);
+	uint32_t f = rk_symbols_function_at(&s->binary->symbols, address);
+	return (struct rk_spot){
+		f, f == RK_NONE ? 0 : (uint32_t)(address - s->binary->symbols.addresses[f])};
+}
+
+static uint32_t owner_of(const struct symbolizer *s, struct rk_spot spot)
+{
+	return spot.function == RK_NONE ? RK_NONE
+					: rk_binary_function(s->binary, spot.function)->owner;
+}
+
+// The instruction that starts there, or NULL.
+static const struct rk_insn *insn_at(const struct symbolizer *s, struct rk_spot spot)
+{
+	const struct rk_body *body =
+		spot.function == RK_NONE ? NULL : s->binary->bodies[owner_of(s, spot)];
+	if (!body)
+		return NULL;
+	uint32_t i = rk_body_insn_at(body, rk_binary_function(s->binary, spot.function)->base +
+						   spot.offset);
+	return i == RK_NONE ? NULL : &body->insns[i];
+}
+
+static struct rk_location name_spot(struct symbolizer *s, struct rk_spot spot)
+{
+	if (spot.function == RK_NONE)
+		return s->outside;
+	if (s->names[spot.function] == RK_NONE) {
+		const struct rk_function *function = rk_binary_function(s->binary, spot.function);
+		s->names[spot.function] =
+			rk_strings_add(s->arena, &s->out.names,
+				       rk_str(rk_function_profile_name(s->scratch, function->name,
+								       function->ordinal)));
+	}
+	return (struct rk_location){spot.offset, s->names[spot.function], true};
+}
+
+static void add(struct symbolizer *s, struct rk_spot from, struct rk_spot to, uint64_t count,
+		uint64_t mispredicts)
+{
+	struct rk_record record = {.count = count, .mispredicts = mispredicts};
+	record.from = name_spot(s, from);
+	if (!s->out.samples)
+		record.to = name_spot(s, to);
+	rk_record_tally(s->arena, &s->out.list, &s->index, &record);
+}
+
+// The edge by which block `b` runs into the next, or NULL. A tracer that steps takes a jump to the
+// next instruction for one.
+static const struct rk_edge *falling_edge(const struct rk_body *body, uint32_t b)
+{
+	uint32_t e = rk_block_forks(body, b) ? body->blocks[b].first_edge + 1
+					     : rk_body_edge(body, b, b + 1);
+	return e == RK_NONE ? NULL : &body->edges[e];
+}
+
+static void fall_through(struct symbolizer *s, uint32_t f, uint32_t b, uint64_t count)
+{
+	const struct rk_body *body = s->binary->bodies[f];
+	const struct rk_edge *edge = falling_edge(body, b);
+	const struct rk_insn *last = rk_block_last(body, b);
+	if (edge && rk_bolt_has_edge(body, edge))
+		add(s, rk_binary_spot(s->binary, f, last->offset),
+		    rk_binary_spot(s->binary, f, last[1].offset), count, 0);
+}
+
+static void add_branch(struct symbolizer *s, const struct rk_record *record)
+{
+	struct rk_spot from = spot_of(s, &record->from), to = spot_of(s, &record->to);
+	const struct rk_insn *source = insn_at(s, from), *target = insn_at(s, to);
+	bool returns = source && source->kind == RK_INSN_RETURN;
+	// A run starts after the call, so the return must count the edge if the call ends a block.
+	if ((returns || from.function == RK_NONE) && target && to.offset &&
+	    target[-1].kind == RK_INSN_CALL && target[-1].block != target->block &&
+	    !(s->binary->bodies[owner_of(s, to)]->blocks[target->block].flags & RK_BLOCK_PAD))
+		fall_through(s, owner_of(s, to), target[-1].block, record->count);
+	if (!returns && (from.function != RK_NONE || to.function != RK_NONE))
+		add(s, from, to, record->count, record->mispredicts);
+}
+
+// Hardware reports some runs that cannot have happened, such as across an interrupt.
+static void add_run(struct symbolizer *s, const struct rk_record *run)
+{
+	struct rk_spot from = spot_of(s, &run->from), to = spot_of(s, &run->to);
+	const struct rk_insn *first = insn_at(s, from), *last = insn_at(s, to);
+	if (!first || !last || from.function != to.function)
+		return;
+	for (uint32_t b = first->block; b < last->block; b++)
+		if (!falling_edge(s->binary->bodies[owner_of(s, from)], b))
+			return;
+	for (uint32_t b = first->block; b < last->block; b++)
+		fall_through(s, owner_of(s, from), b, run->count);
+}
+
+static struct rk_error *find_binary(struct symbolizer *s)
+{
+	const struct rk_records *raw = s->raw;
+	s->linked = rk_strings_find(&raw->names, rk_str(RK_ADDRESS));
+	s->file = find_file(s);
+	s->loaded = s->file == RK_NONE ? rk_strings_find(&raw->names, rk_str(RK_RUN_TIME_ADDRESS))
+				       : RK_NONE;
+	if (s->loaded == RK_NONE || !s->binary->elf.position_independent ||
+	    (!raw->samples && !raw->several_processes && find_bias(s)))
+		return NULL;
+	return rk_error_new("%s does not tell where %s was loaded; run perf script with "
+			    "--show-mmap-events, on a recording of that program",
+			    raw->path, s->binary->elf.path);
+}
+
+struct rk_error *rk_records_symbolize(struct rk_arena *arena, struct rk_binary *binary,
+				      struct rk_records *records)
+{
+	RK_SCRATCH scratch = {0};
+	struct symbolizer s = {.arena = arena,
+			       .scratch = &scratch,
+			       .binary = binary,
+			       .raw = records,
+			       .out = {.path = records->path,
+				       .samples = records->samples,
+				       .event = records->event},
+			       .names = rk_arena_ids(&scratch, rk_binary_num_functions(binary))};
+	s.outside.name = rk_strings_add(arena, &s.out.names, rk_str(RK_OUTSIDE));
+	RK_TRY(find_binary(&s));
+	rk_ids functions = {0};
+	rk_each (record, &records->list) {
+		rk_push(&scratch, &functions, owner_of(&s, spot_of(&s, &record->from)));
+		if (!records->samples)
+			rk_push(&scratch, &functions, owner_of(&s, spot_of(&s, &record->to)));
+	}
+	rk_each (run, &records->runs)
+		rk_push(&scratch, &functions, owner_of(&s, spot_of(&s, &run->from)));
+	RK_TRY(rk_binary_load(binary, functions.data, functions.len));
+	rk_each (record, &records->list) {
+		struct rk_spot at = spot_of(&s, &record->from);
+		if (!records->samples)
+			add_branch(&s, record);
+		else if (at.function != RK_NONE)
+			add(&s, at, at, record->count, 0);
+	}
+	rk_each (run, &records->runs)
+		add_run(&s, run);
+	if (!s.out.list.len)
+		return rk_error_new("%s: none of its addresses lie in %s; give the binary that was "
+				    "profiled",
+				    records->path, binary->elf.path);
+	rk_records_sort(&s.out);
+	*records = s.out;
+	return NULL;
+}

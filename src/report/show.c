@@ -1,0 +1,272 @@
+#include "report/show.h"
+
+#include "binary/name.h"
+#include "report/words.h"
+
+#include <inttypes.h>
+
+enum {
+	NAME_WIDTH = 100
+};
+
+static const char *printable(struct rk_arena *arena, const char *text)
+{
+	return rk_printable(arena, rk_str(text));
+}
+
+static const char *kind_of(const struct rk_digest *digest)
+{
+	return digest->snapshot						? "blocks"
+	       : digest->records->samples				? "samples"
+	       : digest->records->list.len || digest->records->runs.len ? "branches"
+									: "memory";
+}
+
+static const char *full_name(struct rk_arena *arena, const struct rk_digest *digest,
+			     const struct rk_digest_function *function)
+{
+	return digest->records ? digest->records->names.text.data[function->id]
+			       : rk_function_profile_name(arena, function->name, function->ordinal);
+}
+
+// With the "/N" that tells local functions apart.
+static const char *display_name(struct rk_arena *arena, const struct rk_digest *digest,
+				const struct rk_digest_function *function)
+{
+	return rk_format(
+		arena, "%s%s", rk_display_name(arena, function->name),
+		printable(arena, full_name(arena, digest, function) + strlen(function->name)));
+}
+
+static const char *location_text(struct rk_arena *arena, const struct rk_records *records,
+				 const struct rk_location *location)
+{
+	const char *name = printable(arena, records->names.text.data[location->name]);
+	uint32_t high = rk_high(location->offset), low = rk_low(location->offset);
+	if (!location->is_symbol)
+		return location->offset ? rk_format(arena, "%s+0x%" PRIx64, name, location->offset)
+					: name;
+	if (records->placing == RK_AT_BLOCK_NUMBERS)
+		return rk_format(arena, "%s block %u+0x%x", name, high, low);
+	if (records->placing == RK_AT_BLOCKS && high)
+		return rk_format(arena, "%s+0x%x and %u blocks on", name, low, high);
+	return rk_format(arena, "%s+0x%" PRIx64, name, location->offset);
+}
+
+// The records that start in each function.
+static struct rk_groups group_records(struct rk_arena *arena, const struct rk_showing *showing)
+{
+	const struct rk_records *records = showing->digest->records;
+	if (!records || !showing->detailed)
+		return (struct rk_groups){0};
+	uint32_t *sources = rk_arena_ids(arena, records->list.len);
+	for (uint32_t r = 0; r < records->list.len; r++)
+		if (records->list.data[r].from.is_symbol)
+			sources[r] = records->list.data[r].from.name;
+	return rk_group_by(arena, sources, sizeof(*sources), records->list.len,
+			   records->names.text.len);
+}
+
+static const char *path_of(struct rk_arena *arena, const struct rk_source_file *file)
+{
+	return printable(arena, file->relative ? file->relative : file->path);
+}
+
+static void report_totals(FILE *stream, const struct rk_showing *showing)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_digest *digest = showing->digest;
+	const struct rk_records *records = digest->records;
+	fprintf(stream, "Format            %s\n", showing->format);
+	if (!records) {
+		const struct rk_snapshot *snapshot = digest->snapshot;
+		fprintf(stream,
+			"Binary            %s\nFit               %.1f%%\n"
+			"Functions         %u of %u ran\n"
+			"Blocks in those   %" PRIu64 " of %" PRIu64 " ran\n"
+			"Instructions run  %.0f%s\nLargest count     %" PRIu64 "\n",
+			printable(&scratch, snapshot->binary), snapshot->fit_percent,
+			digest->functions.len, snapshot->num_functions, digest->num_hot_blocks,
+			digest->num_blocks, digest->total,
+			snapshot->sparse ? " (sampled, so only shares hold)" : "", digest->largest);
+		return;
+	}
+	fprintf(stream, "Kind              %s\n", kind_of(digest));
+	if (records->samples && records->event)
+		fprintf(stream, "Event             %s\n", printable(&scratch, records->event));
+	if (records->placing == RK_AT_ADDRESSES)
+		fputs("Functions         not known without --binary BIN\n", stream);
+	else
+		fprintf(stream, "Functions         %u\n", digest->functions.len);
+	fprintf(stream,
+		"Records           %u\nTotal count       %.0f\nLargest count     %" PRIu64 "\n",
+		records->list.len, digest->total, digest->largest);
+	if (digest->mispredicts > 0)
+		fprintf(stream, "Mispredicted      %.0f\n", digest->mispredicts);
+	if (records->runs.len)
+		fprintf(stream, "Straight runs     %u\n", records->runs.len);
+	if (records->memory.len)
+		fprintf(stream, "Memory records    %u, with a count of %.0f\n", records->memory.len,
+			digest->memory_total);
+}
+
+static void report_records(FILE *stream, const struct rk_records *records,
+			   const struct rk_groups *groups, uint32_t name)
+{
+	for (uint32_t k = groups->first[name]; k < groups->first[name + 1]; k++) {
+		RK_SCRATCH scratch = {0};
+		const struct rk_record *record = &records->list.data[groups->item[k]];
+		fprintf(stream, "%14" PRIu64 "  %s", record->count,
+			location_text(&scratch, records, &record->from));
+		if (!records->samples)
+			fprintf(stream, " -> %s", location_text(&scratch, records, &record->to));
+		if (record->mispredicts)
+			fprintf(stream, " (%" PRIu64 " mispredicted)", record->mispredicts);
+		fputc('\n', stream);
+	}
+}
+
+static void report_code(FILE *stream, const struct rk_snapshot *snapshot, uint32_t f)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_old_function *function = &snapshot->functions[f];
+	const struct rk_body *body = function->body;
+	rk_line_counts lines = rk_digest_lines(&scratch, function);
+	rk_each (line, &lines) {
+		const struct rk_source_file *file = &snapshot->files[line->file];
+		if (line == lines.data || line->file != line[-1].file)
+			fprintf(stream, "%14s  %s\n", "", path_of(&scratch, file));
+		struct rk_str text = rk_text_line(&file->text, line->line);
+		fprintf(stream, "%14" PRIu64 "  %5u%s%s\n", line->count, line->line,
+			text.len ? "  " : "", rk_printable(&scratch, text));
+	}
+	for (uint32_t b = 0; !lines.len && b < body->num_blocks; b++)
+		fprintf(stream, "%14" PRIu64 "  block at +0x%x\n", function->counts->block[b],
+			body->insns[body->blocks[b].first_insn].offset);
+}
+
+static double percent_of(const struct rk_digest *digest, const struct rk_digest_function *function)
+{
+	return digest->total > 0 ? 100 * function->total / digest->total : 0;
+}
+
+void rk_report_show(FILE *stream, const struct rk_showing *showing)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_digest *digest = showing->digest;
+	report_totals(stream, showing);
+	if (showing->listed.len)
+		fprintf(stream, "\n%7s %16s %14s %14s  %s\n", "share",
+			digest->snapshot ? "instructions" : "count", "entries", "largest",
+			"function");
+	rk_each (index, &showing->listed) {
+		const struct rk_digest_function *function = &digest->functions.data[*index];
+		fprintf(stream, "%6.2f%% %16.0f %14" PRIu64 " %14" PRIu64 "  %s\n",
+			percent_of(digest, function), function->total, function->entries,
+			function->largest,
+			rk_shorten(&scratch, display_name(&scratch, digest, function), NAME_WIDTH));
+	}
+	struct rk_groups groups = group_records(&scratch, showing);
+	for (uint32_t i = 0; showing->detailed && i < showing->listed.len; i++) {
+		const struct rk_digest_function *function =
+			&digest->functions.data[showing->listed.data[i]];
+		fprintf(stream, "\n%s\n", display_name(&scratch, digest, function));
+		if (digest->records)
+			report_records(stream, digest->records, &groups, function->id);
+		else
+			report_code(stream, digest->snapshot, function->id);
+	}
+}
+
+static json_t *total_json(double total)
+{
+	return json_integer((json_int_t)(total < 0x1p52	  ? rk_count_round(total)
+					 : total < 0x1p63 ? (uint64_t)total
+							  : RK_COUNT_MAX));
+}
+
+static json_t *records_json(const struct rk_records *records, const struct rk_groups *groups,
+			    uint32_t name)
+{
+	json_t *list = json_array();
+	for (uint32_t k = groups->first[name]; k < groups->first[name + 1]; k++) {
+		RK_SCRATCH scratch = {0};
+		const struct rk_record *record = &records->list.data[groups->item[k]];
+		json_array_append_new(
+			list,
+			json_pack("{ss ss* sI sI}", "from",
+				  location_text(&scratch, records, &record->from), "to",
+				  records->samples ? NULL
+						   : location_text(&scratch, records, &record->to),
+				  "count", (json_int_t)record->count, "mispredicts",
+				  (json_int_t)record->mispredicts));
+	}
+	return list;
+}
+
+static void add_code_json(json_t *object, const struct rk_snapshot *snapshot, uint32_t f)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_old_function *function = &snapshot->functions[f];
+	const struct rk_body *body = function->body;
+	json_t *blocks = json_array(), *lines = json_array();
+	for (uint32_t b = 0; b < body->num_blocks; b++)
+		json_array_append_new(
+			blocks,
+			json_pack("{sI sI}", "offset",
+				  (json_int_t)body->insns[body->blocks[b].first_insn].offset,
+				  "count", (json_int_t)function->counts->block[b]));
+	rk_line_counts counts = rk_digest_lines(&scratch, function);
+	rk_each (line, &counts) {
+		const struct rk_source_file *file = &snapshot->files[line->file];
+		struct rk_str text = rk_text_line(&file->text, line->line);
+		json_array_append_new(
+			lines, json_pack("{ss sI sI ss*}", "file", path_of(&scratch, file), "line",
+					 (json_int_t)line->line, "count", (json_int_t)line->count,
+					 "text", text.len ? rk_printable(&scratch, text) : NULL));
+	}
+	json_object_set_new(object, "blocks", blocks);
+	json_object_set_new(object, "lines", lines);
+}
+
+json_t *rk_show_json(const struct rk_showing *showing)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_digest *digest = showing->digest;
+	const struct rk_records *records = digest->records;
+	struct rk_groups groups = group_records(&scratch, showing);
+	json_t *functions = json_array();
+	rk_each (index, &showing->listed) {
+		const struct rk_digest_function *function = &digest->functions.data[*index];
+		json_t *object = json_pack(
+			"{ss ss so sf sI sI}", "name", rk_display_name(&scratch, function->name),
+			"symbol", printable(&scratch, full_name(&scratch, digest, function)),
+			"total", total_json(function->total), "percent",
+			percent_of(digest, function), "entries", (json_int_t)function->entries,
+			"largest", (json_int_t)function->largest);
+		if (showing->detailed && records)
+			json_object_set_new(object, "records",
+					    records_json(records, &groups, function->id));
+		else if (showing->detailed)
+			add_code_json(object, digest->snapshot, function->id);
+		json_array_append_new(functions, object);
+	}
+	json_t *top = json_pack("{si ss ss so sI sI}", "version", RK_JSON_VERSION, "format",
+				showing->format, "kind", kind_of(digest), "total",
+				total_json(digest->total), "largest", (json_int_t)digest->largest,
+				"num_functions", (json_int_t)digest->functions.len);
+	json_object_update_new(
+		top,
+		records ? json_pack("{sI so sI sI ss*}", "num_records",
+				    (json_int_t)records->list.len, "mispredicts",
+				    total_json(digest->mispredicts), "num_runs",
+				    (json_int_t)records->runs.len, "num_memory_records",
+				    (json_int_t)records->memory.len, "event",
+				    records->event ? printable(&scratch, records->event) : NULL)
+			: json_pack("{ss sf sb}", "binary",
+				    printable(&scratch, digest->snapshot->binary), "fit_percent",
+				    digest->snapshot->fit_percent, "sampled",
+				    digest->snapshot->sparse));
+	json_object_set_new(top, "functions", functions);
+	return top;
+}
