@@ -1,7 +1,9 @@
 #include "binary/binary.h"
 
+#include "binary/compressed.h"
 #include "binary/decode.h"
 #include "binary/exceptions.h"
+#include "binary/name.h"
 
 struct batch {
 	struct rk_binary *binary;
@@ -10,24 +12,62 @@ struct batch {
 	struct rk_position *declarations;
 };
 
-struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path, enum rk_detail detail,
-				struct rk_binary *out)
+static struct rk_error *open_files(struct rk_binary *binary, const char *path,
+				   enum rk_detail detail, const struct rk_debug_search *search)
+{
+	const struct rk_elf *elf = &binary->elf;
+	RK_TRY(rk_elf_open(&binary->arena, path, &binary->elf));
+	if (rk_elf_section(elf, ".note.bolt_info") || rk_elf_section(elf, ".bolt.org.text"))
+		return rk_error_new("%s was already rewritten by BOLT; give the binary that the "
+				    "linker wrote, which was BOLT's input",
+				    path);
+	if (search->file || !rk_elf_symbol_table(elf) ||
+	    (detail == RK_WITH_DEBUG && !rk_elf_debug_section(elf, ".debug_info")))
+		RK_TRY(rk_debug_file_open(&binary->arena, elf, search, &binary->debug_file));
+	if (!rk_elf_symbol_table(elf) && !binary->debug_file.handle && rk_debug_link(elf))
+		return rk_error_new("%s: no symbol table, and its debug file %s was not found; "
+				    "give its folder with --debug-dir",
+				    path, rk_debug_link(elf));
+	return NULL;
+}
+
+static struct rk_error *open_units(struct rk_binary *binary, const struct rk_elf *debug)
+{
+	if (debug)
+		RK_TRY(rk_expand_debug_sections(&binary->arena, binary->pool, debug));
+	RK_TRY(rk_units_open(&binary->arena, debug, &binary->symbols, binary->pool->num_workers,
+			     &binary->units));
+	const char *package = rk_format(&binary->arena, "%s.dwp", binary->elf.path);
+	binary->units.package = rk_is_file(package) ? package : NULL;
+	return NULL;
+}
+
+struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enum rk_detail detail,
+				     const struct rk_debug_search *search, struct rk_binary *out)
 {
 	*out = (struct rk_binary){.pool = pool};
-	RK_TRY(rk_elf_open(&out->arena, path, &out->elf));
-	RK_TRY(rk_symbols_read(&out->arena, &out->elf, &out->elf, &out->symbols));
+	RK_TRY(open_files(out, path, detail, search));
+	const struct rk_elf *debug = out->debug_file.handle ? &out->debug_file : &out->elf;
+	// Stripping debug information also drops the symbols that name each local function's file.
+	RK_TRY(rk_symbols_read(&out->arena, &out->elf,
+			       rk_elf_symbol_table(debug) ? debug : &out->elf, &out->symbols));
 	rk_exceptions_index(&out->elf, &out->symbols);
 	out->bodies = rk_arena_array(&out->arena, struct rk_body *, rk_binary_num_functions(out));
 	out->loaded = rk_arena_array(&out->arena, bool, rk_binary_num_functions(out));
-	const struct rk_elf *debug = detail == RK_WITH_DEBUG ? &out->elf : NULL;
-	return rk_error_wrap(
-		rk_units_open(&out->arena, debug, &out->symbols, pool->num_workers, &out->units),
-		"%s", path);
+	return rk_error_wrap(open_units(out, detail == RK_WITH_DEBUG ? debug : NULL), "%s",
+			     debug->path);
+}
+
+struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path, enum rk_detail detail,
+				struct rk_binary *out)
+{
+	return rk_binary_open_with(pool, path, detail, &(struct rk_debug_search){0}, out);
 }
 
 void rk_binary_close(struct rk_binary *binary)
 {
 	rk_units_close(&binary->units);
+	rk_elf_close(&binary->debug_file);
 	rk_elf_close(&binary->elf);
 	rk_arena_deinit(&binary->arena);
 }
@@ -66,7 +106,7 @@ static struct rk_error *index_units(struct rk_binary *binary, const uint32_t *fu
 static struct rk_debug_reader debug_reader(struct rk_binary *binary, struct rk_worker *worker)
 {
 	return (struct rk_debug_reader){&binary->units, worker, &binary->origins[worker->index],
-					&worker->arena};
+					&worker->arena, binary->exact_scopes};
 }
 
 static void load_body(void *context, struct rk_worker *worker, uint32_t item)
@@ -117,6 +157,33 @@ struct rk_error *rk_binary_declarations(struct rk_binary *binary, const uint32_t
 	RK_TRY(index_units(binary, functions, count));
 	struct batch batch = {.binary = binary, .items = functions, .declarations = out};
 	return run_batch(batch, "reading declarations", count, find_declaration);
+}
+
+uint32_t rk_binary_instance(struct rk_binary *binary, uint32_t function)
+{
+	if (!rk_name_is_legacy_rust(rk_binary_function(binary, function)->name))
+		return 0;
+	Dwarf_Die entry;
+	struct rk_error *err =
+		rk_units_find_entry(&binary->units, rk_pool_caller(binary->pool), function, &entry);
+	// Loading the function met the same error and reported it.
+	if (err)
+		rk_error_free(err);
+	const char *name = entry.addr ? dwarf_diename(&entry) : NULL;
+	return name ? (uint32_t)rk_str_hash(rk_str(name)) | 1 : 0;
+}
+
+struct rk_debug_gaps rk_binary_gaps(const struct rk_binary *binary)
+{
+	struct rk_arena *arena = &rk_pool_caller(binary->pool)->arena;
+	struct rk_debug_gaps gaps = {0};
+	if (!binary->units.list.len && !binary->debug_file.handle && rk_debug_link(&binary->elf))
+		gaps.debug_file = rk_str_dup(arena, rk_str(rk_debug_link(&binary->elf)));
+	rk_each (unit, &binary->units.list)
+		if (unit->missing_split)
+			rk_push(arena, &gaps.split_files,
+				rk_str_dup(arena, rk_str(unit->missing_split)));
+	return gaps;
 }
 
 struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,

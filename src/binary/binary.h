@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/debug.h"
+#include "binary/debug_file.h"
 
 enum rk_detail {
 	RK_CODE_ONLY, // bodies have no positions and one scope
@@ -12,6 +13,7 @@ struct rk_binary {
 	struct rk_arena arena;
 	struct rk_pool *pool;
 	struct rk_elf elf;
+	struct rk_elf debug_file; // all zeros unless a separate one is in use
 	struct rk_symbols symbols;
 	struct rk_units units;
 	struct rk_origins origins[RK_MAX_THREADS];
@@ -19,11 +21,16 @@ struct rk_binary {
 	// so they outlast the binary.
 	struct rk_body **bodies;
 	bool *loaded;
+	bool exact_scopes; // as in struct rk_debug_reader; set it before the first load
 };
 
 // Close the binary after a failure too.
 RK_CHECKED struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path,
 					   enum rk_detail detail, struct rk_binary *out);
+RK_CHECKED struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path,
+						enum rk_detail detail,
+						const struct rk_debug_search *search,
+						struct rk_binary *out);
 void rk_binary_close(struct rk_binary *binary);
 
 // Loads the bodies of `functions`, in parallel. The list may hold repeats and RK_NONE. Stubs and
@@ -34,6 +41,19 @@ RK_CHECKED struct rk_error *rk_binary_load(struct rk_binary *binary, const uint3
 RK_CHECKED struct rk_error *rk_binary_declarations(struct rk_binary *binary,
 						   const uint32_t *functions, uint32_t count,
 						   struct rk_position *out);
+
+// Legacy Rust symbols tell the instances of a generic apart only by a hash that changes from build
+// to build. For those, this is a hash of the name with its type arguments; otherwise it is 0. The
+// function's body or declaration must have been loaded.
+uint32_t rk_binary_instance(struct rk_binary *binary, uint32_t function);
+
+// What the functions loaded so far had to do without. The names live in the pool.
+struct rk_debug_gaps {
+	const char *debug_file; // one that the binary links to and that was not found, or NULL
+	RK_VEC(const char *) split_files; // .dwo files that could not be read
+};
+
+struct rk_debug_gaps rk_binary_gaps(const struct rk_binary *binary);
 
 static inline uint32_t rk_binary_num_functions(const struct rk_binary *binary)
 {

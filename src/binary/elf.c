@@ -1,6 +1,8 @@
 #include "binary/elf.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 static struct rk_error *check_header(struct rk_elf *elf)
 {
@@ -10,7 +12,10 @@ static struct rk_error *check_header(struct rk_elf *elf)
 	if (!rk_str_starts(bytes, ELFMAG))
 		return rk_error_new("not an ELF file; give an executable or shared library");
 	elf_version(EV_CURRENT);
-	elf->handle = elf_memory((char *)bytes.data, bytes.len);
+	if (elf->input.mapped && (elf->descriptor = open(elf->path, O_RDONLY | O_CLOEXEC)) < 0)
+		return rk_error_errno("cannot open it again");
+	elf->handle = elf->input.mapped ? elf_begin(elf->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL)
+					: elf_memory((char *)bytes.data, bytes.len);
 	GElf_Ehdr header;
 	if (!elf->handle || !gelf_getehdr(elf->handle, &header))
 		return rk_error_new("the ELF header is truncated or damaged; copy the file again");
@@ -85,6 +90,8 @@ struct rk_error *rk_elf_open(struct rk_arena *arena, const char *path, struct rk
 void rk_elf_close(struct rk_elf *elf)
 {
 	elf_end(elf->handle);
+	if (elf->descriptor > 0)
+		close(elf->descriptor);
 	rk_input_close(&elf->input);
 	*elf = (struct rk_elf){0};
 }
@@ -95,6 +102,22 @@ const struct rk_section *rk_elf_section(const struct rk_elf *elf, const char *na
 		if (strcmp(elf->sections[i].name, name) == 0)
 			return &elf->sections[i];
 	return NULL;
+}
+
+const struct rk_section *rk_elf_symbol_table(const struct rk_elf *elf)
+{
+	for (uint32_t i = 0; i < elf->num_sections; i++)
+		if (elf->sections[i].header.sh_type == SHT_SYMTAB)
+			return &elf->sections[i];
+	return NULL;
+}
+
+const struct rk_section *rk_elf_debug_section(const struct rk_elf *elf, const char *name)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_section *section = rk_elf_section(elf, name);
+	section = section ? section : rk_elf_section(elf, rk_format(&scratch, ".z%s", name + 1));
+	return section && section->bytes.len ? section : NULL;
 }
 
 const struct rk_section *rk_elf_section_at(const struct rk_elf *elf, uint64_t address)

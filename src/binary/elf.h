@@ -17,6 +17,7 @@ struct rk_elf {
 	const char *path;
 	struct rk_input input;
 	Elf *handle;
+	int descriptor; // of a regular file, from which libdw learns where to look for .dwo files
 	const struct rk_isa *isa;
 	bool position_independent;
 	uint32_t num_sections;
@@ -29,6 +30,9 @@ RK_CHECKED struct rk_error *rk_elf_open(struct rk_arena *arena, const char *path
 void rk_elf_close(struct rk_elf *elf);
 
 // NULL if there is none.
+const struct rk_section *rk_elf_symbol_table(const struct rk_elf *elf);
+// Takes a name such as ".debug_info", and also finds it in the old compressed form, .zdebug_info.
+const struct rk_section *rk_elf_debug_section(const struct rk_elf *elf, const char *name);
 const struct rk_section *rk_elf_section(const struct rk_elf *elf, const char *name);
 const struct rk_section *rk_elf_section_at(const struct rk_elf *elf, uint64_t address);
 // The bytes from `address` to the end of its section; empty if the file holds none there.

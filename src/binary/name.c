@@ -60,6 +60,19 @@ static struct rk_str demangle_stem(const char *symbol, int options, struct print
 	return (struct rk_str){out->text, out->len};
 }
 
+bool rk_name_is_legacy_rust(const char *symbol)
+{
+	return legacy_rust_length(symbol) != 0;
+}
+
+uint64_t rk_name_rust_key(const char *symbol)
+{
+	if (strncmp(symbol, "_R", 2) != 0 && !legacy_rust_length(symbol))
+		return 0;
+	struct printed printed;
+	return rk_str_hash(demangle_stem(symbol, 0, &printed)) | 1;
+}
+
 const char *rk_name_demangle(struct rk_arena *arena, const char *symbol)
 {
 	struct printed printed;

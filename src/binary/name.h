@@ -10,6 +10,9 @@ struct rk_name_parts {
 
 // The symbol without a suffix such as .isra.0, .lto_priv.1 or .llvm.123.
 struct rk_str rk_name_stem(const char *symbol);
+bool rk_name_is_legacy_rust(const char *symbol);
+// A hash of a Rust symbol's stem without the hashes of its crates; 0 for any other symbol.
+uint64_t rk_name_rust_key(const char *symbol);
 // The name as people read it. One that does not demangle stays as it is.
 const char *rk_name_demangle(struct rk_arena *arena, const char *symbol);
 // Template arguments of the function itself count as parameters.

@@ -20,22 +20,14 @@ static uint64_t name_key(struct rk_str name, struct rk_str unit, uint64_t ordina
 	return rk_mix(rk_mix(rk_str_hash(name), unit.len ? rk_str_hash(unit) : 0), ordinal);
 }
 
-static const struct rk_section *find_table(const struct rk_elf *elf)
-{
-	for (uint32_t i = 0; i < elf->num_sections; i++)
-		if (elf->sections[i].header.sh_type == SHT_SYMTAB)
-			return &elf->sections[i];
-	return NULL;
-}
-
 static struct rk_error *read_table(struct rk_arena *arena, const struct rk_elf *elf,
 				   entry_list *out)
 {
-	const struct rk_section *table = find_table(elf);
+	const struct rk_section *table = rk_elf_symbol_table(elf);
 	if (!table)
-		return rk_error_new(
-			"%s: no symbol table; give the binary as it was before stripping",
-			elf->path);
+		return rk_error_new("%s: no symbol table; give the binary as it was before "
+				    "stripping, or its debug file",
+				    elf->path);
 	Elf_Data *data = elf_getdata(table->scn, NULL);
 	const char *unit = "";
 	for (uint32_t i = 1; i < table->bytes.len / sizeof(Elf64_Sym); i++) {

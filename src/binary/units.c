@@ -11,7 +11,7 @@ static struct rk_error *libdw_error(Dwarf_Off offset)
 // libdw has inflated the section by now, if it was compressed.
 static struct rk_str section_data(const struct rk_elf *elf, const char *name)
 {
-	const struct rk_section *section = rk_elf_section(elf, name);
+	const struct rk_section *section = rk_elf_debug_section(elf, name);
 	Elf_Data *data = section ? elf_getdata(section->scn, NULL) : NULL;
 	return data && data->d_buf ? (struct rk_str){data->d_buf, data->d_size} : rk_str("");
 }
@@ -84,7 +84,7 @@ struct rk_error *rk_units_open(struct rk_arena *arena, const struct rk_elf *elf,
 	out->places = rk_arena_array(arena, struct rk_debug_place, symbols->functions.len);
 	for (uint32_t f = 0; f < symbols->functions.len; f++)
 		out->places[f].unit = RK_NONE;
-	if (!elf || !rk_elf_section(elf, ".debug_info"))
+	if (!elf || !rk_elf_debug_section(elf, ".debug_info"))
 		return NULL;
 	out->handles = rk_arena_array(arena, Dwarf *, num_workers);
 	for (; out->num_handles < num_workers; out->num_handles++)
@@ -195,6 +195,24 @@ static struct rk_error *open_root(struct rk_units *units, const struct rk_worker
 	return NULL;
 }
 
+static struct rk_error *note_missing_split(struct rk_units *units, struct rk_unit *unit,
+					   Dwarf_Die *root)
+{
+	Dwarf_Attribute name;
+	uint8_t type;
+	if (dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
+	    type != DW_UT_skeleton ||
+	    !(dwarf_attr(root, DW_AT_dwo_name, &name) ||
+	      dwarf_attr(root, DW_AT_GNU_dwo_name, &name)))
+		return NULL;
+	unit->missing_split = dwarf_formstring(&name);
+	if (unit->missing_split && units->package)
+		return rk_error_new("%s is a DWARF package, which cannot be read; keep the .dwo "
+				    "files, such as %s",
+				    units->package, unit->missing_split);
+	return NULL;
+}
+
 // Takes the unit one state further. The caller holds its lock.
 static struct rk_error *advance(struct rk_units *units, const struct rk_worker *worker, uint32_t u)
 {
@@ -205,6 +223,7 @@ static struct rk_error *advance(struct rk_units *units, const struct rk_worker *
 	if (first)
 		RK_TRY(index_rows(units, u));
 	RK_TRY(open_root(units, worker, u, &root));
+	RK_TRY(note_missing_split(units, unit, &root));
 	return index_entries(units, u, &root, !first, 0);
 }
 
@@ -243,6 +262,10 @@ const struct rk_unit *rk_units_holding(const struct rk_units *units, Dwarf_Die *
 	Dwarf_Die root, skeleton;
 	uint8_t type;
 	if (dwarf_cu_info(entry->cu, NULL, &type, &root, &skeleton, NULL, NULL, NULL) != 0)
+		return NULL;
+	// Offsets in a file that several binaries share, as dwz makes, are not those of our units.
+	if (type != DW_UT_split_compile &&
+	    dwarf_getelf(dwarf_cu_getdwarf(entry->cu)) != units->elf->handle)
 		return NULL;
 	Dwarf_Off offset = dwarf_dieoffset(type == DW_UT_split_compile ? &skeleton : &root);
 	uint32_t u = rk_keys_find(units->offsets.data, units->offsets.len, offset);

@@ -12,7 +12,8 @@
 struct rk_unit {
 	Dwarf_Off offset; // of its root entry
 	struct rk_line_table table;
-	rk_ids files; // the binary's id for each of the unit's file numbers
+	rk_ids files;		   // the binary's id for each of the unit's file numbers
+	const char *missing_split; // the .dwo file that was needed and could not be read, or NULL
 	pthread_mutex_t lock;
 	enum {
 		RK_UNIT_UNREAD,
@@ -35,6 +36,7 @@ struct rk_units {
 	struct rk_debug_place *places; // [function]
 	struct rk_strings files;
 	RK_VEC(struct rk_str) checksums; // [file] MD5, or empty
+	const char *package;		 // a .dwp file beside the binary, or NULL
 	uint32_t num_handles;
 	Dwarf **handles; // [worker], because libdw fills caches as it reads
 };

@@ -4,6 +4,7 @@
 #include "infer/load.h"
 #include "infer/repair.h"
 #include "profile/pack.h"
+#include "source/checksum.h"
 
 struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tree *sources,
 				   const struct rk_carry_inputs *inputs, struct rk_snapshot *out)
@@ -25,9 +26,11 @@ static struct rk_error *read_old_build(struct rk_pool *pool, const struct rk_car
 				       struct rk_snapshot *out)
 {
 	struct rk_tree sources;
-	RK_TRY(rk_tree_open(inputs->old_sources, &sources));
+	RK_TRY(rk_tree_open_with(inputs->old_sources, inputs->old_revision, inputs->path_maps,
+				 &sources));
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open(pool, inputs->old_binary, RK_WITH_DEBUG, &binary));
+	RK_TRY(rk_binary_open_with(pool, inputs->old_binary, RK_WITH_DEBUG, &inputs->old_debug,
+				   &binary));
 	return rk_carry_snapshot(&binary, &sources, inputs, out);
 }
 
@@ -46,12 +49,17 @@ struct rk_error *rk_carry_run(struct rk_pool *pool, const struct rk_carry_inputs
 {
 	*out = (struct rk_carry){0};
 	struct rk_tree new_sources;
-	RK_TRY(rk_tree_open(inputs->new_sources, &new_sources));
+	RK_TRY(rk_tree_open_with(inputs->new_sources, inputs->new_revision, inputs->path_maps,
+				 &new_sources));
 	RK_TRY((inputs->old_binary ? read_old_build : read_pack)(pool, inputs, &out->old));
 	if (!out->old.has_sources)
 		new_sources = (struct rk_tree){0};
-	RK_TRY(rk_binary_open(pool, inputs->new_binary, RK_WITH_DEBUG, &out->new));
+	RK_TRY(rk_binary_open_with(pool, inputs->new_binary, RK_WITH_DEBUG, &inputs->new_debug,
+				   &out->new));
 	RK_TRY(rk_match_builds(&out->old, &out->new, &new_sources, &inputs->options, &out->match));
+	const struct rk_line_side *new = &out->match.lines.new;
+	rk_sources_verify(pool, (struct rk_source_file *)new->files, out->new.units.checksums.data,
+			  new->num_files);
 	return rk_carry_count(out);
 }
 

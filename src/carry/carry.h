@@ -14,6 +14,10 @@ struct rk_carry_inputs {
 	const char *old_binary; // NULL: the one profile is a pack
 	const char *new_binary;
 	const char *old_sources, *new_sources; // directories, or NULL
+	const char *old_revision,
+		*new_revision; // of git repositories in those directories, or NULL
+	rk_path_maps path_maps;
+	struct rk_debug_search old_debug, new_debug;
 	double min_fit_percent;
 	struct rk_match_options options;
 };

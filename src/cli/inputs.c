@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 enum {
-	DEFAULT_MIN_FIT = 90
+	DEFAULT_MIN_FIT = 90,
+	MAX_NAMED = 5, // files in one warning
 };
 
 double cli_min_fit(const struct cli_args *args)
@@ -49,18 +50,70 @@ static bool takes_pack(const struct cli_args *args)
 	return true;
 }
 
-struct rk_carry_inputs cli_carry_inputs(const struct cli_args *args)
+static struct rk_debug_search debug_search(const struct cli_args *args, enum cli_flag file)
+{
+	const cli_words *directories = &args->values[FLAG_DEBUG_DIR];
+	rk_each (directory, directories)
+		if (!rk_is_directory(*directory))
+			cli_usage_error(args, "--debug-dir takes a directory, and '%s' is none",
+					*directory);
+	return (struct rk_debug_search){cli_value(args, file), directories->data, directories->len};
+}
+
+static rk_path_maps path_maps(struct cli_args *args, const char *sources)
+{
+	rk_path_maps maps = {0};
+	rk_each (text, &args->values[FLAG_PATH_MAP]) {
+		const char *sign = strchr(*text, '=');
+		if (!sign || sign == *text)
+			cli_usage_error(args, "--path-map takes FROM=TO, not '%s'", *text);
+		if (!sources)
+			cli_usage_error(args, "--path-map needs a source tree; give that too");
+		rk_push(&args->arena, &maps,
+			(struct rk_path_map){
+				rk_str_dup(&args->arena,
+					   (struct rk_str){*text, (size_t)(sign - *text)}),
+				sign + 1});
+	}
+	return maps;
+}
+
+// The repository stands in for each tree that is not given as a directory.
+static void choose_sources(const struct cli_args *args, bool packed, struct rk_carry_inputs *inputs)
+{
+	const char *repo = cli_value(args, FLAG_REPO);
+	inputs->old_sources = cli_value(args, FLAG_OLD_SRC);
+	inputs->new_sources = cli_value(args, FLAG_NEW_SRC);
+	inputs->old_revision = cli_value(args, FLAG_OLD_REV);
+	inputs->new_revision = cli_value(args, FLAG_NEW_REV);
+	if (!repo && (inputs->old_revision || inputs->new_revision))
+		cli_usage_error(args, "--old-rev and --new-rev need --repo DIR");
+	if ((inputs->old_revision && inputs->old_sources) ||
+	    (inputs->new_revision && inputs->new_sources))
+		cli_usage_error(args,
+				"give a build's sources as a directory or as a revision, not both");
+	if (repo && !packed && !inputs->old_sources && !inputs->old_revision)
+		cli_usage_error(args, "--repo needs --old-rev REV");
+	if (inputs->old_revision)
+		inputs->old_sources = repo;
+	if (!inputs->new_sources)
+		inputs->new_sources = repo;
+	if (!packed && !inputs->old_sources != !inputs->new_sources)
+		cli_usage_error(args, "give both --old-src and --new-src, or neither");
+}
+
+struct rk_carry_inputs cli_carry_inputs(struct cli_args *args)
 {
 	struct rk_carry_inputs inputs = {.profiles = args->operands.data,
 					 .num_profiles = args->operands.len};
 	bool packed = takes_pack(args);
 	inputs.old_binary = cli_value(args, FLAG_OLD);
 	inputs.new_binary = cli_required(args, FLAG_NEW);
-	inputs.old_sources = cli_value(args, FLAG_OLD_SRC);
-	inputs.new_sources = cli_value(args, FLAG_NEW_SRC);
+	inputs.old_debug = debug_search(args, FLAG_OLD_DEBUG);
+	inputs.new_debug = debug_search(args, FLAG_NEW_DEBUG);
+	choose_sources(args, packed, &inputs);
+	inputs.path_maps = path_maps(args, inputs.new_sources);
 	inputs.min_fit_percent = cli_min_fit(args);
-	if (!packed && !inputs.old_sources != !inputs.new_sources)
-		cli_usage_error(args, "give both --old-src and --new-src, or neither");
 	const char *metric = cli_value(args, FLAG_SIMILARITY);
 	if (metric && !rk_metric_parse(metric, &inputs.options.metric))
 		cli_usage_error(args, "--similarity takes levenshtein, lcs or prefix, not '%s'",
@@ -74,27 +127,68 @@ struct rk_carry_inputs cli_carry_inputs(const struct cli_args *args)
 	return inputs;
 }
 
-static void warn_of_missing(const struct rk_line_side *side, const char *binary,
-			    const char *sources)
+static const char *name_some(struct rk_arena *arena, const char *const *names, uint32_t count)
 {
-	bool found = false;
-	for (uint32_t file = 0; file < side->num_files; file++)
-		found |= side->files[file].relative != NULL;
-	if (!side->num_files)
+	const char *text = names[0];
+	for (uint32_t i = 1; i < count && i < MAX_NAMED; i++)
+		text = rk_format(arena, "%s, %s", text, names[i]);
+	return count > MAX_NAMED ? rk_format(arena, "%s and %u more", text, count - MAX_NAMED)
+				 : text;
+}
+
+static void warn_of_debug(const struct rk_debug_gaps *gaps, uint32_t num_files, const char *binary)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t splits = gaps->split_files.len;
+	if (gaps->debug_file)
+		cli_warn("%s, the debug file of %s, was not found, so only names and code were "
+			 "matched; give its folder with --debug-dir",
+			 gaps->debug_file, binary);
+	else if (!num_files)
 		cli_warn("%s has no debug information, so only names and code were matched; build "
 			 "with -g",
 			 binary);
-	else if (sources && !found)
+	if (splits)
+		cli_warn(
+			"%u .dwo file%s of %s missing or unreadable, so inlined calls are unknown "
+			"there: %s; keep .dwo files where they were compiled, or beside the binary",
+			splits, splits == 1 ? "" : "s", binary,
+			name_some(&scratch, gaps->split_files.data, splits));
+}
+
+static void warn_of_sources(const struct rk_source_file *files, uint32_t num_files,
+			    const char *binary, const char *sources)
+{
+	RK_SCRATCH scratch = {0};
+	cli_words missing = {0}, different = {0};
+	bool found = false;
+	for (uint32_t i = 0; i < num_files; i++) {
+		found |= files[i].relative != NULL;
+		if (files[i].missing)
+			rk_push(&scratch, &missing, files[i].path);
+		if (files[i].differs)
+			rk_push(&scratch, &different, files[i].path);
+	}
+	if (num_files && sources && !found)
 		cli_warn("%s holds none of the sources of %s, so they were not compared", sources,
 			 binary);
+	if (missing.len)
+		cli_warn("%u source file%s of %s not found: %s; --path-map FROM=TO says where to "
+			 "look",
+			 missing.len, missing.len == 1 ? "" : "s", binary,
+			 name_some(&scratch, missing.data, missing.len));
+	if (different.len)
+		cli_warn("%u source file%s changed since %s was compiled: %s; give the sources of "
+			 "that build",
+			 different.len, different.len == 1 ? "" : "s", binary,
+			 name_some(&scratch, different.data, different.len));
 }
 
 void cli_warn_of_snapshot(const struct rk_snapshot *snapshot, const char *binary,
 			  const char *sources)
 {
-	warn_of_missing(
-		&(struct rk_line_side){.num_files = snapshot->num_files, .files = snapshot->files},
-		binary, sources);
+	warn_of_debug(&snapshot->gaps, snapshot->num_files, binary);
+	warn_of_sources(snapshot->files, snapshot->num_files, binary, sources);
 }
 
 struct rk_error *cli_run_carry(struct cli_args *args, const struct rk_carry_inputs *inputs,
@@ -109,7 +203,10 @@ struct rk_error *cli_run_carry(struct cli_args *args, const struct rk_carry_inpu
 			 inputs->profiles[0]);
 	cli_warn_of_snapshot(&out->old, inputs->old_binary ? inputs->old_binary : out->old.binary,
 			     inputs->old_sources);
-	warn_of_missing(&out->match.lines.new, inputs->new_binary,
+	const struct rk_line_side *new = &out->match.lines.new;
+	struct rk_debug_gaps gaps = rk_binary_gaps(&out->new);
+	warn_of_debug(&gaps, new->num_files, inputs->new_binary);
+	warn_of_sources(new->files, new->num_files, inputs->new_binary,
 			out->old.has_sources ? inputs->new_sources : NULL);
 	return NULL;
 }
@@ -118,7 +215,9 @@ struct rk_error *cli_open_build(struct cli_args *args, enum rk_detail detail,
 				struct rk_binary *binary, struct rk_tree *sources)
 {
 	const char *path = cli_required(args, FLAG_BINARY);
+	const char *directory = cli_value(args, FLAG_SRC);
+	struct rk_debug_search search = debug_search(args, FLAG_DEBUG);
 	if (sources)
-		RK_TRY(rk_tree_open(cli_value(args, FLAG_SRC), sources));
-	return rk_binary_open(&args->pool, path, detail, binary);
+		RK_TRY(rk_tree_open_with(directory, NULL, path_maps(args, directory), sources));
+	return rk_binary_open_with(&args->pool, path, detail, &search, binary);
 }

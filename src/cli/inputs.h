@@ -5,9 +5,10 @@
 #include "cli/cli.h"
 
 #define CLI_CARRY_FLAGS \
-	FLAG_OLD, FLAG_NEW, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_MIN_FIT, FLAG_SIMILARITY, \
-		FLAG_DISABLE, FLAG_LIST_STAGES
-struct rk_carry_inputs cli_carry_inputs(const struct cli_args *args);
+	FLAG_OLD, FLAG_NEW, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_REPO, FLAG_OLD_REV, FLAG_NEW_REV, \
+		FLAG_PATH_MAP, FLAG_OLD_DEBUG, FLAG_NEW_DEBUG, FLAG_DEBUG_DIR, FLAG_MIN_FIT, \
+		FLAG_SIMILARITY, FLAG_DISABLE, FLAG_LIST_STAGES
+struct rk_carry_inputs cli_carry_inputs(struct cli_args *args);
 double cli_min_fit(const struct cli_args *args);
 // Runs the carry, and warns of what made it poorer than it could be.
 RK_CHECKED struct rk_error *

@@ -11,10 +11,9 @@ void rk_match_set_partners(struct rk_match *match, uint32_t old, uint32_t new,
 	match->method[old] = (uint8_t)method;
 }
 
-uint64_t rk_match_name_key(const char *name)
+// Adds the suffixes of `name` that mean the same in every build.
+static uint64_t with_suffixes(uint64_t key, const char *name, struct rk_str stem)
 {
-	struct rk_str stem = rk_name_stem(name);
-	uint64_t key = rk_str_hash(stem);
 	bool numbers_count = true;
 	for (const char *at = name + stem.len; *at;) {
 		struct rk_str word = {at + 1, strcspn(at + 1, ".")};
@@ -28,7 +27,28 @@ uint64_t rk_match_name_key(const char *name)
 	return key;
 }
 
+static uint64_t exact_key(const char *name)
+{
+	struct rk_str stem = rk_name_stem(name);
+	return with_suffixes(rk_str_hash(stem), name, stem);
+}
+
+uint64_t rk_match_name_key(const char *name)
+{
+	uint64_t rust = rk_name_rust_key(name);
+	return rust ? with_suffixes(rust, name, rk_name_stem(name)) : exact_key(name);
+}
+
+// 0 leaves out a name that is not Rust's.
+static uint64_t rust_key(const char *name)
+{
+	uint64_t rust = rk_name_rust_key(name);
+	return rust ? with_suffixes(rust, name, rk_name_stem(name)) : 0;
+}
+
 struct named {
+	uint64_t (*key_of)(const char *name);
+	const uint32_t *partners;
 	rk_keys keys;
 	rk_ids functions;
 };
@@ -36,14 +56,18 @@ struct named {
 static void add_name(struct rk_arena *arena, struct named *side, uint32_t function,
 		     const char *name)
 {
-	rk_push(arena, &side->keys, rk_match_name_key(name));
+	uint64_t key = side->partners[function] == RK_NONE ? side->key_of(name) : 0;
+	if (!key)
+		return;
+	rk_push(arena, &side->keys, key);
 	rk_push(arena, &side->functions, function);
 }
 
-void rk_match_names(struct rk_match *match)
+static void pair_by(struct rk_match *match, uint64_t (*key_of)(const char *name))
 {
 	RK_SCRATCH scratch = {0};
-	struct named old = {0}, new = {0};
+	struct named old = {.key_of = key_of, .partners = match->new_function},
+		     new = {.key_of = key_of, .partners = match->old_function};
 	for (uint32_t f = 0; f < match->old->num_functions; f++)
 		add_name(&scratch, &old, f, match->old->functions[f].name);
 	for (uint32_t a = 0; a < match->old->num_aliases; a++)
@@ -68,4 +92,11 @@ void rk_match_names(struct rk_match *match)
 		    match->old->functions[rival].weight >= match->old->functions[from].weight)
 			match->old_function[to] = rival;
 	}
+}
+
+void rk_match_names(struct rk_match *match)
+{
+	pair_by(match, exact_key);
+	// The hashes in Rust's names change with a crate's version, flags and dependencies.
+	pair_by(match, rust_key);
 }

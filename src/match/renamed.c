@@ -20,6 +20,7 @@ struct suspect {
 	const char *name, *unit;
 	struct rk_name_parts parts;
 	uint64_t declared; // in new terms; the line is 0 if only the file is known
+	uint32_t instance; // see rk_binary_instance
 	uint64_t bucket;
 	rk_keys code, lines; // sorted fingerprints; lines in new terms
 	bool wanted, described;
@@ -67,19 +68,22 @@ static void list_suspects(struct search *s, const struct rk_newcomers *newcomers
 						 .is_old = true,
 						 .name = old->name,
 						 .unit = old->unit,
+						 .instance = old->instance,
 						 .declared = old_declaration(match, old->body)});
 	}
 	for (uint32_t k = 0; s->suspects.len && k < newcomers->functions.len; k++) {
 		const struct rk_function *new =
 			rk_binary_function(match->new, newcomers->functions.data[k]);
 		rk_push(s->arena, &s->suspects,
-			(struct suspect){.function = newcomers->functions.data[k],
-					 .name = new->name,
-					 .unit = new->unit,
-					 .known_stem =
-						 rk_map_get(&stems, rk_str_hash(rk_name_stem(
-									    new->name))) != RK_NONE,
-					 .declared = rk_position_line(&newcomers->declared[k])});
+			(struct suspect){
+				.function = newcomers->functions.data[k],
+				.name = new->name,
+				.unit = new->unit,
+				.instance = rk_binary_instance(match->new,
+							       newcomers->functions.data[k]),
+				.known_stem = rk_map_get(&stems, rk_str_hash(rk_name_stem(
+									 new->name))) != RK_NONE,
+				.declared = rk_position_line(&newcomers->declared[k])});
 	}
 }
 
@@ -169,9 +173,13 @@ static uint64_t bucket_of(const struct search *s, const struct suspect *suspect)
 		return 0;
 	if (suspect->known_stem && s->method > RK_BY_CLONE)
 		return 0;
+	// Instances of one class template are alike without being related. Their callers find them.
+	if (s->method >= RK_BY_BASE_NAME && suspect->parts.space.len &&
+	    memchr(suspect->parts.space.data, '<', suspect->parts.space.len))
+		return 0;
 	switch (s->method) {
 	case RK_BY_FILE:
-		return rk_match_name_key(suspect->name);
+		return rk_mix(rk_match_name_key(suspect->name), suspect->instance);
 	case RK_BY_CLONE:
 		return rk_str_hash(rk_name_stem(suspect->name));
 	case RK_BY_SIGNATURE:

@@ -1,5 +1,7 @@
 #include "profile/snapshot.h"
 
+#include "source/checksum.h"
+
 static const char *copy(struct rk_arena *arena, const char *text)
 {
 	return rk_str_dup(arena, rk_str(text));
@@ -23,6 +25,7 @@ static void take_functions(struct rk_arena *arena, const struct rk_flow *flow,
 						.is_fragment = !rk_binary_has_body(binary, f),
 						.counts = flow->counts[f]};
 		if (old->counts) {
+			old->instance = rk_binary_instance(flow->binary, f);
 			old->body = binary->bodies[f];
 			old->weight = rk_counts_weight(old->body, old->counts);
 			out->weight += old->weight;
@@ -90,6 +93,7 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 	const struct rk_strings *paths = &flow->binary->units.files;
 	*out = (struct rk_snapshot){.binary = copy(arena, rk_path_base(flow->binary->elf.path)),
 				    .has_sources = sources->directory != NULL,
+				    .gaps = rk_binary_gaps(flow->binary),
 				    .num_files = paths->text.len,
 				    .fit_percent = rk_flow_fit_percent(flow),
 				    .sparse = flow->sparse};
@@ -97,5 +101,9 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 	out->files = rk_arena_array(arena, struct rk_source_file, out->num_files);
 	for (uint32_t file = 0; file < out->num_files; file++)
 		out->files[file].path = copy(arena, paths->text.data[file]);
-	return sources->directory ? take_sources(pool, sources, out) : NULL;
+	if (!sources->directory)
+		return NULL;
+	RK_TRY(take_sources(pool, sources, out));
+	rk_sources_verify(pool, out->files, flow->binary->units.checksums.data, out->num_files);
+	return NULL;
 }

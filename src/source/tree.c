@@ -4,20 +4,34 @@
 #include "source/tree.h"
 
 #include "base/file.h"
+#include "source/git.h"
+
+struct finding {
+	struct rk_source_file *file;
+	const char *location; // on disk; NULL if the bytes came from git
+	bool mapped;
+};
 
 struct reading {
 	const struct rk_tree *tree;
-	struct rk_source_file **files;
+	struct rk_git git;
+	struct finding *findings;
 	struct rk_error **errors;
 };
 
-struct rk_error *rk_tree_open(const char *directory, struct rk_tree *out)
+struct rk_error *rk_tree_open_with(const char *directory, const char *revision, rk_path_maps maps,
+				   struct rk_tree *out)
 {
-	*out = (struct rk_tree){directory};
+	*out = (struct rk_tree){directory, revision, maps};
 	if (directory && !rk_is_directory(directory))
 		return rk_error_new("%s: not a directory; give the root of the source tree",
 				    directory);
 	return NULL;
+}
+
+struct rk_error *rk_tree_open(const char *directory, struct rk_tree *out)
+{
+	return rk_tree_open_with(directory, NULL, (rk_path_maps){0}, out);
 }
 
 static const char *next_tail(const char *tail)
@@ -26,16 +40,72 @@ static const char *next_tail(const char *tail)
 	return slash ? slash + 1 : NULL;
 }
 
-static void locate(void *context, struct rk_worker *worker, uint32_t item)
+// Leaves the file as it is if `relative` is not in the tree.
+static struct rk_error *try_path(struct rk_arena *arena, struct reading *reading,
+				 struct finding *finding, const char *relative)
 {
-	(void)worker;
-	struct reading *reading = context;
-	struct rk_source_file *file = reading->files[item];
+	if (reading->tree->revision)
+		RK_TRY(rk_git_read(arena, &reading->git, relative, &finding->file->bytes));
+	else
+		finding->location = rk_path_join(arena, reading->tree->directory, relative);
+	if (finding->location ? rk_is_file(finding->location) : finding->file->bytes.data != NULL)
+		finding->file->relative = relative;
+	return NULL;
+}
+
+static bool is_outside(const char *path)
+{
+	return *path == '/' || rk_str_starts(rk_str(path), "../") || strcmp(path, "..") == 0;
+}
+
+// The map with the longest `from` that holds the path, or NULL. "." holds every relative path.
+static const struct rk_path_map *find_map(const rk_path_maps *maps, const char *path,
+					  const char **rest)
+{
 	RK_SCRATCH scratch = {0};
-	for (const char *tail = file->path; tail && !file->relative; tail = next_tail(tail))
-		if (*tail != '/' && !rk_str_starts(rk_str(tail), "../") &&
-		    rk_is_file(rk_path_join(&scratch, reading->tree->directory, tail)))
-			file->relative = tail;
+	const struct rk_path_map *best = NULL;
+	rk_each (map, maps) {
+		const char *from = rk_path_join(&scratch, "", map->from);
+		size_t len = strlen(from);
+		if (strncmp(path, from, len) != 0 ||
+		    (len ? path[len] != '/' && strcmp(from, "/") != 0 : *path == '/'))
+			continue;
+		const char *after = path + len + (path[len] == '/');
+		if (!best || after > *rest) {
+			best = map;
+			*rest = after;
+		}
+	}
+	return best;
+}
+
+static struct rk_error *locate(struct rk_arena *arena, struct reading *reading,
+			       struct finding *finding)
+{
+	const struct rk_tree *tree = reading->tree;
+	struct rk_source_file *file = finding->file;
+	const char *rest = NULL;
+	const struct rk_path_map *map = find_map(&tree->maps, file->path, &rest);
+	finding->mapped = map != NULL;
+	if (!map) {
+		for (const char *tail = file->path; tail && !file->relative; tail = next_tail(tail))
+			if (*tail && !is_outside(tail))
+				RK_TRY(try_path(arena, reading, finding, tail));
+		return NULL;
+	}
+	const char *path = rk_path_join(arena, map->to, rest);
+	if (tree->revision ? !is_outside(path)
+			   : rk_is_directory(rk_path_join(arena, tree->directory, map->to)))
+		return try_path(arena, reading, finding, path);
+	finding->location = path;
+	file->relative = rk_is_file(path) ? path : NULL;
+	return NULL;
+}
+
+static void locate_on_disk(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct reading *reading = context;
+	reading->errors[item] = locate(&worker->arena, reading, &reading->findings[item]);
 }
 
 static struct rk_str root_of(const struct rk_source_file *file)
@@ -43,9 +113,20 @@ static struct rk_str root_of(const struct rk_source_file *file)
 	return rk_str_head(rk_str(file->path), (size_t)(file->relative - file->path));
 }
 
-static bool is_system_root(struct rk_str root)
+// Whether the path lies where a system or a compiler keeps its own sources.
+static bool is_system(struct rk_str path)
 {
-	return rk_str_starts(root, "/usr/include/") || rk_str_starts(root, "/usr/lib/");
+	static const char *const starts[] = {"/usr/include/", "/usr/lib/",   "/usr/local/include/",
+					     "/rustc/",	      "/rust/deps/", "/usr/src/rustc-"};
+	static const char *const parts[] = {"/include/c++/",	     "/lib/gcc/",     "/lib/clang/",
+					    "/sysroot/usr/include/", "/lib/rustlib/", "/<"};
+	for (size_t i = 0; i < RK_LENGTH(starts); i++)
+		if (rk_str_starts(path, starts[i]))
+			return true;
+	for (size_t i = 0; i < RK_LENGTH(parts); i++)
+		if (memmem(path.data, path.len, parts[i], strlen(parts[i])))
+			return true;
+	return rk_str_starts(path, "<");
 }
 
 // Forgets the files that were found under a root that cannot be the tree's.
@@ -56,7 +137,7 @@ static void drop_namesakes(struct rk_source_file **files, uint32_t num_files)
 	uint32_t *votes = rk_arena_array(&scratch, uint32_t, num_files), most = 0;
 	struct rk_str usual = {0};
 	for (uint32_t i = 0; i < num_files; i++) {
-		if (!files[i]->relative || is_system_root(root_of(files[i])))
+		if (!files[i]->relative || is_system(root_of(files[i])))
 			continue;
 		uint32_t root = rk_map_number(&scratch, &roots, rk_str_hash(root_of(files[i])));
 		if (++votes[root] > most) {
@@ -71,7 +152,7 @@ static void drop_namesakes(struct rk_source_file **files, uint32_t num_files)
 	for (uint32_t i = 0; i < num_files; i++) {
 		if (!files[i]->relative || rk_str_equal(root_of(files[i]), usual))
 			continue;
-		if (is_system_root(root_of(files[i])) ||
+		if (is_system(root_of(files[i])) ||
 		    rk_map_get(&taken, rk_str_hash(rk_str(files[i]->relative))) != RK_NONE)
 			files[i]->relative = NULL;
 	}
@@ -80,15 +161,31 @@ static void drop_namesakes(struct rk_source_file **files, uint32_t num_files)
 static void read_text(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct reading *reading = context;
-	struct rk_source_file *file = reading->files[item];
-	if (!file->relative)
+	const struct finding *finding = &reading->findings[item];
+	struct rk_source_file *file = finding->file;
+	if (!file->relative) {
+		file->missing = finding->mapped || !is_system(rk_str(file->path));
 		return;
-	RK_CLEANUP(rk_input_close) struct rk_input input;
-	reading->errors[item] = rk_input_open(
-		rk_path_join(&worker->arena, reading->tree->directory, file->relative), &input);
-	struct rk_str bytes = {rk_arena_clone(&worker->arena, input.bytes.data, input.bytes.len),
-			       input.bytes.len};
-	file->text = rk_text_split(&worker->arena, bytes);
+	}
+	if (finding->location) {
+		RK_CLEANUP(rk_input_close) struct rk_input input;
+		reading->errors[item] = rk_input_open(finding->location, &input);
+		file->bytes = (struct rk_str){
+			rk_arena_clone(&worker->arena, input.bytes.data, input.bytes.len),
+			input.bytes.len};
+	}
+	file->text = rk_text_split(&worker->arena, file->bytes);
+}
+
+static struct rk_error *locate_in_git(struct rk_arena *arena, struct reading *reading,
+				      uint32_t count)
+{
+	struct rk_error *err = rk_git_open(arena, reading->tree->directory, reading->tree->revision,
+					   &reading->git);
+	for (uint32_t i = 0; i < count && !err; i++)
+		err = locate(arena, reading, &reading->findings[i]);
+	rk_git_close(&reading->git);
+	return err;
 }
 
 struct rk_error *rk_tree_read(const struct rk_tree *tree, struct rk_pool *pool,
@@ -97,14 +194,22 @@ struct rk_error *rk_tree_read(const struct rk_tree *tree, struct rk_pool *pool,
 	if (!tree->directory)
 		return NULL;
 	RK_SCRATCH scratch = {0};
-	RK_VEC(struct rk_source_file *) list = {0};
+	RK_VEC(struct finding) list = {0};
 	for (uint32_t i = 0; i < num_files; i++)
 		if (wanted[i])
-			rk_push(&scratch, &list, &files[i]);
-	struct reading reading = {tree, list.data,
-				  rk_arena_array(&scratch, struct rk_error *, list.len)};
-	rk_pool_run(pool, "finding sources", list.len, locate, &reading);
-	drop_namesakes(list.data, list.len);
+			rk_push(&scratch, &list, (struct finding){.file = &files[i]});
+	struct reading reading = {.tree = tree,
+				  .findings = list.data,
+				  .errors = rk_arena_array(&scratch, struct rk_error *, list.len)};
+	if (tree->revision)
+		RK_TRY(locate_in_git(&rk_pool_caller(pool)->arena, &reading, list.len));
+	else
+		rk_pool_run(pool, "finding sources", list.len, locate_on_disk, &reading);
+	RK_VEC(struct rk_source_file *) guessed = {0};
+	rk_each (finding, &list)
+		if (!finding->mapped)
+			rk_push(&scratch, &guessed, finding->file);
+	drop_namesakes(guessed.data, guessed.len);
 	rk_pool_run(pool, "reading sources", list.len, read_text, &reading);
 	return rk_error_first(reading.errors, list.len);
 }
