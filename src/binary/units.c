@@ -71,6 +71,11 @@ static struct rk_error *add_unit(struct opening *o, Dwarf_Die *root)
 	for (uint32_t i = 0; i < files.len; i++)
 		unit.files.data[i] = add_file(o, directory ? directory : "", &files.data[i]);
 	claim_functions(o->units, root);
+	uint8_t type;
+	uint64_t id;
+	if (dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, &id, NULL, NULL) == 0 &&
+	    type == DW_UT_skeleton)
+		rk_map_add(o->arena, &o->units->by_split_id, id, o->units->list.len);
 	rk_push(o->arena, &o->units->list, unit);
 	rk_push(o->arena, &o->units->offsets, unit.offset);
 	return NULL;
@@ -259,15 +264,16 @@ struct rk_error *rk_units_find_entry(struct rk_units *units, const struct rk_wor
 
 const struct rk_unit *rk_units_holding(const struct rk_units *units, Dwarf_Die *entry)
 {
-	Dwarf_Die root, skeleton;
+	Dwarf_Die root;
 	uint8_t type;
-	if (dwarf_cu_info(entry->cu, NULL, &type, &root, &skeleton, NULL, NULL, NULL) != 0)
+	uint64_t id;
+	if (dwarf_cu_info(entry->cu, NULL, &type, &root, NULL, &id, NULL, NULL) != 0)
 		return NULL;
 	// Offsets in a file that several binaries share, as dwz makes, are not those of our units.
-	if (type != DW_UT_split_compile &&
-	    dwarf_getelf(dwarf_cu_getdwarf(entry->cu)) != units->elf->handle)
-		return NULL;
-	Dwarf_Off offset = dwarf_dieoffset(type == DW_UT_split_compile ? &skeleton : &root);
-	uint32_t u = rk_keys_find(units->offsets.data, units->offsets.len, offset);
+	uint32_t u = RK_NONE;
+	if (type == DW_UT_split_compile)
+		u = rk_map_get(&units->by_split_id, id);
+	else if (dwarf_getelf(dwarf_cu_getdwarf(entry->cu)) == units->elf->handle)
+		u = rk_keys_find(units->offsets.data, units->offsets.len, dwarf_dieoffset(&root));
 	return u == RK_NONE ? NULL : &units->list.data[u];
 }

@@ -33,6 +33,7 @@ struct rk_units {
 	const struct rk_symbols *symbols;
 	RK_VEC(struct rk_unit) list; // by offset
 	rk_keys offsets;
+	struct rk_map by_split_id;     // the id that a unit shares with its .dwo file
 	struct rk_debug_place *places; // [function]
 	struct rk_strings files;
 	RK_VEC(struct rk_str) checksums; // [file] MD5, or empty
