@@ -7,8 +7,11 @@
 
 #define UNDERCOUNT 4.0 // a function is redone if it is called this many times as often as it ran
 
+#define GUESS_LIMIT 0.1 // of the hottest old count
+
 enum {
-	MAX_WAVES = 12
+	MAX_WAVES = 16,
+	MAX_REDONE = 2, // or recursion would raise a count with every wave
 };
 
 struct counting {
@@ -16,6 +19,8 @@ struct counting {
 	uint32_t *functions;
 	float **reach;	    // [function][block]; NULL where counts were copied
 	float *entry_reach; // [function] of the likeliest call to it
+	uint8_t *redone;    // [function]
+	double guess_limit;
 };
 
 struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_carry *carry,
@@ -64,6 +69,9 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	RK_SCRATCH scratch = {0};
 	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
 	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
+	evidence.limit = RK_MAX(counting->guess_limit, evidence.entry.count);
+	for (uint32_t b = 0; b < body->num_blocks; b++)
+		evidence.limit = RK_MAX(evidence.limit, evidence.block[b].count);
 	if (carry->called[function])
 		evidence.entry_reach = counting->entry_reach[function];
 	counting->reach[function] = rk_arena_array(&worker->arena, float, body->num_blocks);
@@ -109,8 +117,9 @@ static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32
 	return carry->new.bodies[function];
 }
 
-static rk_ids find_undercounted(struct rk_arena *arena, struct rk_carry *carry)
+static rk_ids find_undercounted(struct rk_arena *arena, struct counting *counting)
 {
+	struct rk_carry *carry = counting->carry;
 	RK_SCRATCH scratch = {0};
 	const uint64_t *incoming = rk_flow_incoming(&scratch, &carry->flow);
 	rk_ids functions = {0};
@@ -118,7 +127,8 @@ static rk_ids find_undercounted(struct rk_arena *arena, struct rk_carry *carry)
 		const struct rk_counts *counts = carry->flow.counts[f];
 		double known = RK_MAX(counts ? (double)counts->entry : 0, (double)carry->called[f]);
 		if ((double)incoming[f] > UNDERCOUNT * known &&
-		    rk_binary_has_body(&carry->new, f)) {
+		    rk_binary_has_body(&carry->new, f) && counting->redone[f] < MAX_REDONE) {
+			counting->redone[f]++;
 			carry->called[f] = incoming[f];
 			rk_push(arena, &functions, f);
 		}
@@ -143,13 +153,27 @@ static const bool *find_never_ran(struct rk_carry *carry)
 	return never_ran;
 }
 
+static double hottest_count(const struct rk_snapshot *old)
+{
+	uint64_t most = 0;
+	for (uint32_t f = 0; f < old->num_functions; f++)
+		for (uint32_t b = 0;
+		     old->functions[f].body && b < old->functions[f].body->num_blocks; b++)
+			most = RK_MAX(most, old->functions[f].counts->block[b]);
+	return (double)most;
+}
+
 struct rk_error *rk_carry_count(struct rk_carry *carry)
 {
 	RK_SCRATCH scratch = {0};
 	const bool *disabled = carry->match.options.disabled;
 	uint32_t num_functions = rk_binary_num_functions(&carry->new);
-	struct counting counting = {carry, NULL, rk_arena_array(&scratch, float *, num_functions),
-				    rk_arena_array(&scratch, float, num_functions)};
+	struct counting counting = {carry,
+				    NULL,
+				    rk_arena_array(&scratch, float *, num_functions),
+				    rk_arena_array(&scratch, float, num_functions),
+				    rk_arena_array(&scratch, uint8_t, num_functions),
+				    GUESS_LIMIT * hottest_count(&carry->old)};
 	carry->flow = rk_flow_new(&carry->new);
 	carry->called = rk_arena_array(rk_match_arena(&carry->match), uint64_t, num_functions);
 	if (!disabled[RK_STAGE_LEARNING])
@@ -162,7 +186,7 @@ struct rk_error *rk_carry_count(struct rk_carry *carry)
 	count_functions(&counting, &functions);
 	for (unsigned wave = 0; wave < MAX_WAVES && functions.len && !disabled[RK_STAGE_NEW_CODE];
 	     wave++) {
-		functions = find_undercounted(&scratch, carry);
+		functions = find_undercounted(&scratch, &counting);
 		RK_TRY(rk_match_adopt(&carry->match, functions.data, functions.len));
 		count_functions(&counting, &functions);
 	}

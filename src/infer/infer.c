@@ -75,9 +75,10 @@ static void spread_counts(struct inference *in, const struct rk_counts *last)
 		double count = (arrivals(in, *b, false) + (*b ? 0 : entry)) * in->trips[*b];
 		double anchor =
 			last && rk_is_anchor(estimate) ? (double)last->block[*b] : estimate->count;
+		count = fmin(count, fmax(anchor, evidence->limit));
 		count += (anchor - count) *
 			 rk_trust(count < anchor ? estimate->floor : estimate->ceiling);
-		in->spread[*b] = fmin(count, (double)RK_COUNT_MAX);
+		in->spread[*b] = count;
 		if (last)
 			continue;
 		double margin = rk_odds_prune(&in->odds, *b, in->spread[*b]);

@@ -41,6 +41,10 @@ static void fill_gaps(const struct rk_body *body, struct rk_counts *counts)
 	for (uint32_t e = 0; e < body->num_edges; e++)
 		edges[e] = recorded(counts->edge[e]);
 	rk_balance(body, &(struct rk_targets){recorded(counts->entry), blocks, edges}, counts);
+	float *even = rk_arena_array(&scratch, float, body->num_edges);
+	for (uint32_t e = 0; e < body->num_edges; e++)
+		even[e] = 1.0F / (float)rk_block_degree(body, body->edges[e].from);
+	rk_connect(body, even, rk_arena_array(&scratch, bool, body->num_blocks), counts);
 }
 
 static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
@@ -64,7 +68,7 @@ void rk_repair(struct rk_flow *flow)
 		if (flow->counts[f] && !flow->counts[f]->opaque)
 			unbalanced +=
 				count_unbalanced(flow->binary->bodies[f], flow->counts[f], &ran);
-	flow->sparse = (double)unbalanced > SPARSE_SHARE * (double)ran;
+	flow->sparse |= (double)unbalanced > SPARSE_SHARE * (double)ran;
 	rk_pool_run(flow->binary->pool, "repairing the profile", num_functions, repair_function,
 		    flow);
 }

@@ -94,6 +94,7 @@ double rk_counts_weight(const struct rk_body *body, const struct rk_counts *coun
 struct rk_evidence rk_evidence_new(struct rk_arena *arena, const struct rk_body *body)
 {
 	struct rk_evidence evidence = {
+		.limit = (double)RK_COUNT_MAX,
 		.entry_reach = 1,
 		.block = rk_arena_array(arena, struct rk_estimate, body->num_blocks),
 		.share = rk_arena_array(arena, float, body->num_edges),

@@ -58,6 +58,7 @@ static inline bool rk_estimate_known(const struct rk_estimate *estimate)
 // What is known of a body before inference.
 struct rk_evidence {
 	struct rk_estimate entry;
+	double limit;	   // no guess goes above this, however deep its loops
 	float entry_reach; // how likely the function is to be called at all
 	struct rk_estimate *block;
 	float *share;		 // [edge] of its block's count; negative if unknown
