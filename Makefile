@@ -8,7 +8,8 @@ packages.build := build-essential cmake libdw-dev libelf-dev libiberty-dev libja
 packages.demo := valgrind bolt-$(LLVM) libbolt-$(LLVM)-dev
 packages.bench := python3
 packages.test := python3 libcmocka-dev clang-19 lld-19 llvm-19 libclang-rt-19-dev \
-	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev git
+	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev clang-22 lld-22 rustc git zstd chromium \
+	man-db dpkg-dev file
 packages.fuzz := clang-19 libclang-rt-19-dev llvm-19
 packages.lint := clang-format-19 clang-tidy-19 mypy ninja-build shellcheck git
 
@@ -16,8 +17,9 @@ packages.lint := clang-format-19 clang-tidy-19 mypy ninja-build shellcheck git
 install = @.ci/install-packages $(sort $(foreach group,build $1,$(packages.$(group))))
 # $(call build,FOLDER,CMAKE OPTIONS,TARGET)
 build = cmake -S . -B $1 $2 && MAKEFLAGS=--no-print-directory cmake --build $1 -j $(JOBS) -t $3
+ctest = ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 600 --test-dir
 
-.PHONY: all deps deps-ci test fuzz demo bench clean
+.PHONY: all deps deps-ci test test-sanitized lint fuzz demo bench clean
 .NOTPARALLEL:
 
 all:
@@ -32,7 +34,17 @@ deps-ci:
 test:
 	$(call install,test)
 	$(call build,build,-DREKINDLE_TESTS=ON,all)
-	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+	$(ctest) build
+
+test-sanitized:
+	$(call install,test)
+	$(call build,build-sanitize,-DREKINDLE_TESTS=ON -DREKINDLE_SANITIZE=ON,all)
+	$(ctest) build-sanitize
+
+lint:
+	$(call install,test lint)
+	cmake -S . -B build -DREKINDLE_TESTS=ON
+	.ci/lint
 
 # Brief and repeatable; `make fuzz SECONDS_EACH=600` searches for that long with each target.
 fuzz:

@@ -9,9 +9,11 @@ foreach(source ${unit_tests})
 	add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
+# By default a sanitizer exits with 1, which a test of bad input would take for a clean refusal.
+set(environment REKINDLE=$<TARGET_FILE:rekindle> ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99)
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script ${end_to_end_tests})
 	get_filename_component(name ${script} NAME_WE)
 	add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B ${script})
-	set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "REKINDLE=$<TARGET_FILE:rekindle>")
+	set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
