@@ -10,6 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 REKINDLE = os.path.abspath(os.environ.get("REKINDLE", ROOT / "build/rekindle"))
 BOLTS = ["/usr/lib/llvm-19/bin/llvm-bolt", "/usr/lib/llvm-22/bin/llvm-bolt"]
+# By default BOLT counts some edges and derives the rest, at times wrongly. This counts them all.
+EVERY_EDGE = ["--conservative-instrumentation"]
 
 
 def run(*argv, status=0, **options):
@@ -46,10 +48,10 @@ class Release:
         units = [name for name in files if not name.endswith(".h")]
         run(compiler, *units, *flags, "-Wl,--emit-relocs", "-o", "app", cwd=self.src)
 
-    def profile(self, *argv):
-        """The exact counts of one run, from BOLT's instrumentation."""
+    def profile(self, *argv, flags=()):
+        """The counts of one run, from BOLT's instrumentation. See EVERY_EDGE."""
         path = self.src / "app.fdata"
-        run(BOLTS[-1], self.binary, "-instrument", f"--instrumentation-file={path}",
+        run(BOLTS[-1], self.binary, "-instrument", f"--instrumentation-file={path}", *flags,
             "-o", self.src / "app.inst")
         run(self.src / "app.inst", *argv)
         return path
@@ -65,3 +67,38 @@ class Case(unittest.TestCase):
         for bolt in BOLTS:
             done = run(bolt, binary, "-data", profile, "-o", "/dev/null", "--stale-threshold=0")
             self.assertNotRegex(done.stdout + done.stderr, "corrupted|possibly stale")
+
+
+class SharedCase(Case):
+    """For tests that share programs: `setUpClass` builds them once, in `cls.shared`."""
+
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory(prefix="rekindle shared ")
+        cls.addClassCleanup(folder.cleanup)
+        cls.shared = Path(folder.name)
+
+
+def carry_flags(old, new, sources=True):
+    """The flags that name two releases."""
+    return ["--old", old.binary, "--new", new.binary,
+            *(["--old-src", old.src, "--new-src", new.src] if sources else [])]
+
+
+def function_name(name):
+    """A name in a profile, without BOLT's ordinal and the compiler's suffix."""
+    return re.split(r"[./]", name)[0]
+
+
+def calls_from(counts, caller):
+    """How often `caller` calls each other function."""
+    calls = Counter()
+    for (source, _, target, to), count in counts.items():
+        if function_name(source) == caller != function_name(target) and to == 0:
+            calls[function_name(target)] += count
+    return dict(calls)
+
+
+def records_from(counts, function):
+    """The branches and calls that start in `function`."""
+    return {key: count for key, count in counts.items() if function_name(key[0]) == function}

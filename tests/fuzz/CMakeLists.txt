@@ -8,3 +8,22 @@ foreach(source ${fuzz_sources})
 	target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 	add_dependencies(fuzzers ${name})
 endforeach()
+
+# Seeds that are programs are built here, so that the repository holds only their source.
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/seeds/binary
+	${CMAKE_CURRENT_BINARY_DIR}/seeds/line_table)
+foreach(compiler g++ clang++-19)
+	foreach(dwarf 4 5)
+		set(name ${compiler}-dwarf${dwarf})
+		add_custom_command(OUTPUT seeds/binary/${name} seeds/line_table/${name}
+			COMMAND ${compiler} -O2 -gdwarf-${dwarf} -shared -fPIC -nostdlib
+				-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.
+				-Wl,-z,noseparate-code,-z,norelro -o seeds/binary/${name}
+				${CMAKE_CURRENT_SOURCE_DIR}/seed_program.cc
+			COMMAND objcopy --dump-section .debug_line=seeds/line_table/${name} seeds/binary/${name}
+			DEPENDS seed_program.cc VERBATIM)
+		list(APPEND seeds seeds/binary/${name})
+	endforeach()
+endforeach()
+add_custom_target(fuzz_seeds DEPENDS ${seeds})
+add_dependencies(fuzzers fuzz_seeds)
