@@ -15,8 +15,9 @@ struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tre
 				"%s is a pack already; give the profile that it was made from",
 				inputs->profiles[i]);
 	struct rk_flow flow;
-	RK_TRY(rk_flow_load(binary, inputs->profiles, inputs->num_profiles, inputs->min_fit_percent,
-			    &flow));
+	RK_TRY(inputs->bind ? inputs->bind(inputs->bind_context, binary, &flow)
+			    : rk_flow_load(binary, inputs->profiles, inputs->num_profiles,
+					   inputs->min_fit_percent, &flow));
 	if (!inputs->options.disabled[RK_STAGE_REPAIR])
 		rk_repair(&flow);
 	return rk_snapshot_take(&flow, sources, out);

@@ -20,6 +20,9 @@ struct rk_carry_inputs {
 	struct rk_debug_search old_debug, new_debug;
 	double min_fit_percent;
 	struct rk_match_options options;
+	// If set, this gives the old build its counts, and the profiles are not read.
+	struct rk_error *(*bind)(void *context, struct rk_binary *binary, struct rk_flow *out);
+	void *bind_context;
 };
 
 struct rk_carry {
