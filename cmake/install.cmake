@@ -9,6 +9,8 @@ install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # The man pages are made from the program's --help as they are installed, so they cannot fall behind.
+# Their folder is made now, so that an installation as root does not come to own it.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/man1)
 install(CODE "execute_process(COMMAND sh [[${PROJECT_SOURCE_DIR}/packaging/man-pages]]
 	[[$<TARGET_FILE:rekindle>]] [[${PROJECT_BINARY_DIR}/man1]] COMMAND_ERROR_IS_FATAL ANY)")
 install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 DESTINATION ${CMAKE_INSTALL_MANDIR})

@@ -27,6 +27,26 @@ rk_fates rk_summary_stale(struct rk_arena *arena, const struct rk_summary *summa
 	return stale;
 }
 
+static int compare_paths(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static struct rk_source_faults source_faults(struct rk_arena *arena,
+					     const struct rk_line_side *side)
+{
+	struct rk_source_faults faults = {0};
+	for (uint32_t i = 0; i < side->num_files; i++) {
+		if (side->files[i].missing)
+			rk_push(arena, &faults.missing, side->files[i].path);
+		if (side->files[i].differs)
+			rk_push(arena, &faults.changed, side->files[i].path);
+	}
+	rk_vec_sort(&faults.missing, compare_paths);
+	rk_vec_sort(&faults.changed, compare_paths);
+	return faults;
+}
+
 struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,
 				  struct rk_summary *out)
 {
@@ -36,7 +56,9 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 	uint8_t **bases = rk_match_bases(&scratch, &carry->match);
 	struct rk_summary summary = {.weight = carry->old.weight,
 				     .fit_percent = carry->old.fit_percent,
-				     .sparse = carry->old.sparse};
+				     .sparse = carry->old.sparse,
+				     .old_sources = source_faults(arena, &carry->match.lines.old),
+				     .new_sources = source_faults(arena, &carry->match.lines.new)};
 	for (uint32_t f = 0; f < carry->old.num_functions; f++) {
 		const struct rk_old_function *old = &carry->old.functions[f];
 		if (!old->body)

@@ -13,6 +13,14 @@ struct rk_function_fate {
 
 typedef RK_VEC(struct rk_function_fate) rk_fates;
 
+typedef RK_VEC(const char *) rk_paths;
+
+// One build's source files that could not be used as they should, in the order of their paths.
+struct rk_source_faults {
+	rk_paths missing;
+	rk_paths changed; // since they were compiled
+};
+
 struct rk_summary {
 	double weight, fit_percent;
 	double as_is; // the weight that BOLT would accept without a carry
@@ -25,7 +33,8 @@ struct rk_summary {
 	rk_fates functions;	     // all that ran, the costliest loss first
 	uint32_t new_functions;	     // with counts
 	uint32_t inferred_functions; // of those, counted from their callers
-	double seconds;		     // for the caller to set
+	struct rk_source_faults old_sources, new_sources;
+	double seconds; // for the caller to set
 };
 
 RK_CHECKED struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,

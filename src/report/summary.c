@@ -84,6 +84,21 @@ static json_t *fate_json(const struct rk_summary *summary, const struct rk_funct
 			 rk_summary_percent(summary, fate->stale));
 }
 
+static json_t *paths_json(const rk_paths *paths)
+{
+	RK_SCRATCH scratch = {0};
+	json_t *list = json_array();
+	rk_each (path, paths)
+		json_array_append_new(list, json_string(rk_printable(&scratch, rk_str(*path))));
+	return list;
+}
+
+static json_t *faults_json(const struct rk_source_faults *faults)
+{
+	return json_pack("{so so}", "missing", paths_json(&faults->missing), "changed",
+			 paths_json(&faults->changed));
+}
+
 json_t *rk_summary_json(const struct rk_summary *summary)
 {
 	RK_SCRATCH scratch = {0};
@@ -108,12 +123,14 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 	for (uint32_t i = 0; i < RK_MIN(fates.len, LOSSES_LISTED); i++)
 		json_array_append_new(stale, fate_json(summary, &fates.data[i]));
 	return json_pack(
-		"{si sf sf sf so so so so s{sI sI sI} sf sb sf}", "version", RK_JSON_VERSION,
-		"as_is_percent", rk_summary_percent(summary, summary->as_is), "carried_percent",
-		rk_summary_carried_percent(summary), "lost_percent",
+		"{si sf sf sf so so so so s{sI sI sI} s{so so} sf sb sf}", "version",
+		RK_JSON_VERSION, "as_is_percent", rk_summary_percent(summary, summary->as_is),
+		"carried_percent", rk_summary_carried_percent(summary), "lost_percent",
 		rk_summary_percent(summary, summary->by_basis[RK_LOST]), "evidence_percent",
 		evidence, "methods", methods, "losses", losses, "stale", stale, "functions", "old",
 		(json_int_t)summary->functions.len, "new", (json_int_t)summary->new_functions,
-		"from_callers", (json_int_t)summary->inferred_functions, "old_fit_percent",
-		summary->fit_percent, "sparse", summary->sparse, "seconds", summary->seconds);
+		"from_callers", (json_int_t)summary->inferred_functions, "sources", "old",
+		faults_json(&summary->old_sources), "new", faults_json(&summary->new_sources),
+		"old_fit_percent", summary->fit_percent, "sparse", summary->sparse, "seconds",
+		summary->seconds);
 }

@@ -110,6 +110,20 @@ class Check(Case):
         done = rekindle("check", pack, "--new", self.edited.binary, "--new-src", self.edited.src, "--json", "-")
         self.assertEqual(json.loads(done.stdout) | {"seconds": 0}, self.check(self.edited) | {"seconds": 0})
 
+    def test_several_profiles_add_up(self):
+        once = rekindle("carry", *self.inputs(self.old), "-o", "-").stdout.splitlines()
+        twice = rekindle("carry", self.profile, *self.inputs(self.old), "-o", "-").stdout.splitlines()
+        self.assertEqual([int(line.split()[-1]) for line in twice], [2 * int(line.split()[-1]) for line in once])
+        self.assertEqual(self.check(self.old, self.profile)["as_is_percent"], 100)
+
+    def test_sources_not_found(self):
+        nothing = {"missing": [], "changed": []}
+        self.assertEqual(self.check(self.edited)["sources"], {"old": nothing, "new": nothing})
+        new = Release(self.dir, {"app.c": '#include "main.h"\n', "main.h": PROGRAM})
+        (self.dir / "main.h").unlink()
+        self.assertEqual(self.check(new)["sources"],
+                         {"old": nothing, "new": {"missing": [str(self.dir / "main.h")], "changed": []}})
+
     def run_recipe(self, new, status):
         recipe = re.search(r"## In CI.*?```sh\n(.*?)```", (ROOT / "docs/check.md").read_text(), re.S)[1]
         shutil.copy(self.profile, self.dir / "old.fdata")

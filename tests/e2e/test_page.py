@@ -27,6 +27,7 @@ int main()
     return before(1234) < 0;
 }
 """
+STARTUP = "volatile int ready;\n__attribute__((constructor)) void start() { ready = 1; }\n"
 
 # Appended to a copy of the page: uses it as a reader would, and leaves what it saw in the document.
 VISIT = """<script>
@@ -47,6 +48,7 @@ VISIT = """<script>
   filter.value = "OPERATOR<";
   filter.dispatchEvent(new Event("input"));
   seen.filtered = table("functions");
+  seen.faults = all("#faults summary, #faults li").map((node) => node.textContent);
   seen.markup = all("b").length;
   seen.loaded = performance.getEntriesByType("resource").length;
   document.body.append(Object.assign(document.createElement("output"), { textContent: JSON.stringify(seen) }));
@@ -74,8 +76,10 @@ class Page(unittest.TestCase):
         folder = tempfile.TemporaryDirectory(prefix="rekindle test ")
         cls.addClassCleanup(folder.cleanup)
         cls.dir = Path(folder.name)
-        old = Release(cls.dir / "old", {"a<b>.cc": PROGRAM}, "g++")
-        new = Release(cls.dir / "new", {"a<b>.cc": b"\n" + PROGRAM.replace(b"before", b"after")}, "g++")
+        old = Release(cls.dir / "old", {"a<b>.cc": PROGRAM, "<b>.cc": STARTUP}, "g++")
+        new = Release(cls.dir / "new", {"a<b>.cc": b"\n" + PROGRAM.replace(b"before", b"after"),
+                                        "<b>.cc": STARTUP}, "g++")
+        (old.src / "<b>.cc").unlink()
         old.profile().rename(cls.dir / "<b>.fdata")
         cls.inputs = ["<b>.fdata", "--old", "old/app", "--new", "new/app", "--old-src", "old", "--new-src", "new"]
         done = rekindle("check", *cls.inputs, "--html", "page.html", "--json", "-", "-j1", cwd=cls.dir)
@@ -100,6 +104,9 @@ class Page(unittest.TestCase):
         by_name = [name for name in names(self.seen["byName"]) if re.match("before|main|operator", name)]
         self.assertEqual(by_name, ["before<int>(int)", "main", "operator<(Key, Key)"])
         self.assertEqual(self.seen["byNameReversed"], self.seen["byName"][::-1])
+
+    def test_sources_not_found(self):
+        self.assertEqual(self.seen["faults"], ["Sources of the old build not found (1)", str(self.dir / "old/<b>.cc")])
 
     def test_filter(self):
         self.assertEqual(names(self.seen["filtered"]), ["operator<(Key, Key)"])

@@ -52,6 +52,16 @@ function overview() {
         key === "unmatched" ? "lost" : "good"))));
 }
 
+function sourceFaults() {
+  const phrases = { missing: "not found", changed: "changed since they were compiled" };
+  const lists = Object.entries(summary.sources).flatMap(([build, faults]) =>
+    Object.entries(faults).filter(([, paths]) => paths.length).map(([kind, paths]) =>
+      element("details", {},
+        element("summary", { className: "stale" }, `Sources of the ${build} build ${phrases[kind]} (${count(paths.length)})`),
+        element("ul", {}, ...paths.map((path) => element("li", {}, path))))));
+  return lists.length ? element("section", { id: "faults" }, ...lists) : "";
+}
+
 // The cells of one side of a row. Heat is on a logarithmic scale, up to the function's hottest line.
 function sourceCells(side, hottest) {
   const [line, runs, text] = side ?? ["", null, ""];
@@ -171,6 +181,7 @@ function main() {
     note("Weight is the number of instructions that ran. Every share is of the whole profile's weight."),
     summary.sparse ? note("The profile is a thin sample, so code without records is unknown, not cold.") : "",
     overview(),
+    sourceFaults(),
     functionList((entry) => source.replaceChildren(...sourceView(entry))),
     source);
 }
