@@ -12,7 +12,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support import BOLTS, REKINDLE, ROOT, Case, Release, rekindle, run
+from support import BOLTS, REKINDLE, ROOT, Case, Release, read_fdata, rekindle, run
 
 PROGRAM = """
 #define KEEP __attribute__((noipa))
@@ -111,9 +111,9 @@ class Check(Case):
         self.assertEqual(json.loads(done.stdout) | {"seconds": 0}, self.check(self.edited) | {"seconds": 0})
 
     def test_several_profiles_add_up(self):
-        once = rekindle("carry", *self.inputs(self.old), "-o", "-").stdout.splitlines()
-        twice = rekindle("carry", self.profile, *self.inputs(self.old), "-o", "-").stdout.splitlines()
-        self.assertEqual([int(line.split()[-1]) for line in twice], [2 * int(line.split()[-1]) for line in once])
+        rekindle("carry", self.profile, *self.inputs(self.old), "-o", self.dir / "twice.fdata")
+        twice = read_fdata(self.dir / "twice.fdata")
+        self.assertEqual(sum(count for key, count in twice.items() if key[2:] == ("digits", 0)), 2 * 1999)
         self.assertEqual(self.check(self.old, self.profile)["as_is_percent"], 100)
 
     def test_sources_not_found(self):

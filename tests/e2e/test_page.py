@@ -76,10 +76,10 @@ class Page(unittest.TestCase):
         folder = tempfile.TemporaryDirectory(prefix="rekindle test ")
         cls.addClassCleanup(folder.cleanup)
         cls.dir = Path(folder.name)
-        old = Release(cls.dir / "old", {"a<b>.cc": PROGRAM, "<b>.cc": STARTUP}, "g++")
+        old = Release(cls.dir / "old", {"a<b>.cc": PROGRAM, "start<b>.cc": STARTUP}, "g++")
         new = Release(cls.dir / "new", {"a<b>.cc": b"\n" + PROGRAM.replace(b"before", b"after"),
-                                        "<b>.cc": STARTUP}, "g++")
-        (old.src / "<b>.cc").unlink()
+                                        "start<b>.cc": STARTUP}, "g++")
+        (old.src / "start<b>.cc").unlink()
         old.profile().rename(cls.dir / "<b>.fdata")
         cls.inputs = ["<b>.fdata", "--old", "old/app", "--new", "new/app", "--old-src", "old", "--new-src", "new"]
         done = rekindle("check", *cls.inputs, "--html", "page.html", "--json", "-", "-j1", cwd=cls.dir)
@@ -106,7 +106,8 @@ class Page(unittest.TestCase):
         self.assertEqual(self.seen["byNameReversed"], self.seen["byName"][::-1])
 
     def test_sources_not_found(self):
-        self.assertEqual(self.seen["faults"], ["Sources of the old build not found (1)", str(self.dir / "old/<b>.cc")])
+        self.assertEqual(self.seen["faults"],
+                         ["Sources of the old build not found (1)", str(self.dir / "old/start<b>.cc")])
 
     def test_filter(self):
         self.assertEqual(names(self.seen["filtered"]), ["operator<(Key, Key)"])
