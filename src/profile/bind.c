@@ -200,6 +200,20 @@ static void count_blocks(void *context, struct rk_worker *worker, uint32_t item)
 		b->flow->counts[f] = NULL;
 }
 
+// BOLT's instrumentation reports each loop back to a function's start as an entry from outside too.
+// That shows as more entering the first block than leaves it.
+static void add_callers(const struct rk_body *body, struct rk_counts *counts, uint64_t calls)
+{
+	uint64_t outside = counts->entry;
+	counts->entry = 0;
+	uint64_t loops = rk_counts_inflow(body, counts, 0),
+		 leaving = rk_counts_outflow(body, counts, 0);
+	counts->entry = rk_count_add(outside, calls);
+	uint64_t entering = rk_count_add(counts->entry, loops);
+	if (entering > leaving)
+		counts->entry -= RK_MIN(RK_MIN(outside, loops), entering - leaving);
+}
+
 static void group_records(struct rk_arena *arena, struct binding *b)
 {
 	const struct rk_binary *binary = b->flow->binary;
@@ -264,7 +278,7 @@ struct rk_error *rk_flow_bind(struct rk_binary *binary, const struct rk_records 
 	uint64_t *incoming = rk_flow_incoming(&scratch, out);
 	rk_each (f, &b.functions)
 		if (out->counts[*f])
-			add(&out->counts[*f]->entry, incoming[*f]);
+			add_callers(binary->bodies[*f], out->counts[*f], incoming[*f]);
 	rk_pool_run(binary->pool, "counting blocks", b.functions.len, count_blocks, &b);
 	return NULL;
 }
