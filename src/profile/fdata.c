@@ -86,10 +86,22 @@ static struct rk_error *read_record(struct parser *p, struct rk_str line, bool m
 	return NULL;
 }
 
-// Files that were joined with cat repeat their headers.
-static bool read_header(struct parser *p, struct rk_str line)
+bool rk_fdata_take_record(struct rk_arena *arena, struct rk_str line, struct rk_records *records)
 {
-	struct rk_records *records = p->records;
+	if (memchr(line.data, '\0', line.len))
+		return false;
+	struct rk_error *err =
+		read_record(&(struct parser){.arena = arena, .records = records}, line, false);
+	bool taken = !err;
+	rk_error_free(err);
+	return taken;
+}
+
+// Files that were joined with cat repeat their headers.
+bool rk_fdata_take_header(struct rk_arena *arena, struct rk_str line, struct rk_records *records)
+{
+	if (memchr(line.data, '\0', line.len))
+		return false;
 	struct rk_str word = rk_next_field(&line), event = rk_next_field(&line);
 	if (rk_str_is(word, "boltedcollection") && !event.len) {
 		records->placing = RK_AT_BLOCKS;
@@ -99,7 +111,7 @@ static bool read_header(struct parser *p, struct rk_str line)
 		return false;
 	records->samples = true;
 	if (event.len && !records->event)
-		records->event = rk_str_dup(p->arena, event);
+		records->event = rk_str_dup(arena, event);
 	return true;
 }
 
@@ -124,7 +136,7 @@ struct rk_error *rk_fdata_parse(struct rk_arena *arena, const char *path, struct
 	text = rk_str_skip_bom(text);
 	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
 		rk_skip_blanks(&line);
-		if (!line.len || (*line.data > '9' && read_header(&parser, line)))
+		if (!line.len || (*line.data > '9' && rk_fdata_take_header(arena, line, out)))
 			continue;
 		bool memory = *line.data >= '3' && *line.data <= '5';
 		struct rk_error *err = read_record(&parser, line, memory);

@@ -2,6 +2,7 @@
 // addition does not depend on order, so neither does the result.
 #include "profile/merge.h"
 
+#include "profile/fdata_sum.h"
 #include "profile/flow.h"
 #include "profile/place.h"
 #include "profile/reader.h"
@@ -9,6 +10,7 @@
 struct partial_sum {
 	_Alignas(64) struct rk_arena arena;
 	struct rk_sum sum;
+	struct rk_fdata_sum regular; // of the files that needed no parsing
 };
 
 struct merging {
@@ -21,12 +23,22 @@ struct merging {
 	atomic_uint first_fatal;
 };
 
-static struct rk_error *read_input(const struct rk_merge *merge, struct rk_arena *arena,
-				   const char *path, struct rk_records *out)
+// Sets `*added` if the input went straight into the sum, and `out` if not.
+static struct rk_error *read_input(const struct merging *m, struct partial_sum *partial,
+				   const struct rk_merge_input *input, struct rk_arena *arena,
+				   bool *added, struct rk_records *out)
 {
+	const struct rk_merge *merge = m->merge;
 	if (merge->read)
-		return merge->read(merge->context, arena, path, out);
-	RK_TRY(rk_records_read(arena, path, out));
+		return merge->read(merge->context, arena, input->path, out);
+	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
+	RK_TRY(rk_profile_open(input->path, &file));
+	*added = !merge->binary && m->kind.list.len && file.format == RK_FORMAT_FDATA &&
+		 rk_fdata_sum_add(&partial->arena, &partial->regular, &m->kind, file.bytes,
+				  input->weight);
+	if (*added)
+		return NULL;
+	RK_TRY(rk_profile_records(arena, &file, out));
 	if (!merge->binary)
 		return rk_records_require_offsets(out);
 	RK_TRY(rk_records_place(arena, merge->binary, out));
@@ -41,18 +53,21 @@ static void add_input(void *context, struct rk_worker *worker, uint32_t item)
 	if (i > atomic_load(&m->first_fatal))
 		return;
 	RK_SCRATCH scratch = {0};
-	struct rk_records records;
 	const struct rk_merge_input *input = &m->merge->inputs[i];
-	if ((m->errors[i] = read_input(m->merge, &scratch, input->path, &records)))
+	struct partial_sum *partial = &m->sums[worker->index];
+	struct rk_records records;
+	bool added = false;
+	if ((m->errors[i] = read_input(m, partial, input, &scratch, &added, &records)))
 		m->fatal[i] = !m->merge->skip_bad;
+	else if (added)
+		return;
+	else if ((m->errors[i] = rk_records_require_alike(&m->kind, &records)))
+		m->fatal[i] = true;
 	else
-		m->fatal[i] = (m->errors[i] = rk_records_require_alike(&m->kind, &records));
+		rk_sum_add(&partial->arena, &partial->sum, &records, input->weight);
 	// Racing threads may leave a later input here, which only costs some needless reading.
 	if (m->fatal[i])
 		atomic_store(&m->first_fatal, i);
-	struct partial_sum *partial = &m->sums[worker->index];
-	if (!m->errors[i])
-		rk_sum_add(&partial->arena, &partial->sum, &records, input->weight);
 }
 
 static struct rk_error *settle_errors(struct rk_arena *arena, struct merging *m)
@@ -97,6 +112,8 @@ struct rk_error *rk_merge_run(struct rk_arena *arena, struct rk_pool *pool, stru
 	for (uint32_t w = 0; w < pool->num_workers; w++) {
 		if (sums[w].sum.records.path)
 			rk_sum_add(arena, &total, &sums[w].sum.records, 1);
+		if (sums[w].regular.lines.len)
+			rk_sum_add(arena, &total, rk_fdata_sum_finish(&sums[w].regular), 1);
 		rk_arena_deinit(&sums[w].arena);
 	}
 	*out = total.records;

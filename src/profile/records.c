@@ -46,13 +46,6 @@ void rk_record_tally(struct rk_arena *arena, rk_record_list *list, struct rk_map
 	tally(arena, list, index, record, RK_NONE);
 }
 
-static uint64_t times(uint64_t count, uint64_t weight)
-{
-	uint64_t product;
-	return __builtin_mul_overflow(count, weight, &product) ? RK_COUNT_MAX
-							       : RK_MIN(product, RK_COUNT_MAX);
-}
-
 // Profiles of one program mostly list their records in the same order.
 static void add_list(struct rk_arena *arena, rk_record_list *list, struct rk_map *index,
 		     const rk_record_list *more, const uint32_t *names, uint64_t weight,
@@ -63,8 +56,8 @@ static void add_list(struct rk_arena *arena, rk_record_list *list, struct rk_map
 		struct rk_record record = *given;
 		record.from.name = names[record.from.name];
 		record.to.name = has_targets ? names[record.to.name] : 0;
-		record.count = times(record.count, weight);
-		record.mispredicts = times(record.mispredicts, weight);
+		record.count = rk_count_times(record.count, weight);
+		record.mispredicts = rk_count_times(record.mispredicts, weight);
 		last = tally(arena, list, index, &record, last + 1);
 	}
 }

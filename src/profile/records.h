@@ -53,6 +53,13 @@ struct rk_records {
 void rk_record_tally(struct rk_arena *arena, rk_record_list *list, struct rk_map *index,
 		     const struct rk_record *record);
 
+static inline uint64_t rk_count_times(uint64_t count, uint64_t weight)
+{
+	uint64_t product;
+	return __builtin_mul_overflow(count, weight, &product) ? RK_COUNT_MAX
+							       : RK_MIN(product, RK_COUNT_MAX);
+}
+
 // A sum of profiles, whose size depends only on how many different records it holds. All zeros is
 // empty.
 struct rk_sum {
