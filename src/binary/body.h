@@ -105,6 +105,12 @@ static inline uint32_t rk_block_length(const struct rk_body *body, uint32_t b)
 	return body->blocks[b + 1].first_insn - body->blocks[b].first_insn;
 }
 
+// The instructions in a scope and in those inside it.
+static inline uint32_t rk_scope_size(const struct rk_body *body, uint32_t scope)
+{
+	return body->in_scope.first[body->scopes[scope].end] - body->in_scope.first[scope];
+}
+
 static inline uint32_t rk_block_degree(const struct rk_body *body, uint32_t b)
 {
 	return body->blocks[b + 1].first_edge - body->blocks[b].first_edge;

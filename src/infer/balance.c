@@ -11,6 +11,9 @@
 #define LANDING_COST 1.0 // arriving at a landing pad
 #define DEAD_END_COST 0.5
 #define PHANTOM_COST 4.0
+// Halving a count is a small error and zeroing it a large one, so its last part costs more to take.
+#define RESERVE_SHARE 0.1
+#define RESERVE_COST 3.0 // at least 1
 #define SLACK_SHARE 0.15 // of an estimate; moving it this far is cheap
 
 enum {
@@ -45,7 +48,9 @@ static void add_arc(struct network *n, uint32_t from, uint32_t to, struct rk_est
 		// Never free, so that flow takes the shorter of two equal ways.
 		.above = (int32_t)((estimate.ceiling + extra_cost) * COST_UNITS) + 4,
 		.target = target,
-		.slack = (int64_t)((double)target * SLACK_SHARE)};
+		.slack = (int64_t)((double)target * SLACK_SHARE),
+		.reserve = (int64_t)((double)target * RESERVE_SHARE),
+		.steep = (int32_t)(sqrtf(estimate.floor) * RESERVE_COST * COST_UNITS)};
 }
 
 static double choose_unit(const struct rk_body *body, const struct rk_targets *targets)

@@ -39,9 +39,13 @@ static struct offer offer(const struct rk_arc *arc, bool backwards)
 			return (struct offer){flow - high, -arc->above};
 		if (flow > arc->target)
 			return (struct offer){flow - arc->target, -gentle(arc->above)};
-		return flow > low ? (struct offer){flow - low, gentle(arc->below)}
-				  : (struct offer){flow, arc->below};
+		if (flow > low)
+			return (struct offer){flow - low, gentle(arc->below)};
+		return flow > arc->reserve ? (struct offer){flow - arc->reserve, arc->below}
+					   : (struct offer){flow, arc->steep};
 	}
+	if (flow < arc->reserve)
+		return (struct offer){arc->reserve - flow, -arc->steep};
 	if (flow < low)
 		return (struct offer){low - flow, -arc->below};
 	if (flow < arc->target)

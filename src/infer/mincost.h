@@ -9,6 +9,10 @@ struct rk_arc {
 	uint32_t from, to;
 	int32_t below, above;
 	int64_t target, slack;
+	// Below `reserve`, which is at most `target - slack`, a unit costs `steep`, no less than
+	// `below`.
+	int64_t reserve;
+	int32_t steep;
 	int64_t flow; // the result
 };
 

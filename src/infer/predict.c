@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define TAKEN_ODDS (-0.5) // compilers lay the likelier side out next
+#define FAR_ODDS 0.5	  // and the unlikely one far away
 #define LOOP_ODDS 2.0	  // of staying in a loop
 #define DOOMED_ODDS 8.0	  // against a dead end
 
@@ -17,6 +18,7 @@ enum {
 	NUM_WEIGHTS = 1 << 18,
 	NUM_FEATURES = 16,
 	EPOCHS = 2,
+	FAR_BLOCKS = 8,
 	LOOKAHEAD = 12, // instructions searched for a call
 };
 
@@ -53,6 +55,8 @@ static double rule_odds(const struct rk_body *body, const struct rk_shape *shape
 	uint8_t condition = rk_block_last(body, b)->condition;
 	double odds =
 		TAKEN_ODDS + aversion(body, shape, b, b + 1) - aversion(body, shape, b, taken->to);
+	if (taken->to > b + FAR_BLOCKS && rk_group_size(&body->incoming, taken->to) == 1)
+		odds -= FAR_ODDS;
 	if ((condition & ~RK_IF_NOT) == RK_IF_EQUAL)
 		odds += condition & RK_IF_NOT ? EQUAL_ODDS : -EQUAL_ODDS;
 	return odds;

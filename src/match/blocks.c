@@ -313,6 +313,29 @@ static void take_best_first(struct matcher *m)
 	}
 }
 
+static void find_support(struct rk_pairing *p)
+{
+	struct rk_map old_edges = {0};
+	rk_map_reserve(p->arena, &old_edges, 2 * (size_t)p->old.blocks.len);
+	for (uint32_t old = 0; old < p->old.blocks.len; old++)
+		rk_each_edge (e, p->old.body, p->old.blocks.data[old])
+			rk_map_add(p->arena, &old_edges, rk_pair(old, rk_side_target(&p->old, e)),
+				   e);
+	p->supported = rk_arena_array(p->arena, bool, p->new.blocks.len);
+	p->supported[0] = p->new.blocks.len == 1;
+	for (uint32_t new = 0; new < p->new.blocks.len; new ++) {
+		rk_each_edge (e, p->new.body, p->new.blocks.data[new]) {
+			uint32_t to = rk_side_target(&p->new, e);
+			if (to != RK_NONE &&
+			    p->new.mate[to] !=
+				    RK_NONE &&rk_map_get(&old_edges, rk_pair(p->new.mate[new],
+									     p->new.mate[to])) !=
+				    RK_NONE)
+				p->supported[new] = p->supported[to] = true;
+		}
+	}
+}
+
 void rk_pair_blocks(struct rk_pairing *p)
 {
 	struct matcher m = {.p = p};
@@ -331,4 +354,5 @@ void rk_pair_blocks(struct rk_pairing *p)
 	p->mate_likeness = rk_arena_array(p->arena, float, p->new.blocks.len);
 	propose(&m, &holders);
 	take_best_first(&m);
+	find_support(p);
 }

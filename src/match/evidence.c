@@ -6,7 +6,10 @@
 
 #include <math.h>
 
-#define HALF_SURE 3.0	 // the vote weight that gives a confidence of one half
+#define HALF_SURE 3.0 // the vote weight that gives a confidence of one half
+#define QUALITY_POWER 0.5
+#define ZERO_QUALITY_POWER 1.0
+#define SPARSE_ZERO 0.3
 #define ENTRY_SURE 0.8	 // of the entry count of a function that only whole functions feed
 #define SHAPE_SCALE 1e-9 // lets a link without counts decide branches that no other link does
 
@@ -89,6 +92,11 @@ static void add_block_votes(struct tally *t, const struct rk_link *link,
 			    const struct rk_votes *votes)
 {
 	uint32_t id = (uint32_t)(link - t->match->links.data);
+	// In code that was largely rewritten, what is left may well run differently, and what was
+	// cold may have come to life. In a thin sample a zero says little anyway.
+	double sure = pow(link->quality, QUALITY_POWER);
+	double zero_sure =
+		pow(link->quality, ZERO_QUALITY_POWER) * (t->match->old->sparse ? SPARSE_ZERO : 1);
 	double mass = 0;
 	rk_each (vote, &votes->blocks)
 		mass = fmax(mass, vote->estimate.count);
@@ -107,8 +115,9 @@ static void add_block_votes(struct tally *t, const struct rk_link *link,
 			cell->count += vote->estimate.count * link->scale;
 			cell->mass += mass;
 		}
-		cell->floor += vote->estimate.floor * mass;
-		cell->ceiling += vote->estimate.ceiling * mass;
+		cell->floor += vote->estimate.floor * mass * sure;
+		cell->ceiling += vote->estimate.ceiling * mass * sure *
+				 (vote->estimate.count > 0 ? 1 : zero_sure);
 		t->scope_mass[vote->scope] += t->scope_link[vote->scope] == id ? 0 : mass;
 		t->scope_link[vote->scope] = id;
 	}

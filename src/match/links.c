@@ -77,9 +77,9 @@ static bool same_code(const struct rk_body *old, const struct rk_body *new)
 
 static double least_quality(enum rk_link_kind kind)
 {
-	return kind == RK_LINK_OTHER_CALLEE ? LEAST_FOR_OTHERS
-	       : kind == RK_LINK_MOVED_CODE ? LEAST_FOR_MOVED_CODE
-					    : LEAST_FOR_NAMESAKES;
+	return kind == RK_LINK_OTHER_CALLEE || kind == RK_LINK_HEIR ? LEAST_FOR_OTHERS
+	       : kind == RK_LINK_MOVED_CODE			    ? LEAST_FOR_MOVED_CODE
+								    : LEAST_FOR_NAMESAKES;
 }
 
 static void align_link(const struct rk_match *match, struct rk_arena *scratch, struct rk_link *link)
@@ -125,11 +125,6 @@ static void explore_link(void *context, struct rk_worker *worker, uint32_t item)
 	rk_vec_keep(&worker->arena, &link->leads);
 }
 
-static uint32_t scope_size(const struct rk_body *body, uint32_t scope)
-{
-	return body->in_scope.first[body->scopes[scope].end] - body->in_scope.first[scope];
-}
-
 static struct rk_error *explore_wave(struct rk_match *match, uint32_t first, uint32_t end)
 {
 	RK_SCRATCH scratch = {0};
@@ -139,8 +134,8 @@ static struct rk_error *explore_wave(struct rk_match *match, uint32_t first, uin
 		const struct rk_link_ends *ends = &match->links.data[l].ends;
 		rk_push(&scratch, &functions, ends->new_function);
 		rk_push(&scratch, &sized,
-			rk_pair(scope_size(match->old->functions[ends->old_function].body,
-					   ends->old_scope) >>
+			rk_pair(rk_scope_size(match->old->functions[ends->old_function].body,
+					      ends->old_scope) >>
 					10,
 				l));
 	}
@@ -174,13 +169,12 @@ void rk_links_scale(struct rk_match *match)
 	for (unsigned sweep = 0, changed = 1; changed && sweep < SCALING_SWEEPS; sweep++) {
 		changed = 0;
 		rk_each (link, &match->links) {
-			double kept = link->kind == RK_LINK_PARTNERS
-					      ? fmax(0, 1 - diverted[link->ends.old_function])
-					      : 0;
+			bool is_root = link->kind == RK_LINK_PARTNERS || link->kind == RK_LINK_HEIR;
+			double kept = is_root ? fmax(0, 1 - diverted[link->ends.old_function]) : 0;
 			double scale = link->accepted
 					       ? fmin(kept + received[link - match->links.data], 1)
 					       : 0;
-			link->absolute |= link->accepted && link->kind == RK_LINK_PARTNERS;
+			link->absolute |= link->accepted && is_root;
 			changed += fabs(scale - link->scale) > 1e-9;
 			link->scale = scale < 1e-12 ? 0 : scale;
 		}

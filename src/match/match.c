@@ -122,6 +122,10 @@ struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_binary
 	rk_links_index_exemplars(out);
 	RK_TRY(rk_links_explore(out, 0));
 	rk_links_scale(out);
+	if (!options->disabled[RK_STAGE_INLINING]) {
+		RK_TRY(rk_links_rehome(out, &newcomers));
+		rk_links_scale(out);
+	}
 	settle_methods(out);
 	return NULL;
 }

@@ -37,6 +37,7 @@ enum rk_basis {
 // Why a link was proposed.
 enum rk_link_kind {
 	RK_LINK_PARTNERS,
+	RK_LINK_HEIR,	      // the only place left with a function of that name
 	RK_LINK_SAME_CALLEE,  // the same name at corresponding call sites
 	RK_LINK_OTHER_CALLEE, // another name there; the code must be alike
 	RK_LINK_MOVED_CODE,   // part of one function went into another; only lines count

@@ -36,6 +36,7 @@ struct rk_pairing {
 	bool has_strays; // some scope has no partner, so lines alone are worth comparing
 	float *feature_weight;
 	float *mate_likeness; // [new side's block]
+	bool *supported;      // [new side's block] one of its edges joins two mates in both builds
 };
 
 // Pairs the inlined calls of both sides, lists the tokens, and leads to further links where the

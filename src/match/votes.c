@@ -16,7 +16,9 @@
 #define AMBIGUOUS_WEIGHT 0.3 // and only order says which of several
 #define LINE_WEIGHT 0.4
 #define CODE_WEIGHT 0.4
-#define NEARBY_WEIGHT 0.15 // some other instruction of the line
+#define NEARBY_WEIGHT 0.15  // some other instruction of the line
+#define EDITED_WEIGHT 0.7   // the line is not quite the same
+#define ISOLATED_WEIGHT 0.6 // no neighbouring block agrees
 #define STRAY_WEIGHT 0.25
 
 // What two tokens must share in one pass.
@@ -216,6 +218,13 @@ static void vote_on_transfer(struct ballot *b, uint32_t old_token, const struct 
 		rk_follow_call(p->match, p->arena, p->link, old_insn, new_insn);
 }
 
+static bool is_edited(const struct rk_pairing *p, const struct rk_token *old,
+		      const struct rk_token *new)
+{
+	return rk_line_hash(&p->match->lines.old, rk_position_line(&old->insn->position)) !=
+	       rk_line_hash(&p->match->lines.new, rk_position_line(&new->insn->position));
+}
+
 // The vote of a token with a partner or a family; one of no weight if it has neither.
 static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 {
@@ -225,8 +234,12 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 		 model = partner == RK_NONE && family ? family->hottest : partner;
 	if (model == RK_NONE)
 		return (struct rk_estimate){0};
-	float sure = partner == RK_NONE ? (float)UNMATED_WEIGHT : b->weight[t],
-	      weight = sure * rk_token_weight(token);
+	float sure = partner == RK_NONE ? (float)UNMATED_WEIGHT : b->weight[t];
+	if (is_edited(b->p, &b->p->old.tokens.data[model], token))
+		sure *= (float)EDITED_WEIGHT;
+	if (!b->p->supported[token->block])
+		sure *= (float)ISOLATED_WEIGHT;
+	float weight = sure * rk_token_weight(token);
 	credit(b, model, token);
 	if (token->insn->kind >= RK_INSN_CALL)
 		vote_on_transfer(b, model, token, sure, partner != RK_NONE);
