@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from . import accuracy, corpus, cost, realtime, report, results, scaling
@@ -90,7 +89,7 @@ def build(names: Sequence[str]) -> None:
 def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
-    measure = partial(part.measure, rounds=rounds or part.rounds) if part.rounds else part.measure
+    options = {"rounds": rounds or part.rounds} if part.rounds else {}
     if name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}
     else:
@@ -101,7 +100,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
         print(f"{name}: {subject}", file=sys.stderr)
         results.forget(name, key)
         try:
-            results.save(name, key, setup, measure(subject))
+            results.save(name, key, setup, part.measure(subject, **options))
         except BenchError as error:
             complain(error)
             succeeded = False

@@ -85,7 +85,7 @@ def profile_records(file: File) -> Iterator[str]:
         name, start = function.name, 0
         for statement in function.statements:
             branch, body, start = (start + n * INSTRUCTION_BYTES for n in (1, 2, 3))
-            held = statement.count
+            held = statement.held
             for source, target, count in ((branch, body, held), (body, start, held), (branch, start, RUNS - held)):
                 if count:
                     yield f"1 {name} {source:x} 1 {name} {target:x} 0 {count}\n"

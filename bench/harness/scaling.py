@@ -77,7 +77,7 @@ def measure_scaling(subject: str, rounds: int) -> Figures:
     return {
         # The share carried shows whether the large case was fast only because work was skipped.
         **{
-            case: {"size": size, "carried_percent": carried_percent(outputs[case]), **costs[case]}
+            case: dict(costs[case], size=size, carried_percent=carried_percent(outputs[case]))
             for case, size in sizes.items()
         },
         "rounds": rounds,

@@ -24,7 +24,7 @@ class Statement(NamedTuple):
     changed: str
     operator: str
     operand: int
-    count: int  # how often the guard holds, of RUNS
+    held: int  # how often the guard holds, of RUNS
 
 
 class Function(NamedTuple):

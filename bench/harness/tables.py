@@ -136,15 +136,15 @@ def ablated(part: str, value: Callable[[Figures], float], style: str) -> str:
 
 
 def ablation_overlap() -> str:
-    return ablated("ablation", lambda figures: figures["edge_overlap"], ".3f")
+    return ablated("ablation", lambda figures: float(figures["edge_overlap"]), ".3f")
 
 
 def ablation_f1() -> str:
-    return ablated("ablation", lambda figures: figures["hot_blocks"]["f1"], ".3f")
+    return ablated("ablation", lambda figures: float(figures["hot_blocks"]["f1"]), ".3f")
 
 
 def ablation_scores() -> str:
-    return ablated("ablation-scores", lambda figures: figures["score"], ".1f")
+    return ablated("ablation-scores", lambda figures: float(figures["score"]), ".1f")
 
 
 def trial(pairs: Sequence[str]) -> str:

@@ -33,6 +33,7 @@ static bool like(const char *text, const char *pattern)
 static struct value concat(const char *a, const char *b)
 {
 	char *joined = scratch_alloc(strlen(a) + strlen(b) + 1);
+	// NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.strcpy): sized above
 	strcpy(stpcpy(joined, a), b);
 	return TEXT(joined);
 }
@@ -41,20 +42,30 @@ static struct value arith(enum token op, struct value a, struct value b)
 {
 	if (a.type == TYPE_INTEGER && b.type == TYPE_INTEGER) {
 		switch (op) {
-		case T_PLUS: return INTEGER(a.integer + b.integer);
-		case T_MINUS: return INTEGER(a.integer - b.integer);
-		case T_STAR: return INTEGER(a.integer * b.integer);
-		case T_SLASH: return b.integer ? INTEGER(a.integer / b.integer) : NULL_VALUE;
-		default: return b.integer ? INTEGER(a.integer % b.integer) : NULL_VALUE;
+		case T_PLUS:
+			return INTEGER(a.integer + b.integer);
+		case T_MINUS:
+			return INTEGER(a.integer - b.integer);
+		case T_STAR:
+			return INTEGER(a.integer * b.integer);
+		case T_SLASH:
+			return b.integer ? INTEGER(a.integer / b.integer) : NULL_VALUE;
+		default:
+			return b.integer ? INTEGER(a.integer % b.integer) : NULL_VALUE;
 		}
 	}
 	double x = as_real(a), y = as_real(b);
 	switch (op) {
-	case T_PLUS: return REAL(x + y);
-	case T_MINUS: return REAL(x - y);
-	case T_STAR: return REAL(x * y);
-	case T_SLASH: return y != 0 ? REAL(x / y) : NULL_VALUE;
-	default: fail("%% needs integers");
+	case T_PLUS:
+		return REAL(x + y);
+	case T_MINUS:
+		return REAL(x - y);
+	case T_STAR:
+		return REAL(x * y);
+	case T_SLASH:
+		return y != 0 ? REAL(x / y) : NULL_VALUE;
+	default:
+		fail("%% needs integers");
 	}
 }
 
@@ -71,15 +82,24 @@ static struct value eval_binary(const struct expr *expr, const struct value *row
 	if (a.type == TYPE_NULL || b.type == TYPE_NULL)
 		return NULL_VALUE;
 	switch (expr->op) {
-	case T_EQ: return INTEGER(compare(a, b) == 0);
-	case T_NE: return INTEGER(compare(a, b) != 0);
-	case T_LT: return INTEGER(compare(a, b) < 0);
-	case T_LE: return INTEGER(compare(a, b) <= 0);
-	case T_GT: return INTEGER(compare(a, b) > 0);
-	case T_GE: return INTEGER(compare(a, b) >= 0);
-	case T_LIKE: return INTEGER(like(as_text(a), as_text(b)));
-	case T_CONCAT: return concat(as_text(a), as_text(b));
-	default: return arith(expr->op, a, b);
+	case T_EQ:
+		return INTEGER(compare(a, b) == 0);
+	case T_NE:
+		return INTEGER(compare(a, b) != 0);
+	case T_LT:
+		return INTEGER(compare(a, b) < 0);
+	case T_LE:
+		return INTEGER(compare(a, b) <= 0);
+	case T_GT:
+		return INTEGER(compare(a, b) > 0);
+	case T_GE:
+		return INTEGER(compare(a, b) >= 0);
+	case T_LIKE:
+		return INTEGER(like(as_text(a), as_text(b)));
+	case T_CONCAT:
+		return concat(as_text(a), as_text(b));
+	default:
+		return arith(expr->op, a, b);
 	}
 }
 
@@ -96,7 +116,8 @@ struct value eval(const struct expr *expr, const struct value *row)
 		struct value operand = eval(expr->left, row);
 		if (operand.type == TYPE_NULL)
 			return operand;
-		return expr->op == T_NOT ? INTEGER(!is_true(operand)) : arith(T_MINUS, INTEGER(0), operand);
+		return expr->op == T_NOT ? INTEGER(!is_true(operand))
+					 : arith(T_MINUS, INTEGER(0), operand);
 	}
 	case NODE_BINARY:
 		return eval_binary(expr, row);

@@ -3,14 +3,26 @@
 
 #include "tally.h"
 
-enum { ABS, COALESCE, LEFT, LENGTH, UPPER, COUNT, SUM, AVG, MIN, MAX, NUM_FUNCTIONS };
+enum {
+	ABS,
+	COALESCE,
+	LEFT,
+	LENGTH,
+	UPPER,
+	COUNT,
+	SUM,
+	AVG,
+	MIN,
+	MAX,
+	NUM_FUNCTIONS
+};
 
 static const struct {
 	const char *name;
 	int arity;
 } functions[NUM_FUNCTIONS] = {
-	{"abs", 1}, {"coalesce", 2}, {"left", 2}, {"length", 1}, {"upper", 1},
-	{"count", 1}, {"sum", 1}, {"avg", 1}, {"min", 1}, {"max", 1},
+	{"abs", 1},   {"coalesce", 2}, {"left", 2}, {"length", 1}, {"upper", 1},
+	{"count", 1}, {"sum", 1},      {"avg", 1},  {"min", 1},	   {"max", 1},
 };
 
 void bind_function(struct expr *call)
@@ -67,7 +79,7 @@ void accumulate(int function, struct accumulator *state, struct value value)
 {
 	if (value.type == TYPE_NULL)
 		return;
-	if (state->count++ == 0) {
+	if (state->count++ == 0) { // NOLINT(bugprone-branch-clone)
 		state->value = value;
 	} else if (function == SUM || function == AVG) {
 		if (state->value.type == TYPE_INTEGER && value.type == TYPE_INTEGER)

@@ -29,13 +29,30 @@ static struct expr *new_expr(enum node node, enum token op, struct expr *left, s
 static int precedence(enum token op)
 {
 	switch (op) {
-	case T_OR: return 1;
-	case T_AND: return 2;
-	case T_EQ: case T_NE: case T_LT: case T_LE: case T_GT: case T_GE: case T_IS: case T_LIKE: return 3;
-	case T_PLUS: case T_MINUS: return 4;
-	case T_STAR: case T_SLASH: case T_PERCENT: return 5;
-	case T_CONCAT: return 6;
-	default: return 0;
+	case T_OR:
+		return 1;
+	case T_AND:
+		return 2;
+	case T_EQ:
+	case T_NE:
+	case T_LT:
+	case T_LE:
+	case T_GT:
+	case T_GE:
+	case T_IS:
+	case T_LIKE:
+		return 3;
+	case T_PLUS:
+	case T_MINUS:
+		return 4;
+	case T_STAR:
+	case T_SLASH:
+	case T_PERCENT:
+		return 5;
+	case T_CONCAT:
+		return 6;
+	default:
+		return 0;
 	}
 }
 

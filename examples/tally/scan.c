@@ -3,10 +3,13 @@
 
 // In the order of their tokens, from T_AND.
 static const char *const keywords[] = {
-	"and", "by", "create", "delete", "desc", "from", "group", "insert", "into", "is", "like", "limit",
-	"not", "null", "or", "order", "select", "set", "table", "update", "values", "where",
+	"and",	  "by",	 "create", "delete", "desc",   "from",	"group", "insert",
+	"into",	  "is",	 "like",   "limit",  "not",    "null",	"or",	 "order",
+	"select", "set", "table",  "update", "values", "where",
 };
-enum { NUM_KEYWORDS = sizeof(keywords) / sizeof(*keywords) };
+enum {
+	NUM_KEYWORDS = sizeof(keywords) / sizeof(*keywords)
+};
 
 static bool is_digit(char c)
 {
@@ -84,17 +87,30 @@ static enum token scan_symbol(struct scanner *scanner)
 {
 	char c = *scanner->cursor++;
 	switch (c) {
-	case '(': return T_OPEN;
-	case ')': return T_CLOSE;
-	case ',': return T_COMMA;
-	case '+': return T_PLUS;
-	case '-': return T_MINUS;
-	case '*': return T_STAR;
-	case '/': return T_SLASH;
-	case '%': return T_PERCENT;
-	case '=': return T_EQ;
-	case '>': return skip(scanner, '=') ? T_GE : T_GT;
-	case '<': return skip(scanner, '=') ? T_LE : skip(scanner, '>') ? T_NE : T_LT;
+	case '(':
+		return T_OPEN;
+	case ')':
+		return T_CLOSE;
+	case ',':
+		return T_COMMA;
+	case '+':
+		return T_PLUS;
+	case '-':
+		return T_MINUS;
+	case '*':
+		return T_STAR;
+	case '/':
+		return T_SLASH;
+	case '%':
+		return T_PERCENT;
+	case '=':
+		return T_EQ;
+	case '>':
+		return skip(scanner, '=') ? T_GE : T_GT;
+	case '<':
+		return skip(scanner, '=') ? T_LE : skip(scanner, '>') ? T_NE : T_LT;
+	default:
+		break;
 	}
 	if (c != '|' || !skip(scanner, '|'))
 		fail("unexpected character '%c'", c);

@@ -3,7 +3,9 @@
 
 #include "tally.h"
 
-enum { NUM_BUCKETS = 16 };
+enum {
+	NUM_BUCKETS = 16
+};
 
 struct result {
 	struct result *next, *next_in_bucket;
@@ -35,7 +37,8 @@ static struct result *find_group(struct results *results, int width, struct valu
 	return *link;
 }
 
-static struct value column_value(const struct statement *statement, const struct result *result, int column)
+static struct value column_value(const struct statement *statement, const struct result *result,
+				 int column)
 {
 	const struct expr *expr = statement->exprs[column];
 	if (expr->node == NODE_AGGREGATE)
@@ -43,7 +46,8 @@ static struct value column_value(const struct statement *statement, const struct
 	return result->columns[column].value;
 }
 
-static bool precedes(const struct statement *statement, const struct result *a, const struct result *b)
+static bool precedes(const struct statement *statement, const struct result *a,
+		     const struct result *b)
 {
 	int column = statement->order - 1;
 	int order = compare(column_value(statement, a, column), column_value(statement, b, column));
@@ -86,7 +90,8 @@ void run_select(struct statement *statement, const struct table *table)
 		const struct value *row = table_row(table, r);
 		if (!passes(statement->where, row))
 			continue;
-		struct result *result = grouped ? find_group(&results, statement->count, eval(statement->group, row))
+		struct result *result = grouped ? find_group(&results, statement->count,
+							     eval(statement->group, row))
 						: add_result(&results, statement->count);
 		for (int i = 0; i < statement->count; i++) {
 			const struct expr *expr = statement->exprs[i];
@@ -98,6 +103,7 @@ void run_select(struct statement *statement, const struct table *table)
 	}
 
 	struct result *result = statement->order ? sort(statement, results.first) : results.first;
-	for (int64_t printed = 0; result && printed < statement->limit; printed++, result = result->next)
+	for (int64_t printed = 0; result && printed < statement->limit;
+	     printed++, result = result->next)
 		print_result(statement, result);
 }

@@ -22,10 +22,10 @@ void fail(const char *format, ...)
 
 void *resize(void *memory, size_t size)
 {
-	memory = realloc(memory, size);
-	if (!memory)
+	void *resized = realloc(memory, size);
+	if (!resized)
 		fail("out of memory");
-	return memory;
+	return resized;
 }
 
 void *scratch_alloc(size_t size)

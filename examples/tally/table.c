@@ -9,6 +9,7 @@ static int num_tables;
 
 static char *copy_text(const char *text)
 {
+	// NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.strcpy): sized to fit
 	return strcpy(resize(NULL, strlen(text) + 1), text);
 }
 

@@ -1,4 +1,5 @@
-// Tally: a small in-memory SQL engine. Each statement is scanned, parsed into a tree, bound to a table and run.
+// Tally: a small in-memory SQL engine. Each statement is scanned, parsed into a tree, bound to a
+// table and run.
 #ifndef TALLY_H
 #define TALLY_H
 
@@ -6,7 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_COLUMNS = 12, MAX_TABLES = 8 };
+enum {
+	MAX_COLUMNS = 12,
+	MAX_TABLES = 8
+};
 
 // support.c
 
@@ -19,7 +23,12 @@ void scratch_reset(void);
 
 // value.c
 
-enum type { TYPE_NULL, TYPE_INTEGER, TYPE_REAL, TYPE_TEXT };
+enum type {
+	TYPE_NULL,
+	TYPE_INTEGER,
+	TYPE_REAL,
+	TYPE_TEXT
+};
 
 struct value {
 	enum type type;
@@ -44,11 +53,46 @@ uint32_t hash(struct value value);
 // scan.c
 
 enum token {
-	T_END, T_NAME, T_LITERAL,
-	T_OPEN, T_CLOSE, T_COMMA, T_PLUS, T_MINUS, T_STAR, T_SLASH, T_PERCENT, T_CONCAT,
-	T_EQ, T_NE, T_LT, T_LE, T_GT, T_GE,
-	T_AND, T_BY, T_CREATE, T_DELETE, T_DESC, T_FROM, T_GROUP, T_INSERT, T_INTO, T_IS, T_LIKE, T_LIMIT,
-	T_NOT, T_NULL, T_OR, T_ORDER, T_SELECT, T_SET, T_TABLE, T_UPDATE, T_VALUES, T_WHERE,
+	T_END,
+	T_NAME,
+	T_LITERAL,
+	T_OPEN,
+	T_CLOSE,
+	T_COMMA,
+	T_PLUS,
+	T_MINUS,
+	T_STAR,
+	T_SLASH,
+	T_PERCENT,
+	T_CONCAT,
+	T_EQ,
+	T_NE,
+	T_LT,
+	T_LE,
+	T_GT,
+	T_GE,
+	T_AND,
+	T_BY,
+	T_CREATE,
+	T_DELETE,
+	T_DESC,
+	T_FROM,
+	T_GROUP,
+	T_INSERT,
+	T_INTO,
+	T_IS,
+	T_LIKE,
+	T_LIMIT,
+	T_NOT,
+	T_NULL,
+	T_OR,
+	T_ORDER,
+	T_SELECT,
+	T_SET,
+	T_TABLE,
+	T_UPDATE,
+	T_VALUES,
+	T_WHERE,
 };
 
 struct scanner {
@@ -61,13 +105,20 @@ void advance(struct scanner *scanner);
 
 // parse.c
 
-enum node { NODE_LITERAL, NODE_COLUMN, NODE_UNARY, NODE_BINARY, NODE_CALL, NODE_AGGREGATE };
+enum node {
+	NODE_LITERAL,
+	NODE_COLUMN,
+	NODE_UNARY,
+	NODE_BINARY,
+	NODE_CALL,
+	NODE_AGGREGATE
+};
 
 struct expr {
 	enum node node;
 	enum token op;
 	struct value value; // the literal, or the name of a column or function
-	int index;          // of the column or function, once bound
+	int index;	    // of the column or function, once bound
 	struct expr *left, *right;
 };
 
