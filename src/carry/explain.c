@@ -63,6 +63,18 @@ rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry 
 	return pairs;
 }
 
+static struct rk_str squeezed(struct rk_arena *arena, struct rk_str text)
+{
+	return rk_text_squeeze(text, rk_arena_array(arena, char, text.len + 1), text.len);
+}
+
+bool rk_line_pair_edited(const struct rk_line_map *map, const struct rk_line_pair *pair)
+{
+	RK_SCRATCH scratch = {0};
+	return !rk_str_equal(squeezed(&scratch, rk_line_text(&map->old, pair->old)),
+			     squeezed(&scratch, rk_line_text(&map->new, pair->new)));
+}
+
 static struct rk_explanation explain(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t old, uint32_t new)
 {

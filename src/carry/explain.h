@@ -28,3 +28,6 @@ RK_CHECKED struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_c
 // The own lines of an old and a new function, in the order of the source. Either may be RK_NONE.
 rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry *carry,
 				  uint32_t old_function, uint32_t new_function);
+
+// Whether the two lines differ in more than white space. Their hashes overlook some edits.
+bool rk_line_pair_edited(const struct rk_line_map *map, const struct rk_line_pair *pair);

@@ -108,10 +108,7 @@ static void report_lines(FILE *stream, struct rk_arena *arena, const struct rk_l
 	rk_each (pair, lines) {
 		char mark = !pair->old ? '>' : '<';
 		if (pair->old && pair->new)
-			mark = rk_line_hash(&map->old, pair->old) ==
-					       rk_line_hash(&map->new, pair->new)
-				       ? '='
-				       : '~';
+			mark = rk_line_pair_edited(map, pair) ? '~' : '=';
 		fprintf(stream, "%-*s %c%s%s\n", TEXT_WIDTH + 19,
 			half_row(arena, &map->old, pair->old, pair->old_count), mark,
 			pair->new ? " " : "",

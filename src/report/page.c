@@ -77,8 +77,7 @@ static void add_source(json_t *function, const struct rk_carry *carry, uint32_t 
 	uint32_t shown = RK_MIN(pairs.len, RK_MIN(*room, MAX_ROWS_EACH));
 	json_t *rows = json_array();
 	for (const struct rk_line_pair *pair = pairs.data; json_array_size(rows) < shown; pair++) {
-		bool differs =
-			rk_line_hash(&map->old, pair->old) != rk_line_hash(&map->new, pair->new);
+		bool differs = rk_line_pair_edited(map, pair);
 		json_array_append_new(
 			rows,
 			rk_must(json_pack(

@@ -66,6 +66,10 @@ def visit(page):
     return json.loads(html.unescape(re.search("<output>(.*)</output>", dom)[1]))
 
 
+def embedded(page):
+    return json.loads(re.search('id="data">(.*?)</script>', page)[1])
+
+
 def names(rows):
     return [row[0] for row in rows]
 
@@ -109,6 +113,15 @@ class Page(unittest.TestCase):
         self.assertEqual(self.seen["faults"],
                          ["Sources of the old build not found (1)", str(self.dir / "old/start<b>.cc")])
 
+    def test_changed_number_is_an_edit(self):
+        source = "int main(void)\n{\n    volatile int n = 1234;\n    return  0;\n}\n"
+        old = Release(self.dir / "number", {"n.c": source})
+        new = Release(self.dir / "other", {"n.c": source.replace("1234", "1235").replace("return ", "return")})
+        page = rekindle("check", old.profile(), "--old", old.binary, "--new", new.binary, "--old-src", old.src,
+                        "--new-src", new.src, "--html", "-").stdout
+        [main] = [function for function in embedded(page)["functions"] if function["name"] == "main"]
+        self.assertEqual([before[0] for before, _, differs in main["rows"] if differs], [3])
+
     def test_filter(self):
         self.assertEqual(names(self.seen["filtered"]), ["operator<(Key, Key)"])
 
@@ -132,7 +145,7 @@ class Page(unittest.TestCase):
         big = Release(self.dir / "big", {"big.c": source + f"int main(void) {{\n{calls}}}\n"}, flags=["-g"])
         page = rekindle("check", big.profile(), "--old", big.binary, "--new", big.binary, "--old-src", big.src,
                         "--new-src", big.src, "--html", "-").stdout
-        functions = json.loads(re.search('id="data">(.*?)</script>', page)[1])["functions"]
+        functions = embedded(page)["functions"]
         self.assertEqual(len(functions), 2000)
         self.assertEqual(sum(len(function.get("rows", [])) for function in functions), 20000)
         self.assertEqual([functions[0]["name"], functions[0]["rows_left_out"]], ["main", 102])
