@@ -1,5 +1,6 @@
 #include "source/git.h"
 
+#include "base/cursor.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -120,5 +121,29 @@ struct rk_error *rk_git_read(struct rk_arena *arena, struct rk_git *git, const c
 	struct object object;
 	RK_TRY(ask(arena, git, rk_format(arena, "%s:%s", git->tree, path), &object));
 	*out = object.is_blob ? object.bytes : (struct rk_str){0};
+	return NULL;
+}
+
+// A tree is a list of "MODE NAME", a NUL and an id in binary.
+struct rk_error *rk_git_list(struct rk_arena *arena, struct rk_git *git, struct rk_strings *paths)
+{
+	RK_VEC(const char *) folders = {0};
+	rk_push(arena, &folders, "");
+	for (uint32_t i = 0; i < folders.len; i++) {
+		struct object tree;
+		RK_TRY(ask(arena, git, rk_format(arena, "%s:%s", git->tree, folders.data[i]),
+			   &tree));
+		for (struct rk_cursor c = rk_cursor(tree.bytes); rk_cursor_left(&c);) {
+			const char *entry = rk_cursor_string(&c), *space = strchr(entry, ' ');
+			rk_cursor_bytes(&c, strlen(git->tree) / 2);
+			if (!space || space[1] == '.')
+				continue;
+			const char *path = rk_path_join(arena, folders.data[i], space + 1);
+			if (rk_str_starts(rk_str(entry), "40000 "))
+				rk_push(arena, &folders, path);
+			else if (rk_str_starts(rk_str(entry), "100"))
+				rk_strings_add(arena, paths, rk_str(path));
+		}
+	}
 	return NULL;
 }

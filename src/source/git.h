@@ -24,3 +24,6 @@ void rk_git_close(struct rk_git *git);
 // `out->data` is NULL if the revision has no such file.
 RK_CHECKED struct rk_error *rk_git_read(struct rk_arena *arena, struct rk_git *git,
 					const char *path, struct rk_str *out);
+// Adds the path of every file, but for hidden ones and those in submodules.
+RK_CHECKED struct rk_error *rk_git_list(struct rk_arena *arena, struct rk_git *git,
+					struct rk_strings *paths);

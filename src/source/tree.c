@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "source/git.h"
 
+#include <fts.h>
+
 struct finding {
 	struct rk_source_file *file;
 	const char *location; // on disk; NULL if the bytes came from git
@@ -177,15 +179,86 @@ static void read_text(void *context, struct rk_worker *worker, uint32_t item)
 	file->text = rk_text_split(&worker->arena, file->bytes);
 }
 
-static struct rk_error *locate_in_git(struct rk_arena *arena, struct reading *reading,
-				      uint32_t count)
+static void list_directory(struct rk_arena *arena, const char *directory, struct rk_strings *paths)
 {
-	struct rk_error *err = rk_git_open(arena, reading->tree->directory, reading->tree->revision,
-					   &reading->git);
-	for (uint32_t i = 0; i < count && !err; i++)
-		err = locate(arena, reading, &reading->findings[i]);
-	rk_git_close(&reading->git);
-	return err;
+	// With this ending, the root is the same prefix of every path however it was typed.
+	char *root = rk_format(arena, "%s/.", directory);
+	FTS *walk = rk_must(fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+	for (FTSENT *entry; (entry = fts_read(walk));) {
+		if (entry->fts_level && entry->fts_name[0] == '.')
+			fts_set(walk, entry, FTS_SKIP);
+		else if (entry->fts_info == FTS_F)
+			rk_strings_add(arena, paths, rk_str(entry->fts_path + strlen(root) + 1));
+	}
+	fts_close(walk);
+}
+
+// The path without its leading "../", if it is relative and was not found; otherwise NULL.
+static const char *loose_tail(const struct finding *finding)
+{
+	const char *tail = finding->file->path;
+	if (finding->file->relative || finding->mapped || *tail == '/' || is_system(rk_str(tail)))
+		return NULL;
+	while (rk_str_starts(rk_str(tail), "../"))
+		tail += 3;
+	return tail;
+}
+
+// A build that maps each folder to "." leaves paths that start below the root. Such a file is the
+// only one in the tree whose path ends in its own.
+static struct rk_error *search_below(struct rk_arena *arena, struct reading *reading,
+				     uint32_t count)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_strings tails = {0}, paths = {0};
+	for (uint32_t i = 0; i < count; i++)
+		if (loose_tail(&reading->findings[i]))
+			rk_strings_add(&scratch, &tails, rk_str(loose_tail(&reading->findings[i])));
+	if (!tails.text.len)
+		return NULL;
+	if (reading->tree->revision)
+		RK_TRY(rk_git_list(&scratch, &reading->git, &paths));
+	else
+		list_directory(&scratch, reading->tree->directory, &paths);
+	struct {
+		uint32_t count;
+		const char *path;
+	} *hits = rk_arena_alloc(&scratch, tails.text.len, sizeof(*hits));
+	rk_each (path, &paths.text) {
+		for (const char *tail = *path; tail; tail = next_tail(tail)) {
+			uint32_t t = rk_strings_find(&tails, rk_str(tail));
+			if (t != RK_NONE && !hits[t].count++)
+				hits[t].path = *path;
+		}
+	}
+	for (struct finding *finding = reading->findings; count--; finding++) {
+		const char *tail = loose_tail(finding);
+		uint32_t t = tail ? rk_strings_find(&tails, rk_str(tail)) : RK_NONE;
+		if (t != RK_NONE && hits[t].count == 1)
+			RK_TRY(try_path(arena, reading, finding,
+					rk_str_dup(arena, rk_str(hits[t].path))));
+	}
+	return NULL;
+}
+
+static struct rk_error *locate_all(struct rk_pool *pool, struct reading *reading, uint32_t count)
+{
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	const struct rk_tree *tree = reading->tree;
+	if (tree->revision) {
+		RK_TRY(rk_git_open(arena, tree->directory, tree->revision, &reading->git));
+		for (uint32_t i = 0; i < count; i++)
+			RK_TRY(locate(arena, reading, &reading->findings[i]));
+	} else {
+		rk_pool_run(pool, "finding sources", count, locate_on_disk, reading);
+	}
+	RK_SCRATCH scratch = {0};
+	RK_VEC(struct rk_source_file *) guessed = {0};
+	for (uint32_t i = 0; i < count; i++)
+		if (!reading->findings[i].mapped)
+			rk_push(&scratch, &guessed, reading->findings[i].file);
+	drop_namesakes(guessed.data, guessed.len);
+	return search_below(arena, reading, count);
 }
 
 struct rk_error *rk_tree_read(const struct rk_tree *tree, struct rk_pool *pool,
@@ -201,15 +274,9 @@ struct rk_error *rk_tree_read(const struct rk_tree *tree, struct rk_pool *pool,
 	struct reading reading = {.tree = tree,
 				  .findings = list.data,
 				  .errors = rk_arena_array(&scratch, struct rk_error *, list.len)};
-	if (tree->revision)
-		RK_TRY(locate_in_git(&rk_pool_caller(pool)->arena, &reading, list.len));
-	else
-		rk_pool_run(pool, "finding sources", list.len, locate_on_disk, &reading);
-	RK_VEC(struct rk_source_file *) guessed = {0};
-	rk_each (finding, &list)
-		if (!finding->mapped)
-			rk_push(&scratch, &guessed, finding->file);
-	drop_namesakes(guessed.data, guessed.len);
+	struct rk_error *err = locate_all(pool, &reading, list.len);
+	rk_git_close(&reading.git);
+	RK_TRY(err);
 	rk_pool_run(pool, "reading sources", list.len, read_text, &reading);
 	return rk_error_first(reading.errors, list.len);
 }

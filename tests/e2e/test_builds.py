@@ -198,6 +198,22 @@ class Sources(Pair):
                         "-o", self.dir / side, cwd=top / "out")
                 self.assert_same(self.dir / "old", self.dir / "new")
 
+    def test_each_folder_mapped_to_dot(self):
+        binaries = self.dir / "old", self.dir / "new"
+        for binary, release in zip(binaries, (self.old, self.new)):
+            top = self.copy(release, f"{binary.name} tree")
+            run("clang", "-O2", "-g", f"-fdebug-prefix-map={top}/lib=.", "../main.c", "work.c",
+                "-o", binary, cwd=top / "lib")
+        self.assert_same(*binaries)
+        git = ["git", "-C", top]
+        run(*git, "init")
+        run(*git, "add", ".")
+        self.assert_same(*binaries, sources=["--old-src", f"{self.old.src}/", "--repo", top,
+                                             "--new-rev", run(*git, "write-tree").stdout.strip()])
+        shutil.copytree(top / "lib", top / "namesakes")
+        done = self.carry(*binaries, "--old-src", self.old.src, "--new-src", top)
+        self.assertIn("2 source files of", done.stderr)
+
     def test_missing_files_and_path_map(self):
         tree = self.copy(self.new, "b")
         (tree / "lib").rename(tree / "core")
