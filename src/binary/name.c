@@ -37,7 +37,9 @@ static void append(const char *text, size_t len, void *context)
 {
 	struct printed *out = context;
 	len = RK_MIN(len, sizeof(out->text) - out->len);
-	memcpy(out->text + out->len, text, len);
+	// The Rust demangler passes a null pointer for an empty name.
+	if (len)
+		memcpy(out->text + out->len, text, len);
 	out->len += len;
 }
 
