@@ -18,7 +18,10 @@ struct solver {
 	} *nodes;
 	uint32_t search;
 	rk_heap queue;
-	rk_ids settled;
+	rk_ids settled;	  // in order of distance
+	int64_t frontier; // the distance being explored
+	int64_t bound;	  // that of the nearest shortage so far
+	uint32_t shortage;
 };
 
 struct offer {
@@ -59,7 +62,7 @@ static uint32_t step_end(const struct solver *s, uint32_t step)
 	return step & 1 ? s->arcs[step / 2].from : s->arcs[step / 2].to;
 }
 
-// Among equally near nodes, one that is short leaves the queue first and ends the search.
+// Most steps cost nothing once potentials have settled, and those need no heap.
 static void reach(struct solver *s, uint32_t node, int64_t distance, uint32_t step)
 {
 	struct node *n = &s->nodes[node];
@@ -68,7 +71,26 @@ static void reach(struct solver *s, uint32_t node, int64_t distance, uint32_t st
 	n->search = s->search;
 	n->distance = distance;
 	n->reached_by = step;
-	rk_heap_push(s->arena, &s->queue, distance, rk_pair(n->surplus >= 0, node));
+	if (distance == s->frontier)
+		rk_push(s->arena, &s->settled, node);
+	else if (distance < s->bound)
+		rk_heap_push(s->arena, &s->queue, distance, node);
+	if (n->surplus < 0 && distance < s->bound) {
+		s->bound = distance;
+		s->shortage = node;
+	}
+}
+
+static void expand(struct solver *s, uint32_t node)
+{
+	int64_t start = s->frontier + s->nodes[node].potential;
+	for (uint32_t k = s->steps.first[node];
+	     k < s->steps.first[node + 1] && s->frontier < s->bound; k++) {
+		uint32_t step = s->steps.item[k], end = step_end(s, step);
+		struct offer o = offer(&s->arcs[step / 2], step & 1);
+		if (o.room)
+			reach(s, end, start + o.cost - s->nodes[end].potential, step);
+	}
 }
 
 // There always is one: the flow that made the surplus can be sent back.
@@ -76,25 +98,20 @@ static uint32_t nearest_shortage(struct solver *s, uint32_t source)
 {
 	s->search++;
 	s->queue.len = s->settled.len = 0;
+	s->frontier = 0;
+	s->bound = INT64_MAX;
 	reach(s, source, 0, RK_NONE);
-	for (;;) {
-		struct rk_heap_entry next = rk_heap_pop(&s->queue);
-		uint32_t node = rk_low(next.item);
-		if (next.priority != s->nodes[node].distance)
+	for (uint32_t expanded = 0; s->frontier < s->bound;) {
+		if (expanded < s->settled.len) {
+			expand(s, s->settled.data[expanded++]);
 			continue;
-		if (s->nodes[node].surplus < 0)
-			return node;
-		rk_push(s->arena, &s->settled, node);
-		for (uint32_t k = s->steps.first[node]; k < s->steps.first[node + 1]; k++) {
-			uint32_t step = s->steps.item[k], end = step_end(s, step);
-			struct offer o = offer(&s->arcs[step / 2], step & 1);
-			if (o.room)
-				reach(s, end,
-				      next.priority + o.cost + s->nodes[node].potential -
-					      s->nodes[end].potential,
-				      step);
 		}
+		struct rk_heap_entry next = rk_heap_pop(&s->queue);
+		s->frontier = next.priority;
+		if (next.priority == s->nodes[next.item].distance)
+			rk_push(s->arena, &s->settled, (uint32_t)next.item);
 	}
+	return s->shortage;
 }
 
 static void send(struct solver *s, uint32_t source, uint32_t sink)

@@ -58,7 +58,18 @@ void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct
 					 RK_NONE});
 }
 
-static bool same_code(const struct rk_body *old, const struct rk_body *new)
+static bool same_position(const struct rk_match *match, const struct rk_insn *old,
+			  const struct rk_insn *new)
+{
+	uint64_t line = rk_position_line(&old->position);
+	return line && old->position.column == new->position.column &&
+	       (!rk_line_has_text(&match->lines.old, line) ||
+		rk_line_partner(&match->lines.old, line) == rk_position_line(&new->position));
+}
+
+// A constant or a field's offset may differ where the source did not.
+static bool same_code(const struct rk_match *match, const struct rk_body *old,
+		      const struct rk_body *new)
 {
 	if (old->num_insns != new->num_insns || old->num_blocks != new->num_blocks ||
 	    old->num_edges != new->num_edges ||
@@ -67,12 +78,35 @@ static bool same_code(const struct rk_body *old, const struct rk_body *new)
 		return false;
 	for (uint32_t i = 0; i < old->num_insns; i++) {
 		const struct rk_insn *a = &old->insns[i], *b = &new->insns[i];
-		if (a->op != b->op || a->detail != b->detail || a->kind != b->kind ||
-		    a->condition != b->condition ||
-		    (a->callee == RK_NONE) != (b->callee == RK_NONE))
+		if (a->op != b->op || a->kind != b->kind || a->condition != b->condition ||
+		    (a->callee == RK_NONE) != (b->callee == RK_NONE) ||
+		    (a->detail != b->detail && !same_position(match, a, b)))
 			return false;
 	}
 	return true;
+}
+
+// A quick test before a whole caller is aligned with a callee that only one build has: is it a part
+// of that caller, or does much of its code correspond to lines amid the caller's?
+static bool may_have_moved(const struct rk_line_side *side, const struct rk_body *callee,
+			   const struct rk_body *caller, uint32_t scope)
+{
+	for (uint32_t s = scope; s < caller->scopes[scope].end; s++)
+		if (caller->scopes[s].key == callee->scopes[0].key)
+			return true;
+	uint64_t first = rk_position_line(&caller->scopes[scope].declared), last = first;
+	for (uint32_t k = caller->in_scope.first[scope]; k < caller->in_scope.first[scope + 1];
+	     k++) {
+		uint64_t line = rk_position_line(&caller->insns[caller->in_scope.item[k]].position);
+		last = rk_high(line) == rk_high(first) ? RK_MAX(last, line) : last;
+	}
+	uint32_t amid = 0;
+	for (uint32_t k = callee->in_scope.first[0]; k < callee->in_scope.first[1]; k++) {
+		uint64_t partner = rk_line_partner(
+			side, rk_position_line(&callee->insns[callee->in_scope.item[k]].position));
+		amid += partner && partner >= first && partner <= last;
+	}
+	return amid > rk_group_size(&callee->in_scope, 0) / 4;
 }
 
 static double least_quality(enum rk_link_kind kind)
@@ -88,7 +122,7 @@ static void align_link(const struct rk_match *match, struct rk_arena *scratch, s
 	const struct rk_body *new = match->new->bodies[link->ends.new_function];
 	if (!new)
 		return;
-	if (!link->ends.old_scope && !link->ends.new_scope && same_code(old->body, new)) {
+	if (!link->ends.old_scope && !link->ends.new_scope && same_code(match, old->body, new)) {
 		link->identical = true;
 		link->quality = 1;
 		rk_each (call, &old->counts->calls)
@@ -96,6 +130,12 @@ static void align_link(const struct rk_match *match, struct rk_arena *scratch, s
 				rk_follow_call(match, scratch, link, call->insn, call->insn);
 		return;
 	}
+	if (link->kind == RK_LINK_MOVED_CODE &&
+	    !(!link->ends.new_scope &&
+	      may_have_moved(&match->lines.new, new, old->body, link->ends.old_scope)) &&
+	    !(!link->ends.old_scope &&
+	      may_have_moved(&match->lines.old, old->body, new, link->ends.new_scope)))
+		return;
 	struct rk_pairing pairing = {
 		.arena = scratch, .match = match, .link = link, .counts = old->counts};
 	rk_pair_scopes(&pairing);

@@ -6,7 +6,8 @@
 #define ORPHANED_SHARE 0.6 // of a scope's weight, that must have been lost
 
 enum {
-	LEAST_INSNS = 24
+	LEAST_INSNS = 24,
+	MAX_ROUNDS = 3,
 };
 
 struct orphan {
@@ -65,6 +66,24 @@ static void find_heirs(struct search *s, uint32_t f)
 	}
 }
 
+// The link of an outer scope takes the inner ones along, unless it turns out to be refused.
+static void propose_heirs(struct search *s)
+{
+	struct rk_match *match = s->match;
+	uint32_t first = match->links.len, function = RK_NONE, end = 0;
+	rk_each (orphan, &s->orphans) {
+		if (orphan->heirs != 1 || (orphan->function == function && orphan->scope < end))
+			continue;
+		struct rk_link_ends ends = {orphan->function, orphan->scope, orphan->heir_function,
+					    orphan->heir_scope};
+		uint32_t link = rk_links_propose(match, &ends, RK_LINK_HEIR);
+		if (link >= first || match->links.data[link].accepted) {
+			function = orphan->function;
+			end = match->old->functions[function].body->scopes[orphan->scope].end;
+		}
+	}
+}
+
 struct rk_error *rk_links_rehome(struct rk_match *match, const struct rk_newcomers *newcomers)
 {
 	RK_SCRATCH scratch = {0};
@@ -84,17 +103,10 @@ struct rk_error *rk_links_rehome(struct rk_match *match, const struct rk_newcome
 	RK_TRY(rk_binary_load(match->new, hosts.data, hosts.len));
 	rk_each (f, &hosts)
 		find_heirs(&s, *f);
-	uint32_t first = match->links.len, function = RK_NONE, end = 0;
-	rk_each (orphan, &s.orphans) {
-		// The link of an outer scope takes the inner ones along.
-		if (orphan->heirs != 1 || (orphan->function == function && orphan->scope < end))
-			continue;
-		struct rk_link_ends ends = {orphan->function, orphan->scope, orphan->heir_function,
-					    orphan->heir_scope};
-		if (rk_links_propose(match, &ends, RK_LINK_HEIR) < first)
-			continue;
-		function = orphan->function;
-		end = match->old->functions[function].body->scopes[orphan->scope].end;
+	for (unsigned round = 0; round < MAX_ROUNDS; round++) {
+		uint32_t first = match->links.len;
+		propose_heirs(&s);
+		RK_TRY(rk_links_explore(match, first));
 	}
-	return rk_links_explore(match, first);
+	return NULL;
 }

@@ -15,34 +15,28 @@ struct rk_str rk_text_squeeze(struct rk_str line, char *buffer, size_t size)
 	return (struct rk_str){buffer, len};
 }
 
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
-
 // Generators number their labels, states and line directives anew each time. Such a number makes a
 // line unique and would anchor it to the wrong partner, so all numbers of several digits are alike.
-static size_t drop_serial_numbers(char *text, size_t len)
-{
-	size_t kept = 0;
-	for (size_t i = 0; i < len;) {
-		size_t run = 0;
-		while (i + run < len && is_digit(text[i + run]))
-			run++;
-		text[kept++] = run > 1 ? '#' : text[i];
-		i += run ? run : 1;
-	}
-	return kept;
-}
-
 static uint32_t hash_line(struct rk_str line)
 {
+	while (line.len >= 8 && memcmp(line.data, "        ", 8) == 0)
+		line = rk_str_skip(line, 8);
+	line = rk_str_head(line, HASHED_BYTES);
 	char buffer[HASHED_BYTES];
-	struct rk_str squeezed = rk_text_squeeze(line, buffer, sizeof(buffer));
-	squeezed.len = drop_serial_numbers(buffer, squeezed.len);
-	if (!squeezed.len)
+	size_t len = 0;
+	unsigned after_digit = 0;
+	// Without branches, which would be mispredicted at every word.
+	for (size_t i = 0; i < line.len; i++) {
+		unsigned c = (uint8_t)line.data[i], digit = c - '0' < 10,
+			 serial = digit & after_digit;
+		len -= serial;
+		buffer[len] = (char)(serial ? '#' : c);
+		len += c > ' ';
+		after_digit = digit;
+	}
+	if (!len)
 		return 0;
-	uint32_t hash = (uint32_t)rk_str_hash(squeezed);
+	uint32_t hash = (uint32_t)rk_str_hash((struct rk_str){buffer, len});
 	return hash ? hash : 1;
 }
 
