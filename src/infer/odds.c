@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-#define FULL_TRUST 0.05	      // the confidence from which an estimate overrules guesses
-#define SHARE_TRUST 0.3	      // a share's confidence counts for this much of an estimate's
+#define FULL_TRUST 0.05 // the confidence from which an estimate overrules guesses
+#define SURE_SHARE 0.3	// the same for the share of a branch
+#define SHARE_POWER 0.5
 #define NEW_CASE_SHARE 0.2    // of the average case of a switch, for one without evidence
 #define COLD_ESCAPE 0.01      // the chance that a block known to be cold runs after all
 #define COLD_CALL_ESCAPE 0.05 // the same for a call of a function that never ran
@@ -32,9 +33,10 @@ static void rescale(struct rk_odds *odds, uint32_t b, double total)
 		odds->probability[e] *= (float)(now > 0 ? total / now : 0);
 }
 
+// Even a carried share leaves a little room for the other way, unless it is very sure.
 static double share_trust(const struct rk_odds *odds, uint32_t b)
 {
-	return rk_trust(odds->evidence->share_confidence[b] * SHARE_TRUST);
+	return pow(fmin(odds->evidence->share_confidence[b] / SURE_SHARE, 1), SHARE_POWER);
 }
 
 static void adopt_shares(struct rk_odds *odds, uint32_t b)

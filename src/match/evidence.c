@@ -10,6 +10,7 @@
 #define QUALITY_POWER 0.5
 #define ZERO_QUALITY_POWER 1.0
 #define SPARSE_ZERO 0.3
+#define SHAPE_SURE 0.3	 // of a share that was seen under another caller
 #define ENTRY_SURE 0.8	 // of the entry count of a function that only whole functions feed
 #define SHAPE_SCALE 1e-9 // lets a link without counts decide branches that no other link does
 
@@ -151,7 +152,8 @@ static void add_link(struct tally *t, const struct rk_link *link)
 	rk_each (vote, &votes.edges) {
 		double count = vote->count * (link->scale + SHAPE_SCALE) * vote->confidence;
 		t->edge_count[vote->edge] += count;
-		t->edge_sure[vote->edge] += count * vote->confidence;
+		t->edge_sure[vote->edge] +=
+			count * vote->confidence * (link->scale > 0 ? 1 : SHAPE_SURE);
 		t->edge_voted[vote->edge] = true;
 	}
 	add_targets(t, link, &votes);
