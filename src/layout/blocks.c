@@ -41,7 +41,7 @@ static void connect(struct translation *t, uint32_t from, uint32_t to, uint64_t 
 	    t->node_of[to] != RK_NONE)
 		rk_graph_connect(
 			t->arena, &t->graph,
-			(struct rk_arc){t->node_of[from], t->node_of[to], count, indirect});
+			(struct rk_transfer){t->node_of[from], t->node_of[to], count, indirect});
 }
 
 // The mapped block that control reaches at the start of one of ours, past any padding.

@@ -52,12 +52,13 @@ static uint32_t *list_by_density(struct rk_arena *arena, const struct cluster *c
 				 const uint32_t *next, uint32_t count)
 {
 	RK_SCRATCH scratch = {0};
-	struct rk_run *runs = rk_arena_array(&scratch, struct rk_run, count);
+	struct rk_stretch *runs = rk_arena_array(&scratch, struct rk_stretch, count);
 	uint32_t num_runs = 0;
 	for (uint32_t f = 0; f < count; f++)
 		if (clusters[f].leader == f)
-			runs[num_runs++] = (struct rk_run){f, clusters[f].heat / clusters[f].size};
-	return rk_runs_flatten(arena, runs, num_runs, next, count);
+			runs[num_runs++] =
+				(struct rk_stretch){f, clusters[f].heat / clusters[f].size};
+	return rk_stretches_flatten(arena, runs, num_runs, next, count);
 }
 
 uint32_t *rk_graph_order_functions(struct rk_arena *arena, const struct rk_graph *graph)

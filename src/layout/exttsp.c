@@ -122,7 +122,7 @@ static double score(struct search *s, const struct merger *m, const int64_t *shi
 {
 	double sum = 0;
 	for (uint32_t a = arcs.head; a != RK_NONE; a = s->next_arc[a], s->budget--) {
-		const struct rk_arc *arc = &s->graph->arcs.data[a];
+		const struct rk_transfer *arc = &s->graph->arcs.data[a];
 		int64_t distance = s->place[arc->to] + shift[piece_of(s, m, arc->to)] -
 				   (s->place[arc->from] + shift[piece_of(s, m, arc->from)] +
 				    size_of(s, arc->from));
@@ -158,7 +158,7 @@ static void consider_cuts(struct search *s, struct bond *bond, uint32_t x, uint3
 	double before = score(s, &(struct merger){.x = x, .cut = chain->tail},
 			      (int64_t[NUM_PIECES]){0}, chain->inner);
 	for (uint32_t a = bond->arcs.head; a != RK_NONE && s->budget > 0; a = s->next_arc[a]) {
-		const struct rk_arc *arc = &s->graph->arcs.data[a];
+		const struct rk_transfer *arc = &s->graph->arcs.data[a];
 		uint32_t cut = s->chain_of[arc->from] == x ? arc->from : s->previous[arc->to];
 		for (size_t i = 0;
 		     i < RK_LENGTH(cut_orders) && cut != RK_NONE && cut != chain->tail; i++)
@@ -284,7 +284,7 @@ static void start_chains(struct search *s)
 	rk_each (arc, &graph->arcs)
 		degree[arc->from]++;
 	for (uint32_t a = 0; a < graph->arcs.len; a++) {
-		const struct rk_arc *arc = &graph->arcs.data[a];
+		const struct rk_transfer *arc = &graph->arcs.data[a];
 		double factor = degree[arc->from] == 1 ? LONE_BONUS : 1;
 		s->fall_gain[a] = (double)arc->count * (arc->indirect ? SHORT_JUMP : factor);
 		bind(s, arc->from, arc->to, (struct arc_list){a, a}, s->fall_gain[a]);
@@ -324,11 +324,11 @@ uint32_t *rk_graph_order_blocks(struct rk_arena *arena, const struct rk_graph *g
 			   .budget = BASE_BUDGET + (int64_t)graph->arcs.len * BUDGET_PER_ARC};
 	start_chains(&s);
 	merge_chains(&s);
-	struct rk_run *runs = rk_arena_array(&scratch, struct rk_run, count);
+	struct rk_stretch *runs = rk_arena_array(&scratch, struct rk_stretch, count);
 	for (const struct chain *chain = s.chains; chain < s.chains + count; chain++)
 		if (chain->num_nodes)
-			runs[num_runs++] = (struct rk_run){
+			runs[num_runs++] = (struct rk_stretch){
 				chain->head,
 				chain->head ? chain->heat / (double)chain->size : INFINITY};
-	return rk_runs_flatten(arena, runs, num_runs, s.next, count);
+	return rk_stretches_flatten(arena, runs, num_runs, s.next, count);
 }

@@ -40,8 +40,9 @@ static void connect(struct rk_arena *arena, const struct builder *b, struct rk_g
 		    uint32_t from, uint32_t to, uint64_t count)
 {
 	if (to != RK_NONE && b->node_of[from] != RK_NONE && b->node_of[to] != RK_NONE)
-		rk_graph_connect(arena, graph,
-				 (struct rk_arc){b->node_of[from], b->node_of[to], count, false});
+		rk_graph_connect(
+			arena, graph,
+			(struct rk_transfer){b->node_of[from], b->node_of[to], count, false});
 }
 
 static void add_arcs(struct rk_arena *arena, const struct builder *b, uint32_t f,

@@ -1,6 +1,6 @@
 #include "layout/graph.h"
 
-void rk_graph_connect(struct rk_arena *arena, struct rk_graph *graph, struct rk_arc arc)
+void rk_graph_connect(struct rk_arena *arena, struct rk_graph *graph, struct rk_transfer arc)
 {
 	if (arc.from == arc.to || !arc.count)
 		return;
@@ -13,13 +13,13 @@ void rk_graph_connect(struct rk_arena *arena, struct rk_graph *graph, struct rk_
 
 static int compare_runs(const void *left, const void *right)
 {
-	const struct rk_run *a = left, *b = right;
+	const struct rk_stretch *a = left, *b = right;
 	int order = RK_COMPARE(b->density, a->density);
 	return order ? order : RK_COMPARE(a->head, b->head);
 }
 
-uint32_t *rk_runs_flatten(struct rk_arena *arena, struct rk_run *runs, uint32_t num_runs,
-			  const uint32_t *next, uint32_t num_nodes)
+uint32_t *rk_stretches_flatten(struct rk_arena *arena, struct rk_stretch *runs, uint32_t num_runs,
+			       const uint32_t *next, uint32_t num_nodes)
 {
 	rk_sort(runs, num_runs, sizeof(*runs), compare_runs);
 	uint32_t *order = rk_arena_array(arena, uint32_t, num_nodes), placed = 0;

@@ -9,7 +9,7 @@ struct rk_node {
 	double heat;   // how much it ran
 };
 
-struct rk_arc {
+struct rk_transfer {
 	uint32_t from, to;
 	uint64_t count;
 	bool indirect; // a jump that is taken even if its target comes next
@@ -18,12 +18,12 @@ struct rk_arc {
 // All zeros is an empty graph.
 struct rk_graph {
 	RK_VEC(struct rk_node) nodes;
-	RK_VEC(struct rk_arc) arcs; // no two have the same ends
+	RK_VEC(struct rk_transfer) arcs; // no two have the same ends
 	struct rk_map by_ends;
 };
 
 // Adds to the arc with the same ends, if there is one. Loops and zero counts are left out.
-void rk_graph_connect(struct rk_arena *arena, struct rk_graph *graph, struct rk_arc arc);
+void rk_graph_connect(struct rk_arena *arena, struct rk_graph *graph, struct rk_transfer arc);
 
 // exttsp.c. Orders blocks so that most jumps fall through or are short. Node 0 stays first.
 uint32_t *rk_graph_order_blocks(struct rk_arena *arena, const struct rk_graph *graph);
@@ -31,11 +31,11 @@ uint32_t *rk_graph_order_blocks(struct rk_arena *arena, const struct rk_graph *g
 uint32_t *rk_graph_order_functions(struct rk_arena *arena, const struct rk_graph *graph);
 
 // A run of nodes that is finished, and only needs its place among the others.
-struct rk_run {
+struct rk_stretch {
 	uint32_t head;
 	double density; // heat for each byte
 };
 
 // Lists the nodes of all runs, the densest run first. `next` links the nodes of each.
-uint32_t *rk_runs_flatten(struct rk_arena *arena, struct rk_run *runs, uint32_t num_runs,
-			  const uint32_t *next, uint32_t num_nodes);
+uint32_t *rk_stretches_flatten(struct rk_arena *arena, struct rk_stretch *runs, uint32_t num_runs,
+			       const uint32_t *next, uint32_t num_nodes);

@@ -1,5 +1,7 @@
+#include "cli/formats.h"
 #include "cli/inputs.h"
 #include "infer/load.h"
+#include "infer/repair.h"
 #include "profile/fdata.h"
 #include "profile/place.h"
 
@@ -47,11 +49,29 @@ static struct rk_error *read_on_binary(struct cli_args *args, const struct rk_pr
 	return NULL;
 }
 
+static struct rk_error *project(struct cli_args *args, const struct rk_profile_file *file,
+				const struct cli_format *format)
+{
+	double min_fit = cli_min_fit(args);
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(cli_open_build(args, format->detail, &binary, NULL));
+	struct rk_flow flow;
+	RK_TRY(rk_flow_from_file(&binary, file, min_fit, &flow));
+	rk_repair(&flow);
+	RK_CLEANUP(cli_result_close) struct cli_result result = {0};
+	RK_TRY(cli_result_open(args, &result));
+	RK_TRY(cli_result_write(&result, format, &flow));
+	return cli_commit((struct rk_output *[]){&result.profile, &result.symbol_order}, 2);
+}
+
 static struct rk_error *run(struct cli_args *args)
 {
 	cli_required(args, FLAG_OUTPUT);
+	const struct cli_format *format = cli_format(args, "fdata");
 	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
 	RK_TRY(rk_profile_open(args->operands.data[0], &file));
+	if (strcmp(format->name, "fdata") != 0)
+		return project(args, &file, format);
 	struct rk_records records;
 	RK_TRY((cli_value(args, FLAG_BINARY) ? read_on_binary : read_alone)(args, &file, &records));
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
@@ -62,16 +82,17 @@ static struct rk_error *run(struct cli_args *args)
 
 const struct cli_command cli_convert = {
 	.name = "convert",
-	.summary = "turn any profile into BOLT's fdata",
-	.synopsis = "PROFILE [--binary BIN] -o OUT",
-	.description = "Reads fdata, BOLT's YAML, pre-aggregated text or perf script text, and "
-		       "writes fdata.\n"
-		       "Addresses need --binary. With it, plain samples become branch counts by "
-		       "inference.",
+	.summary = "turn any profile into one for BOLT, a compiler or a linker",
+	.synopsis = "PROFILE [--binary BIN] [--format FORMAT] -o OUT",
+	.description = "Reads fdata, BOLT's YAML, pre-aggregated text or perf script text. "
+		       "Addresses need\n"
+		       "--binary, and so does every format but fdata. With it, plain samples "
+		       "become branch\n"
+		       "counts by inference.\n\n" CLI_FORMAT_HELP,
 	.example = "perf script --show-mmap-events -F pid,ip,brstack |\n"
 		   "      rekindle convert - --binary app -o app.fdata",
-	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT, FLAG_JOBS,
-					 FLAG_END},
+	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT,
+					 CLI_FORMAT_FLAGS, FLAG_JOBS, FLAG_END},
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run,
