@@ -6,8 +6,8 @@
 // Under AddressSanitizer every object is a chunk of its own, so that overruns are seen.
 #ifdef RK_SANITIZE
 enum {
-	FIRST_CHUNK = 0,
-	LARGEST_CHUNK = 0,
+	FIRST_CHUNK = 4,
+	LARGEST_CHUNK = 4,
 	ALIGNMENT = 1
 };
 #else
@@ -55,7 +55,7 @@ static void *take(struct rk_arena *arena, size_t count, size_t size)
 	bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
 	if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
 		size_t grown = RK_MIN(RK_MAX(arena->chunk_size * 2, FIRST_CHUNK), LARGEST_CHUNK);
-		if (bytes >= grown / 4)
+		if (bytes >= grown / 4 || !bytes)
 			return add_chunk(arena, bytes);
 		arena->chunk_size = grown;
 		arena->next = add_chunk(arena, grown);

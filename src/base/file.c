@@ -156,6 +156,8 @@ static size_t append_parts(char *out, size_t len, const char *path)
 		while (last && out[last - 1] != '/')
 			last--;
 		struct rk_str previous = {out + last, len - last};
+		if (rk_str_is(part, "..") && len == 1)
+			continue; // the root is its own parent
 		if (rk_str_is(part, "..") && previous.len > 1 && !rk_str_is(previous, "../")) {
 			len = last;
 		} else if (part.len && !rk_str_is(part, ".")) {

@@ -32,10 +32,14 @@ void rk_infer_calls(struct rk_arena *arena, const struct rk_body *body, const rk
 		if (insn->kind != RK_INSN_CALL)
 			rk_each_edge (e, body, insn->block)
 				count -= RK_MIN(count, counts->edge[e]);
-		if (insn->callee == RK_NONE)
-			divide_call(&scratch, i, count, rk_calls_at(targets, i), &calls);
-		else if (count)
+		rk_call_list shares = rk_calls_at(targets, i);
+		if (insn->callee == RK_NONE || shares.len) {
+			divide_call(&scratch, i, count, shares, &calls);
+			calls.len -= count && insn->callee != RK_NONE &&
+				     rk_last(&calls)->callee == RK_NONE;
+		} else if (count) {
 			rk_push(&scratch, &calls, (struct rk_call){i, insn->callee, count});
+		}
 	}
 	rk_vec_keep(arena, &calls);
 	counts->calls = calls;

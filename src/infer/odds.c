@@ -166,6 +166,7 @@ bool rk_odds_learn(struct rk_odds *odds, const struct rk_counts *counts)
 		}
 		if (!anchored || (share_trust(odds, *b) >= 1 && rk_block_forks(body, *b)))
 			continue;
+		guessed |= free_before > 0;
 		rk_each_edge (e, body, *b) {
 			bool is_free = !rk_is_anchor(estimate_behind(odds, e)) && free_before > 0;
 			double count = is_free ? free_now * odds->probability[e] / free_before

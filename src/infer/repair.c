@@ -1,17 +1,17 @@
 #include "infer/repair.h"
 
-#include "infer/infer.h"
-
 #include "infer/balance.h"
-
-#include <math.h>
+#include "infer/infer.h"
 
 // A profile is sparse if more than this share of its blocks that ran do not conserve flow.
 #define SPARSE_SHARE 0.3
-// A count that was recorded did happen, while one that is missing may have been lost.
+// An edge that was recorded did happen, while one that is missing may have been lost.
 #define RECORDED_FLOOR 1.0
 #define RECORDED_CEILING 0.1
 #define MISSING_CEILING 0.15
+#define MANY_SAMPLES 10.0 // from here on, a sampled count is as likely too high as too low
+// Instrumentation derives most edges, and gets some wrong, but it counts calls.
+#define CALL_CONFIDENCE 3.0
 
 static uint32_t count_unbalanced(const struct rk_body *body, const struct rk_counts *counts,
 				 uint64_t *ran)
@@ -24,27 +24,74 @@ static uint32_t count_unbalanced(const struct rk_body *body, const struct rk_cou
 	return unbalanced;
 }
 
-static struct rk_estimate recorded(uint64_t count)
+static struct rk_estimate recorded(uint64_t count, bool sparse)
 {
-	return (struct rk_estimate){(double)count, (float)RECORDED_FLOOR,
-				    (float)(count ? RECORDED_CEILING : MISSING_CEILING)};
+	double ceiling = count ? RECORDED_CEILING : MISSING_CEILING;
+	if (sparse)
+		ceiling +=
+			(RECORDED_FLOOR - ceiling) * (double)count / ((double)count + MANY_SAMPLES);
+	return (struct rk_estimate){(double)count, (float)RECORDED_FLOOR, (float)ceiling};
 }
 
-static void fill_gaps(const struct rk_body *body, struct rk_counts *counts)
+// The block's first call, or RK_NONE. Later ones do not run if it throws.
+static uint32_t first_call(const struct rk_body *body, uint32_t b)
+{
+	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++)
+		if (body->insns[i].kind == RK_INSN_CALL)
+			return i;
+	return RK_NONE;
+}
+
+static struct rk_estimate block_estimate(const struct rk_body *body, const struct rk_counts *counts,
+					 uint32_t b, bool sparse)
+{
+	uint32_t call = first_call(body, b);
+	if (call == RK_NONE || (!sparse && !counts->calls.len))
+		return (struct rk_estimate){(double)counts->block[b],
+					    sparse && !(body->blocks[b].flags & RK_BLOCK_PAD)
+						    ? 0
+						    : (float)RECORDED_FLOOR,
+					    0};
+	uint64_t count = rk_calls_total(rk_calls_at(&counts->calls, call));
+	if (sparse)
+		return recorded(count ? count : counts->block[b], true);
+	return (struct rk_estimate){(double)count, (float)CALL_CONFIDENCE, (float)CALL_CONFIDENCE};
+}
+
+static void fill_gaps(const struct rk_body *body, struct rk_counts *counts, bool sparse)
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_estimate *blocks = rk_arena_array(&scratch, struct rk_estimate, body->num_blocks);
 	struct rk_estimate *edges = rk_arena_array(&scratch, struct rk_estimate, body->num_edges);
-	for (uint32_t b = 0; b < body->num_blocks; b++)
-		blocks[b] =
-			(struct rk_estimate){(double)counts->block[b], (float)RECORDED_FLOOR, 0};
-	for (uint32_t e = 0; e < body->num_edges; e++)
-		edges[e] = recorded(counts->edge[e]);
-	rk_balance(body, &(struct rk_targets){recorded(counts->entry), blocks, edges}, counts);
 	float *even = rk_arena_array(&scratch, float, body->num_edges);
-	for (uint32_t e = 0; e < body->num_edges; e++)
+	bool *seen = rk_arena_array(&scratch, bool, body->num_blocks);
+	for (uint32_t b = 0; b < body->num_blocks; b++) {
+		blocks[b] = block_estimate(body, counts, b, sparse);
+		seen[b] = sparse && counts->block[b];
+	}
+	for (uint32_t e = 0; e < body->num_edges; e++) {
+		edges[e] = recorded(counts->edge[e], sparse);
 		even[e] = 1.0F / (float)rk_block_degree(body, body->edges[e].from);
-	rk_connect(body, even, rk_arena_array(&scratch, bool, body->num_blocks), counts);
+	}
+	rk_balance(body, &(struct rk_targets){recorded(counts->entry, sparse), blocks, edges},
+		   counts);
+	rk_connect(body, even, seen, counts);
+}
+
+// Where a block's first call was recorded in full, a later one that ran less often was cut short.
+static void keep_unwound_calls(const struct rk_body *body, const rk_call_list *recorded_calls,
+			       struct rk_counts *counts)
+{
+	rk_each (call, &counts->calls) {
+		const struct rk_insn *insn = &body->insns[call->insn];
+		uint64_t first =
+			rk_calls_total(rk_calls_at(recorded_calls, first_call(body, insn->block)));
+		if (insn->callee != RK_NONE && first == counts->block[insn->block])
+			call->count =
+				RK_MIN(call->count,
+				       rk_calls_total(rk_calls_at(recorded_calls, call->insn)));
+	}
+	rk_calls_normalize(&counts->calls);
 }
 
 static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
@@ -55,9 +102,11 @@ static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
 	uint64_t ran = 0;
 	if (!counts || counts->opaque || !count_unbalanced(body, counts, &ran))
 		return;
-	fill_gaps(body, counts);
-	rk_call_list targets = counts->calls;
-	rk_infer_calls(&worker->arena, body, &targets, counts);
+	fill_gaps(body, counts, flow->sparse);
+	rk_call_list recorded_calls = counts->calls;
+	rk_infer_calls(&worker->arena, body, &recorded_calls, counts);
+	if (!flow->sparse)
+		keep_unwound_calls(body, &recorded_calls, counts);
 }
 
 void rk_repair(struct rk_flow *flow)

@@ -81,7 +81,7 @@ static struct rk_votes votes_of_identical(struct tally *t, const struct rk_count
 				insn->scope,
 				{(double)counts->block[insn->block], weight, weight}});
 		if (insn->callee == RK_NONE && rk_insn_calls(body, insn))
-			rk_push(t->scratch, &votes.indirect_calls, rk_pair(i, i));
+			rk_push(t->scratch, &votes.calls, rk_pair(i, i));
 	}
 	for (uint32_t e = 0; e < body->num_edges; e++)
 		rk_push(t->scratch, &votes.edges,
@@ -124,21 +124,32 @@ static void add_block_votes(struct tally *t, const struct rk_link *link,
 	}
 }
 
+static void add_target(struct tally *t, const struct rk_link *link, uint32_t insn, uint32_t callee,
+		       uint64_t count)
+{
+	rk_push(t->arena, &t->evidence.targets,
+		(struct rk_call){
+			insn, callee,
+			rk_count_round(ceil((double)count * (link->scale + SHAPE_SCALE)))});
+}
+
 static void add_targets(struct tally *t, const struct rk_link *link, const struct rk_votes *votes)
 {
-	const struct rk_counts *counts = t->match->old->functions[link->ends.old_function].counts;
-	rk_each (pair, &votes->indirect_calls) {
-		rk_call_list calls = rk_calls_at(&counts->calls, rk_high(*pair));
-		rk_each (call, &calls) {
-			uint32_t callee = call->callee == RK_NONE
-						  ? RK_NONE
-						  : t->match->new_function[call->callee];
-			rk_push(t->arena, &t->evidence.targets,
-				(struct rk_call){
-					rk_low(*pair), callee,
-					rk_count_round(ceil((double)call->count *
-							    (link->scale + SHAPE_SCALE)))});
+	const struct rk_old_function *old = &t->match->old->functions[link->ends.old_function];
+	rk_each (pair, &votes->calls) {
+		uint32_t insn = rk_low(*pair), direct = t->body->insns[insn].callee;
+		rk_call_list calls = rk_calls_at(&old->counts->calls, rk_high(*pair));
+		if (direct != RK_NONE) {
+			add_target(t, link, insn, direct, rk_calls_total(calls));
+			add_target(t, link, insn, RK_NONE,
+				   rk_call_skipped(old->body, old->counts, rk_high(*pair)));
+			continue;
 		}
+		rk_each (call, &calls)
+			add_target(t, link, insn,
+				   call->callee == RK_NONE ? RK_NONE
+							   : t->match->new_function[call->callee],
+				   call->count);
 	}
 }
 
@@ -256,12 +267,17 @@ struct rk_evidence rk_match_shares(struct rk_arena *arena, const struct rk_match
 	return tally_votes(arena, match, new_function, true);
 }
 
+// Line tables alone do not say where a function is declared.
+static uint64_t any_line(const struct rk_body *body)
+{
+	uint64_t declared = rk_position_line(&body->scopes[0].declared);
+	return declared ? declared : rk_position_line(&body->insns[0].position);
+}
+
 static enum rk_basis basis_of_identical(const struct rk_match *match, const struct rk_link *link)
 {
-	uint64_t old = rk_position_line(
-		&match->old->functions[link->ends.old_function].body->scopes[0].declared);
-	uint64_t new =
-		rk_position_line(&match->new->bodies[link->ends.new_function]->scopes[0].declared);
+	uint64_t old = any_line(match->old->functions[link->ends.old_function].body);
+	uint64_t new = any_line(match->new->bodies[link->ends.new_function]);
 	if (!old || !new)
 		return RK_FROM_CODE;
 	return rk_line_has_text(&match->lines.old, old) && rk_line_has_text(&match->lines.new, new)

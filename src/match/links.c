@@ -160,7 +160,7 @@ static void explore_link(void *context, struct rk_worker *worker, uint32_t item)
 	}
 	rk_vec_keep(&worker->arena, &link->votes.blocks);
 	rk_vec_keep(&worker->arena, &link->votes.edges);
-	rk_vec_keep(&worker->arena, &link->votes.indirect_calls);
+	rk_vec_keep(&worker->arena, &link->votes.calls);
 	rk_vec_keep(&worker->arena, &link->votes.voters);
 	rk_vec_keep(&worker->arena, &link->leads);
 }

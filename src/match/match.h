@@ -75,8 +75,8 @@ struct rk_edge_vote {
 struct rk_votes {
 	RK_VEC(struct rk_block_vote) blocks;
 	RK_VEC(struct rk_edge_vote) edges;
-	rk_keys indirect_calls; // old and new instruction
-	rk_keys voters;		// old block and enum rk_basis
+	rk_keys calls;	// old and new instruction, of those that a block's count does not settle
+	rk_keys voters; // old block and enum rk_basis
 };
 
 struct rk_link {

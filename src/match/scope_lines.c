@@ -69,15 +69,15 @@ static void pair_by_text(struct rk_arena *arena, const struct rk_match *match,
 			try_pair(lines, i, lines->new.data[diff.to_new[i]]);
 }
 
-// What a line's code looks like: at which columns it does what.
+// What a line's code looks like: what it calls, and at which columns it does what.
 struct marks {
 	rk_keys keys, lines;
 };
 
 static void add_mark(struct rk_arena *arena, struct marks *marks, struct rk_map *seen,
-		     const struct rk_position *position, uint64_t what)
+		     const struct rk_position *position, uint64_t key)
 {
-	uint64_t line = rk_position_line(position), key = rk_mix(what, position->column);
+	uint64_t line = rk_position_line(position);
 	if (line &&
 	    rk_map_add(arena, seen, rk_mix(key, line), marks->keys.len) == marks->keys.len) {
 		rk_push(arena, &marks->keys, key);
@@ -95,7 +95,8 @@ static struct marks list_marks(struct rk_arena *arena, const struct side *side)
 		const struct rk_insn *insn = &body->insns[body->in_scope.item[k]];
 		if (insn->kind != RK_INSN_SHUFFLE && insn->kind != RK_INSN_NOP)
 			add_mark(arena, &marks, &seen, &insn->position,
-				 insn->callee == RK_NONE ? rk_pair(insn->op, insn->detail)
+				 insn->callee == RK_NONE ? rk_mix(rk_pair(insn->op, insn->detail),
+								  insn->position.column)
 							 : insn->detail);
 	}
 	for (uint32_t child = side->scope + 1; child < body->scopes[side->scope].end;
@@ -130,7 +131,8 @@ static void pair_by_code(struct rk_arena *arena, const struct side *old, const s
 {
 	uint64_t shift = rk_position_line(&new->body->scopes[new->scope].declared) -
 			 rk_position_line(&old->body->scopes[old->scope].declared);
-	bool merely_shifted = lines->old.len == lines->new.len;
+	// Inlined copies are many, and mostly of library code that did not change.
+	bool merely_shifted = old->scope && lines->old.len == lines->new.len;
 	for (uint32_t i = 0; merely_shifted && i < lines->old.len; i++)
 		merely_shifted = lines->old.data[i] + shift == lines->new.data[i];
 	if (!merely_shifted && lines->old.len + lines->new.len > 2) {

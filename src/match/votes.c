@@ -212,9 +212,9 @@ static void vote_on_transfer(struct ballot *b, uint32_t old_token, const struct 
 		rk_vote_on_edges(p, old->block, new->block, weight);
 	if (!rk_insn_calls(p->old.body, old->insn) || !rk_insn_calls(p->new.body, new->insn))
 		return;
-	if (new->insn->callee == RK_NONE)
-		rk_push(p->arena, &p->link->votes.indirect_calls, rk_pair(old_insn, new_insn));
-	else if (aligned)
+	if (new->insn->callee == RK_NONE || rk_call_skipped(p->old.body, p->counts, old_insn))
+		rk_push(p->arena, &p->link->votes.calls, rk_pair(old_insn, new_insn));
+	if (new->insn->callee != RK_NONE && aligned)
 		rk_follow_call(p->match, p->arena, p->link, old_insn, new_insn);
 }
 

@@ -52,6 +52,15 @@ uint64_t rk_calls_total(rk_call_list calls)
 	return total;
 }
 
+uint64_t rk_call_skipped(const struct rk_body *body, const struct rk_counts *counts, uint32_t insn)
+{
+	uint32_t block = body->insns[insn].block;
+	if (body->insns[insn].kind != RK_INSN_CALL || !counts->block[block])
+		return 0;
+	return counts->block[block] -
+	       RK_MIN(counts->block[block], rk_calls_total(rk_calls_at(&counts->calls, insn)));
+}
+
 uint64_t rk_counts_inflow(const struct rk_body *body, const struct rk_counts *counts,
 			  uint32_t block)
 {

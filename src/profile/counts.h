@@ -25,6 +25,9 @@ void rk_calls_normalize(rk_call_list *calls);
 rk_call_list rk_calls_at(const rk_call_list *calls, uint32_t insn);
 uint64_t rk_calls_total(rk_call_list calls);
 
+// The runs of its block that did not reach a call, because an earlier call in it threw.
+uint64_t rk_call_skipped(const struct rk_body *body, const struct rk_counts *counts, uint32_t insn);
+
 // What comes by edges and from callers, and what goes by edges and tail calls.
 uint64_t rk_counts_inflow(const struct rk_body *body, const struct rk_counts *counts,
 			  uint32_t block);
@@ -63,7 +66,8 @@ struct rk_evidence {
 	struct rk_estimate *block;
 	float *share;		 // [edge] of its block's count; negative if unknown
 	float *share_confidence; // [block]
-	rk_call_list targets;	 // of indirect calls; only the proportions at each matter
+	rk_call_list targets; // only the proportions at a call matter; at a direct one, RK_NONE is
+			      // "skipped"
 };
 
 struct rk_evidence rk_evidence_new(struct rk_arena *arena, const struct rk_body *body);

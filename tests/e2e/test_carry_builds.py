@@ -207,7 +207,7 @@ class CxxShapes(Shapes):
 
     def test_landing_pad(self):
         calls = calls_from(self.carried, "catches")
-        self.assertEqual((calls["throws"], calls["b"]), (1000, 20))
+        self.assertEqual((calls["throws"], calls["a"], calls["b"]), (1000, 980, 20))
 
 
 class GccPie(Shapes, SharedCase):

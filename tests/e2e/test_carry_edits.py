@@ -63,6 +63,9 @@ class AnyEvidence:
         self.assert_exact("cloned", hit=100, miss=900)
         self.assertEqual(self.matched_by("clone"), 1)
 
+    def test_reversed_condition(self):
+        self.assert_exact("reversed", hit=25, miss=975)
+
     def test_new_branch_is_warm_and_leaves_the_rest_alone(self):
         calls = calls_from(self.carried, "branches")
         self.assertIn(calls.pop("extra"), range(1, 980))
@@ -104,20 +107,15 @@ class DebugEvidence(AnyEvidence):
         self.assert_exact("sheds_too", was_inlined=1000)
 
 
-class Reversal:
-    def test_reversed_condition(self):
-        self.assert_exact("reversed", hit=25, miss=975)
-
-
-class Gcc(Reversal, DebugEvidence, Carried):
+class Gcc(DebugEvidence, Carried):
     evidence = "source"
 
 
-class Clang(Reversal, DebugEvidence, Carried):
+class Clang(DebugEvidence, Carried):
     compiler, evidence = "clang-19", "source"
 
 
-class Dwarf4WithoutPie(Reversal, DebugEvidence, Carried):
+class Dwarf4WithoutPie(DebugEvidence, Carried):
     flags, evidence = ["-O1", "-gdwarf-4", "-fno-pie", "-no-pie"], "source"
 
 
@@ -125,8 +123,16 @@ class WithoutSources(DebugEvidence, Carried):
     sources, evidence = False, "debug_info"
 
 
-class WithoutDebugInformation(Reversal, AnyEvidence, Carried):
+class WithoutDebugInformation(AnyEvidence, Carried):
     flags, sources, evidence = ["-O2"], False, "code"
+
+
+class DerivedEdges(SharedCase):
+    def test_recorded_calls_outweigh_an_edge_that_bolt_derived_wrongly(self):
+        old = Release(self.dir, edits.OLD, flags=["-O2", "-g", "-I."])
+        rekindle("carry", old.profile(), *carry_flags(old, old), "-o", self.dir / "out")
+        self.assertEqual(calls_from(read_fdata(self.dir / "out"), "unchanged"),
+                         {"hit": 334, "miss": 666})
 
 
 def cxx_release(space, parameter):

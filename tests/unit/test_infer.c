@@ -125,6 +125,11 @@ TEST(cases_without_evidence_share_evenly)
 	struct rk_counts *counts = infer(&scratch, body, &evidence);
 	for (uint32_t b = 1; b <= 4; b++)
 		assert_int_equal(counts->block[b], 250);
+
+	evidence.block[1] = sure(700);
+	counts = infer(&scratch, body, &evidence);
+	for (uint32_t b = 2; b <= 4; b++)
+		assert_int_equal(counts->block[b], 100);
 }
 
 TEST(a_hot_loop_behind_a_cold_block_is_joined_to_the_entry)
