@@ -130,7 +130,7 @@ static void add_target(struct tally *t, const struct rk_link *link, uint32_t ins
 	rk_push(t->arena, &t->evidence.targets,
 		(struct rk_call){
 			insn, callee,
-			rk_count_round(ceil((double)count * (link->scale + SHAPE_SCALE)))});
+			rk_count_round(ceil((double)count * fmax(link->scale, SHAPE_SCALE)))});
 }
 
 static void add_targets(struct tally *t, const struct rk_link *link, const struct rk_votes *votes)

@@ -15,8 +15,8 @@ struct rk_str rk_text_squeeze(struct rk_str line, char *buffer, size_t size)
 	return (struct rk_str){buffer, len};
 }
 
-// Generators number their labels, states and line directives anew each time. Such a number makes a
-// line unique and would anchor it to the wrong partner, so all numbers of several digits are alike.
+// Generators number their labels and functions anew each time. Such a name makes a line unique and
+// would anchor it to the wrong partner, so all numbers of several digits within a name are alike.
 static uint32_t hash_line(struct rk_str line)
 {
 	while (line.len >= 8 && memcmp(line.data, "        ", 8) == 0)
@@ -24,15 +24,17 @@ static uint32_t hash_line(struct rk_str line)
 	line = rk_str_head(line, HASHED_BYTES);
 	char buffer[HASHED_BYTES];
 	size_t len = 0;
-	unsigned after_digit = 0;
+	unsigned in_name = 0, in_serial = 0;
 	// Without branches, which would be mispredicted at every word.
 	for (size_t i = 0; i < line.len; i++) {
 		unsigned c = (uint8_t)line.data[i], digit = c - '0' < 10,
-			 serial = digit & after_digit;
-		len -= serial;
-		buffer[len] = (char)(serial ? '#' : c);
+			 folded = digit & in_serial;
+		len -= folded;
+		buffer[len] = (char)(folded ? '#' : c);
 		len += c > ' ';
-		after_digit = digit;
+		in_serial = digit & in_name;
+		// An x starts a number in hex.
+		in_name = in_serial | (c == '_') | (((c | 0x20) - 'a' < 26) & (c != 'x'));
 	}
 	if (!len)
 		return 0;

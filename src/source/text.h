@@ -6,7 +6,7 @@
 // Index i is line i + 1. All zeros is a file that was not found.
 struct rk_text {
 	uint32_t num_lines;
-	uint32_t *hash; // of the line without white space and long numbers; 0 for a blank line
+	uint32_t *hash; // of the line without white space and serial numbers; 0 for a blank line
 	struct rk_str *lines; // a snapshot keeps only those with profiled code; the rest are empty
 };
 
