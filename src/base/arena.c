@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 // Under AddressSanitizer every object is a chunk of its own, so that overruns are seen.
 #ifdef RK_SANITIZE
@@ -13,10 +14,15 @@ enum {
 #else
 enum {
 	FIRST_CHUNK = 16 << 10,
-	LARGEST_CHUNK = 1 << 20,
+	LARGEST_CHUNK = 4 << 20,
 	ALIGNMENT = 8
 };
 #endif
+
+enum {
+	PAGE = 4096,
+	HUGE_PAGE = 2 << 20
+};
 
 struct rk_chunk {
 	struct rk_chunk *older;
@@ -42,6 +48,10 @@ void *rk_must(void *memory)
 static char *add_chunk(struct rk_arena *arena, size_t size)
 {
 	struct rk_chunk *chunk = rk_must(malloc(sizeof(*chunk) + size));
+	// Page faults were an eighth of a large carry. This is only advice, so it may fail.
+	size_t lead = -(uintptr_t)chunk % PAGE;
+	if (size >= HUGE_PAGE)
+		madvise((char *)chunk + lead, size - lead, MADV_HUGEPAGE);
 	chunk->older = arena->chunks;
 	arena->chunks = chunk;
 	return (char *)chunk->data;
