@@ -1,0 +1,118 @@
+#include "binary/frames.h"
+
+#include "binary/name.h"
+
+#include <dwarf.h>
+
+struct loading {
+	struct rk_binary *binary;
+	const uint32_t *functions;
+	struct rk_frames *frames;
+	struct rk_error **errors;
+	struct rk_map aliases; // of each function and name
+	bool flow_sensitive;
+};
+
+static uint64_t alias_key(uint32_t function, const char *name)
+{
+	return rk_mix(rk_str_hash(rk_name_stem(name)), function);
+}
+
+static bool is_from_gcc(Dwarf_Die *entry)
+{
+	Dwarf_Die unit;
+	Dwarf_Attribute attribute;
+	const char *producer =
+		dwarf_diecu(entry, &unit, NULL, NULL)
+			? dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_producer, &attribute))
+			: NULL;
+	return producer && rk_str_starts(rk_str(producer), "GNU ");
+}
+
+static struct rk_error *load(struct loading *l, struct rk_worker *worker, uint32_t function)
+{
+	struct rk_binary *binary = l->binary;
+	const struct rk_body *coarse = binary->bodies[function];
+	if (!coarse || !coarse->scopes[0].declared.line)
+		return NULL;
+	struct rk_body *body = rk_arena_clone(&worker->arena, binary->bodies[function], 1);
+	body->insns = rk_arena_clone(&worker->arena, coarse->insns, coarse->num_insns);
+	for (uint32_t i = 0; i < body->num_insns; i++)
+		body->insns[i].scope = 0;
+	struct rk_debug_reader reader = {.units = &binary->units,
+					 .worker = worker,
+					 .origins = &binary->origins[worker->index],
+					 .arena = &worker->arena,
+					 .exact = true};
+	RK_TRY(rk_debug_annotate(&reader, function, body));
+	rk_body_index(&worker->arena, body);
+	// The debug information tells which of a constructor's symbols is the real one. But gcc
+	// leaves out the mangled names of local functions, and invents some for clones.
+	if (rk_map_get(&l->aliases, alias_key(function, body->scopes[0].name)) == RK_NONE)
+		body->scopes[0].name = rk_str_dup(
+			&worker->arena, rk_str(rk_binary_function(binary, function)->name));
+	Dwarf_Die entry;
+	RK_TRY(rk_units_find_entry(&binary->units, worker, function, &entry));
+	l->frames[function] =
+		(struct rk_frames){body, is_from_gcc(&entry) ? RK_NUMBERING_PLAIN
+					 : l->flow_sensitive ? RK_NUMBERING_FLOW_SENSITIVE
+							     : RK_NUMBERING_PACKED};
+	return NULL;
+}
+
+static void load_task(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct loading *l = context;
+	l->errors[item] = load(l, worker, l->functions[item]);
+}
+
+struct rk_error *rk_frames_load(struct rk_binary *binary, const uint32_t *functions, uint32_t count,
+				struct rk_frames *frames)
+{
+	if (rk_elf_section(&binary->elf, ".pseudo_probe_desc"))
+		return rk_error_new("%s: built with pseudo probes, which take the place of "
+				    "discriminators; build it without -fpseudo-probe-for-profiling",
+				    binary->elf.path);
+	RK_TRY(rk_binary_load(binary, functions, count));
+	RK_SCRATCH scratch = {0};
+	struct loading l = {.binary = binary,
+			    .functions = functions,
+			    .frames = frames,
+			    .errors = rk_arena_array(&scratch, struct rk_error *, count)};
+	rk_each (symbol, &binary->symbols.names)
+		if (!symbol->offset && binary->bodies[symbol->function])
+			rk_map_number(&scratch, &l.aliases,
+				      alias_key(symbol->function, symbol->name));
+	rk_each (name, &binary->symbols.data_names)
+		l.flow_sensitive |= strcmp(*name, "__llvm_fs_discriminator__") == 0;
+	rk_pool_run(binary->pool, "reading inline stacks", count, load_task, &l);
+	return rk_error_wrap(rk_error_first(l.errors, count), "%s", binary->elf.path);
+}
+
+// Takes a field off the low end: one set bit for 0, else 7 bits, or 14 if bit 6 is set.
+static uint32_t take_field(uint32_t *packed)
+{
+	uint32_t bits = *packed;
+	if (bits & 1) {
+		*packed >>= 1;
+		return 0;
+	}
+	*packed >>= bits & 0x40 ? 14 : 7;
+	return (bits >> 1 & 0x1f) | (bits & 0x40 ? bits >> 2 & 0xfe0 : 0);
+}
+
+uint32_t rk_frames_discriminator(const struct rk_frames *frames, uint32_t stored)
+{
+	if (frames->numbering == RK_NUMBERING_PACKED)
+		return take_field(&stored);
+	return frames->numbering == RK_NUMBERING_FLOW_SENSITIVE ? stored & 0xff : 0;
+}
+
+uint32_t rk_frames_duplication(const struct rk_frames *frames, uint32_t stored)
+{
+	if (frames->numbering != RK_NUMBERING_PACKED)
+		return 1;
+	take_field(&stored);
+	uint32_t factor = take_field(&stored);
+	return factor ? factor : 1;
+}

@@ -1,0 +1,201 @@
+// GCC's AutoFDO file, version 2. Fields are u32 unless marked, and nothing is aligned.
+//
+//	file		"adcg", version, 0, names, functions, modules
+//	names		tag, length, n, n x {size, bytes that end in NUL}
+//	functions	tag, length, n, n x {u64 entries, instance}
+//	instance	name, lines, calls, lines x {site, n, u64 count, n x target},
+//			calls x {site, instance}
+//	target		kind, u64 name, u64 count
+//	site		offset << 16 | discriminator
+//
+// gcc ignores the lengths, and the modules are always none. An instance's total is not stored; it
+// is the sum of its counts.
+#include "profile/samples/formats.h"
+
+#define MAGIC "adcg"
+#define TAG_NAMES 0xaa000000U
+#define TAG_FUNCTIONS 0xac000000U
+#define TAG_MODULES 0xae000000U
+
+enum {
+	VERSION = 2,
+	INDIRECT_CALL = 7, // the kind of a target
+};
+
+struct reader {
+	struct rk_arena *arena;
+	struct rk_samples *samples;
+	struct rk_cursor in;
+	RK_VEC(struct rk_str) names;
+};
+
+static uint32_t get32(struct rk_cursor *in)
+{
+	return (uint32_t)rk_cursor_uint(in, 4);
+}
+
+// A .gcda file has the same magic, and a version such as "B22*".
+bool rk_afdo_detect(struct rk_str bytes)
+{
+	struct rk_cursor in = rk_cursor(rk_str_skip(bytes, strlen(MAGIC)));
+	uint32_t version = get32(&in);
+	get32(&in);
+	return rk_str_starts(bytes, MAGIC) && (version < 256 || get32(&in) == TAG_NAMES);
+}
+
+static struct rk_str read_name(struct reader *r, size_t size)
+{
+	uint64_t index = rk_cursor_uint(&r->in, size);
+	if (index < r->names.len)
+		return r->names.data[index];
+	rk_cursor_fail(&r->in);
+	return rk_str("");
+}
+
+static struct rk_site read_site(struct reader *r)
+{
+	uint32_t site = get32(&r->in);
+	return (struct rk_site){site >> 16, site & 0xffff};
+}
+
+static struct rk_error *read_instance(struct reader *r, uint32_t parent, struct rk_site site,
+				      uint64_t head, unsigned depth)
+{
+	if (depth > RK_MAX_INLINE_DEPTH)
+		return rk_samples_refuse_depth();
+	uint32_t instance =
+		rk_samples_instance(r->arena, r->samples, parent, site, read_name(r, 4));
+	uint32_t lines = get32(&r->in), calls = get32(&r->in);
+	rk_samples_add_totals(r->samples, instance, 0, head);
+	for (; lines && !r->in.failed; lines--) {
+		struct rk_site at = read_site(r);
+		uint32_t targets = get32(&r->in);
+		uint64_t count = rk_cursor_uint(&r->in, 8);
+		uint32_t line = rk_samples_add_line(r->arena, r->samples, instance, at, count);
+		rk_samples_add_totals(r->samples, instance, count, 0);
+		for (; targets && !r->in.failed; targets--) {
+			get32(&r->in);
+			struct rk_str name = read_name(r, 8);
+			rk_samples_add_target(r->arena, r->samples, line, name,
+					      rk_cursor_uint(&r->in, 8));
+		}
+	}
+	for (; calls && !r->in.failed; calls--)
+		RK_TRY(read_instance(r, instance, read_site(r), 0, depth + 1));
+	return NULL;
+}
+
+// Returns the number of entries in the part that must come next.
+static uint32_t open_part(struct reader *r, uint32_t tag)
+{
+	if (get32(&r->in) != tag)
+		rk_cursor_fail(&r->in);
+	get32(&r->in);
+	return get32(&r->in);
+}
+
+struct rk_error *rk_afdo_parse(struct rk_arena *arena, struct rk_str bytes, struct rk_samples *out)
+{
+	RK_SCRATCH scratch = {0};
+	struct reader r = {arena, out, rk_cursor(rk_str_skip(bytes, strlen(MAGIC))), {0}};
+	out->format = RK_SAMPLES_GCC;
+	uint32_t version = get32(&r.in);
+	get32(&r.in);
+	if (version != VERSION && !r.in.failed)
+		return rk_error_new(
+			"a GCC AutoFDO file of version %u (0x%x); rekindle reads version "
+			"%d, as gcc 12 does, so make it with create_gcov -gcov_version=%d",
+			version, version, VERSION, VERSION);
+	for (uint32_t n = open_part(&r, TAG_NAMES); n && !r.in.failed; n--) {
+		struct rk_str name = rk_cursor_bytes(&r.in, get32(&r.in));
+		if (name.len && strnlen(name.data, name.len) != name.len - 1)
+			return rk_error_new("name %u does not end where its size says; an AutoFDO "
+					    "file whose names are padded to words is for gcc 11 or "
+					    "older, so make it again with a newer create_gcov",
+					    r.names.len);
+		rk_push(&scratch, &r.names, rk_str_head(name, name.len - 1));
+	}
+	uint32_t functions = open_part(&r, TAG_FUNCTIONS);
+	if (r.in.failed)
+		return rk_error_new("the AutoFDO table of names is damaged, or cut short");
+	for (uint32_t f = 0; f < functions; f++) {
+		size_t start = bytes.len - rk_cursor_left(&r.in);
+		RK_TRY(read_instance(&r, RK_NONE, (struct rk_site){0}, rk_cursor_uint(&r.in, 8),
+				     0));
+		if (r.in.failed)
+			return rk_error_new("the function at byte %zu is damaged, or cut short",
+					    start);
+	}
+	if (open_part(&r, TAG_MODULES) || r.in.failed)
+		return rk_error_new(
+			"expected an empty list of modules after the functions; the file "
+			"is damaged, or cut short");
+	for (uint32_t i = out->instances.len; i--;)
+		if (out->instances.data[i].parent != RK_NONE)
+			rk_samples_add_totals(out, out->instances.data[i].parent,
+					      out->instances.data[i].total, 0);
+	return NULL;
+}
+
+static void write_site(FILE *stream, struct rk_site site)
+{
+	rk_put_uint(stream, site.offset << 16 | (site.discriminator & 0xffff), 4);
+}
+
+// Name 0 is a dummy, because gcc crashes on a target with that index.
+static void write_instance(FILE *stream, const struct rk_samples *samples,
+			   const struct rk_samples_order *order, uint32_t instance)
+{
+	rk_put_uint(stream, samples->instances.data[instance].name + 1, 4);
+	rk_put_uint(stream, rk_group_size(&order->lines, instance), 4);
+	rk_put_uint(stream, rk_group_size(&order->children, instance), 4);
+	rk_each_member(l, &order->lines, instance)
+	{
+		write_site(stream, samples->lines.data[*l].site);
+		rk_put_uint(stream, rk_group_size(&order->targets, *l), 4);
+		rk_put_uint(stream, samples->lines.data[*l].count, 8);
+		rk_each_member(t, &order->targets, *l)
+		{
+			rk_put_uint(stream, INDIRECT_CALL, 4);
+			rk_put_uint(stream, samples->targets.data[*t].name + 1, 8);
+			rk_put_uint(stream, samples->targets.data[*t].count, 8);
+		}
+	}
+	rk_each_member(child, &order->children, instance)
+	{
+		write_site(stream, samples->instances.data[*child].site);
+		write_instance(stream, samples, order, *child);
+	}
+}
+
+static void write_part(FILE *stream, uint32_t tag, uint32_t count)
+{
+	rk_put_uint(stream, tag, 4);
+	rk_put_uint(stream, 0, 4);
+	rk_put_uint(stream, count, 4);
+}
+
+static void write_name(FILE *stream, const char *name)
+{
+	rk_put_uint(stream, strlen(name) + 1, 4);
+	fwrite(name, 1, strlen(name) + 1, stream);
+}
+
+void rk_afdo_write(FILE *stream, const struct rk_samples *samples)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_samples_order order = rk_samples_order(&scratch, samples);
+	fputs(MAGIC, stream);
+	rk_put_uint(stream, VERSION, 4);
+	rk_put_uint(stream, 0, 4);
+	write_part(stream, TAG_NAMES, samples->names.text.len + 1);
+	write_name(stream, "");
+	rk_each (name, &samples->names.text)
+		write_name(stream, *name);
+	write_part(stream, TAG_FUNCTIONS, order.functions.len);
+	rk_each (f, &order.functions) {
+		rk_put_uint(stream, samples->instances.data[*f].head, 8);
+		write_instance(stream, samples, &order, *f);
+	}
+	write_part(stream, TAG_MODULES, 0);
+}

@@ -1,0 +1,23 @@
+// The files that compilers take profiles from: which one some bytes are, reading and writing.
+#pragma once
+
+#include "base/file.h"
+#include "profile/samples/samples.h"
+
+// Whether the bytes are a compiler's profile of any kind, those that we refuse included.
+bool rk_samples_detect(struct rk_str bytes);
+// Fails, and says what to do instead, if they come from a compiler's instrumentation.
+RK_CHECKED struct rk_error *rk_samples_refuse_instrumented(const char *path, struct rk_str bytes);
+
+// Errors start with the path. The profile does not point into the bytes.
+RK_CHECKED struct rk_error *rk_samples_parse(struct rk_arena *arena, const char *path,
+					     struct rk_str bytes, struct rk_samples *out);
+// Fails before it writes if the format cannot hold the profile. Other failures show when the stream
+// is flushed.
+RK_CHECKED struct rk_error *rk_samples_write(FILE *stream, const struct rk_samples *samples,
+					     enum rk_samples_format format);
+
+// What --format calls it.
+const char *rk_samples_format_name(enum rk_samples_format format);
+// False if `name` is none of those.
+bool rk_samples_format_named(const char *name, enum rk_samples_format *out);

@@ -1,0 +1,166 @@
+// A line's count is the highest among its instructions, and a total is the bytes of code that ran.
+// Clones of a function share its name, so their counts add up.
+#include "profile/samples/project.h"
+
+#include "binary/frames.h"
+#include "binary/name.h"
+
+struct projection {
+	struct rk_arena *arena;
+	const struct rk_flow *flow;
+	struct rk_frames *frames; // [function]
+	struct rk_samples *samples;
+	bool for_gcc;
+	// gcc's debug information has no mangled name for a local function. Where there is a copy
+	// that was not inlined, its declaration leads to one.
+	struct rk_map by_declaration;
+};
+
+static uint64_t declaration_key(const struct rk_scope *scope)
+{
+	return rk_mix(rk_position_line(&scope->declared), scope->key);
+}
+
+static struct rk_str profile_name(const struct projection *p, const char *symbol)
+{
+	return p->for_gcc ? rk_name_stem(symbol) : rk_samples_name_of(symbol);
+}
+
+static struct rk_str function_name(const struct projection *p, uint32_t f)
+{
+	const struct rk_body *body = p->frames[f].body;
+	struct rk_str name = profile_name(p, body ? body->scopes[0].name
+						  : rk_binary_function(p->flow->binary, f)->name);
+	return rk_str_ends(name, "@PLT") ? rk_str_head(name, name.len - strlen("@PLT")) : name;
+}
+
+static struct rk_str scope_name(const struct projection *p, const struct rk_scope *scope)
+{
+	uint32_t f = rk_str_starts(rk_str(scope->name), "_Z")
+			     ? RK_NONE
+			     : rk_map_get(&p->by_declaration, declaration_key(scope));
+	return f == RK_NONE ? profile_name(p, scope->name) : function_name(p, f);
+}
+
+static struct rk_site site_of(const struct projection *p, const struct rk_frames *frames,
+			      uint32_t scope, const struct rk_position *position)
+{
+	return (struct rk_site){
+		rk_line_offset(position->line, frames->body->scopes[scope].declared.line),
+		p->for_gcc ? 0 : rk_frames_discriminator(frames, position->discriminator)};
+}
+
+// An instance for each scope, or RK_NONE if it has no code or no name.
+static uint32_t *add_instances(struct rk_arena *scratch, struct projection *p, uint32_t f)
+{
+	const struct rk_frames *frames = &p->frames[f];
+	const struct rk_body *body = frames->body;
+	uint32_t *instances = rk_arena_ids(scratch, body->num_scopes);
+	instances[0] = rk_samples_function(p->arena, p->samples, function_name(p, f));
+	for (uint32_t s = 1; s < body->num_scopes; s++) {
+		const struct rk_scope *scope = &body->scopes[s];
+		if (instances[scope->parent] != RK_NONE && *scope->name &&
+		    body->in_scope.first[scope->end] > body->in_scope.first[s])
+			instances[s] =
+				rk_samples_instance(p->arena, p->samples, instances[scope->parent],
+						    site_of(p, frames, scope->parent, &scope->call),
+						    scope_name(p, scope));
+	}
+	return instances;
+}
+
+// gcc would promote a direct call's target at an indirect call on the same line.
+static void add_targets(struct projection *p, uint32_t f, uint32_t insn, uint32_t line)
+{
+	const struct rk_insn *code = &p->frames[f].body->insns[insn];
+	if (code->skips_entry || (p->for_gcc && code->callee != RK_NONE))
+		return;
+	rk_call_list calls = rk_calls_at(&p->flow->counts[f]->calls, insn);
+	rk_each (call, &calls)
+		if (call->callee != RK_NONE && call->count)
+			rk_samples_add_target(p->arena, p->samples, line,
+					      function_name(p, call->callee), call->count);
+}
+
+static uint32_t body_size(const struct rk_binary *binary, uint32_t f)
+{
+	uint32_t size = 0;
+	for (; f != RK_NONE; f = rk_binary_function(binary, f)->next_part)
+		size += rk_binary_function(binary, f)->size;
+	return size;
+}
+
+static void project_function(struct projection *p, uint32_t f)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_frames *frames = &p->frames[f];
+	const struct rk_body *body = frames->body;
+	const struct rk_counts *counts = p->flow->counts[f];
+	const uint32_t *instances = add_instances(&scratch, p, f);
+	double *bytes = rk_arena_array(&scratch, double, body->num_scopes);
+	uint64_t *highest = rk_arena_array(&scratch, uint64_t, body->num_insns);
+	struct rk_map seen = {0};
+	for (uint32_t i = 0; i < body->num_insns; i++) {
+		const struct rk_insn *insn = &body->insns[i];
+		if (instances[insn->scope] == RK_NONE || (p->for_gcc && !insn->position.line))
+			continue;
+		uint32_t end =
+			i + 1 < body->num_insns ? insn[1].offset : body_size(p->flow->binary, f);
+		double runs = (double)counts->block[insn->block];
+		bytes[insn->scope] += runs * (end - insn->offset);
+		uint64_t count = rk_count_round(
+			runs * rk_frames_duplication(frames, insn->position.discriminator));
+		uint32_t line = rk_samples_line(p->arena, p->samples, instances[insn->scope],
+						site_of(p, frames, insn->scope, &insn->position));
+		uint64_t *most = &highest[rk_map_number(&scratch, &seen, line)];
+		if (count > *most) {
+			uint64_t *sum = &p->samples->lines.data[line].count;
+			*sum = rk_count_add(*sum, count - *most);
+			*most = count;
+		}
+		if (rk_insn_calls(body, insn))
+			add_targets(p, f, i, line);
+	}
+	for (uint32_t s = body->num_scopes; s--;) {
+		if (s)
+			bytes[body->scopes[s].parent] += bytes[s];
+		// The rest of a function that gcc split in two is entered from its first part.
+		bool entered =
+			!s && !strstr(rk_binary_function(p->flow->binary, f)->name, ".part.");
+		if (instances[s] != RK_NONE)
+			rk_samples_add_totals(p->samples, instances[s], rk_count_round(bytes[s]),
+					      entered ? counts->entry : 0);
+	}
+}
+
+struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *flow,
+				 enum rk_samples_format format, struct rk_samples *out)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t num_functions = rk_binary_num_functions(flow->binary);
+	*out = (struct rk_samples){.format = format};
+	struct projection p = {.arena = arena,
+			       .flow = flow,
+			       .frames = rk_arena_array(&scratch, struct rk_frames, num_functions),
+			       .samples = out,
+			       .for_gcc = format == RK_SAMPLES_GCC};
+	rk_ids ran = {0};
+	for (uint32_t f = 0; f < num_functions; f++)
+		if (flow->counts[f])
+			rk_push(&scratch, &ran, f);
+	RK_TRY(rk_frames_load(flow->binary, ran.data, ran.len, p.frames));
+	rk_each (f, &ran)
+		if (p.frames[*f].body)
+			rk_map_add(&scratch, &p.by_declaration,
+				   declaration_key(&p.frames[*f].body->scopes[0]), *f);
+	// Where the profiler could not see, lines of zeros would say "never ran".
+	rk_each (f, &ran)
+		if (p.frames[*f].body && !flow->counts[*f]->opaque)
+			project_function(&p, *f);
+	if (!out->lines.len)
+		return rk_error_new("%s: the functions that ran have no debug information with the "
+				    "lines of their declarations; build with -g, and for clang "
+				    "with -fdebug-info-for-profiling too",
+				    flow->binary->elf.path);
+	return NULL;
+}

@@ -1,0 +1,9 @@
+// From counts on a binary's blocks to counts on its source lines.
+#pragma once
+
+#include "profile/flow.h"
+#include "profile/samples/file.h"
+
+// The binary must be open with its debug information. The format says which compiler it is for.
+RK_CHECKED struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *flow,
+					    enum rk_samples_format format, struct rk_samples *out);
