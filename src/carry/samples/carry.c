@@ -1,0 +1,351 @@
+// Each instance is copied under its new name and site, and then each of its lines. What does not
+// stay in place is still put to use: a callee whose call is gone becomes a function of its own, and
+// a line that went to another function goes to that one's instance.
+#include "carry/samples/carry.h"
+
+#include "binary/name.h"
+#include "carry/samples/estimates.h"
+#include "carry/samples/sources.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+	MAX_NAMESAKES = 64, // compared with each instance
+};
+
+struct copying {
+	struct rk_arena *arena, *scratch;
+	const struct rk_samples *old;
+	struct rk_samples *new;
+	struct rk_samples_order order;
+	struct rk_moves moves;
+	uint32_t *function;  // [old instance] in the old catalog, or RK_NONE
+	uint32_t *copy;	     // [old instance] or RK_NONE
+	bool *unmoved;	     // [old instance]
+	bool *kept, *as_is;  // [old line]
+	struct rk_map parts; // by old instance and new line, an index into `highest`
+	uint64_t *highest;
+};
+
+static bool has_code(const struct rk_source_function *function, struct rk_site site)
+{
+	return rk_marks_at(function, site.offset).len;
+}
+
+// Static functions of one name share a profile's entry. The one that has its lines is meant.
+static uint32_t identify(const struct copying *c, uint32_t instance)
+{
+	const struct rk_source_function *functions = c->moves.old.functions.data;
+	uint32_t best = rk_catalog_find(&c->moves.old, rk_instance_name(c->old, instance));
+	if (best == RK_NONE || functions[best].namesake == RK_NONE)
+		return best;
+	uint32_t parent = c->old->instances.data[instance].parent;
+	uint32_t caller = parent == RK_NONE ? RK_NONE : c->function[parent];
+	double most = -1;
+	for (uint32_t f = best, n = 0; f != RK_NONE && n < MAX_NAMESAKES;
+	     f = functions[f].namesake, n++) {
+		double score = caller != RK_NONE && rk_high(functions[caller].declared) ==
+							    rk_high(functions[f].declared)
+				       ? 0.5
+				       : 0;
+		rk_each_member(l, &c->order.lines, instance)
+		{
+			const struct rk_sample_line *line = &c->old->lines.data[*l];
+			if (has_code(&functions[f], line->site) ||
+			    rk_site_is_lineless(&functions[f], line->site))
+				score += 1 + (double)line->count;
+		}
+		if (score > most) {
+			most = score;
+			best = f;
+		}
+	}
+	return best;
+}
+
+static const struct rk_move *move_of(struct copying *c, uint32_t function)
+{
+	return function == RK_NONE ? NULL : rk_move_of(&c->moves, function);
+}
+
+static struct rk_str spell(struct copying *c, const char *symbol)
+{
+	return rk_str(c->old->traits.hashed ? rk_format(c->scratch, "%" PRIu64,
+							rk_samples_name_hash(rk_str(symbol)))
+					    : symbol);
+}
+
+static struct rk_str new_name(struct copying *c, const struct rk_move *move, const char *name)
+{
+	if (!move || move->fate != RK_FATE_RENAMED)
+		return rk_str(name);
+	return spell(
+		c, rk_format(c->scratch, "%s%s", move->name, name + rk_samples_name_of(name).len));
+}
+
+// The new instance that holds a site of an old one, or RK_NONE. Updates the site.
+static uint32_t find_home(struct copying *c, uint32_t instance, struct rk_site *site)
+{
+	const struct rk_move *move = move_of(c, c->function[instance]);
+	if (!move)
+		return c->copy[instance];
+	struct rk_destination to = rk_move_site(&c->moves, move, *site);
+	*site = to.site;
+	if (!to.found || to.elsewhere == RK_NONE)
+		return to.found ? c->copy[instance] : RK_NONE;
+	const struct rk_definitions *d = &c->moves.definitions;
+	if (d->options.disabled[RK_STAGE_INLINING])
+		return RK_NONE;
+	// The code of a callee that is gone may now stand in its caller.
+	uint32_t parent = c->old->instances.data[instance].parent;
+	const struct rk_move *caller = parent == RK_NONE ? NULL : move_of(c, c->function[parent]);
+	if (move->fate == RK_FATE_GONE && caller && caller->definition == to.elsewhere)
+		return c->copy[parent];
+	// A few lines would make all the rest of an old function look cold.
+	if (rk_definitions_have(&d->old, d->new.list.data[to.elsewhere].text.name))
+		return RK_NONE;
+	const char *symbol = rk_definition_symbol(&c->moves, to.elsewhere, move);
+	return symbol ? rk_samples_function(c->arena, c->new, spell(c, symbol)) : RK_NONE;
+}
+
+// An inlined copy has no count of entries, but its first line ran about as often.
+static uint64_t first_count(const struct copying *c, uint32_t instance)
+{
+	const struct rk_groups *lines = &c->order.lines, *children = &c->order.children;
+	const struct rk_sample_line *line =
+		rk_group_size(lines, instance)
+			? &c->old->lines.data[lines->item[lines->first[instance]]]
+			: NULL;
+	if (rk_group_size(children, instance)) {
+		uint32_t child = children->item[children->first[instance]];
+		if (!line || c->old->instances.data[child].site.offset < line->site.offset)
+			return first_count(c, child);
+	}
+	return line ? line->count : 0;
+}
+
+static void copy_instance(struct copying *c, uint32_t i)
+{
+	struct rk_instance old = c->old->instances.data[i];
+	const struct rk_move *move = move_of(c, c->function[i]);
+	if (move && move->fate == RK_FATE_GONE)
+		return;
+	struct rk_str name = new_name(c, move, rk_instance_name(c->old, i));
+	uint32_t parent = old.parent == RK_NONE ? RK_NONE : find_home(c, old.parent, &old.site);
+	if (parent == RK_NONE && old.parent != RK_NONE) {
+		if (!old.total)
+			return;
+		old.site = (struct rk_site){0};
+		old.head = first_count(c, i);
+	}
+	c->copy[i] = rk_samples_instance(c->arena, c->new, parent, old.site, name);
+	rk_samples_add_totals(c->new, c->copy[i], old.total, old.head);
+	c->unmoved[i] = (!move || move->fate != RK_FATE_RENAMED) &&
+			(old.parent == RK_NONE ||
+			 (c->unmoved[old.parent] && parent == c->copy[old.parent] &&
+			  rk_site_key(old.site) == rk_site_key(c->old->instances.data[i].site)));
+	if (parent != RK_NONE && parent != c->copy[old.parent] &&
+	    c->new->instances.data[parent].parent == RK_NONE)
+		rk_samples_add_totals(c->new, parent, old.total, 0);
+}
+
+static void copy_line(struct copying *c, uint32_t l, double total_per_count)
+{
+	struct rk_sample_line old = c->old->lines.data[l];
+	uint32_t home = find_home(c, old.instance, &old.site);
+	if (home == RK_NONE)
+		return;
+	c->kept[l] = true;
+	c->as_is[l] = c->unmoved[old.instance] && home == c->copy[old.instance] &&
+		      rk_site_key(old.site) == rk_site_key(c->old->lines.data[l].site);
+	// Parts of one copy that become one part ran together, so they do not add up.
+	uint32_t line = rk_samples_line(c->arena, c->new, home, old.site);
+	uint64_t *seen =
+		&c->highest[rk_map_number(c->scratch, &c->parts, rk_pair(old.instance, line))];
+	uint64_t more = old.count - RK_MIN(old.count, *seen);
+	*seen += more;
+	rk_samples_add_line(c->arena, c->new, home, old.site, more);
+	if (home != c->copy[old.instance] && c->new->instances.data[home].parent == RK_NONE)
+		rk_samples_add_totals(c->new, home,
+				      rk_count_round((double)old.count * total_per_count), 0);
+	rk_each_member(t, &c->order.targets, l)
+	{
+		const struct rk_sample_target *target = &c->old->targets.data[*t];
+		const char *name = c->old->names.text.data[target->name];
+		// Nothing tells which of several static functions a target is.
+		uint32_t callee = rk_catalog_find(&c->moves.old, name);
+		if (callee != RK_NONE && c->moves.old.functions.data[callee].namesake != RK_NONE)
+			callee = RK_NONE;
+		rk_samples_add_target(c->arena, c->new, line, new_name(c, move_of(c, callee), name),
+				      target->count);
+	}
+}
+
+static void estimate_new_lines(struct copying *c, uint32_t i)
+{
+	const struct rk_move *move = move_of(c, c->function[i]);
+	if (!move || c->copy[i] == RK_NONE ||
+	    c->moves.definitions.options.disabled[RK_STAGE_NEW_CODE])
+		return;
+	RK_SCRATCH scratch = {0};
+	rk_offset_counts known = {0};
+	rk_each_member(l, &c->order.lines, i)
+		rk_push(&scratch, &known,
+			(struct rk_offset_count){c->old->lines.data[*l].site.offset,
+						 c->old->lines.data[*l].count});
+	rk_each_member(child, &c->order.children, i)
+		rk_push(&scratch, &known,
+			(struct rk_offset_count){c->old->instances.data[*child].site.offset,
+						 first_count(c, *child)});
+	rk_offset_counts estimates = rk_estimate_new_lines(&scratch, &c->moves, move, &known);
+	rk_each (line, &estimates)
+		rk_samples_add_line(c->arena, c->new, c->copy[i], (struct rk_site){line->offset, 0},
+				    line->count);
+}
+
+// A function that only got lines from others was entered as often as the first of them ran.
+static void count_entries(struct copying *c)
+{
+	bool *is_copy = rk_arena_array(c->scratch, bool, c->new->instances.len);
+	for (uint32_t i = 0; i < c->old->instances.len; i++)
+		if (c->copy[i] != RK_NONE)
+			is_copy[c->copy[i]] = true;
+	uint32_t *first = rk_arena_ids(c->scratch, c->new->instances.len);
+	rk_each (line, &c->new->lines) {
+		if (!is_copy[line->instance] && line->count &&
+		    line->site.offset < first[line->instance]) {
+			first[line->instance] = line->site.offset;
+			c->new->instances.data[line->instance].head = line->count;
+		}
+	}
+}
+
+static void copy_profile(struct copying *c)
+{
+	const double *weights = rk_samples_weights(c->scratch, c->old);
+	for (uint32_t i = 0; i < c->old->instances.len; i++) {
+		copy_instance(c, i);
+		double total = (double)c->old->instances.data[i].total;
+		rk_each_member(l, &c->order.lines, i)
+			copy_line(c, *l, weights[i] > 0 ? total / weights[i] : 0);
+		estimate_new_lines(c, i);
+	}
+	count_entries(c);
+}
+
+static bool is_weighed(const struct copying *c, const struct rk_sample_line *line)
+{
+	uint32_t f = c->function[line->instance];
+	return f == RK_NONE || !rk_site_is_lineless(&c->moves.old.functions.data[f], line->site);
+}
+
+static struct rk_error *require_fit(const struct copying *c,
+				    const struct rk_samples_carry_inputs *inputs,
+				    struct rk_samples_carry *out)
+{
+	double fitting = 0;
+	rk_each (line, &c->old->lines) {
+		uint32_t f = c->function[line->instance];
+		out->weight += is_weighed(c, line) ? (double)line->count : 0;
+		if (f != RK_NONE && has_code(&c->moves.old.functions.data[f], line->site))
+			fitting += (double)line->count;
+	}
+	if (out->weight <= 0)
+		return rk_error_new("%s: all its counts are 0", inputs->path);
+	out->fit_percent = rk_samples_carry_percent(out, fitting);
+	if (out->fit_percent > 0 && out->fit_percent >= inputs->min_fit_percent)
+		return NULL;
+	return rk_error_new(
+		"%s: only %.1f%% of its counts lie on lines with code in %s, and %g%% are "
+		"needed. Is that a build of the sources that were profiled, or are old "
+		"and new swapped? --min-fit PERCENT lowers the bar",
+		inputs->path, floor(out->fit_percent * 10) / 10, inputs->old->elf.path,
+		inputs->min_fit_percent);
+}
+
+static int compare_fates(const void *left, const void *right)
+{
+	const struct rk_samples_fate *a = left, *b = right;
+	return a->lost != b->lost ? RK_COMPARE(b->lost, a->lost) : strcmp(a->name, b->name);
+}
+
+static void list_fates(struct copying *c, struct rk_samples_carry *out)
+{
+	struct rk_map ids = {0};
+	for (uint32_t l = 0; l < c->old->lines.len; l++) {
+		const struct rk_sample_line *line = &c->old->lines.data[l];
+		if (!line->count || !is_weighed(c, line))
+			continue;
+		uint32_t i = line->instance;
+		uint32_t id = rk_map_number(
+			c->scratch, &ids, rk_pair(c->function[i], c->old->instances.data[i].name));
+		const struct rk_move *move = move_of(c, c->function[i]);
+		const char *name = move ? move->old->name : rk_instance_name(c->old, i);
+		if (id == out->functions.len)
+			rk_push(c->arena, &out->functions,
+				(struct rk_samples_fate){name, move ? move->name : name,
+							 move ? move->fate : RK_FATE_UNKNOWN, 0,
+							 0});
+		double lost = c->kept[l] ? 0 : (double)line->count;
+		out->functions.data[id].weight += (double)line->count;
+		out->functions.data[id].lost += lost;
+		out->lost += lost;
+		out->as_is += c->as_is[l] ? (double)line->count : 0;
+	}
+	rk_vec_sort(&out->functions, compare_fates);
+}
+
+static struct rk_error *read_catalog(struct rk_binary *binary, const struct rk_samples *samples,
+				     struct rk_catalog *out)
+{
+	RK_TRY(rk_catalog_read(binary, samples, out));
+	if (out->functions.len)
+		return NULL;
+	return rk_error_new("%s: no debug information with the lines where functions are declared; "
+			    "build with -g, and for clang with -fdebug-info-for-profiling too",
+			    binary->elf.path);
+}
+
+struct rk_error *rk_samples_carry(const struct rk_samples *samples,
+				  const struct rk_samples_carry_inputs *inputs,
+				  struct rk_samples_carry *out)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_pool *pool = inputs->old->pool;
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	*out = (struct rk_samples_carry){.samples = {.format = samples->format,
+						     .traits = samples->traits,
+						     .symbols = samples->symbols}};
+	struct copying c = {.arena = arena,
+			    .scratch = &scratch,
+			    .old = samples,
+			    .new = &out->samples,
+			    .order = rk_samples_order(&scratch, samples),
+			    .moves.arena = arena,
+			    .function = rk_arena_ids(&scratch, samples->instances.len),
+			    .copy = rk_arena_ids(&scratch, samples->instances.len),
+			    .unmoved = rk_arena_array(&scratch, bool, samples->instances.len),
+			    .as_is = rk_arena_array(&scratch, bool, samples->lines.len),
+			    .kept = rk_arena_array(&scratch, bool, samples->lines.len),
+			    .highest = rk_arena_array(&scratch, uint64_t, samples->lines.len)};
+	RK_TRY(read_catalog(inputs->old, samples, &c.moves.old));
+	for (uint32_t i = 0; i < samples->instances.len; i++)
+		c.function[i] = identify(&c, i);
+	RK_TRY(require_fit(&c, inputs, out));
+	if (inputs->new)
+		RK_TRY(read_catalog(inputs->new, samples, &c.moves.new));
+	// gcc 12 has no use for discriminators, and we know only the base of flow-sensitive ones.
+	c.moves.new.has_discriminators &=
+		samples->format != RK_SAMPLES_GCC && !samples->traits.flow_sensitive;
+	RK_TRY(rk_samples_map_sources(inputs->old, inputs->new, &inputs->old_sources,
+				      &inputs->new_sources, &inputs->options, &out->lines));
+	c.moves.definitions = rk_definitions_find(pool, &out->lines, &inputs->options);
+	c.moves.list = rk_arena_array(&scratch, struct rk_move, c.moves.old.functions.len);
+	// All functions first, since finding one refines the line map.
+	for (uint32_t i = 0; i < samples->instances.len; i++)
+		move_of(&c, c.function[i]);
+	copy_profile(&c);
+	list_fates(&c, out);
+	return NULL;
+}

@@ -1,0 +1,45 @@
+// Moves a compiler's profile onto new sources. The old binary says where each of the profile's
+// functions was declared, and the line map where its lines went. A new build is optional.
+#pragma once
+
+#include "carry/samples/moves.h"
+
+struct rk_samples_carry_inputs {
+	const char *path;	     // of the profile, for messages
+	struct rk_binary *old, *new; // open with debug information; `new` may be NULL
+	struct rk_tree old_sources, new_sources;
+	double min_fit_percent;
+	struct rk_match_options options;
+};
+
+// A source function's own lines, in all its copies.
+struct rk_samples_fate {
+	const char *name, *new_name;
+	enum rk_fate fate;
+	double weight, lost;
+};
+
+struct rk_samples_carry {
+	struct rk_samples samples;
+	struct rk_line_map lines;
+	// Weights leave out code without a line, since compilers cannot use its counts.
+	double weight, lost;
+	double as_is; // the weight on lines whose whole inline stack keeps its names and sites
+	double fit_percent; // of the weight, that on lines which have code in the old binary
+	RK_VEC(struct rk_samples_fate) functions; // the costliest loss first
+};
+
+// The result lives in the old binary's pool.
+RK_CHECKED struct rk_error *rk_samples_carry(const struct rk_samples *samples,
+					     const struct rk_samples_carry_inputs *inputs,
+					     struct rk_samples_carry *out);
+
+static inline double rk_samples_carry_percent(const struct rk_samples_carry *carry, double weight)
+{
+	return carry->weight > 0 ? 100 * weight / carry->weight : 0;
+}
+
+static inline double rk_samples_carried_percent(const struct rk_samples_carry *carry)
+{
+	return rk_samples_carry_percent(carry, carry->weight - carry->lost);
+}

@@ -1,0 +1,152 @@
+#include "carry/samples/catalog.h"
+
+#include "binary/frames.h"
+
+struct reading {
+	struct rk_arena *arena, *scratch;
+	struct rk_binary *binary;
+	struct rk_catalog *catalog;
+	struct rk_frames *frames; // [binary's function]
+	struct rk_map ids, seen_marks;
+};
+
+static uint64_t name_key(const struct rk_catalog *catalog, const char *symbol)
+{
+	struct rk_str name = rk_samples_name_of(symbol);
+	return catalog->hashed ? rk_samples_name_hash(name) : rk_str_hash(name);
+}
+
+uint32_t rk_catalog_find(const struct rk_catalog *catalog, const char *name)
+{
+	return rk_map_get(&catalog->by_name, name_key(catalog, name));
+}
+
+static uint32_t add_function(struct reading *r, const struct rk_scope *scope)
+{
+	struct rk_catalog *catalog = r->catalog;
+	uint64_t declared = rk_position_line(&scope->declared);
+	if (!declared)
+		return RK_NONE;
+	struct rk_str name = rk_samples_name_of(scope->name);
+	uint32_t id = rk_map_number(r->scratch, &r->ids, rk_mix(rk_str_hash(name), declared));
+	if (id < catalog->functions.len)
+		return id;
+	uint32_t *first = rk_map_slot(r->arena, &catalog->by_name, name_key(catalog, scope->name));
+	rk_push(r->arena, &catalog->functions,
+		(struct rk_source_function){
+			rk_str_dup(r->arena, name), scope->key, *first, declared, {0}});
+	*first = id;
+	rk_push(r->arena, &catalog->by_key, rk_pair(scope->key, id));
+	rk_push(r->arena, &catalog->by_declaration, rk_pair(rk_catalog_line_hash(declared), id));
+	return id;
+}
+
+static void add_mark(struct reading *r, const struct rk_frames *frames, uint32_t id,
+		     const struct rk_position *position, uint32_t callee)
+{
+	if (id == RK_NONE || !rk_position_line(position))
+		return;
+	struct rk_source_function *function = &r->catalog->functions.data[id];
+	struct rk_mark mark = {{rk_line_offset(position->line, rk_low(function->declared)),
+				rk_frames_discriminator(frames, position->discriminator)},
+			       rk_position_line(position),
+			       position->column,
+			       callee};
+	uint32_t known = r->seen_marks.len;
+	uint64_t key =
+		rk_mix(rk_mix(rk_mix(0, id), rk_site_key(mark.site)), rk_pair(mark.column, callee));
+	if (rk_map_number(r->scratch, &r->seen_marks, key) == known)
+		rk_push(r->arena, &function->marks, mark);
+	r->catalog->has_discriminators |= mark.site.discriminator != 0;
+}
+
+static void add_body(struct reading *r, const struct rk_frames *frames)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_body *body = frames->body;
+	uint32_t *ids = rk_arena_ids(&scratch, body->num_scopes);
+	for (uint32_t s = 0; s < body->num_scopes; s++) {
+		const struct rk_scope *scope = &body->scopes[s];
+		ids[s] = add_function(r, scope);
+		if (s)
+			add_mark(r, frames, ids[scope->parent], &scope->call, scope->key);
+	}
+	for (uint32_t i = 0; i < body->num_insns; i++) {
+		const struct rk_insn *insn = &body->insns[i];
+		add_mark(r, frames, ids[insn->scope], &insn->position,
+			 insn->callee == RK_NONE
+				 ? 0
+				 : rk_function_key(rk_binary_function(r->binary, insn->callee)));
+	}
+}
+
+static struct rk_error *add_bodies(struct reading *r, const bool *named, bool which)
+{
+	rk_ids functions = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(r->binary); f++)
+		if (named[f] == which)
+			rk_push(r->scratch, &functions, f);
+	RK_TRY(rk_frames_load(r->binary, functions.data, functions.len, r->frames));
+	rk_each (f, &functions)
+		if (r->frames[*f].body)
+			add_body(r, &r->frames[*f]);
+	return NULL;
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+	const struct rk_mark *a = left, *b = right;
+	int order = RK_COMPARE(rk_site_key(a->site), rk_site_key(b->site));
+	return order ? order
+		     : RK_COMPARE(rk_pair(a->column, a->callee), rk_pair(b->column, b->callee));
+}
+
+struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_samples *samples,
+				 struct rk_catalog *out)
+{
+	RK_SCRATCH scratch = {0};
+	*out = (struct rk_catalog){.hashed = samples->traits.hashed};
+	uint32_t num_functions = rk_binary_num_functions(binary);
+	struct reading r = {.arena = &rk_pool_caller(binary->pool)->arena,
+			    .scratch = &scratch,
+			    .binary = binary,
+			    .catalog = out,
+			    .frames = rk_arena_array(&scratch, struct rk_frames, num_functions)};
+	struct rk_map wanted = {0};
+	rk_each (name, &samples->names.text)
+		rk_map_number(&scratch, &wanted, name_key(out, *name));
+	bool *named = rk_arena_array(&scratch, bool, num_functions), complete = true;
+	rk_each (symbol, &binary->symbols.names)
+		named[symbol->function] |=
+			rk_map_get(&wanted, name_key(out, symbol->name)) != RK_NONE;
+	RK_TRY(add_bodies(&r, named, true));
+	for (uint32_t i = 0; i < samples->instances.len && complete; i++)
+		complete = rk_catalog_find(out, rk_instance_name(samples, i)) != RK_NONE;
+	if (!complete)
+		RK_TRY(add_bodies(&r, named, false));
+	rk_each (function, &out->functions)
+		rk_vec_sort(&function->marks, compare_marks);
+	rk_keys_sort(out->by_key.data, out->by_key.len);
+	rk_keys_sort(out->by_declaration.data, out->by_declaration.len);
+	return NULL;
+}
+
+static uint32_t first_mark_from(const rk_marks *marks, uint32_t offset)
+{
+	uint32_t low = 0, high = marks->len;
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+		if (marks->data[middle].site.offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+rk_marks rk_marks_at(const struct rk_source_function *function, uint32_t offset)
+{
+	uint32_t first = first_mark_from(&function->marks, offset),
+		 count = first_mark_from(&function->marks, offset + 1) - first;
+	return (rk_marks){count ? function->marks.data + first : NULL, count, count};
+}

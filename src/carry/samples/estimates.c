@@ -1,0 +1,137 @@
+// Indentation stands in for control flow: statements that follow each other at one depth ran
+// equally often. A new line takes the count of such a neighbour, or else that of the old lines
+// which it replaced.
+//
+//	case ADD:			case ADD:
+//	    a = pop();	900	->	    binary(add);	900, from the lines that it replaced
+//	    push(a + b);	900	    steps++;		900, from the line above
+//	    break;			    break;
+#include "carry/samples/estimates.h"
+
+#define UNKNOWN UINT64_MAX
+
+enum {
+	TAB_WIDTH = 8,
+	REACH = 64, // lines that are searched for a neighbour
+};
+
+struct row {
+	uint64_t count, replaced; // or UNKNOWN
+	uint32_t depth;
+	bool is_code, is_label, is_new;
+};
+
+static struct row read_row(struct rk_str text)
+{
+	struct row row = {.count = UNKNOWN, .replaced = UNKNOWN, .is_new = true};
+	for (; text.len && (uint8_t)*text.data <= ' '; text = rk_str_skip(text, 1))
+		row.depth += *text.data == '\t' ? TAB_WIDTH - row.depth % TAB_WIDTH : 1;
+	while (text.len && (uint8_t)text.data[text.len - 1] <= ' ')
+		text.len--;
+	row.is_label = rk_str_ends(text, ":") || rk_str_starts(text, "case ") ||
+		       rk_str_starts(text, "default:");
+	row.is_code = text.len > 1 && *text.data != '#' && !rk_str_is(text, "else") &&
+		      !rk_str_is(text, "else {") && !rk_str_is(text, "} else {");
+	row.depth = text.len && *text.data != '#' ? row.depth : UINT32_MAX;
+	return row;
+}
+
+static uint64_t higher(uint64_t a, uint64_t b)
+{
+	return a == UNKNOWN ? b : b == UNKNOWN ? a : RK_MAX(a, b);
+}
+
+// Marks the rows that old lines became, and hands the highest count of each run of old lines that
+// are gone to the run of new rows in its place.
+static void place_old_lines(const struct rk_moves *moves, const struct rk_move *move,
+			    const uint64_t *counts, uint32_t num_old, struct row *rows,
+			    uint32_t num_rows)
+{
+	const struct rk_line_side *old = &moves->definitions.lines->old;
+	uint32_t above = 0;
+	for (uint32_t i = 0; i < num_old; i++) {
+		uint64_t at = rk_line_partner(old, move->old->declared + i) - move->declared;
+		if (!rk_line_hash(old, move->old->declared + i))
+			continue;
+		if (at < num_rows) {
+			above = (uint32_t)at;
+			rows[at].is_new = false;
+			rows[at].count = counts[i];
+		} else {
+			rows[above].replaced = higher(rows[above].replaced, counts[i]);
+		}
+	}
+	for (uint32_t r = 1; r < num_rows; r++)
+		if (rows[r].is_new)
+			rows[r].replaced = rows[r - 1].replaced;
+}
+
+// The count of the nearest statement of the same block, in one direction.
+static uint64_t neighbour(const struct row *rows, uint32_t num_rows, uint32_t r, uint32_t step)
+{
+	for (uint32_t at = r + step, left = REACH; at < num_rows && left; at += step, left--) {
+		if (rows[at].depth < rows[r].depth ||
+		    (rows[at].depth == rows[r].depth && rows[at].is_label))
+			break;
+		if (rows[at].depth == rows[r].depth && rows[at].count != UNKNOWN)
+			return rows[at].count;
+	}
+	return UNKNOWN;
+}
+
+// The row that opens the block, which holds row `r`.
+static const struct row *opener(const struct row *rows, uint32_t r)
+{
+	for (uint32_t at = r, left = REACH; at-- && left; left--)
+		if (rows[at].depth < rows[r].depth)
+			return &rows[at];
+	return NULL;
+}
+
+static uint64_t estimate(const struct row *rows, uint32_t num_rows, uint32_t r)
+{
+	uint64_t count = neighbour(rows, num_rows, r, UINT32_MAX);
+	if (count == UNKNOWN)
+		count = neighbour(rows, num_rows, r, 1);
+	if (count != UNKNOWN)
+		return count;
+	// Nothing says how often a new condition holds.
+	const struct row *outer = opener(rows, r);
+	if (outer && outer->is_new && outer->count != UNKNOWN)
+		return outer->count / 2;
+	return rows[r].replaced;
+}
+
+rk_offset_counts rk_estimate_new_lines(struct rk_arena *arena, const struct rk_moves *moves,
+				       const struct rk_move *move, const rk_offset_counts *old)
+{
+	const struct rk_definitions *d = &moves->definitions;
+	rk_offset_counts estimates = {0};
+	uint32_t definition = rk_definition_at(&d->old, move->old->declared);
+	if (definition == RK_NONE || move->definition == RK_NONE)
+		return estimates;
+	const struct rk_definition *from = &d->old.list.data[definition].text,
+				   *to = &d->new.list.data[move->definition].text;
+	if (from->first != rk_low(move->old->declared) || to->first != rk_low(move->declared))
+		return estimates;
+	RK_SCRATCH scratch = {0};
+	uint32_t num_old = from->last - from->first + 1,
+		 num_rows = RK_MIN(to->last - to->first, RK_MAX_LINE_OFFSET) + 1;
+	uint64_t *counts = memset(rk_arena_array(&scratch, uint64_t, num_old), 0xff,
+				  num_old * sizeof(*counts));
+	rk_each (line, old)
+		if (line->offset < num_old)
+			counts[line->offset] = higher(counts[line->offset], line->count);
+	struct row *rows = rk_arena_array(&scratch, struct row, num_rows);
+	for (uint32_t r = 0; r < num_rows; r++)
+		rows[r] = read_row(rk_line_text(&d->lines->new, move->declared + r));
+	place_old_lines(moves, move, counts, num_old, rows, num_rows);
+	for (uint32_t r = 1; r < num_rows; r++) {
+		if (!rows[r].is_new || !rows[r].is_code || rows[r].is_label)
+			continue;
+		rows[r].count = estimate(rows, num_rows, r);
+		if (rows[r].count != UNKNOWN)
+			rk_push(arena, &estimates, (struct rk_offset_count){r, rows[r].count});
+	}
+	return estimates;
+}
