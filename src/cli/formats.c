@@ -3,6 +3,7 @@
 #include "layout/link_order.h"
 #include "layout/propeller.h"
 #include "profile/fdata.h"
+#include "profile/samples/project.h"
 
 static struct rk_error *write_fdata(FILE *stream, const struct rk_flow *flow)
 {
@@ -16,9 +17,36 @@ static struct rk_error *write_fdata(FILE *stream, const struct rk_flow *flow)
 	return NULL;
 }
 
+static struct rk_error *write_samples(FILE *stream, const struct rk_flow *flow,
+				      enum rk_samples_format format)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_samples samples;
+	RK_TRY(rk_flow_samples(&scratch, flow, format, &samples));
+	return rk_samples_write(stream, &samples, format);
+}
+
+static struct rk_error *write_llvm_text(FILE *stream, const struct rk_flow *flow)
+{
+	return write_samples(stream, flow, RK_SAMPLES_TEXT);
+}
+
+static struct rk_error *write_llvm_binary(FILE *stream, const struct rk_flow *flow)
+{
+	return write_samples(stream, flow, RK_SAMPLES_EXTENSIBLE);
+}
+
+static struct rk_error *write_afdo(FILE *stream, const struct rk_flow *flow)
+{
+	return write_samples(stream, flow, RK_SAMPLES_GCC);
+}
+
 // A new format gets a row here and a line in CLI_FORMAT_HELP.
 static const struct cli_format formats[] = {
 	{"fdata", RK_CODE_ONLY, .write = write_fdata},
+	{"llvm-sample", RK_WITH_DEBUG, .write = write_llvm_text},
+	{"llvm-sample-binary", RK_WITH_DEBUG, .write = write_llvm_binary},
+	{"gcc-afdo", RK_WITH_DEBUG, .write = write_afdo},
 	{"propeller", RK_WITH_DEBUG, .write_with_order = rk_propeller_write},
 	{"lld-order", RK_CODE_ONLY, .write = rk_lld_order_write},
 	{"lld-call-graph", RK_CODE_ONLY, .write = rk_lld_call_graph_write},

@@ -9,6 +9,8 @@
 #define CLI_FORMAT_HELP \
 	"Formats:\n" \
 	"  fdata           for llvm-bolt -data (the default)\n" \
+	"  llvm-sample     for clang -fprofile-sample-use; llvm-sample-binary is smaller\n" \
+	"  gcc-afdo        for gcc -fauto-profile\n" \
 	"  propeller       for clang -fbasic-block-sections=list=, with --symbol-order\n" \
 	"  lld-order       for lld --symbol-ordering-file\n" \
 	"  lld-call-graph  for lld --call-graph-ordering-file\n" \

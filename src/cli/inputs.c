@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include "cli/samples.h"
+#include "infer/load.h"
 #include "profile/pack.h"
 
 #include <unistd.h>
@@ -102,13 +104,13 @@ static void choose_sources(const struct cli_args *args, bool packed, struct rk_c
 		cli_usage_error(args, "give both --old-src and --new-src, or neither");
 }
 
-struct rk_carry_inputs cli_carry_inputs(struct cli_args *args)
+struct rk_carry_inputs cli_carry_inputs_before_build(struct cli_args *args)
 {
 	struct rk_carry_inputs inputs = {.profiles = args->operands.data,
 					 .num_profiles = args->operands.len};
 	bool packed = takes_pack(args);
 	inputs.old_binary = cli_value(args, FLAG_OLD);
-	inputs.new_binary = cli_required(args, FLAG_NEW);
+	inputs.new_binary = cli_value(args, FLAG_NEW);
 	inputs.old_debug = debug_search(args, FLAG_OLD_DEBUG);
 	inputs.new_debug = debug_search(args, FLAG_NEW_DEBUG);
 	choose_sources(args, packed, &inputs);
@@ -125,6 +127,40 @@ struct rk_carry_inputs cli_carry_inputs(struct cli_args *args)
 			args,
 			"a pack is repaired when it is made, so that stage cannot be disabled");
 	return inputs;
+}
+
+struct rk_carry_inputs cli_carry_inputs(struct cli_args *args)
+{
+	struct rk_carry_inputs inputs = cli_carry_inputs_before_build(args);
+	cli_required(args, FLAG_NEW);
+	return inputs;
+}
+
+void cli_first_close(struct cli_first *first)
+{
+	rk_profile_close(&first->file);
+}
+
+static struct rk_error *bind_first(void *context, struct rk_binary *binary, struct rk_flow *out)
+{
+	struct cli_first *first = context;
+	struct rk_error *err = rk_flow_from_file(binary, &first->file, first->min_fit_percent, out);
+	cli_first_close(first);
+	return err;
+}
+
+struct rk_error *cli_open_first(const struct cli_args *args, struct rk_carry_inputs *inputs,
+				struct cli_first *out)
+{
+	*out = (struct cli_first){{.path = inputs->profiles[0]}, inputs->min_fit_percent};
+	if (!inputs->old_binary ||
+	    (inputs->num_profiles > 1 && !cli_is_samples_file(inputs->profiles[0])))
+		return NULL;
+	if (!inputs->new_sources && !rk_is_file(inputs->profiles[0]))
+		cli_required(args, FLAG_NEW);
+	inputs->bind = bind_first;
+	inputs->bind_context = out;
+	return rk_profile_open(inputs->profiles[0], &out->file);
 }
 
 static const char *name_some(struct rk_arena *arena, const char *const *names, uint32_t count)
@@ -156,8 +192,8 @@ static void warn_of_debug(const struct rk_debug_gaps *gaps, uint32_t num_files, 
 			name_some(&scratch, gaps->split_files.data, splits));
 }
 
-static void warn_of_sources(const struct rk_source_file *files, uint32_t num_files,
-			    const char *binary, const char *sources)
+void cli_warn_of_sources(const struct rk_source_file *files, uint32_t num_files, const char *binary,
+			 const char *sources)
 {
 	RK_SCRATCH scratch = {0};
 	cli_words missing = {0}, different = {0};
@@ -188,7 +224,7 @@ void cli_warn_of_snapshot(const struct rk_snapshot *snapshot, const char *binary
 			  const char *sources)
 {
 	warn_of_debug(&snapshot->gaps, snapshot->num_files, binary);
-	warn_of_sources(snapshot->files, snapshot->num_files, binary, sources);
+	cli_warn_of_sources(snapshot->files, snapshot->num_files, binary, sources);
 }
 
 struct rk_error *cli_run_carry(struct cli_args *args, const struct rk_carry_inputs *inputs,
@@ -206,8 +242,8 @@ struct rk_error *cli_run_carry(struct cli_args *args, const struct rk_carry_inpu
 	const struct rk_line_side *new = &out->match.lines.new;
 	struct rk_debug_gaps gaps = rk_binary_gaps(&out->new);
 	warn_of_debug(&gaps, new->num_files, inputs->new_binary);
-	warn_of_sources(new->files, new->num_files, inputs->new_binary,
-			out->old.has_sources ? inputs->new_sources : NULL);
+	cli_warn_of_sources(new->files, new->num_files, inputs->new_binary,
+			    out->old.has_sources ? inputs->new_sources : NULL);
 	return NULL;
 }
 

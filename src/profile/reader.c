@@ -3,8 +3,10 @@
 #include "profile/aggregated.h"
 #include "profile/bolt_yaml.h"
 #include "profile/fdata.h"
+#include "profile/layout_text.h"
 #include "profile/pack.h"
 #include "profile/perf_script.h"
+#include "profile/samples/file.h"
 
 #include <stdlib.h>
 #include <zstd.h>
@@ -25,9 +27,12 @@ static const struct format {
 				  struct rk_records *out);
 } formats[] = {
 	[RK_FORMAT_PACK] = {"pack", "a pack", rk_pack_detect, NULL},
+	[RK_FORMAT_COMPILER] = {"compiler", "a compiler's profile", rk_samples_detect, NULL},
 	[RK_FORMAT_BOLT_YAML] = {"bolt-yaml", "YAML", rk_bolt_yaml_detect, rk_bolt_yaml_parse},
 	[RK_FORMAT_AGGREGATED] = {"pre-aggregated", "pre-aggregated text", rk_aggregated_detect,
 				  rk_aggregated_parse},
+	[RK_FORMAT_CLUSTERS] = {"propeller", "a Propeller cluster file", rk_clusters_detect, NULL},
+	[RK_FORMAT_SYMBOL_ORDER] = {"lld-order", "a symbol order", rk_symbol_order_detect, NULL},
 	[RK_FORMAT_PERF_SCRIPT] = {"perf-script", "perf script text", rk_perf_script_detect,
 				   rk_perf_script_parse},
 	[RK_FORMAT_FDATA] = {"fdata", "fdata", NULL, rk_fdata_parse},
@@ -148,6 +153,8 @@ struct rk_error *rk_profile_records(struct rk_arena *arena, const struct rk_prof
 				    struct rk_records *out)
 {
 	const struct format *format = &formats[file->format];
+	if (file->format == RK_FORMAT_COMPILER)
+		RK_TRY(rk_samples_refuse_instrumented(file->path, file->bytes));
 	if (!format->parse)
 		return rk_error_new("%s is %s, and a profile from BOLT or perf is needed here",
 				    file->path, format->phrase);

@@ -7,8 +7,11 @@
 // A new format gets a value here and a row in reader.c.
 enum rk_format {
 	RK_FORMAT_PACK,
+	RK_FORMAT_COMPILER, // see profile/samples/file.h
 	RK_FORMAT_BOLT_YAML,
 	RK_FORMAT_AGGREGATED,
+	RK_FORMAT_CLUSTERS,
+	RK_FORMAT_SYMBOL_ORDER,
 	RK_FORMAT_PERF_SCRIPT,
 	RK_FORMAT_FDATA, // whatever is nothing else, so that its parser says what is wrong
 };

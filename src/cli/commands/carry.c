@@ -2,40 +2,22 @@
 #include "cli/inputs.h"
 #include "cli/layouts.h"
 #include "cli/reports.h"
-#include "infer/load.h"
+#include "cli/samples.h"
 #include "report/report.h"
-
-// A profile that was opened to see its format. If it is a pipe, it cannot be opened again.
-struct opened {
-	struct rk_profile_file file;
-	double min_fit_percent;
-};
-
-static void close_opened(struct opened *opened)
-{
-	rk_profile_close(&opened->file);
-}
-
-static struct rk_error *bind_opened(void *context, struct rk_binary *binary, struct rk_flow *out)
-{
-	struct opened *opened = context;
-	struct rk_error *err =
-		rk_flow_from_file(binary, &opened->file, opened->min_fit_percent, out);
-	close_opened(opened);
-	return err;
-}
 
 static struct rk_error *run(struct cli_args *args)
 {
-	struct rk_carry_inputs inputs = cli_carry_inputs(args);
+	struct rk_carry_inputs inputs = cli_carry_inputs_before_build(args);
 	cli_required(args, FLAG_OUTPUT);
-	RK_CLEANUP(close_opened) struct opened opened = {.min_fit_percent = inputs.min_fit_percent};
-	if (inputs.old_binary && inputs.num_profiles == 1) {
-		RK_TRY(rk_profile_open(inputs.profiles[0], &opened.file));
-		if (rk_layout_detect(opened.file.bytes) != RK_NOT_A_LAYOUT)
-			return cli_carry_layout(args, &inputs, &opened.file);
-		inputs.bind = bind_opened;
-		inputs.bind_context = &opened;
+	RK_CLEANUP(cli_first_close) struct cli_first first = {0};
+	RK_TRY(cli_open_first(args, &inputs, &first));
+	if (first.file.format == RK_FORMAT_COMPILER ||
+	    (inputs.old_binary && !inputs.new_binary && cli_wants_samples(args)))
+		return cli_carry_samples(args, &first.file);
+	cli_required(args, FLAG_NEW);
+	if (inputs.bind && rk_layout_detect(first.file.bytes) != RK_NOT_A_LAYOUT) {
+		inputs.bind = NULL;
+		return cli_carry_layout(args, &inputs, &first.file);
 	}
 	const struct cli_format *format = cli_format(args, "fdata");
 	RK_CLEANUP(rk_carry_close) struct rk_carry carry = {0};
@@ -63,12 +45,13 @@ static struct rk_error *run(struct cli_args *args)
 const struct cli_command cli_carry = {
 	.name = "carry",
 	.summary = "move a stale profile onto a new build",
-	.synopsis = "PROFILE... --old BIN --new BIN [--old-src DIR --new-src DIR] -o OUT",
+	.synopsis = "PROFILE... --old BIN [--new BIN] [--old-src DIR --new-src DIR] -o OUT",
 	.description =
 		"Moves a BOLT profile of the old build onto the new one, through sources, debug\n"
 		"information and code. Several profiles are added up. A summary goes to standard\n"
-		"error. A Propeller cluster file or a symbol order is carried to its own "
-		"format.\n\n" CLI_FORMAT_HELP,
+		"error. A Propeller cluster file or a symbol order is carried to its own format.\n"
+		"So is a profile for clang or gcc, which needs only the sources and no "
+		"--new.\n\n" CLI_FORMAT_HELP,
 	.example = "rekindle carry old.fdata --old old/app --new new/app \\\n"
 		   "      --old-src old --new-src new -o new.fdata",
 	.flags = (const enum cli_flag[]){CLI_CARRY_FLAGS, FLAG_OUTPUT, CLI_FORMAT_FLAGS, FLAG_JSON,

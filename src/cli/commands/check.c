@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 #include "cli/reports.h"
+#include "cli/samples.h"
 #include "report/report.h"
 
 #include <math.h>
@@ -8,13 +9,12 @@ enum {
 	DEFAULT_TOPN = 5
 };
 
-static struct rk_error *run(struct cli_args *args)
+static struct rk_error *check_blocks(struct cli_args *args, const struct rk_carry_inputs *inputs,
+				     uint32_t topn, double *carried)
 {
-	struct rk_carry_inputs inputs = cli_carry_inputs(args);
-	double least = cli_percent(args, FLAG_MIN_CARRIED, 0);
-	uint32_t topn = cli_count(args, FLAG_TOPN, 0, UINT32_MAX, DEFAULT_TOPN);
+	cli_required(args, FLAG_NEW);
 	RK_CLEANUP(rk_carry_close) struct rk_carry carry = {0};
-	RK_TRY(cli_run_carry(args, &inputs, &carry));
+	RK_TRY(cli_run_carry(args, inputs, &carry));
 	struct rk_summary summary;
 	RK_TRY(rk_carry_summary(&args->arena, &carry, &summary));
 	summary.seconds = rk_clock() - args->started;
@@ -22,11 +22,23 @@ static struct rk_error *run(struct cli_args *args)
 	RK_CLEANUP(cli_reports_close) struct cli_reports reports = {0};
 	RK_TRY(cli_reports_open(args, &reports));
 	bool stdout_taken = reports.json.stream == stdout || reports.html.stream == stdout;
-	cli_reports_write(&reports, &inputs, &carry, &summary);
+	cli_reports_write(&reports, inputs, &carry, &summary);
 	RK_TRY(cli_commit((struct rk_output *[]){&reports.json, &reports.html}, 2));
 	rk_report_check(stdout_taken ? stderr : stdout, &summary, topn);
+	*carried = rk_summary_carried_percent(&summary);
+	return NULL;
+}
 
-	double carried = rk_summary_carried_percent(&summary);
+static struct rk_error *run(struct cli_args *args)
+{
+	struct rk_carry_inputs inputs = cli_carry_inputs_before_build(args);
+	double least = cli_percent(args, FLAG_MIN_CARRIED, 0), carried = 0;
+	uint32_t topn = cli_count(args, FLAG_TOPN, 0, UINT32_MAX, DEFAULT_TOPN);
+	RK_CLEANUP(cli_first_close) struct cli_first first = {0};
+	RK_TRY(cli_open_first(args, &inputs, &first));
+	RK_TRY(first.file.format == RK_FORMAT_COMPILER
+		       ? cli_check_samples(args, &first.file, topn, &carried)
+		       : check_blocks(args, &inputs, topn, &carried));
 	if (carried < least) {
 		fflush(stdout);
 		// Rounded down, so that the figure never seems to reach the threshold.
@@ -42,11 +54,12 @@ static struct rk_error *run(struct cli_args *args)
 const struct cli_command cli_check = {
 	.name = "check",
 	.summary = "tell how stale a profile is, and how much can be carried",
-	.synopsis = "PROFILE... --old BIN --new BIN [--old-src DIR --new-src DIR]",
+	.synopsis = "PROFILE... --old BIN [--new BIN] [--old-src DIR --new-src DIR]",
 	.description =
 		"Takes the inputs of 'carry' and writes no profile. Reports the share of the\n"
 		"profile's weight that BOLT would accept as it is, the share that can be carried\n"
-		"and the share that is lost, with the costliest functions.",
+		"and the share that is lost, with the costliest functions. Only a profile for\n"
+		"clang or gcc can do without --new.",
 	.example = "rekindle check old.fdata --old old/app --new new/app \\\n"
 		   "      --old-src old --new-src new --min-carried 90 --html report.html",
 	.flags = (const enum cli_flag[]){CLI_CARRY_FLAGS, FLAG_MIN_CARRIED, FLAG_TOPN, FLAG_JSON,

@@ -1,5 +1,6 @@
 #include "cli/formats.h"
 #include "cli/inputs.h"
+#include "cli/samples.h"
 #include "infer/load.h"
 #include "infer/repair.h"
 #include "profile/fdata.h"
@@ -70,6 +71,8 @@ static struct rk_error *run(struct cli_args *args)
 	const struct cli_format *format = cli_format(args, "fdata");
 	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
 	RK_TRY(rk_profile_open(args->operands.data[0], &file));
+	if (file.format == RK_FORMAT_COMPILER)
+		return cli_convert_samples(args, &file);
 	if (strcmp(format->name, "fdata") != 0)
 		return project(args, &file, format);
 	struct rk_records records;
@@ -88,7 +91,9 @@ const struct cli_command cli_convert = {
 		       "Addresses need\n"
 		       "--binary, and so does every format but fdata. With it, plain samples "
 		       "become branch\n"
-		       "counts by inference.\n\n" CLI_FORMAT_HELP,
+		       "counts by inference. A profile for clang or gcc converts to another such, "
+		       "with no\n"
+		       "binary.\n\n" CLI_FORMAT_HELP,
 	.example = "perf script --show-mmap-events -F pid,ip,brstack |\n"
 		   "      rekindle convert - --binary app -o app.fdata",
 	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT,

@@ -1,12 +1,17 @@
 #include "profile/merge.h"
 #include "carry/summary.h"
 #include "cli/inputs.h"
+#include "cli/samples.h"
 #include "profile/fdata.h"
 #include "profile/fields.h"
 #include "profile/pack.h"
 #include "report/words.h"
 
 #include <unistd.h>
+
+enum {
+	MAX_LOOKED_AT = 3
+};
 
 typedef RK_VEC(struct rk_merge_input) input_list;
 
@@ -147,6 +152,21 @@ static bool skips_bad_inputs(const struct cli_args *args)
 	return mode && strcmp(mode, "all") == 0;
 }
 
+// Without --format, the first inputs decide. Some may be bad, and a pipe cannot be looked into.
+static bool merges_samples(const struct cli_args *args, const input_list *inputs)
+{
+	const char *format = cli_value(args, FLAG_FORMAT);
+	if (format && !cli_wants_samples(args) && strcmp(format, "fdata") != 0)
+		cli_usage_error(args,
+				"--format takes fdata, llvm-sample, llvm-sample-binary or gcc-afdo "
+				"here, not '%s'",
+				format);
+	for (uint32_t i = 0; !format && i < RK_MIN(inputs->len, MAX_LOOKED_AT); i++)
+		if (cli_is_samples_file(inputs->data[i].path))
+			return true;
+	return cli_wants_samples(args);
+}
+
 static struct rk_error *run(struct cli_args *args)
 {
 	cli_required(args, FLAG_OUTPUT);
@@ -163,6 +183,8 @@ static struct rk_error *run(struct cli_args *args)
 	RK_TRY(require_one_kind(args, &inputs));
 	merge.inputs = inputs.data;
 	merge.num_inputs = inputs.len;
+	if (merges_samples(args, &inputs))
+		return cli_merge_samples(args, &merge);
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	if (cli_value(args, FLAG_BINARY))
 		RK_TRY(cli_open_build(args, RK_CODE_ONLY, merge.binary = &binary, NULL));
@@ -183,16 +205,18 @@ const struct cli_command cli_merge = {
 	.name = "merge",
 	.summary = "add up profiles of one build, or packs of several",
 	.synopsis = "PROFILE... -o OUT",
-	.description = "Adds up profiles of one kind and writes fdata. Sums stop at 2^63 - 1. With "
-		       "--binary,\n"
-		       "each profile must fit that build, and may be in any format. Packs, also of "
-		       "different\n"
-		       "releases, are each carried onto the build that --new names.",
+	.description =
+		"Adds up profiles of one kind and writes fdata. Sums stop at 2^63 - 1. With "
+		"--binary,\n"
+		"each profile must fit that build, and may be in any format. Packs, also of "
+		"different\n"
+		"releases, are each carried onto the build that --new names. Profiles for a\n"
+		"compiler keep their format, or take the one that --format names.",
 	.example = "rekindle merge night.fdata --weighted-input 3,peak.fdata -o all.fdata",
 	.flags = (const enum cli_flag[]){FLAG_WEIGHTED_INPUT, FLAG_INPUT_FILES, FLAG_FAILURE_MODE,
 					 CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_NEW, FLAG_NEW_SRC,
 					 FLAG_NEW_DEBUG, FLAG_PATH_MAP, FLAG_REPO, FLAG_NEW_REV,
-					 FLAG_OUTPUT, FLAG_JOBS, FLAG_END},
+					 FLAG_OUTPUT, FLAG_FORMAT, FLAG_JOBS, FLAG_END},
 	.max_operands = UINT32_MAX,
 	.run = run,
 };

@@ -1,4 +1,5 @@
 #include "cli/inputs.h"
+#include "cli/samples.h"
 #include "infer/load.h"
 #include "profile/pack.h"
 #include "report/report.h"
@@ -53,6 +54,8 @@ static struct rk_error *run(struct cli_args *args)
 	RK_CLEANUP(rk_profile_close) struct rk_profile_file a = {0}, b = {0};
 	RK_TRY(rk_profile_open(args->operands.data[0], &a));
 	RK_TRY(rk_profile_open(args->operands.data[1], &b));
+	if (a.format == RK_FORMAT_COMPILER || b.format == RK_FORMAT_COMPILER)
+		return cli_overlap_samples(args, &a, &b);
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	struct rk_overlap overlap;
 	RK_TRY(cli_value(args, FLAG_BINARY) ? compare_on(args, &binary, &a, &b, &overlap)
@@ -75,7 +78,8 @@ const struct cli_command cli_overlap = {
 		"Compares profile A with the reference B: how their counts overlap, and the "
 		"precision,\n"
 		"recall and F1 of A's hot functions and blocks. Hot means a count above zero.\n"
-		"Without --binary it compares records, or two packs of one build.",
+		"Without --binary it compares records, two packs of one build, or the lines of\n"
+		"two profiles for a compiler.",
 	.example = "rekindle overlap carried.fdata fresh.fdata --binary new/app",
 	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_JSON, FLAG_JOBS,
 					 FLAG_END},

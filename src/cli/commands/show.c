@@ -1,6 +1,7 @@
 #include "report/show.h"
 #include "binary/name.h"
 #include "cli/inputs.h"
+#include "cli/samples.h"
 #include "infer/load.h"
 #include "profile/pack.h"
 #include "report/report.h"
@@ -28,13 +29,18 @@ static struct rk_error *take_snapshot(struct cli_args *args, const struct rk_pro
 	return NULL;
 }
 
+static uint32_t most_listed(const struct cli_args *args)
+{
+	return cli_count(args, FLAG_TOPN, 0, UINT32_MAX,
+			 cli_value(args, FLAG_FUNCTION) ? UINT32_MAX : DEFAULT_TOPN);
+}
+
 static struct rk_error *choose_functions(struct cli_args *args, const char *path,
 					 struct rk_showing *showing)
 {
 	const struct rk_digest *digest = showing->digest;
 	const char *wanted = cli_value(args, FLAG_FUNCTION);
-	uint32_t most =
-		cli_count(args, FLAG_TOPN, 0, UINT32_MAX, wanted ? UINT32_MAX : DEFAULT_TOPN);
+	uint32_t most = most_listed(args);
 	for (uint32_t i = 0; i < digest->functions.len && showing->listed.len < most; i++) {
 		const struct rk_digest_function *function = &digest->functions.data[i];
 		if (!wanted || rk_name_answers_to(function->name, function->ordinal, wanted) ||
@@ -58,6 +64,8 @@ static struct rk_error *run(struct cli_args *args)
 		cli_required(args, FLAG_BINARY);
 	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
 	RK_TRY(rk_profile_open(args->operands.data[0], &file));
+	if (file.format == RK_FORMAT_COMPILER)
+		return cli_show_samples(args, &file, most_listed(args));
 	struct rk_snapshot snapshot;
 	struct rk_records records;
 	struct rk_digest digest;

@@ -1,0 +1,138 @@
+#include "cli/inputs.h"
+#include "cli/samples.h"
+#include "infer/load.h"
+#include "infer/repair.h"
+#include "profile/samples/project.h"
+#include "report/report.h"
+#include "report/samples.h"
+#include "source/checksum.h"
+
+enum {
+	LOSSES_SHOWN = 5
+};
+
+// A profile from BOLT or perf is first turned into the one that --format asks for.
+static struct rk_error *read_profiles(struct cli_args *args, const struct rk_profile_file *first,
+				      const struct rk_samples_carry_inputs *inputs,
+				      struct rk_samples *out)
+{
+	*out = (struct rk_samples){0};
+	if (first->format == RK_FORMAT_COMPILER) {
+		for (uint32_t i = 0; i < args->operands.len; i++)
+			RK_TRY(cli_add_samples(&args->arena, out, args->operands.data[i],
+					       i ? NULL : first, 1));
+		return NULL;
+	}
+	struct rk_flow flow;
+	RK_TRY(args->operands.len == 1
+		       ? rk_flow_from_file(inputs->old, first, inputs->min_fit_percent, &flow)
+		       : rk_flow_load(inputs->old, args->operands.data, args->operands.len,
+				      inputs->min_fit_percent, &flow));
+	if (!inputs->options.disabled[RK_STAGE_REPAIR])
+		rk_repair(&flow);
+	enum rk_samples_format format = RK_SAMPLES_TEXT;
+	rk_samples_format_named(cli_value(args, FLAG_FORMAT), &format);
+	return rk_flow_samples(&args->arena, &flow, format, out);
+}
+
+static struct rk_error *check_sources(const struct rk_line_side *side,
+				      const struct rk_binary *binary, const char *build,
+				      const char *sources)
+{
+	bool found = !sources;
+	for (uint32_t file = 0; file < side->num_files; file++)
+		found |= side->files[file].relative != NULL;
+	if (!found)
+		return rk_error_new(
+			"%s holds none of the sources of %s; give the root of the source "
+			"tree, or --path-map FROM=TO",
+			sources, build);
+	if (binary) {
+		rk_sources_verify(binary->pool, (struct rk_source_file *)side->files,
+				  binary->units.checksums.data, side->num_files);
+		cli_warn_of_sources(side->files, side->num_files, build, sources);
+	}
+	return NULL;
+}
+
+static struct rk_error *run_carry(struct cli_args *args, const struct rk_profile_file *first,
+				  struct rk_samples_carry *out)
+{
+	if (first->format == RK_FORMAT_COMPILER)
+		RK_TRY(rk_samples_refuse_instrumented(first->path, first->bytes));
+	struct rk_carry_inputs given = cli_carry_inputs_before_build(args);
+	if (!given.new_binary && !given.new_sources)
+		cli_usage_error(args, "give --old-src and --new-src, or --new BIN, or all three");
+	if (cli_value(args, FLAG_HTML))
+		cli_usage_error(args,
+				"--html reports on blocks, which a compiler's profile does not "
+				"have; use --json");
+	RK_CLEANUP(rk_binary_close) struct rk_binary old = {0}, new = {0};
+	struct rk_samples_carry_inputs inputs = {.path = first->path,
+						 .old = &old,
+						 .new = given.new_binary ? &new : NULL,
+						 .min_fit_percent = given.min_fit_percent,
+						 .options = given.options};
+	RK_TRY(rk_tree_open_with(given.old_sources, given.old_revision, given.path_maps,
+				 &inputs.old_sources));
+	RK_TRY(rk_tree_open_with(given.new_sources, given.new_revision, given.path_maps,
+				 &inputs.new_sources));
+	RK_TRY(rk_binary_open_with(&args->pool, given.old_binary, RK_WITH_DEBUG, &given.old_debug,
+				   &old));
+	if (inputs.new)
+		RK_TRY(rk_binary_open_with(&args->pool, given.new_binary, RK_WITH_DEBUG,
+					   &given.new_debug, &new));
+	struct rk_samples samples;
+	RK_TRY(read_profiles(args, first, &inputs, &samples));
+	RK_TRY(rk_samples_carry(&samples, &inputs, out));
+	RK_TRY(check_sources(&out->lines.old, &old, given.old_binary, given.old_sources));
+	return check_sources(&out->lines.new, inputs.new,
+			     inputs.new ? given.new_binary : given.old_binary, given.new_sources);
+}
+
+static struct rk_error *write_json(const struct cli_args *args,
+				   const struct rk_samples_carry *carry, struct rk_output *json)
+{
+	RK_TRY(cli_open_output(args, FLAG_JSON, json));
+	if (json->stream)
+		rk_report_json(json->stream,
+			       rk_samples_carry_json(carry, rk_clock() - args->started));
+	return NULL;
+}
+
+struct rk_error *cli_carry_samples(struct cli_args *args, const struct rk_profile_file *first)
+{
+	struct rk_samples_carry carry;
+	RK_TRY(run_carry(args, first, &carry));
+	if (rk_samples_carried_percent(&carry) <= 0)
+		return rk_error_new(
+			"nothing in %s matches the new sources; is that the same program?",
+			first->path);
+	RK_CLEANUP(rk_output_close) struct rk_output profile = {0}, json = {0};
+	RK_TRY(cli_write_samples(args, &carry.samples, &profile));
+	RK_TRY(write_json(args, &carry, &json));
+	RK_TRY(cli_commit((struct rk_output *[]){&profile, &json}, 2));
+	fprintf(stderr, "Carried %.1f%% of the profile's weight in %.2f s\n",
+		rk_samples_carried_percent(&carry), rk_clock() - args->started);
+	rk_report_samples_carry(stderr, &carry, LOSSES_SHOWN);
+	return NULL;
+}
+
+struct rk_error *cli_check_samples(struct cli_args *args, const struct rk_profile_file *first,
+				   uint32_t topn, double *carried_percent)
+{
+	struct rk_samples_carry carry;
+	RK_TRY(run_carry(args, first, &carry));
+	*carried_percent = rk_samples_carried_percent(&carry);
+	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
+	RK_TRY(write_json(args, &carry, &json));
+	FILE *stream = json.stream == stdout ? stderr : stdout;
+	RK_TRY(cli_commit((struct rk_output *[]){&json}, 1));
+	fprintf(stream,
+		"Of the profile's weight\n  %6.1f%%  fits the new sources as it is\n"
+		"  %6.1f%%  can be carried\n  %6.1f%%  is lost\n",
+		rk_samples_carry_percent(&carry, carry.as_is), *carried_percent,
+		rk_samples_carry_percent(&carry, carry.lost));
+	rk_report_samples_carry(stream, &carry, topn);
+	return NULL;
+}
