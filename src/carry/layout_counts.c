@@ -52,15 +52,13 @@ static bool follows(const struct guess *g, uint32_t e)
 	       !g->listed->entry->blocks.data[to].starts_cluster;
 }
 
-static void share_by_order(struct guess *g, const struct rk_shape *shape, uint32_t b)
+static void share_by_order(struct guess *g, uint32_t b)
 {
 	if (!rk_block_forks(g->body, b))
 		return;
 	uint32_t e = g->body->blocks[b].first_edge;
 	const struct rk_edge *edges = &g->body->edges[e];
-	// A loop's exit often follows its last block, though it is the rarer way.
 	if (follows(g, e) == follows(g, e + 1) ||
-	    shape->depth[edges[follows(g, e + 1)].to] < shape->depth[edges[follows(g, e)].to] ||
 	    rk_estimate_known(&g->evidence.block[edges[0].to]) ||
 	    rk_estimate_known(&g->evidence.block[edges[1].to]))
 		return;
@@ -105,11 +103,9 @@ static void weigh_clusters(struct guess *g, const struct rk_binary *binary, uint
 	for (uint32_t b = 1; b < g->body->num_blocks; b++)
 		if (rk_map_get(&g->position, id_at(g, g->body->blocks[b].first_insn)) == RK_NONE)
 			g->evidence.block[b] = (struct rk_estimate){0, 1, 1};
-	if (!adopt_counts(g)) {
-		struct rk_shape shape = rk_shape_of(g->arena, g->body);
-		rk_each (b, &shape.order)
-			share_by_order(g, &shape, *b);
-	}
+	if (!adopt_counts(g))
+		for (uint32_t b = 0; b < g->body->num_blocks; b++)
+			share_by_order(g, b);
 	for (uint32_t b = 1; b < g->body->num_blocks; b++)
 		if (!rk_estimate_known(&g->evidence.block[b]) &&
 		    !(g->body->blocks[b].flags & RK_BLOCK_EMPTY))
