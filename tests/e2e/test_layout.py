@@ -165,10 +165,14 @@ class Propeller19(SharedCase):
         self.assert_laid_out(self.new, self.build(NEW, self.dir / "out", self.dir / "order"), NEW_HOT, 1100)
         self.assertEqual(json.loads(done.stdout)["entries"], {"kept": 5, "changed": 2, "dropped": 0, "added": 1})
 
-    def test_its_own_build_keeps_both_files(self):
-        for file in self.clusters, self.order:
-            self.carry(file, self.old)
-            self.assertEqual((self.dir / "out").read_text(), file.read_text())
+    def test_its_own_build_and_new_comments_keep_both_files(self):
+        commented = Release(self.dir / "commented", {name: text.replace(";\n", "; // why\n// and how\n")
+                                                     for name, text in OLD.items()},
+                            self.clang, [*SECTIONS, MAP, "-fuse-ld=lld"])
+        for build in self.old, commented:
+            for file in self.clusters, self.order:
+                self.carry(file, build)
+                self.assertEqual((self.dir / "out").read_text(), file.read_text())
 
     def test_cxx_with_exceptions_and_aliases(self):
         compiler = self.clang.replace("clang", "clang++")
@@ -246,7 +250,7 @@ class Propeller22(Propeller19):
                 self.assertFalse((self.dir / "out").exists())
 
     def test_flags_that_do_not_go_together(self):
-        for source, flags, message in [(self.profile, ["--format", "bolt"], "one of fdata, propeller"),
+        for source, flags, message in [(self.profile, ["--format", "bolt"], "takes one of fdata, "),
                                        (self.profile, ["--symbol-order", self.dir / "x"], "goes with --format propeller"),
                                        (self.clusters, ["--format", "fdata"], "only be carried to --format propeller")]:
             self.assertIn(message, self.carry(source, self.new, *flags, status=2).stderr)
