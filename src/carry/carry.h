@@ -31,8 +31,9 @@ struct rk_carry {
 	struct rk_match match;
 	struct rk_predictor predictor;
 	struct rk_flow flow;
-	uint64_t *called; // [new function] if it owes its counts to its callers, how often they
-			  // call it
+	double *most_calls; // [new function] its carried entry count, or 0 if that is no limit
+	uint64_t *called;   // [new function] if it owes its counts to its callers, how often they
+			    // call it
 };
 
 // The first half of a carry. Of `inputs` it uses the profiles, the least fit and the options.

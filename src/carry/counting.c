@@ -7,6 +7,10 @@
 
 #define UNDERCOUNT 4.0 // a function is redone if it is called this many times as often as it ran
 
+#define RESCALED_SURE 0.5
+#define FEW_RUNS 4.0 // these say little about the runs to come
+#define CALLEE_MARGIN 1.0
+#define CALLEE_SURE 0.05
 #define GUESS_LIMIT 0.1 // of the hottest old count
 
 enum {
@@ -23,18 +27,44 @@ struct counting {
 	double guess_limit;
 };
 
+// The counts were those of other callers, so only their proportions hold, and less surely.
+static void rescale(const struct rk_body *body, double called, struct rk_evidence *evidence)
+{
+	double entry = evidence->entry.count > 0 ? evidence->entry.count : evidence->block[0].count;
+	float kept = entry > 0 ? (float)(RESCALED_SURE * entry / (entry + FEW_RUNS)) : 0;
+	for (uint32_t b = 0; b < body->num_blocks; b++) {
+		struct rk_estimate *e = &evidence->block[b];
+		double count =
+			entry > 0 ? RK_MIN(e->count * called / entry, (double)RK_COUNT_MAX) : 0;
+		*e = (struct rk_estimate){count, e->floor * kept, e->ceiling * kept};
+	}
+	evidence->entry = (struct rk_estimate){called, 1, 1};
+}
+
+// New code that calls an old function has often taken the call over from other code, and then
+// makes it no more often than the function ran.
+static void limit_by_callees(const struct rk_carry *carry, const struct rk_body *body,
+			     struct rk_evidence *evidence)
+{
+	for (uint32_t i = 0; i < body->num_insns; i++) {
+		const struct rk_insn *insn = &body->insns[i];
+		struct rk_estimate *estimate = &evidence->block[insn->block];
+		if (insn->callee == RK_NONE || insn->kind == RK_INSN_BRANCH || estimate->floor > 0)
+			continue;
+		double most = carry->most_calls[insn->callee] * CALLEE_MARGIN;
+		if (most > 0 && (estimate->ceiling <= 0 || most < estimate->count))
+			*estimate = (struct rk_estimate){most, 0, (float)CALLEE_SURE};
+	}
+}
+
 struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t function)
 {
+	const struct rk_body *body = carry->new.bodies[function];
 	struct rk_evidence evidence = rk_match_evidence(arena, &carry->match, function);
-	if (!carry->called[function])
-		return evidence;
-	// The counts were those of other callers, so only the branches' shares still hold.
-	for (uint32_t b = 0; b < carry->new.bodies[function]->num_blocks; b++) {
-		struct rk_estimate *estimate = &evidence.block[b];
-		*estimate = (struct rk_estimate){estimate->count, estimate->floor / 64, 0};
-	}
-	evidence.entry = (struct rk_estimate){(double)carry->called[function], 1, 1};
+	if (carry->called[function])
+		rescale(body, (double)carry->called[function], &evidence);
+	limit_by_callees(carry, body, &evidence);
 	return evidence;
 }
 
@@ -71,7 +101,8 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
 	evidence.limit = RK_MAX(counting->guess_limit, evidence.entry.count);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
-		evidence.limit = RK_MAX(evidence.limit, evidence.block[b].count);
+		if (evidence.block[b].floor > 0)
+			evidence.limit = RK_MAX(evidence.limit, evidence.block[b].count);
 	if (carry->called[function])
 		evidence.entry_reach = counting->entry_reach[function];
 	counting->reach[function] = rk_arena_array(&worker->arena, float, body->num_blocks);
@@ -177,12 +208,17 @@ struct rk_error *rk_carry_count(struct rk_carry *carry)
 	carry->flow = rk_flow_new(&carry->new);
 	carry->called = rk_arena_array(rk_match_arena(&carry->match), uint64_t, num_functions);
 	if (!disabled[RK_STAGE_LEARNING])
-		carry->predictor = rk_predictor_train(carry->new.pool, num_functions, teach, carry);
+		carry->predictor = rk_predictor_train(carry->new.pool, carry->match.lines.new.files,
+						      num_functions, teach, carry);
 	carry->predictor.never_ran = find_never_ran(carry);
 	rk_ids functions = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
+	carry->most_calls = rk_arena_array(rk_match_arena(&carry->match), double, num_functions);
+	for (uint32_t f = 0; f < num_functions; f++) {
+		struct rk_estimate entry = rk_match_entry(&carry->match, f);
+		carry->most_calls[f] = entry.ceiling > 0 ? entry.count : 0;
 		if (rk_match_has_counts(&carry->match, f))
 			rk_push(&scratch, &functions, f);
+	}
 	count_functions(&counting, &functions);
 	for (unsigned wave = 0; wave < MAX_WAVES && functions.len && !disabled[RK_STAGE_NEW_CODE];
 	     wave++) {

@@ -9,7 +9,7 @@
 // Costs for each unit of flow, where 1 is that of leaving an estimate of full confidence.
 #define UNWIND_COST 3.0	 // leaving in a call, by an exception or longjmp
 #define LANDING_COST 1.0 // arriving at a landing pad
-#define DEAD_END_COST 0.5
+#define DEAD_END_COST 2.0
 #define PHANTOM_COST 4.0
 // Halving a count is a small error and zeroing it a large one, so its last part costs more to take.
 #define RESERVE_SHARE 0.1

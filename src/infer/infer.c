@@ -11,8 +11,8 @@
 
 #define GUESS_CONFIDENCE 0.02 // of a count that was only spread
 #define SHARE_CONFIDENCE 0.4  // of an edge whose probability was carried, at most
-#define SHARE_UNANCHORED 0.3  // what is left of that if its block has no estimate
-#define WARM_CONFIDENCE 0.1   // a block this sure to have run gets a count of at least 1
+#define SHARE_UNANCHORED 0.15 // what is left of that if its block has no estimate
+#define WARM_CONFIDENCE 0.2   // a block this sure to have run gets a count of at least 1
 #define WARM_REACH 2.0	      // so does one whose reach is this many times the least
 #define MAX_TRIPS 1000.0
 #define DOUBTFUL_TRIPS 8.0
@@ -75,7 +75,7 @@ static void spread_counts(struct inference *in, const struct rk_counts *last)
 		double count = (arrivals(in, *b, false) + (*b ? 0 : entry)) * in->trips[*b];
 		double anchor =
 			last && rk_is_anchor(estimate) ? (double)last->block[*b] : estimate->count;
-		count = fmin(count, fmax(anchor, evidence->limit));
+		count = fmin(count, fmax(estimate->floor > 0 ? anchor : 0, evidence->limit));
 		count += (anchor - count) *
 			 rk_trust(count < anchor ? estimate->floor : estimate->ceiling);
 		in->spread[*b] = count;

@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-#define FULL_TRUST 0.05 // the confidence from which an estimate overrules guesses
-#define SURE_SHARE 0.3	// the same for the share of a branch
-#define SHARE_POWER 0.5
-#define NEW_CASE_SHARE 0.2    // of the average case of a switch, for one without evidence
-#define COLD_ESCAPE 0.01      // the chance that a block known to be cold runs after all
-#define COLD_CALL_ESCAPE 0.05 // the same for a call of a function that never ran
-#define EVER_FACTOR 1.2	      // an edge is this much likelier to be taken ever than in one run
-#define LEAST_REACH 0.5	      // for a block that would run once
-#define HEAT_POWER 0.2	      // missing a hotter block costs more, so it needs less reach
+#define FULL_TRUST 0.025 // the confidence from which an estimate overrules guesses
+#define SURE_SHARE 0.6	 // the same for the share of a branch
+#define SHARE_POWER 1.0
+#define NEW_CASE_SHARE 0.2   // of the average case of a switch, for one without evidence
+#define COLD_ESCAPE 0.01     // the chance that a block known to be cold runs after all
+#define COLD_CALL_ESCAPE 0.1 // the same for a call of a function that never ran
+#define EVER_FACTOR 2.4	     // an edge is this much likelier to be taken ever than in one run
+#define LEAST_REACH 1.0	     // for a block that would run once
+#define HEAT_POWER 0.2	     // missing a hotter block costs more, so it needs less reach
 
 double rk_trust(double confidence)
 {
@@ -136,7 +136,8 @@ double rk_odds_prune(struct rk_odds *odds, uint32_t b, double count)
 		uint32_t to = body->edges[e].to;
 		double reach = odds->reach[b] * chance_ever(odds, e);
 		bool needed = e == likeliest || odds->shape.depth[to] < odds->shape.depth[b] ||
-			      estimate_behind(odds, e)->count > 0;
+			      (estimate_behind(odds, e)->count > 0 &&
+			       estimate_behind(odds, e)->floor > 0);
 		if (reach < least && !needed)
 			odds->probability[e] = 0;
 		else

@@ -10,13 +10,13 @@
 #define DOOMED_ODDS 8.0	  // against a dead end
 
 #define EQUAL_ODDS 0.3 // against two values being equal
-#define LEARNING_RATE 0.1
+#define LEARNING_RATE 0.07
 #define LEAST_TAUGHT 0.5 // the confidence of a share that is learned from
 #define MAX_LEARNED_ODDS 4.0
 
 enum {
 	NUM_WEIGHTS = 1 << 18,
-	NUM_FEATURES = 16,
+	NUM_FEATURES = 22,
 	EPOCHS = 2,
 	FAR_BLOCKS = 8,
 	LOOKAHEAD = 12, // instructions searched for a call
@@ -67,8 +67,39 @@ static uint32_t feature(uint64_t kind, uint64_t value, bool negated)
 	return (uint32_t)rk_mix(kind, value) % NUM_WEIGHTS * 2 + negated;
 }
 
-static uint32_t *describe_target(const struct rk_body *body, const struct rk_shape *shape,
-				 uint32_t from, uint32_t to, bool negated, uint32_t *out)
+static uint32_t line_hash(const struct rk_source_file *files, const struct rk_insn *insn)
+{
+	return files && rk_position_line(&insn->position)
+		       ? rk_text_hash(&files[insn->position.file].text, insn->position.line)
+		       : 0;
+}
+
+// Such as "return", "if" or a macro's name.
+static uint64_t first_word(const struct rk_source_file *files, const struct rk_insn *insn)
+{
+	if (!line_hash(files, insn))
+		return 0;
+	struct rk_str line = rk_text_line(&files[insn->position.file].text, insn->position.line);
+	while (line.len && (uint8_t)line.data[0] <= ' ')
+		line = rk_str_skip(line, 1);
+	size_t len = 1;
+	while (len < line.len && (uint8_t)line.data[len] >= 'A')
+		len++;
+	return rk_str_hash(rk_str_head(line, len));
+}
+
+// Whether control goes on to the lines just below the branch, as into the body of an `if`.
+static uint64_t line_step(const struct rk_insn *branch, const struct rk_insn *target)
+{
+	if (branch->scope != target->scope)
+		return target->scope > branch->scope ? 6 : 7;
+	int64_t step = (int64_t)target->position.line - branch->position.line;
+	return step < 0 ? 0 : step <= 2 ? (uint64_t)step + 1 : step < 12 ? 4 : 5;
+}
+
+static uint32_t *describe_target(const struct rk_source_file *files, const struct rk_body *body,
+				 const struct rk_shape *shape, uint32_t from, uint32_t to,
+				 bool negated, uint32_t *out)
 {
 	bool back = shape->rank[to] <= shape->rank[from],
 	     joins = rk_group_size(&body->incoming, to) > 1;
@@ -85,11 +116,17 @@ static uint32_t *describe_target(const struct rk_body *body, const struct rk_sha
 	*out++ = feature(3, call ? call->detail : 1, negated);
 	*out++ = feature(4, rk_pair(first->op, first->detail), negated);
 	*out++ = feature(5, first->scope ? body->scopes[first->scope].key : 0, negated);
+	uint64_t step = line_step(rk_block_last(body, from), first);
+	*out++ = feature(12, rk_mix(first_word(files, first), step), negated);
+	*out++ = feature(
+		13,
+		rk_mix(rk_mix(first_word(files, rk_block_last(body, from)), step), call != NULL),
+		negated);
 	return out;
 }
 
-static void describe(const struct rk_body *body, const struct rk_shape *shape, uint32_t b,
-		     uint32_t *out)
+static void describe(const struct rk_source_file *files, const struct rk_body *body,
+		     const struct rk_shape *shape, uint32_t b, uint32_t *out)
 {
 	const struct rk_insn *branch = rk_block_last(body, b);
 	const struct rk_insn *test = rk_block_length(body, b) > 1 ? branch - 1 : branch;
@@ -108,8 +145,13 @@ static void describe(const struct rk_body *body, const struct rk_shape *shape, u
 		11,
 		rk_mix(rk_mix(question, body->scopes[branch->scope].key), branch->position.column),
 		negated);
-	out = describe_target(body, shape, b, to, false, out);
-	describe_target(body, shape, b, b + 1, true, out);
+	*out++ = feature(14, rk_mix(question, line_hash(files, branch)), negated);
+	*out++ = feature(15,
+			 rk_mix(rk_mix(branch->condition / 2U, test->op),
+				rk_pair(load->op, branch->detail != 0)),
+			 negated);
+	out = describe_target(files, body, shape, b, to, false, out);
+	describe_target(files, body, shape, b, b + 1, true, out);
 }
 
 static double learned_odds(const float *weights, const uint32_t *features)
@@ -126,6 +168,7 @@ static double logistic(double odds)
 }
 
 struct training {
+	const struct rk_source_file *files;
 	rk_teacher *teacher;
 	void *context;
 	example_list *examples; // [function]
@@ -146,7 +189,7 @@ static void collect_examples(void *context, struct rk_worker *worker, uint32_t i
 			continue;
 		struct example example = {.odds = (float)rule_odds(body, &shape, b),
 					  .taken = evidence.share[body->blocks[b].first_edge]};
-		describe(body, &shape, b, example.features);
+		describe(t->files, body, &shape, b, example.features);
 		rk_push(&scratch, &examples, example);
 	}
 	rk_vec_keep(&worker->arena, &examples);
@@ -166,11 +209,12 @@ static void learn(const struct example *example, float *weights, float *moved)
 	}
 }
 
-struct rk_predictor rk_predictor_train(struct rk_pool *pool, uint32_t num_items,
-				       rk_teacher *teacher, void *context)
+struct rk_predictor rk_predictor_train(struct rk_pool *pool, const struct rk_source_file *files,
+				       uint32_t num_items, rk_teacher *teacher, void *context)
 {
 	RK_SCRATCH scratch = {0};
-	struct training t = {teacher, context, rk_arena_array(&scratch, example_list, num_items)};
+	struct training t = {files, teacher, context,
+			     rk_arena_array(&scratch, example_list, num_items)};
 	rk_pool_run(pool, "learning branch habits", num_items, collect_examples, &t);
 	float *weights = rk_arena_array(&rk_pool_caller(pool)->arena, float, NUM_WEIGHTS);
 	float *moved = rk_arena_array(&scratch, float, NUM_WEIGHTS);
@@ -178,7 +222,7 @@ struct rk_predictor rk_predictor_train(struct rk_pool *pool, uint32_t num_items,
 		for (uint32_t f = 0; f < num_items; f++)
 			rk_each (example, &t.examples[f])
 				learn(example, weights, moved);
-	return (struct rk_predictor){.weights = weights};
+	return (struct rk_predictor){.weights = weights, .files = files};
 }
 
 static double taken_probability(const struct rk_predictor *predictor, const struct rk_body *body,
@@ -187,7 +231,7 @@ static double taken_probability(const struct rk_predictor *predictor, const stru
 	double odds = rule_odds(body, shape, b);
 	if (predictor->weights) {
 		uint32_t features[NUM_FEATURES];
-		describe(body, shape, b, features);
+		describe(predictor->files, body, shape, b, features);
 		odds += fmax(-MAX_LEARNED_ODDS,
 			     fmin(learned_odds(predictor->weights, features), MAX_LEARNED_ODDS));
 	}

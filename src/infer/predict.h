@@ -5,10 +5,12 @@
 #include "base/pool.h"
 #include "infer/shape.h"
 #include "profile/counts.h"
+#include "source/tree.h"
 
 // All zeros knows only the fixed rules.
 struct rk_predictor {
 	const float *weights;
+	const struct rk_source_file *files; // the binary's; may be NULL
 	const bool *never_ran; // [function] of the binary whose branches are predicted; may be NULL
 };
 
@@ -18,8 +20,8 @@ typedef const struct rk_body *rk_teacher(void *context, struct rk_arena *arena, 
 					 struct rk_evidence *out);
 
 // The weights live in the pool.
-struct rk_predictor rk_predictor_train(struct rk_pool *pool, uint32_t num_items,
-				       rk_teacher *teacher, void *context);
+struct rk_predictor rk_predictor_train(struct rk_pool *pool, const struct rk_source_file *files,
+				       uint32_t num_items, rk_teacher *teacher, void *context);
 
 // Sets the probability of each edge out of `block`.
 void rk_predict(const struct rk_predictor *predictor, const struct rk_body *body,

@@ -8,9 +8,9 @@
 
 #define HALF_SURE 3.0 // the vote weight that gives a confidence of one half
 #define QUALITY_POWER 0.5
-#define ZERO_QUALITY_POWER 1.0
+#define ZERO_QUALITY_POWER 2.0
 #define SPARSE_ZERO 0.3
-#define SHAPE_SURE 0.3	 // of a share that was seen under another caller
+#define SHAPE_SURE 0.6	 // of a share that was seen under another caller
 #define ENTRY_SURE 0.8	 // of the entry count of a function that only whole functions feed
 #define SHAPE_SCALE 1e-9 // lets a link without counts decide branches that no other link does
 
@@ -35,7 +35,7 @@ struct tally {
 	uint32_t *scope_link;
 	double *edge_count, *edge_sure;
 	bool *edge_voted;
-	bool entry_is_partial, shares_only;
+	bool shares_only;
 };
 
 #define each_link(link, match, function) \
@@ -53,6 +53,23 @@ bool rk_match_has_counts(const struct rk_match *match, uint32_t new_function)
 		if (link->scale > 0)
 			return true;
 	return false;
+}
+
+struct rk_estimate rk_match_entry(const struct rk_match *match, uint32_t new_function)
+{
+	struct rk_estimate entry = {0, (float)ENTRY_SURE, (float)ENTRY_SURE};
+	each_link (link, match, new_function) {
+		if (link->scale <= 0 || link->ends.new_scope)
+			continue;
+		// How often an inlined copy was entered is not recorded.
+		if (link->ends.old_scope || link->kind == RK_LINK_MOVED_CODE)
+			entry.ceiling = 0;
+		else
+			entry.count += (double)match->old->functions[link->ends.old_function]
+					       .counts->entry *
+				       link->scale;
+	}
+	return entry.count > 0 ? entry : (struct rk_estimate){0};
 }
 
 uint32_t rk_match_twin(const struct rk_match *match, uint32_t new_function)
@@ -168,12 +185,6 @@ static void add_link(struct tally *t, const struct rk_link *link)
 		t->edge_voted[vote->edge] = true;
 	}
 	add_targets(t, link, &votes);
-	if (link->scale <= 0 || link->ends.new_scope)
-		return;
-	if (link->ends.old_scope || link->kind == RK_LINK_MOVED_CODE)
-		t->entry_is_partial = true;
-	else
-		t->evidence.entry.count += (double)counts->entry * link->scale;
 }
 
 static float confidence(float weight)
@@ -248,10 +259,7 @@ static struct rk_evidence tally_votes(struct rk_arena *arena, const struct rk_ma
 	settle_blocks(&t);
 	settle_shares(&t);
 	rk_calls_normalize(&t.evidence.targets);
-	if (t.evidence.entry.count > 0) {
-		t.evidence.entry.floor = (float)ENTRY_SURE;
-		t.evidence.entry.ceiling = t.entry_is_partial ? 0 : (float)ENTRY_SURE;
-	}
+	t.evidence.entry = rk_match_entry(match, new_function);
 	return t.evidence;
 }
 

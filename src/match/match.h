@@ -120,6 +120,7 @@ RK_CHECKED struct rk_error *rk_match_adopt(struct rk_match *match, const uint32_
 
 // Whether any link gives the new function a count.
 bool rk_match_has_counts(const struct rk_match *match, uint32_t new_function);
+struct rk_estimate rk_match_entry(const struct rk_match *match, uint32_t new_function);
 // The old function whose counts the new one can take as they are, or RK_NONE.
 uint32_t rk_match_twin(const struct rk_match *match, uint32_t new_function);
 struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,

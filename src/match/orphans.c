@@ -1,12 +1,15 @@
 // A call site may vanish, as when a sequence of calls becomes a table of lambdas. Then no link
 // leads to the callee's old code, although the new build still has it. If exactly one place without
-// counts holds a function of that name, that place inherits it.
+// counts holds a function of that name, that place inherits it. So does a new function that holds
+// its lines, as when the old name stays behind for a wrapper.
 #include "match/links.h"
+#include "match/scope_lines.h"
 
 #define ORPHANED_SHARE 0.6 // of a scope's weight, that must have been lost
 
 enum {
 	LEAST_INSNS = 24,
+	LEAST_LINES = 4,
 	MAX_ROUNDS = 3,
 };
 
@@ -66,6 +69,30 @@ static void find_heirs(struct search *s, uint32_t f)
 	}
 }
 
+// The new function without counts that is declared last before the orphan's middle line.
+static void find_heir_by_lines(const struct search *s, const rk_keys *declared,
+			       const struct rk_map *hosts, struct orphan *orphan)
+{
+	RK_SCRATCH scratch = {0};
+	rk_keys own = rk_scope_own_lines(&scratch, s->match->old->functions[orphan->function].body,
+					 orphan->scope),
+		moved = {0};
+	rk_each (line, &own)
+		if (rk_line_partner(&s->match->lines.old, *line))
+			rk_push(&scratch, &moved, rk_line_partner(&s->match->lines.old, *line));
+	if (moved.len < LEAST_LINES)
+		return;
+	uint64_t middle = moved.data[moved.len / 2];
+	uint32_t after = rk_keys_lower_bound(declared->data, declared->len, middle + 1);
+	uint32_t host = after ? rk_map_get(hosts, declared->data[after - 1]) : RK_NONE;
+	const struct rk_body *body = host == RK_NONE ? NULL : s->match->new->bodies[host];
+	if (!body)
+		return;
+	own = rk_scope_own_lines(&scratch, body, 0);
+	if (own.len && own.data[0] <= middle && middle <= *rk_last(&own))
+		*orphan = (struct orphan){orphan->function, orphan->scope, 1, host, 0};
+}
+
 // The link of an outer scope takes the inner ones along, unless it turns out to be refused.
 static void propose_heirs(struct search *s)
 {
@@ -95,14 +122,23 @@ struct rk_error *rk_links_rehome(struct rk_match *match, const struct rk_newcome
 		if (bases[f])
 			find_orphans(&s, f, bases[f]);
 	rk_ids hosts = {0};
+	rk_keys declared = {0};
+	struct rk_map host_at = {0};
 	for (uint32_t k = 0; k < newcomers->functions.len; k++) {
 		uint32_t f = newcomers->functions.data[k], file = newcomers->declared[k].file;
-		if (file != RK_NONE && s.files[file] && !rk_match_has_counts(match, f))
-			rk_push(&scratch, &hosts, f);
+		if (file == RK_NONE || !s.files[file] || rk_match_has_counts(match, f))
+			continue;
+		rk_push(&scratch, &hosts, f);
+		rk_push(&scratch, &declared, rk_position_line(&newcomers->declared[k]));
+		rk_map_add(&scratch, &host_at, *rk_last(&declared), f);
 	}
 	RK_TRY(rk_binary_load(match->new, hosts.data, hosts.len));
 	rk_each (f, &hosts)
 		find_heirs(&s, *f);
+	rk_keys_sort(declared.data, declared.len);
+	rk_each (orphan, &s.orphans)
+		if (!orphan->heirs || !orphan->scope)
+			find_heir_by_lines(&s, &declared, &host_at, orphan);
 	for (unsigned round = 0; round < MAX_ROUNDS; round++) {
 		uint32_t first = match->links.len;
 		propose_heirs(&s);
