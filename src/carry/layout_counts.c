@@ -88,7 +88,7 @@ static bool adopt_counts(struct guess *g)
 		}
 		rk_each_edge (e, g->body, b)
 			g->evidence.share[e] =
-				total > 0 ? (float)(g->evidence.share[e] / total) : -1;
+				total > 0 ? (float)(g->evidence.share[e] / total) : -1.0F;
 		g->evidence.share_confidence[b] = total > 0;
 	}
 	return hottest > 0;

@@ -128,6 +128,8 @@ static struct rk_error *read_v0_line(struct parser *p, struct rk_str line)
 	rk_names names = {0};
 	while (aliases.len) {
 		struct rk_str name = take(&aliases, '/');
+		if (rk_str_starts(name, "!"))
+			return rk_error_new("a name starts with '!'; a cluster starts with '!!'");
 		if (name.len)
 			rk_push(p->arena, &names, rk_str_dup(p->arena, name));
 	}

@@ -242,6 +242,8 @@ class Propeller22(Propeller19):
                               ("v1\nf work\nc0 1\nc1\n", ":4: .*block 1 is listed twice"),
                               ("v1\nf work\nc0 x\n", ":3: .*found 'x'"),
                               ("v1\nc0 1\n", ":2: .*no function"),
+                              ("!work\n! !0 1\n", ":2: .*expected M=FILE"),
+                              ("!work\n! !0\n", ":2: .*a name starts with '!'"),
                               ("v1\n", "names no function"),
                               ("v1\nf work\nc0 900 901 902\n", "only 25.0% of the blocks"),
                               ("alpha\nbeta\n", "only 0.0% of the symbols")]:

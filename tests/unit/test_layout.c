@@ -78,7 +78,7 @@ TEST(small_graphs_come_close_to_the_best_order)
 		for (uint32_t a = 0; a < 2 * count; a++)
 			arcs[a] = (struct rk_transfer){a / 2, random_below(count),
 						       random_below(1000)};
-		struct rk_graph graph = graph_of(&arena, count, arcs, 2 * count);
+		struct rk_graph graph = graph_of(&arena, count, arcs, 2UL * count);
 		const uint32_t *order = rk_graph_order_blocks(&arena, &graph);
 		assert_permutation(order, count);
 		assert_int_equal(order[0], 0);
@@ -93,14 +93,14 @@ TEST(small_graphs_come_close_to_the_best_order)
 TEST(a_huge_switch_keeps_its_cases_whole)
 {
 	RK_SCRATCH arena = {0};
-	uint32_t cases = 10000;
-	struct rk_transfer *arcs = rk_arena_array(&arena, struct rk_transfer, 3 * cases);
+	const uint32_t cases = 10000, num_arcs = 3 * cases;
+	struct rk_transfer *arcs = rk_arena_array(&arena, struct rk_transfer, num_arcs);
 	for (uint32_t c = 0; c < cases; c++) {
-		arcs[3 * c] = (struct rk_transfer){0, 1 + c, 10, true};
-		arcs[3 * c + 1] = (struct rk_transfer){1 + c, 1 + cases + c, 10};
-		arcs[3 * c + 2] = (struct rk_transfer){1 + cases + c, 0, 10};
+		arcs[c] = (struct rk_transfer){0, 1 + c, 10, true};
+		arcs[cases + c] = (struct rk_transfer){1 + c, 1 + cases + c, 10};
+		arcs[2 * cases + c] = (struct rk_transfer){1 + cases + c, 0, 10};
 	}
-	struct rk_graph graph = graph_of(&arena, 1 + 2 * cases, arcs, 3 * cases);
+	struct rk_graph graph = graph_of(&arena, 1 + 2 * cases, arcs, num_arcs);
 	const uint32_t *order = rk_graph_order_blocks(&arena, &graph);
 	assert_permutation(order, graph.nodes.len);
 	assert_int_equal(falling(&graph, order), 10 * (cases + 1));
