@@ -3,6 +3,7 @@
 // call yet others.
 #include "carry/counting.h"
 
+#include "carry/overrides.h"
 #include "infer/infer.h"
 
 #define UNDERCOUNT 4.0 // a function is redone if it is called this many times as often as it ran
@@ -167,6 +168,18 @@ static rk_ids find_undercounted(struct rk_arena *arena, struct counting *countin
 	return functions;
 }
 
+static void add_overrides(struct rk_arena *arena, struct counting *counting, rk_ids *functions)
+{
+	rk_override_list overrides = rk_guess_overrides(arena, &counting->carry->match);
+	rk_each (override, &overrides) {
+		if (counting->carry->called[override->function])
+			continue;
+		counting->carry->called[override->function] = override->calls;
+		counting->entry_reach[override->function] = override->reach;
+		rk_push(arena, functions, override->function);
+	}
+}
+
 // A function is known not to have run only if the profile is exact and its code was nowhere else.
 static const bool *find_never_ran(struct rk_carry *carry)
 {
@@ -223,6 +236,8 @@ struct rk_error *rk_carry_count(struct rk_carry *carry)
 	for (unsigned wave = 0; wave < MAX_WAVES && functions.len && !disabled[RK_STAGE_NEW_CODE];
 	     wave++) {
 		functions = find_undercounted(&scratch, &counting);
+		if (!wave)
+			add_overrides(&scratch, &counting, &functions);
 		RK_TRY(rk_match_adopt(&carry->match, functions.data, functions.len));
 		count_functions(&counting, &functions);
 	}

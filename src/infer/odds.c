@@ -49,6 +49,33 @@ static void adopt_shares(struct rk_odds *odds, uint32_t b)
 	}
 }
 
+// The count of an edge that is the only way into a block with one, or -1.
+static double count_behind(const struct rk_odds *odds, uint32_t e)
+{
+	const struct rk_body *body = odds->body;
+	uint32_t next = body->edges[e].to, to = rk_body_skip_empty(body, next);
+	const struct rk_estimate *estimate = &odds->evidence->block[to];
+	bool only_way = rk_group_size(&body->incoming, next) == 1 &&
+			rk_group_size(&body->incoming, to) == 1;
+	return only_way && rk_is_anchor(estimate) ? estimate->count : -1;
+}
+
+// The counts around a branch say more than a prediction.
+static void adopt_neighbours(struct rk_odds *odds, uint32_t b)
+{
+	const struct rk_estimate *own = &odds->evidence->block[b];
+	uint32_t e = odds->body->blocks[b].first_edge;
+	double taken = count_behind(odds, e), not_taken = count_behind(odds, e + 1);
+	if (taken < 0 && not_taken >= 0 && rk_is_anchor(own))
+		taken = fmax(own->count - not_taken, 0);
+	else if (not_taken < 0 && taken >= 0 && rk_is_anchor(own))
+		not_taken = fmax(own->count - taken, 0);
+	if (taken < 0 || not_taken < 0 || taken + not_taken <= 0)
+		return;
+	odds->probability[e] = (float)(taken / (taken + not_taken));
+	odds->probability[e + 1] = 1 - odds->probability[e];
+}
+
 static bool calls_cold_function(const struct rk_body *body, const struct rk_predictor *predictor,
 				uint32_t b)
 {
@@ -86,6 +113,8 @@ static void choose_probabilities(struct rk_odds *odds, const struct rk_predictor
 			chance *= 1 - (1 - COLD_ESCAPE) * rk_trust(estimate->ceiling);
 		escape[b] = (float)fmax(chance, COLD_ESCAPE * COLD_ESCAPE);
 		rescale(odds, b, before);
+		if (rk_block_forks(body, b))
+			adopt_neighbours(odds, b);
 		if (odds->evidence->share_confidence[b] > 0) {
 			adopt_shares(odds, b);
 			rescale(odds, b, before);

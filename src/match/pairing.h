@@ -72,14 +72,25 @@ static inline uint32_t rk_side_target(const struct rk_side *side, uint32_t edge)
 	return rk_side_block(side, rk_body_skip_empty(side->body, side->body->edges[edge].to));
 }
 
-// How much an instruction says about where it is. Compilers move and copy the others freely.
+#define RK_SHUFFLE_WEIGHT 0.25
+#define RK_PLAIN_WEIGHT 1.0
+#define RK_STORE_WEIGHT 1.5
+#define RK_TRANSFER_WEIGHT 3.0
+
+// How much an instruction says about where it is. Compilers move and copy most of them freely.
 static inline float rk_token_weight(const struct rk_token *token)
 {
-	static const float weights[] = {
-		[RK_INSN_PLAIN] = 1, [RK_INSN_SHUFFLE] = 0.25F, [RK_INSN_STORE] = 1.5F};
-	if (token->insn->kind == RK_INSN_RETURN)
-		return 1;
-	return token->insn->kind <= RK_INSN_STORE ? weights[token->insn->kind] : 3;
+	switch (token->insn->kind) {
+	case RK_INSN_SHUFFLE:
+		return (float)RK_SHUFFLE_WEIGHT;
+	case RK_INSN_PLAIN:
+	case RK_INSN_RETURN:
+		return (float)RK_PLAIN_WEIGHT;
+	case RK_INSN_STORE:
+		return (float)RK_STORE_WEIGHT;
+	default:
+		return (float)RK_TRANSFER_WEIGHT;
+	}
 }
 
 static inline uint32_t rk_token_detail(const struct rk_pairing *pairing,
