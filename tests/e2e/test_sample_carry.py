@@ -283,6 +283,14 @@ class Gcc(Built):
         self.assertEqual(without_offsets(carried), without_offsets(read_afdo(self.old.prof)))
         self.assertEqual(carried["work", "7"], 100)
 
+    def test_a_carried_profile_can_be_carried_again(self):
+        text = NEW.replace("        sink = i;\n", "        unsigned unused;\n        sink = i;\n")
+        once = self.carry({"a.c": text})
+        new = Release(self.dir / "new", {"a.c": text})
+        rekindle("carry", once, "--old", new.binary, "--old-src", new.src, "--new-src", new.src,
+                 "--min-fit", "100", "-o", self.dir / "twice")
+        self.assertEqual(read_afdo(self.dir / "twice"), read_afdo(once))
+
     def test_the_recipe(self):
         self.follow_recipes("gcc")
         self.assertEqual(read_afdo(self.dir / "new.afdo")["usually", "head"], 19900)

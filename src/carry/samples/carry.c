@@ -198,7 +198,9 @@ static void estimate_new_lines(struct copying *c, uint32_t i)
 		rk_push(&scratch, &known,
 			(struct rk_offset_count){c->old->instances.data[*child].site.offset,
 						 first_count(c, *child)});
-	rk_offset_counts estimates = rk_estimate_new_lines(&scratch, &c->moves, move, &known);
+	// gcc takes a block without a count for cold far more readily than clang does.
+	rk_offset_counts estimates = rk_estimate_new_lines(&scratch, &c->moves, move, &known,
+							   c->old->format == RK_SAMPLES_GCC);
 	rk_each (line, &estimates)
 		rk_samples_add_line(c->arena, c->new, c->copy[i], (struct rk_site){line->offset, 0},
 				    line->count);
@@ -240,20 +242,33 @@ static bool is_weighed(const struct copying *c, const struct rk_sample_line *lin
 	return f == RK_NONE || !rk_site_is_lineless(&c->moves.old.functions.data[f], line->site);
 }
 
+// A statement that left no code in the old binary says nothing about the fit. Another build may
+// have had some there, and a profile that was carried before has estimates for such lines.
+static bool is_statement(const struct copying *c, uint32_t f, struct rk_site site)
+{
+	const struct rk_definitions *d = &c->moves.definitions;
+	uint64_t declared = c->moves.old.functions.data[f].declared, line = declared + site.offset;
+	uint32_t definition = rk_definition_at(&d->old, declared);
+	return definition != RK_NONE && rk_high(line) == rk_high(declared) &&
+	       rk_definition_at(&d->old, line) == definition && rk_line_hash(&d->lines->old, line);
+}
+
 static struct rk_error *require_fit(const struct copying *c,
 				    const struct rk_samples_carry_inputs *inputs,
 				    struct rk_samples_carry *out)
 {
-	double fitting = 0;
+	double fitting = 0, unchecked = 0;
 	rk_each (line, &c->old->lines) {
 		uint32_t f = c->function[line->instance];
 		out->weight += is_weighed(c, line) ? (double)line->count : 0;
 		if (f != RK_NONE && has_code(&c->moves.old.functions.data[f], line->site))
 			fitting += (double)line->count;
+		else if (f != RK_NONE && is_weighed(c, line) && is_statement(c, f, line->site))
+			unchecked += (double)line->count;
 	}
 	if (out->weight <= 0)
 		return rk_error_new("%s: all its counts are 0", inputs->path);
-	out->fit_percent = rk_samples_carry_percent(out, fitting);
+	out->fit_percent = fitting > 0 ? 100 * fitting / fmax(out->weight - unchecked, fitting) : 0;
 	if (out->fit_percent > 0 && out->fit_percent >= inputs->min_fit_percent)
 		return NULL;
 	return rk_error_new(
@@ -332,7 +347,6 @@ struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 	RK_TRY(read_catalog(inputs->old, samples, &c.moves.old));
 	for (uint32_t i = 0; i < samples->instances.len; i++)
 		c.function[i] = identify(&c, i);
-	RK_TRY(require_fit(&c, inputs, out));
 	if (inputs->new)
 		RK_TRY(read_catalog(inputs->new, samples, &c.moves.new));
 	// gcc 12 has no use for discriminators, and we know only the base of flow-sensitive ones.
@@ -341,6 +355,7 @@ struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 	RK_TRY(rk_samples_map_sources(inputs->old, inputs->new, &inputs->old_sources,
 				      &inputs->new_sources, &inputs->options, &out->lines));
 	c.moves.definitions = rk_definitions_find(pool, &out->lines, &inputs->options);
+	RK_TRY(require_fit(&c, inputs, out));
 	c.moves.list = rk_arena_array(&scratch, struct rk_move, c.moves.old.functions.len);
 	// All functions first, since finding one refines the line map.
 	for (uint32_t i = 0; i < samples->instances.len; i++)

@@ -25,7 +25,8 @@ struct rk_samples_carry {
 	// Weights leave out code without a line, since compilers cannot use its counts.
 	double weight, lost;
 	double as_is; // the weight on lines whose whole inline stack keeps its names and sites
-	double fit_percent; // of the weight, that on lines which have code in the old binary
+	double fit_percent; // of the weight that can be checked, that on lines which have code in
+			    // the old binary
 	RK_VEC(struct rk_samples_fate) functions; // the costliest loss first
 };
 

@@ -1,6 +1,6 @@
 // Indentation stands in for control flow: statements that follow each other at one depth ran
 // equally often. A new line takes the count of such a neighbour, or else that of the old lines
-// which it replaced.
+// which it replaced, or else a share of the count of the block around it.
 //
 //	case ADD:			case ADD:
 //	    a = pop();	900	->	    binary(add);	900, from the lines that it replaced
@@ -12,14 +12,25 @@
 
 enum {
 	TAB_WIDTH = 8,
-	REACH = 64, // lines that are searched for a neighbour
+	CASE_HALVINGS = 3, // a case is taken for one of eight
+	REACH = 64,	   // lines that are searched for a neighbour
 };
 
 struct row {
 	uint64_t count, replaced; // or UNKNOWN
-	uint32_t depth;
+	uint32_t depth, opener;
 	bool is_code, is_label, is_new;
 };
+
+// As in "OPCODE(ADD) {", which may stand for a case or a loop.
+static bool is_macro_opener(struct rk_str text)
+{
+	static const char *const keywords[] = {"if", "for", "while", "switch", "else", "do", "}"};
+	for (size_t i = 0; i < RK_LENGTH(keywords); i++)
+		if (rk_str_starts(text, keywords[i]))
+			return false;
+	return rk_str_ends(text, ") {");
+}
 
 static struct row read_row(struct rk_str text)
 {
@@ -29,7 +40,7 @@ static struct row read_row(struct rk_str text)
 	while (text.len && (uint8_t)text.data[text.len - 1] <= ' ')
 		text.len--;
 	row.is_label = rk_str_ends(text, ":") || rk_str_starts(text, "case ") ||
-		       rk_str_starts(text, "default:");
+		       rk_str_starts(text, "default:") || is_macro_opener(text);
 	row.is_code = text.len > 1 && *text.data != '#' && !rk_str_is(text, "else") &&
 		      !rk_str_is(text, "else {") && !rk_str_is(text, "} else {");
 	row.depth = text.len && *text.data != '#' ? row.depth : UINT32_MAX;
@@ -79,13 +90,15 @@ static uint64_t neighbour(const struct row *rows, uint32_t num_rows, uint32_t r,
 	return UNKNOWN;
 }
 
-// The row that opens the block, which holds row `r`.
-static const struct row *opener(const struct row *rows, uint32_t r)
+// Links each row to the nearest one above with less depth. The first row holds all the others.
+static void find_openers(struct row *rows, uint32_t num_rows)
 {
-	for (uint32_t at = r, left = REACH; at-- && left; left--)
-		if (rows[at].depth < rows[r].depth)
-			return &rows[at];
-	return NULL;
+	for (uint32_t r = 1; r < num_rows; r++) {
+		uint32_t at = r - 1;
+		while (at && rows[at].depth >= rows[r].depth)
+			at = rows[at].opener;
+		rows[r].opener = at;
+	}
 }
 
 static uint64_t estimate(const struct row *rows, uint32_t num_rows, uint32_t r)
@@ -95,15 +108,20 @@ static uint64_t estimate(const struct row *rows, uint32_t num_rows, uint32_t r)
 		count = neighbour(rows, num_rows, r, 1);
 	if (count != UNKNOWN)
 		return count;
-	// Nothing says how often a new condition holds.
-	const struct row *outer = opener(rows, r);
-	if (outer && outer->is_new && outer->count != UNKNOWN)
-		return outer->count / 2;
-	return rows[r].replaced;
+	// Nothing says how often a new condition holds, so it is taken to hold half the time.
+	const struct row *outer = &rows[rows[r].opener];
+	if (rows[r].replaced != UNKNOWN && !(outer->is_new && outer->count != UNKNOWN))
+		return rows[r].replaced;
+	unsigned halvings = 1;
+	for (; outer > rows && outer->count == UNKNOWN && halvings < 32;
+	     outer = &rows[outer->opener])
+		halvings += outer->is_label ? CASE_HALVINGS : 1;
+	return outer->count == UNKNOWN ? UNKNOWN : outer->count >> halvings;
 }
 
 rk_offset_counts rk_estimate_new_lines(struct rk_arena *arena, const struct rk_moves *moves,
-				       const struct rk_move *move, const rk_offset_counts *old)
+				       const struct rk_move *move, const rk_offset_counts *old,
+				       bool all_lines)
 {
 	const struct rk_definitions *d = &moves->definitions;
 	rk_offset_counts estimates = {0};
@@ -125,9 +143,14 @@ rk_offset_counts rk_estimate_new_lines(struct rk_arena *arena, const struct rk_m
 	struct row *rows = rk_arena_array(&scratch, struct row, num_rows);
 	for (uint32_t r = 0; r < num_rows; r++)
 		rows[r] = read_row(rk_line_text(&d->lines->new, move->declared + r));
+	find_openers(rows, num_rows);
 	place_old_lines(moves, move, counts, num_old, rows, num_rows);
+	bool edited = false;
+	for (uint32_t r = 1; r < num_rows; r++)
+		edited |= rows[r].is_new && rows[r].is_code && all_lines;
 	for (uint32_t r = 1; r < num_rows; r++) {
-		if (!rows[r].is_new || !rows[r].is_code || rows[r].is_label)
+		if (!(rows[r].is_new || edited) || rows[r].count != UNKNOWN || !rows[r].is_code ||
+		    rows[r].is_label)
 			continue;
 		rows[r].count = estimate(rows, num_rows, r);
 		if (rows[r].count != UNKNOWN)

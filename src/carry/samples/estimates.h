@@ -13,6 +13,8 @@ struct rk_offset_count {
 typedef RK_VEC(struct rk_offset_count) rk_offset_counts;
 
 // From the counts of one copy of the old function, estimates for those of the new definition's
-// lines that no old line became.
+// lines that no old line became. With `all_lines`, a function that has such lines gets
+// estimates for its other lines without counts too: they may have code now.
 rk_offset_counts rk_estimate_new_lines(struct rk_arena *arena, const struct rk_moves *moves,
-				       const struct rk_move *move, const rk_offset_counts *old);
+				       const struct rk_move *move, const rk_offset_counts *old,
+				       bool all_lines);
