@@ -89,7 +89,7 @@ static bool adopt_counts(struct guess *g)
 		rk_each_edge (e, g->body, b)
 			g->evidence.share[e] =
 				total > 0 ? (float)(g->evidence.share[e] / total) : -1.0F;
-		g->evidence.share_confidence[b] = total > 0;
+		g->evidence.share_confidence[b] = total > 0 ? 1.0F : 0.0F;
 	}
 	return hottest > 0;
 }
