@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -9,6 +10,9 @@
 
 // A stream may never end, as /dev/zero does not.
 #define STREAM_LIMIT ((size_t)4 << 30)
+
+// The temporary files that exist now. No command writes more at once.
+static const char *_Atomic temporaries[8];
 
 static struct rk_error *read_stream(int fd, const char *path, struct rk_input *out)
 {
@@ -37,7 +41,7 @@ static struct rk_error *read_all(int fd, const char *path, struct rk_input *out)
 	struct stat status;
 	if (fstat(fd, &status) != 0)
 		return rk_error_errno("%s", path);
-	if (!S_ISREG(status.st_mode) || !status.st_size)
+	if (!S_ISREG(status.st_mode) || !status.st_size || lseek(fd, 0, SEEK_CUR) > 0)
 		return read_stream(fd, path, out);
 	// Private and writable, because libelf updates the headers of sections that it inflates.
 	void *data = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
@@ -51,7 +55,9 @@ static struct rk_error *read_all(int fd, const char *path, struct rk_input *out)
 struct rk_error *rk_input_open(const char *path, struct rk_input *out)
 {
 	*out = (struct rk_input){0};
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	// Standard input cannot be opened anew if it is a socket, or another user's pipe.
+	int fd = strcmp(path, "/dev/stdin") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+						 : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return rk_error_errno("%s", path);
 	struct rk_error *err = read_all(fd, path, out);
@@ -70,16 +76,41 @@ void rk_input_close(struct rk_input *input)
 	*input = (struct rk_input){0};
 }
 
+static void replace_temporary(const char *known, const char *replacement)
+{
+	for (size_t i = 0; i < RK_LENGTH(temporaries); i++) {
+		const char *expected = known;
+		if (atomic_compare_exchange_strong(&temporaries[i], &expected, replacement))
+			return;
+	}
+}
+
+static void forget_temporary(struct rk_output *output)
+{
+	replace_temporary(output->temporary, NULL);
+	free(output->temporary);
+	output->temporary = NULL;
+}
+
+void rk_output_abandon_all(void)
+{
+	for (size_t i = 0; i < RK_LENGTH(temporaries); i++) {
+		const char *temporary = atomic_exchange(&temporaries[i], NULL);
+		if (temporary)
+			unlink(temporary);
+	}
+}
+
 static FILE *open_temporary(struct rk_output *out, const struct stat *existing)
 {
 	// Replacing the file behind a symbolic link keeps the link.
 	out->target = existing ? realpath(out->path, NULL) : strdup(out->path);
 	if (!out->target || asprintf(&out->temporary, "%s.XXXXXX", out->target) < 0)
 		return NULL;
+	replace_temporary(NULL, out->temporary);
 	int fd = mkostemp(out->temporary, O_CLOEXEC);
 	if (fd < 0) {
-		free(out->temporary);
-		out->temporary = NULL;
+		forget_temporary(out);
 		return NULL;
 	}
 	mode_t mask = umask(0);
@@ -93,8 +124,11 @@ struct rk_error *rk_output_open(const char *path, struct rk_output *out)
 	*out = (struct rk_output){.path = path};
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
-	if (strcmp(path, "-") == 0)
+	// Either may lead to a log file, which must not be replaced.
+	if (rk_is_standard_output(path))
 		out->stream = stdout;
+	else if (strcmp(path, "/dev/stderr") == 0)
+		out->stream = fdopen(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0), "w");
 	else if (exists && !S_ISREG(status.st_mode))
 		out->stream = fopen(path, "we");
 	else
@@ -118,8 +152,7 @@ struct rk_error *rk_output_commit(struct rk_output *output)
 	output->stream = NULL;
 	if (fclose(stream) != 0 || rename(output->temporary, output->target) != 0)
 		return rk_error_errno("cannot write %s", output->path);
-	free(output->temporary);
-	output->temporary = NULL;
+	forget_temporary(output);
 	return NULL;
 }
 
@@ -129,9 +162,14 @@ void rk_output_close(struct rk_output *output)
 		fclose(output->stream);
 	if (output->temporary)
 		unlink(output->temporary);
-	free(output->temporary);
+	forget_temporary(output);
 	free(output->target);
 	*output = (struct rk_output){0};
+}
+
+bool rk_is_standard_output(const char *path)
+{
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
 bool rk_is_file(const char *path)

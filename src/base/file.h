@@ -29,7 +29,11 @@ RK_CHECKED struct rk_error *rk_output_flush(struct rk_output *output);
 RK_CHECKED struct rk_error *rk_output_commit(struct rk_output *output);
 // Discards what was not committed. All zeros may be closed too.
 void rk_output_close(struct rk_output *output);
+// Removes the temporary files of all open outputs, for a run that ends at once. A signal handler
+// may call it.
+void rk_output_abandon_all(void);
 
+bool rk_is_standard_output(const char *path);
 bool rk_is_file(const char *path);
 bool rk_is_directory(const char *path);
 

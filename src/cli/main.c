@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const struct cli_command *const commands[] = {
@@ -36,7 +37,25 @@ static const struct cli_command *find_command(const char *name)
 static void out_of_memory(void)
 {
 	fputs("rekindle: out of memory\n", stderr);
+	rk_output_abandon_all();
 	_exit(CLI_ERROR);
+}
+
+static void end_by_signal(int number)
+{
+	rk_output_abandon_all();
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void clean_up_on_early_end(void)
+{
+	static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+	atexit(rk_output_abandon_all);
+	// What the caller ignores, as nohup does, stays ignored.
+	for (size_t i = 0; i < RK_LENGTH(numbers); i++)
+		if (signal(numbers[i], SIG_IGN) != SIG_IGN)
+			signal(numbers[i], end_by_signal);
 }
 
 static enum cli_status run_command(const struct cli_command *command, int argc, char **argv)
@@ -86,6 +105,7 @@ static enum cli_status dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	rk_on_out_of_memory(out_of_memory);
+	clean_up_on_early_end();
 	// A file-size limit should fail the write, as a full disk does, so that we can clean up.
 	signal(SIGXFSZ, SIG_IGN);
 	// Scratch arenas come and go with each function. Handing their pages back to the kernel

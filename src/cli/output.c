@@ -1,5 +1,6 @@
 // Messages, progress and output files.
 #include "cli/cli.h"
+#include "profile/pack.h"
 #include "report/words.h"
 
 #include <stdarg.h>
@@ -51,11 +52,20 @@ rk_progress *cli_progress(void)
 	return isatty(STDERR_FILENO) ? show_progress : NULL;
 }
 
+static bool stat_folder(const char *path, struct stat *out)
+{
+	RK_SCRATCH scratch = {0};
+	return stat(rk_format(&scratch, "%.*s.", (int)(rk_path_base(path) - path), path), out) == 0;
+}
+
 static bool is_same_file(const char *a, const char *b)
 {
 	struct stat x, y;
+	if (rk_is_standard_output(a) || rk_is_standard_output(b))
+		return rk_is_standard_output(a) && rk_is_standard_output(b);
 	if (stat(a, &x) != 0 || stat(b, &y) != 0)
-		return strcmp(a, b) == 0;
+		return strcmp(rk_path_base(a), rk_path_base(b)) == 0 && stat_folder(a, &x) &&
+		       stat_folder(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 	return S_ISREG(x.st_mode) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
@@ -69,15 +79,18 @@ struct rk_error *cli_open_output(const struct cli_args *args, enum cli_flag flag
 	const char *path = cli_value(args, flag);
 	if (!path)
 		return NULL;
+	// As a list of inputs, "-" is standard input.
 	for (size_t i = 0; i < RK_LENGTH(files); i++)
 		if (files[i] != flag && cli_value(args, files[i]) &&
+		    !(files[i] == FLAG_INPUT_FILES && rk_is_standard_output(path)) &&
 		    is_same_file(path, cli_value(args, files[i])))
 			cli_usage_error(args,
 					"'%s' is given for two things, and would be overwritten",
 					path);
 	// Only a profile may replace a profile, as when one is brought up to date in place.
 	rk_each (operand, &args->operands)
-		if (flag != FLAG_OUTPUT && strcmp(path, "-") != 0 && is_same_file(path, *operand))
+		if (!rk_is_standard_output(path) && is_same_file(path, *operand) &&
+		    (flag != FLAG_OUTPUT || args->command == &cli_pack || rk_is_pack(path)))
 			cli_usage_error(args, "'%s' is an input, and would be overwritten", path);
 	return rk_output_open(path, out);
 }

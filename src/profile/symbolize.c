@@ -20,6 +20,17 @@ struct symbolizer {
 	struct rk_location outside;
 };
 
+// perf gives a library's full name, "libz.so.1.3", and adds a remark if the file was replaced.
+static struct rk_str plain_name(const char *path)
+{
+	struct rk_str name = rk_str(rk_path_base(path));
+	const char *version = strstr(name.data, ".so.");
+	if (version)
+		return rk_str_head(name, (size_t)(version - name.data) + strlen(".so"));
+	return rk_str_ends(name, " (deleted)") ? rk_str_head(name, name.len - strlen(" (deleted)"))
+					       : name;
+}
+
 // The mapped file with the binary's name. A program that was renamed since is the busiest file that
 // is no library; if that is wrong, the profile will not fit.
 static uint32_t find_file(const struct symbolizer *s)
@@ -32,7 +43,7 @@ static uint32_t find_file(const struct symbolizer *s)
 	bool best_is_named = false;
 	for (uint32_t name = 0; name < names->text.len; name++) {
 		const char *path = names->text.data[name], *base = rk_path_base(path);
-		bool named = strcmp(base, rk_path_base(s->binary->elf.path)) == 0;
+		bool named = rk_str_equal(plain_name(path), plain_name(s->binary->elf.path));
 		if (weight[name] <= 0 || *path != '/' || path[1] == '/' ||
 		    (!named && strstr(base, ".so")))
 			continue;
