@@ -5,12 +5,13 @@
 #define FULL_TRUST 0.025 // the confidence from which an estimate overrules guesses
 #define SURE_SHARE 0.6	 // the same for the share of a branch
 #define SHARE_POWER 1.0
-#define NEW_CASE_SHARE 0.2   // of the average case of a switch, for one without evidence
-#define COLD_ESCAPE 0.01     // the chance that a block known to be cold runs after all
-#define COLD_CALL_ESCAPE 0.1 // the same for a call of a function that never ran
-#define EVER_FACTOR 2.4	     // an edge is this much likelier to be taken ever than in one run
-#define LEAST_REACH 1.0	     // for a block that would run once
-#define HEAT_POWER 0.2	     // missing a hotter block costs more, so it needs less reach
+#define OLD_CODE_ODDS 1.0
+#define NEW_CASE_SHARE 0.2    // of the average case of a switch, for one without evidence
+#define COLD_ESCAPE 0.01      // the chance that a block known to be cold runs after all
+#define COLD_CALL_ESCAPE 0.15 // the same for a call of a function that never ran
+#define EVER_FACTOR 2.4	      // an edge is this much likelier to be taken ever than in one run
+#define LEAST_REACH 0.75      // for a block that would run once
+#define HEAT_POWER 0.2	      // missing a hotter block costs more, so it needs less reach
 
 double rk_trust(double confidence)
 {
@@ -58,6 +59,19 @@ static double count_behind(const struct rk_odds *odds, uint32_t e)
 	bool only_way = rk_group_size(&body->incoming, next) == 1 &&
 			rk_group_size(&body->incoming, to) == 1;
 	return only_way && rk_is_anchor(estimate) ? estimate->count : -1;
+}
+
+// A test that was added to old code mostly guards a special case, so the way that leads straight on
+// into old code is the likelier.
+static void favour_old_code(struct rk_odds *odds, uint32_t b)
+{
+	rk_each_edge (e, odds->body, b) {
+		const struct rk_estimate *target =
+			&odds->evidence
+				 ->block[rk_body_skip_empty(odds->body, odds->body->edges[e].to)];
+		if (target->count > 0)
+			odds->probability[e] *= (float)exp(OLD_CODE_ODDS * target->floor);
+	}
 }
 
 // The counts around a branch say more than a prediction.
@@ -112,6 +126,8 @@ static void choose_probabilities(struct rk_odds *odds, const struct rk_predictor
 		if (estimate->count <= 0)
 			chance *= 1 - (1 - COLD_ESCAPE) * rk_trust(estimate->ceiling);
 		escape[b] = (float)fmax(chance, COLD_ESCAPE * COLD_ESCAPE);
+		if (rk_block_forks(body, b))
+			favour_old_code(odds, b);
 		rescale(odds, b, before);
 		if (rk_block_forks(body, b))
 			adopt_neighbours(odds, b);

@@ -10,7 +10,7 @@
 #define DOOMED_ODDS 8.0	  // against a dead end
 
 #define EQUAL_ODDS 0.3 // against two values being equal
-#define LEARNING_RATE 0.07
+#define LEARNING_RATE 0.05
 #define LEAST_TAUGHT 0.5 // the confidence of a share that is learned from
 #define MAX_LEARNED_ODDS 4.0
 

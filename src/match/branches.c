@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define EQUALITY_HINT 0.5 // the same test for equality
+#define EQUALITY_HINT 1.0 // the same test for equality
 #define ORDER_HINT 0.25	  // the same comparison, whose operands may have been swapped
 #define MATE_HINT 0.25
 #define CLEAR_HINT 0.6 // this much leaves no doubt

@@ -7,7 +7,7 @@
 #include <math.h>
 
 #define HALF_SURE 3.0 // the vote weight that gives a confidence of one half
-#define QUALITY_POWER 0.5
+#define QUALITY_POWER 0.3
 #define ZERO_QUALITY_POWER 2.0
 #define SPARSE_ZERO 0.3
 #define SHAPE_SURE 0.6	 // of a share that was seen under another caller

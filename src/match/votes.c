@@ -12,11 +12,11 @@
 #define COPY_FLOOR 0.02
 #define COPY_CEILING 0.6
 #define MERGED_WEIGHT 0.6
-#define UNMATED_WEIGHT 0.6   // the same operation at the same place, but in another block
+#define UNMATED_WEIGHT 0.35  // the same operation at the same place, but in another block
 #define AMBIGUOUS_WEIGHT 0.3 // and only order says which of several
-#define LINE_WEIGHT 0.4
+#define LINE_WEIGHT 0.8
 #define CODE_WEIGHT 0.4
-#define NEARBY_WEIGHT 0.15  // some other instruction of the line
+#define NEARBY_WEIGHT 0.075 // some other instruction of the line
 #define EDITED_WEIGHT 0.7   // the line is not quite the same
 #define ISOLATED_WEIGHT 0.6 // no neighbouring block agrees
 #define STRAY_WEIGHT 0.25
