@@ -44,8 +44,16 @@ PARTS = {
     ),
     "real-time": Part("real speedup, with its spread", realtime.measure_real_time, ["gcc"], ["real-time"], 81),
 }
+# Scripts that measure the other consumers of profiles, and print tables of their own.
+SCRIPTS: dict[str, Sequence[Sequence[str]]] = {
+    "layout": [["layout"]],
+    "compilers": [["compilers", "clang-19"], ["compilers", "gcc"]],
+}
+SCRIPT_PAIRS = ["lua", "sqlite", "ninja"]
 STEPS = {
-    "all": "build, every part, then report (the default)",
+    "all": "build, every part, report, layout and compilers (the default)",
+    "layout": f"Propeller and link order, from fresh, carried and stale profiles [{' '.join(SCRIPT_PAIRS)}]",
+    "compilers": f"clang and gcc, from fresh, carried and stale profiles [{' '.join(SCRIPT_PAIRS)}]",
     "build": "install missing packages, then build and profile the pairs",
     "report": "print every table, and save them with the chart",
     "docs": "refresh the tables and the chart of docs/benchmarks.md",
@@ -86,6 +94,11 @@ def build(names: Sequence[str]) -> None:
     run([BENCH / "build", *pairs], capture=False)
 
 
+def run_scripts(step: str, names: Sequence[str]) -> None:
+    for script, *words in SCRIPTS[step]:
+        run([BENCH / script, *words, *corpus.expand(names or SCRIPT_PAIRS)], capture=False)
+
+
 def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
@@ -114,6 +127,10 @@ def dispatch(arguments: argparse.Namespace) -> bool:
         build([])
         succeeded = all([run_part(name, [], arguments.rounds) for name in PARTS])
         report.write_report()
+        for step in SCRIPTS:
+            run_scripts(step, [])
+    elif arguments.part in SCRIPTS:
+        run_scripts(arguments.part, arguments.names)
     elif arguments.part == "build":
         build(arguments.names)
     elif arguments.part == "report":
