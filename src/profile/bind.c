@@ -64,9 +64,12 @@ static bool bind_within(const struct binding *b, uint32_t f, uint32_t from, uint
 	const struct rk_body *body = b->flow->binary->bodies[f];
 	struct rk_counts *counts = b->flow->counts[f];
 	const struct rk_insn *source = &body->insns[from];
-	uint32_t to = rk_body_insn_at(body, to_offset), block = source->block;
+	uint32_t to = rk_bolt_insn_at(b->flow->binary, f, to_offset), block = source->block;
 	if (to == RK_NONE)
 		return false;
+	// From a prefix to the rest of its instruction.
+	if (to == from && to_offset != source->offset)
+		return true;
 	bool ends_block =
 		source >= rk_body_last_real_insn(body, block) || source->kind == RK_INSN_CALL;
 	if (ends_block && is_leader(body, to) &&
@@ -93,7 +96,7 @@ static enum verdict bind_record(const struct binding *b, struct rk_arena *arena,
 	const struct rk_binary *binary = b->flow->binary;
 	const struct rk_body *body = binary->bodies[f];
 	struct rk_spot to = resolve(b, &record->to);
-	uint32_t from = rk_body_insn_at(body, resolve(b, &record->from).offset);
+	uint32_t from = rk_bolt_insn_at(binary, f, resolve(b, &record->from).offset);
 	if (from == RK_NONE)
 		return MISFITS;
 	const struct rk_insn *insn = &body->insns[from];

@@ -35,6 +35,30 @@ bool rk_bolt_has_edge(const struct rk_body *body, const struct rk_edge *edge)
 	}
 }
 
+static bool has_lone_prefix(const struct rk_binary *binary, struct rk_spot spot)
+{
+	uint64_t address = rk_binary_function(binary, spot.function)->address + spot.offset;
+	return binary->elf.isa->has_lone_prefix(rk_elf_bytes_at(&binary->elf, address));
+}
+
+struct rk_spot rk_bolt_spot(const struct rk_binary *binary, uint32_t function, uint32_t insn)
+{
+	const struct rk_insn *own = &binary->bodies[function]->insns[insn];
+	struct rk_spot spot = rk_binary_spot(binary, function, own->offset);
+	spot.offset += own->kind < RK_INSN_CALL && has_lone_prefix(binary, spot);
+	return spot;
+}
+
+uint32_t rk_bolt_insn_at(const struct rk_binary *binary, uint32_t function, uint32_t offset)
+{
+	const struct rk_body *body = binary->bodies[function];
+	uint32_t insn = rk_body_insn_at(body, offset);
+	if (insn != RK_NONE || (insn = rk_body_insn_at(body, offset - 1)) == RK_NONE)
+		return insn;
+	return has_lone_prefix(binary, rk_binary_spot(binary, function, offset - 1)) ? insn
+										     : RK_NONE;
+}
+
 static bool starts_bolt_block(const struct rk_body *body, uint32_t b)
 {
 	if (!b || body->blocks[b].flags & RK_BLOCK_PAD)

@@ -36,3 +36,9 @@ static inline struct rk_spot rk_location_in_body(const struct rk_binary *binary,
 // Whether BOLT's graph is certain to have the edge too. One record on any other edge makes it throw
 // away the whole function.
 bool rk_bolt_has_edge(const struct rk_body *body, const struct rk_edge *edge);
+
+// To BOLT, x86's lock prefix is an instruction, and glibc even jumps over it. The first gives the
+// place of an instruction as BOLT has it, behind the prefix. The second takes either place, and
+// gives RK_NONE for any other.
+struct rk_spot rk_bolt_spot(const struct rk_binary *binary, uint32_t function, uint32_t insn);
+uint32_t rk_bolt_insn_at(const struct rk_binary *binary, uint32_t function, uint32_t offset);

@@ -52,7 +52,9 @@ static void project_function(struct projection *p, uint32_t f, const struct rk_c
 		rk_each_edge (e, body, b)
 			if (counts->edge[e] && rk_bolt_has_edge(body, &body->edges[e]))
 				add_record(
-					p, spot_of(p, f, body->blocks[b + 1].first_insn - 1),
+					p,
+					rk_bolt_spot(p->binary, f,
+						     body->blocks[b + 1].first_insn - 1),
 					spot_of(p, f, body->blocks[body->edges[e].to].first_insn),
 					counts->edge[e]);
 	}

@@ -178,7 +178,7 @@ static void fall_through(struct symbolizer *s, uint32_t f, uint32_t b, uint64_t 
 	const struct rk_edge *edge = falling_edge(body, b);
 	const struct rk_insn *last = rk_block_last(body, b);
 	if (edge && rk_bolt_has_edge(body, edge))
-		add(s, rk_binary_spot(s->binary, f, last->offset),
+		add(s, rk_bolt_spot(s->binary, f, (uint32_t)(last - body->insns)),
 		    rk_binary_spot(s->binary, f, last[1].offset), count, 0);
 }
 

@@ -68,6 +68,9 @@ struct rk_isa {
 	// Returns false if the indirect jump at `index` does not read a table.
 	bool (*find_table)(const struct rk_listing *listing, uint32_t index,
 			   struct rk_table_shape *out);
+	// Whether the code starts with a one-byte prefix that BOLT takes for an instruction of its
+	// own.
+	bool (*has_lone_prefix)(struct rk_str code);
 };
 
 // NULL for an architecture that we do not know.

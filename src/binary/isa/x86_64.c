@@ -164,10 +164,15 @@ static bool decode(struct rk_str code, uint64_t address, struct rk_decoded *out)
 	return true;
 }
 
+static bool has_lock_prefix(struct rk_str code)
+{
+	return rk_str_starts(code, "\xf0");
+}
+
 const struct rk_isa *rk_isa_find(uint16_t machine)
 {
 	static const struct rk_isa x86_64 = {EM_X86_64, R_X86_64_RELATIVE, decode,
-					     rk_x86_find_table};
+					     rk_x86_find_table, has_lock_prefix};
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (machine != x86_64.machine)
 		return NULL;
