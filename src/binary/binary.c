@@ -106,7 +106,7 @@ static struct rk_error *index_units(struct rk_binary *binary, const uint32_t *fu
 static struct rk_debug_reader debug_reader(struct rk_binary *binary, struct rk_worker *worker)
 {
 	return (struct rk_debug_reader){&binary->units, worker, &binary->origins[worker->index],
-					&worker->arena, binary->exact_scopes};
+					&worker->arena, false};
 }
 
 static void load_body(void *context, struct rk_worker *worker, uint32_t item)

@@ -21,7 +21,6 @@ struct rk_binary {
 	// so they outlast the binary.
 	struct rk_body **bodies;
 	bool *loaded;
-	bool exact_scopes; // as in struct rk_debug_reader; set it before the first load
 };
 
 // Close the binary after a failure too.

@@ -8,6 +8,7 @@
 
 // Costs for each unit of flow, where 1 is that of leaving an estimate of full confidence.
 #define UNWIND_COST 3.0	 // leaving in a call, by an exception or longjmp
+#define CAUGHT_COST 0.05 // the same, in a function that caught some
 #define LANDING_COST 1.0 // arriving at a landing pad
 #define DEAD_END_COST 2.0
 #define PHANTOM_COST 4.0
@@ -24,7 +25,8 @@ enum {
 struct network {
 	struct rk_arc *arcs;
 	uint32_t num_arcs;
-	double unit; // counts in one unit of flow
+	double unit;  // counts in one unit of flow
+	bool catches; // what arrives at its landing pads must have left from its calls
 };
 
 static uint32_t way_in(uint32_t block)
@@ -78,7 +80,7 @@ static void add_outside_arcs(struct network *n, const struct rk_body *body,
 			targets->block[b].floor > 0 && targets->block[b].count > 0 ? 0
 										   : DEAD_END_COST);
 	else if (flags & RK_BLOCK_CALLS && targets->block[b].count > 0)
-		add_arc(n, way_out(b), OUTSIDE, unknown, UNWIND_COST);
+		add_arc(n, way_out(b), OUTSIDE, unknown, n->catches ? CAUGHT_COST : UNWIND_COST);
 }
 
 static uint64_t count_of(const struct network *n, uint32_t arc)
@@ -94,7 +96,9 @@ void rk_balance(const struct rk_body *body, const struct rk_targets *targets, st
 	RK_SCRATCH scratch = {0};
 	struct network n = {rk_arena_array(&scratch, struct rk_arc,
 					   3 * (size_t)body->num_blocks + body->num_edges + 1),
-			    0, choose_unit(body, targets)};
+			    0, choose_unit(body, targets), false};
+	for (uint32_t b = 0; b < body->num_blocks; b++)
+		n.catches |= body->blocks[b].flags & RK_BLOCK_PAD && targets->block[b].count > 0;
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		add_arc(&n, way_in(b), way_out(b), targets->block[b], 0);
 	for (uint32_t e = 0; e < body->num_edges; e++) {

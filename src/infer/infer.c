@@ -10,6 +10,9 @@
 #include <math.h>
 
 #define GUESS_CONFIDENCE 0.02 // of a count that was only spread
+// Between two blocks this sure of their counts, a guess only breaks ties.
+#define PINNING_CONFIDENCE 0.3
+#define TIE_CONFIDENCE 0.001
 #define SHARE_CONFIDENCE 0.4  // of an edge whose probability was carried, at most
 #define SHARE_UNANCHORED 0.15 // what is left of that if its block has no estimate
 #define WARM_CONFIDENCE 0.2   // a block this sure to have run gets a count of at least 1
@@ -97,7 +100,10 @@ static void set_targets(struct inference *in)
 		if (!rk_is_anchor(&estimate))
 			confidence *= SHARE_UNANCHORED;
 		rk_each_edge (e, in->odds.body, b) {
-			float sure = (float)(GUESS_CONFIDENCE +
+			bool pinned = evidence->block[in->odds.body->edges[e].to].floor >
+					      PINNING_CONFIDENCE &&
+				      estimate.floor > PINNING_CONFIDENCE;
+			float sure = (float)((pinned ? TIE_CONFIDENCE : GUESS_CONFIDENCE) +
 					     (evidence->share[e] < 0 ? 0 : confidence));
 			in->edge_targets[e] = (struct rk_estimate){
 				in->spread[b] * in->odds.probability[e], sure, sure};

@@ -58,7 +58,7 @@ static void vote_on_cases(struct rk_pairing *p, uint32_t old_block, uint32_t new
 		uint32_t target = rk_side_target(&p->new, e),
 			 mate = target == RK_NONE ? RK_NONE : p->new.mate[target];
 		if (mate != RK_NONE && rk_map_get(&by_target, mate) != RK_NONE)
-			add_vote(p, rk_map_get(&by_target, mate), e, confidence / 2);
+			add_vote(p, rk_map_get(&by_target, mate), e, confidence);
 	}
 }
 

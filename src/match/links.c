@@ -109,11 +109,44 @@ static bool may_have_moved(const struct rk_line_side *side, const struct rk_body
 	return amid > rk_group_size(&callee->in_scope, 0) / 4;
 }
 
-static double least_quality(enum rk_link_kind kind)
+// Whether the old function calls functions of its program, and the new one calls none of them.
+static bool calls_others(struct rk_arena *arena, const struct rk_match *match,
+			 const struct rk_body *old, const struct rk_body *new)
 {
-	return kind == RK_LINK_OTHER_CALLEE || kind == RK_LINK_HEIR ? LEAST_FOR_OTHERS
-	       : kind == RK_LINK_MOVED_CODE			    ? LEAST_FOR_MOVED_CODE
-								    : LEAST_FOR_NAMESAKES;
+	struct rk_map keys = {0};
+	for (uint32_t s = 1; s < old->num_scopes; s++)
+		rk_map_number(arena, &keys, old->scopes[s].key);
+	for (uint32_t i = 0; i < old->num_insns; i++)
+		if (old->insns[i].callee != RK_NONE &&
+		    !match->old->functions[old->insns[i].callee].is_fragment)
+			rk_map_number(arena, &keys, old->insns[i].detail);
+	for (uint32_t s = 1; s < new->num_scopes; s++)
+		if (rk_map_get(&keys, new->scopes[s].key) != RK_NONE)
+			return false;
+	for (uint32_t i = 0; i < new->num_insns; i++)
+		if (new->insns[i].callee != RK_NONE &&
+		    rk_map_get(&keys, new->insns[i].detail) != RK_NONE)
+			return false;
+	return keys.len > 0;
+}
+
+static bool is_good_enough(struct rk_arena *arena, const struct rk_match *match,
+			   const struct rk_link *link)
+{
+	if (link->quality >= LEAST_FOR_OTHERS || link->kind == RK_LINK_OTHER_CALLEE ||
+	    link->kind == RK_LINK_HEIR)
+		return link->quality >= LEAST_FOR_OTHERS;
+	if (link->kind == RK_LINK_MOVED_CODE)
+		return link->quality >= LEAST_FOR_MOVED_CODE;
+	if (link->quality < LEAST_FOR_NAMESAKES)
+		return false;
+	// Any two functions align a little, as the `main` of two programs do.
+	bool by_source = false;
+	rk_each (voter, &link->votes.voters)
+		by_source |= rk_low(*voter) == RK_FROM_SOURCE;
+	return by_source || link->kind != RK_LINK_PARTNERS ||
+	       !calls_others(arena, match, match->old->functions[link->ends.old_function].body,
+			     match->new->bodies[link->ends.new_function]);
 }
 
 static void align_link(const struct rk_match *match, struct rk_arena *scratch, struct rk_link *link)
@@ -151,7 +184,7 @@ static void explore_link(void *context, struct rk_worker *worker, uint32_t item)
 	struct rk_link *link = &wave->match->links.data[wave->links[item]];
 	RK_SCRATCH scratch = {0};
 	align_link(wave->match, &scratch, link);
-	link->accepted = link->quality >= least_quality(link->kind);
+	link->accepted = is_good_enough(&scratch, wave->match, link);
 	// Of an opaque function only the entry count is known, and its zeros mean nothing.
 	if (!link->accepted ||
 	    wave->match->old->functions[link->ends.old_function].counts->opaque) {

@@ -135,6 +135,26 @@ class DerivedEdges(SharedCase):
                          {"hit": 334, "miss": 666})
 
 
+class CaughtInALoop(SharedCase):
+    def test_exceptions_do_not_leave_through_the_loops_exit(self):
+        source = """
+            volatile int sink;
+            extern "C" void risky(int i) { if (i % 10 == 0) throw i; }
+            extern "C" void caught() { sink++; }
+            extern "C" void done() { sink--; }
+            int main() {
+                for (int i = 0; i < 1000; i++)
+                    try { risky(i); } catch (int) { caught(); }
+                done();
+            }"""
+        old = Release(self.dir, {"a.cc": source}, "g++", ["-O0", "-g"])
+        rekindle("carry", old.profile(), *carry_flags(old, old), "-o", self.dir / "out")
+        carried = read_fdata(self.dir / "out")
+        calls = calls_from(carried, "main")
+        self.assertEqual((calls["risky"], calls["caught"], calls["done"]), (1000, 100, 1))
+        self.assertEqual(carried["[unknown]", 0, "main", 0], 1)
+
+
 def cxx_release(space, parameter):
     return {
         "app.h": 'extern "C" {\n' + edits.HEADER + "}\n",

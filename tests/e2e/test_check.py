@@ -94,6 +94,16 @@ class Check(Case):
         self.assertIn("--min-carried is 50%", done.stderr)
         self.assertRegex(done.stdout, r"Costliest losses\n +\d+\.\d\d%  collatz \(no match\)")
 
+    def test_a_main_that_calls_other_functions_is_no_match_without_sources(self):
+        busy = ("volatile int sink; __attribute__((noipa)) void {0}(int i) {{ sink = i {1} 3; }}\n"
+                "int main(void) {{ for (int i = 0; i < 900; i++) {{ {2} }} return 0; }}\n")
+        old = Release(self.dir / "old", {"a.c": busy.format(
+            "step", "*", "if (i % 3) sink += i; else if (i % 7) sink ^= 5; else step(i); sink /= i + 1;")})
+        new = Release(self.dir / "new", {"b.c": busy.format(
+            "other", "|", "while (sink > 40) other(sink >> 1); if (sink < 0) return sink;")})
+        done = rekindle("check", old.profile(), "--old", old.binary, "--new", new.binary, "--json", "-")
+        self.assertLess(json.loads(done.stdout)["carried_percent"], 5)
+
     def test_text_and_topn(self):
         done = rekindle("check", *self.inputs(self.unrelated), "--topn", "1", cwd=self.dir)
         self.assertIn("   0.0%  fits the new build as it is\n", done.stdout)
