@@ -20,8 +20,8 @@ void *rk_vec_grow(struct rk_arena *arena, const void *data, uint32_t *cap, size_
 	do { \
 		__typeof__(*(vec)->data) rk_pushed_ = __VA_ARGS__; \
 		if ((vec)->len == (vec)->cap) \
-			(vec)->data = \
-				rk_vec_grow(arena, (vec)->data, &(vec)->cap, sizeof(rk_pushed_)); \
+			(vec)->data = rk_vec_grow(arena, (vec)->data, &(vec)->cap, \
+						  sizeof(*(vec)->data)); \
 		(vec)->data[(vec)->len++] = rk_pushed_; \
 	} while (0)
 

@@ -43,6 +43,7 @@ static void out_of_memory(void)
 
 static void end_by_signal(int number)
 {
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only calls unlink
 	rk_output_abandon_all();
 	signal(number, SIG_DFL);
 	raise(number);

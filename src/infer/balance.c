@@ -17,8 +17,9 @@
 #define RESERVE_COST 3.0 // at least 1
 #define SLACK_SHARE 0.15 // of an estimate; moving it this far is cheap
 
+#define COST_UNITS 4096.0F
+
 enum {
-	COST_UNITS = 4096,
 	OUTSIDE = 0
 };
 

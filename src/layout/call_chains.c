@@ -44,7 +44,7 @@ static uint32_t *find_main_callers(struct rk_arena *arena, const struct rk_graph
 static bool may_merge(const struct cluster *a, const struct cluster *b)
 {
 	double size = a->size + b->size, densest = RK_MAX(a->heat / a->size, b->heat / b->size);
-	return a != b && size <= MAX_CLUSTER_BYTES &&
+	return a != b && size <= (double)MAX_CLUSTER_BYTES &&
 	       (a->heat + b->heat) / size * MAX_DILUTION >= densest;
 }
 

@@ -18,13 +18,13 @@
 #define SAME_WAY_BONUS 0.15 // for successors on the same side of one test
 #define LEAST_ALONE 0.25    // likeness, for a pair that no neighbour vouches for
 #define LEAST_VOUCHED 0.08
+#define PRIORITY_UNITS 65536.0F
 
 enum {
 	FEATURES_PER_TOKEN = 6,
 	MAX_HOLDERS = 16,   // a feature of more old blocks than this proposes no pairs
 	MAX_CANDIDATES = 4, // proposed for each new block by features
 	MAX_NEIGHBOURS = 4, // on each side, to try all their pairs
-	PRIORITY_UNITS = 1 << 16,
 };
 
 struct candidate {

@@ -307,7 +307,7 @@ static void add_sample(struct reader *r, const struct block *block, struct rk_lo
 {
 	const char *event = r->records->event;
 	bool divided = event && (strstr(event, "cycles") || strstr(event, "instructions"));
-	double samples = (double)block->events / EVENTS_PER_SAMPLE *
+	double samples = (double)block->events / (double)EVENTS_PER_SAMPLE *
 			 (double)(divided ? RK_MAX(block->insns, 1) : 1);
 	if (block->events)
 		rk_push(r->arena, &r->records->list,

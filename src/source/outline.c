@@ -89,7 +89,9 @@ static void take_outer_token(struct state *s, struct rk_str token, uint32_t line
 	struct rk_definition word = s->word;
 	s->word = (struct rk_definition){0};
 	char c = *token.data;
-	if (c == ';') {
+	bool is_label = rk_str_is(token, "public") || rk_str_is(token, "private") ||
+			rk_str_is(token, "protected");
+	if (c == ';' || (is_label && !s->parentheses)) {
 		*s = (struct state){0};
 	} else if (c == '(' ||
 		   (c == '{' && (s->parentheses || s->assigns || (s->settled && word.first)))) {
@@ -108,9 +110,6 @@ static void take_outer_token(struct state *s, struct rk_str token, uint32_t line
 		*s = (struct state){.is_namespace = c == 'n'};
 	} else if (rk_str_is(token, ":")) {
 		s->settled = s->candidate.first;
-	} else if (rk_str_is(token, "public") || rk_str_is(token, "private") ||
-		   rk_str_is(token, "protected")) {
-		*s = (struct state){0};
 	} else if (c == '=' || c == '>') {
 		s->assigns = c == '=' && !s->settled;
 	} else if (is_word_byte(c) && !is_keyword(token) &&

@@ -134,13 +134,21 @@ class Check(Case):
         self.assertEqual(self.check(new)["sources"],
                          {"old": nothing, "new": {"missing": [str(self.dir / "main.h")], "changed": []}})
 
-    def run_recipe(self, new, status):
-        recipe = re.search(r"## In CI.*?```sh\n(.*?)```", (ROOT / "docs/check.md").read_text(), re.S)[1]
+    def run_first_script(self, page, new, status):
+        recipe = re.search(r"```sh\n(.*?)```", page, re.S)[1]
         shutil.copy(self.profile, self.dir / "old.fdata")
         shutil.copytree(self.old.src, self.dir / "old")
         shutil.copytree(new.src, self.dir / "new")
         path = os.pathsep.join([os.path.dirname(REKINDLE), os.path.dirname(BOLTS[-1]), os.environ["PATH"]])
-        run("sh", "-c", recipe, cwd=self.dir, env={**os.environ, "PATH": path}, status=status)
+        run("sh", "-ec", recipe, cwd=self.dir, env={**os.environ, "PATH": path}, status=status)
+
+    def test_bolt_recipe_in_the_manual(self):
+        self.run_first_script((ROOT / "docs/carry.md").read_text(), self.edited, 0)
+        self.assertEqual(run(self.dir / "app.bolt").stdout, run(self.edited.binary).stdout)
+        self.assert_bolt_accepts(self.edited.binary, self.dir / "new.fdata")
+
+    def run_recipe(self, new, status):
+        self.run_first_script((ROOT / "docs/check.md").read_text().partition("## In CI")[2], new, status)
         self.assertIn("</html>", (self.dir / "report.html").read_text())
 
     def test_recipe_optimizes(self):

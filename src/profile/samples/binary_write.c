@@ -126,7 +126,8 @@ static struct rk_str render(struct writer *w, void (*write)(struct writer *w), b
 		if (compress(packed, &packed_size, (const Bytef *)data, size) != Z_OK)
 			rk_must(NULL);
 		uint64_t plain_size = size;
-		rewind(w->out);
+		if (fseek(w->out, 0, SEEK_SET) != 0)
+			rk_must(NULL);
 		put(w, plain_size);
 		put(w, packed_size);
 		fwrite(packed, 1, packed_size, w->out);
