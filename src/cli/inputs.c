@@ -24,7 +24,13 @@ static enum rk_stage stage_named(const struct cli_args *args, const char *name)
 	cli_usage_error(args, "no stage '%s'; --list-stages prints them", name);
 }
 
-// A pipe cannot be looked into beforehand, so without --old it is taken for a pack.
+static bool is_missing(const char *path)
+{
+	return strcmp(path, "-") != 0 && access(path, R_OK) != 0;
+}
+
+// A pipe cannot be looked into beforehand, so without --old it is taken for a pack. So is a missing
+// file, where a pack would do: reading it then says what is wrong.
 static bool takes_pack(const struct cli_args *args)
 {
 	const char *pack = NULL;
@@ -34,17 +40,19 @@ static bool takes_pack(const struct cli_args *args)
 		if (rk_is_pack(*operand) || (is_stream && !cli_value(args, FLAG_OLD)))
 			pack = *operand;
 	}
+	const char *first = args->operands.data[0];
+	bool names_old = cli_value(args, FLAG_OLD) || cli_value(args, FLAG_OLD_SRC) ||
+			 cli_value(args, FLAG_OLD_DEBUG) || cli_value(args, FLAG_OLD_REV);
+	if (!pack && !names_old && is_missing(first))
+		return true;
 	if (!pack && !cli_value(args, FLAG_OLD))
-		cli_usage_error(args, "--old BIN is required, since %s %s", args->operands.data[0],
-				rk_is_file(args->operands.data[0]) ? "is not a pack"
-								   : "does not exist as a pack");
+		cli_usage_error(args, "--old BIN is required, since %s is not a pack", first);
 	if (!pack)
 		return false;
 	if (args->operands.len > 1)
 		cli_usage_error(args, "without --old, give one pack alone; carry each input, then "
 				      "merge the results");
-	if (cli_value(args, FLAG_OLD) || cli_value(args, FLAG_OLD_SRC) ||
-	    cli_value(args, FLAG_OLD_DEBUG) || cli_value(args, FLAG_OLD_REV))
+	if (names_old)
 		cli_usage_error(args,
 				"%s is a pack, which holds the old build; leave out --old, "
 				"--old-src, --old-debug and --old-rev",
@@ -153,14 +161,23 @@ struct rk_error *cli_open_first(const struct cli_args *args, struct rk_carry_inp
 				struct cli_first *out)
 {
 	*out = (struct cli_first){{.path = inputs->profiles[0]}, inputs->min_fit_percent};
-	if (!inputs->old_binary ||
-	    (inputs->num_profiles > 1 && !cli_is_samples_file(inputs->profiles[0])))
+	if (!inputs->old_binary)
 		return NULL;
 	if (!inputs->new_sources && !rk_is_file(inputs->profiles[0]))
 		cli_required(args, FLAG_NEW);
+	if (inputs->num_profiles > 1 && !is_missing(inputs->profiles[0]) &&
+	    !cli_is_samples_file(inputs->profiles[0]))
+		return NULL;
 	inputs->bind = bind_first;
 	inputs->bind_context = out;
-	return rk_profile_open(inputs->profiles[0], &out->file);
+	RK_TRY(rk_profile_open(inputs->profiles[0], &out->file));
+	if (inputs->new_binary || !inputs->new_sources || cli_wants_samples(args) ||
+	    out->file.format != RK_FORMAT_FDATA)
+		return NULL;
+	// Before --new is asked for: this may be a compiler's profile that is empty or damaged.
+	RK_SCRATCH scratch = {0};
+	struct rk_records records;
+	return rk_profile_records(&scratch, &out->file, &records);
 }
 
 static const char *name_some(struct rk_arena *arena, const char *const *names, uint32_t count)

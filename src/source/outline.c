@@ -3,6 +3,8 @@
 // brace twice.
 #include "source/outline.h"
 
+#include <stdio.h>
+
 static bool is_word_byte(char c)
 {
 	return (unsigned)((c | 0x20) - 'a') < 26 || (c >= '0' && c <= '9') || c == '_' || c & 0x80;
@@ -25,29 +27,62 @@ static size_t token_length(struct rk_str text)
 	return len;
 }
 
-// Blanks the comments of one line. Returns whether it ends inside one.
-static bool blank_comments(char *line, size_t len, bool inside)
+enum {
+	MAX_DELIMITER = 16 // of a raw string, by the C++ standard
+};
+
+// What ends the comment or raw string that the text is in; empty outside of those.
+struct closer {
+	char text[MAX_DELIMITER + sizeof(")\"")];
+};
+
+// If `text` starts a raw string, returns the length of its R"DELIMITER( and sets `closer`.
+static size_t open_raw_string(struct rk_str text, size_t word, struct closer *closer)
+{
+	struct rk_str prefix = rk_str_head(text, word), rest = rk_str_skip(text, word);
+	if (!rk_str_starts(rest, "\"") ||
+	    !(rk_str_is(prefix, "R") || rk_str_is(prefix, "u8R") ||
+	      (word == 2 && prefix.data[1] == 'R' && strchr("LuU", *prefix.data))))
+		return 0;
+	struct rk_str delimiter = rk_str_head(rk_str_skip(rest, 1), MAX_DELIMITER + 1);
+	const char *end = memchr(delimiter.data, '(', delimiter.len);
+	if (!end)
+		return 0;
+	snprintf(closer->text, sizeof(closer->text), ")%.*s\"", (int)(end - delimiter.data),
+		 delimiter.data);
+	return (size_t)(end + 1 - text.data);
+}
+
+// Blanks the comments of one line, and the inside of its raw strings.
+static void blank_comments(char *line, size_t len, struct closer *closer)
 {
 	for (size_t i = 0; i < len;) {
 		struct rk_str rest = {line + i, len - i};
 		size_t step;
-		if (inside) {
-			const char *end = memmem(rest.data, rest.len, "*/", 2);
-			step = end ? (size_t)(end + 2 - rest.data) : rest.len;
-			inside = !end;
+		if (*closer->text) {
+			size_t size = strlen(closer->text);
+			const char *end = memmem(rest.data, rest.len, closer->text, size);
+			step = end ? (size_t)(end + size - rest.data) : rest.len;
+			if (end)
+				*closer->text = 0;
 		} else if (*rest.data == '/' && rk_str_starts(rest, "/*")) {
 			step = 2;
-			inside = true;
+			*closer = (struct closer){"*/"};
 		} else if (*rest.data == '/' && rk_str_starts(rest, "//")) {
 			step = rest.len;
 		} else {
-			i += token_length(rest);
-			continue;
+			size_t word = token_length(rest);
+			size_t opening = rest.data[word - 1] == 'R'
+						 ? open_raw_string(rest, word, closer)
+						 : 0;
+			step = opening ? opening - word : 0;
+			i += word;
+			if (!step)
+				continue;
 		}
 		memset(line + i, ' ', step);
 		i += step;
 	}
-	return inside;
 }
 
 struct rk_text rk_text_without_comments(struct rk_arena *arena, const struct rk_text *text)
@@ -56,10 +91,10 @@ struct rk_text rk_text_without_comments(struct rk_arena *arena, const struct rk_
 	for (uint32_t i = 0; i < text->num_lines; i++)
 		size += text->lines[i].len + 1;
 	char *bytes = rk_arena_array(arena, char, size), *at = bytes;
-	bool inside = false;
+	struct closer closer = {0};
 	for (uint32_t i = 0; i < text->num_lines; i++) {
 		struct rk_str line = text->lines[i];
-		inside = blank_comments(memcpy(at, line.data, line.len), line.len, inside);
+		blank_comments(memcpy(at, line.data, line.len), line.len, &closer);
 		at += line.len;
 		*at++ = '\n';
 	}

@@ -13,7 +13,7 @@ struct rk_outline {
 	RK_VEC(struct rk_definition) list; // by line
 };
 
-// The same lines and columns, with spaces for comments.
+// The same lines and columns, with spaces for comments and raw strings.
 struct rk_text rk_text_without_comments(struct rk_arena *arena, const struct rk_text *text);
 // `text` must be without comments.
 struct rk_outline rk_outline_find(struct rk_arena *arena, const struct rk_text *text);

@@ -334,6 +334,14 @@ class Cxx(Built):
         counts = read_llvm(self.carry({"a.cc": CXX.replace("add(", "append(")}))
         self.assertEqual(counts["_ZN4shop4Cart6appendEi", "head"], 1000)
 
+    def test_only_the_functions_own_name_is_respelled(self):
+        text = CXX.replace("shop", "twice").replace("Cart", "address_books")
+        self.old = self.profiled("namesakes", {"a.cc": text}, "clang++-22", CLANG, "llvm-sample")
+        text = text.replace("add(", "append(").replace("T twice", "T doubled").replace("::twice", "::doubled")
+        counts = read_text(self.carry({"a.cc": text}))
+        self.assertEqual((counts["_ZN5twice13address_books6appendEi", "head"],
+                          counts["_ZN5twice7doubledIiEET_S1_", "head"]), (1000, 1000))
+
     def test_gcc_finds_its_functions(self):
         release = self.profiled("gcc", {"a.cc": CXX}, "g++", ["-O2", "-g"], "gcc-afdo")
         self.assertEqual(read_afdo(release.prof)["_ZN4shop4CartC2Ei", "head"], 1)

@@ -176,6 +176,25 @@ class Files(Case):
         afdo = (SEEDS / "afdo/nested").read_bytes()
         self.assertIn("version 3", self.refusal(afdo[:4] + b"\3" + afdo[5:]))
 
+    def test_no_part_of_a_binary_file_is_passed_over(self):
+        for name in ("afdo/nested", "sample_binary/extensible"):
+            self.assertIn("joined", self.refusal((SEEDS / name).read_bytes() * 2))
+        raw = self.by_llvm("19", "--binary", text="f:9:1\n 1: 9\ng:5:1\n 1: 5\n").read_bytes()
+        for content in (raw * 2, *(raw[:-cut] for cut in range(1, 12))):
+            self.assertIn("cut short", self.refusal(content))
+
+    def test_a_file_that_cannot_be_read_is_no_usage_error(self):
+        good, new = self.save("good", TEXT), ["--new", "app"]
+        sources = ["--old", "app", "--old-src", self.dir, "--new-src", self.dir]
+        for command in (["carry", "-o", "-"], ["check"]):
+            for inputs, words in ((["absent", *new], "absent: No such file"),
+                                  (["absent", good, *sources], "absent: No such file"),
+                                  ([self.save("empty", ""), *sources], "is empty"),
+                                  ([self.save("wide", TEXT.encode("utf-16")), *sources], "UTF-16")):
+                self.assertIn(words, rekindle(*command, *inputs, status=1, cwd=self.dir).stderr)
+        done = rekindle("explain", self.dir / "absent", *new, "--function", "f", status=1)
+        self.assertIn("No such file", done.stderr)
+
     def test_damage_is_placed(self):
         for text, words in (("f:1:1\n\t1: 5\n", "bad:2: a tab"), ("f:1:1\n  1: 5\n", "bad:2: indent"),
                             ("f:1:1\n 1: 5\n 65536: 1\n", "bad:3: a line offset"),

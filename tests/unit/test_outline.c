@@ -31,6 +31,13 @@ TEST(ignores_braces_that_are_not_code)
 		       "f:3-6 g:7-7");
 }
 
+TEST(ignores_what_raw_strings_hold)
+{
+	assert_outline("void f() {\nputs(R\"(\nrm dir/* }\n)\");\n}\n"
+		       "void g() { puts(u8R\"x(\"})\" {)x\"); puts(FOR\"(\"); }\nvoid h() {}",
+		       "f:1-5 g:6-6 h:7-7");
+}
+
 TEST(takes_each_branch_of_a_condition_alone)
 {
 	assert_outline("void f() {\n#if A\nif (a) {\n#else\nif (b) {\n#endif\n}\n}\nvoid g() {}\n",
@@ -51,6 +58,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(finds_c_functions),
 		cmocka_unit_test(ignores_braces_that_are_not_code),
+		cmocka_unit_test(ignores_what_raw_strings_hold),
 		cmocka_unit_test(takes_each_branch_of_a_condition_alone),
 		cmocka_unit_test(finds_cxx_functions),
 	};

@@ -114,18 +114,36 @@ static const struct rk_source_function *most_alike(const struct rk_moves *moves,
 	return best;
 }
 
-// The symbol with one identifier in place of another. A mangled one has each after its length.
+// Whether the symbol is that of the function, or of a lambda or local class in it.
+static bool names_function(const char *symbol, struct rk_str name)
+{
+	RK_SCRATCH scratch = {0};
+	const char *text = rk_name_demangle(&scratch, symbol), *word = rk_str_dup(&scratch, name);
+	for (const char *at = text; (at = strstr(at, word)); at++)
+		if ((at == text || strchr(":~", at[-1])) && at[name.len] &&
+		    strchr("(<[", at[name.len]))
+			return true;
+	return false;
+}
+
+// The symbol with one identifier in place of another. A mangled one has each after its length, but
+// the same letters may also be those of a namespace or class, or lie inside a longer name.
 static const char *respell(struct rk_arena *arena, const char *symbol, struct rk_str from,
 			   struct rk_str to)
 {
 	struct rk_str stem = rk_name_stem(symbol);
 	if (rk_str_equal(stem, from))
 		return rk_format(arena, "%.*s%s", RK_STR_ARG(to), symbol + stem.len);
+	if (!is_mangled(symbol) || rk_str_equal(from, to))
+		return symbol;
 	const char *word = rk_format(arena, "%zu%.*s", from.len, RK_STR_ARG(from));
-	const char *at = is_mangled(symbol) ? strstr(symbol, word) : NULL;
-	return at ? rk_format(arena, "%.*s%zu%.*s%s", (int)(at - symbol), symbol, to.len,
-			      RK_STR_ARG(to), at + strlen(word))
-		  : symbol;
+	for (const char *at = symbol; (at = strstr(at, word)); at++) {
+		const char *changed = rk_format(arena, "%.*s%zu%.*s%s", (int)(at - symbol), symbol,
+						to.len, RK_STR_ARG(to), at + strlen(word));
+		if (names_function(changed, to))
+			return changed;
+	}
+	return symbol;
 }
 
 // Where the function is declared now, by the sources alone.

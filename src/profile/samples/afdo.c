@@ -130,6 +130,9 @@ struct rk_error *rk_afdo_parse(struct rk_arena *arena, struct rk_str bytes, stru
 		return rk_error_new(
 			"expected an empty list of modules after the functions; the file "
 			"is damaged, or cut short");
+	// create_gcov adds a part that gcc does not read.
+	if (memmem(r.in.at, rk_cursor_left(&r.in), bytes.data, strlen(MAGIC) + sizeof(version)))
+		return rk_samples_refuse_joined();
 	for (uint32_t i = out->instances.len; i--;)
 		if (out->instances.data[i].parent != RK_NONE)
 			rk_samples_add_totals(out, out->instances.data[i].parent,

@@ -6,7 +6,7 @@
 //	body		total, n, n x {offset, discriminator, count, n, n x {name, count}},
 //			n, n x {offset, discriminator, name, body}
 //
-// The summary and the table of functions' offsets follow from the rest, so they are not read.
+// The summary and the table of functions' offsets follow from the rest, so they are not kept.
 #include "profile/samples/formats.h"
 
 #include <inttypes.h>
@@ -22,6 +22,7 @@ struct reader {
 	struct rk_samples *samples;
 	struct rk_cursor in;
 	RK_VEC(struct rk_str) names;
+	uint64_t num_functions;
 };
 
 bool rk_sample_binary_detect(struct rk_str bytes)
@@ -73,7 +74,7 @@ static struct rk_error *read_body(struct reader *r, uint32_t instance, unsigned 
 
 static struct rk_error *read_functions(struct reader *r)
 {
-	while (rk_cursor_left(&r->in)) {
+	for (; rk_cursor_left(&r->in); r->num_functions++) {
 		uint64_t head = rk_cursor_uleb(&r->in);
 		uint32_t function = rk_samples_function(r->arena, r->samples, read_name(r));
 		rk_samples_add_totals(r->samples, function, 0, head);
@@ -175,7 +176,7 @@ static struct rk_error *read_extensible(struct reader *r, struct rk_str bytes)
 	}
 	if (r->in.failed)
 		return rk_error_new("the table of sections is cut short");
-	uint64_t used = 0;
+	uint64_t used = 0, end = 0;
 	rk_each (section, &sections) {
 		RK_TRY(check_flags(section, &r->samples->traits));
 		if (section->offset > bytes.len || section->size > bytes.len - section->offset ||
@@ -183,7 +184,10 @@ static struct rk_error *read_extensible(struct reader *r, struct rk_str bytes)
 			return rk_error_new("cut short: the section at byte %" PRIu64
 					    " does not fit the file's %zu bytes",
 					    section->offset, bytes.len);
+		end = RK_MAX(end, section->offset + section->size);
 	}
+	if (end && rk_sample_binary_detect(rk_str_skip(bytes, end)))
+		return rk_samples_refuse_joined();
 	rk_each (section, &sections) {
 		if (!section->size ||
 		    (section->type != RK_SECTION_NAMES && section->type != RK_SECTION_FUNCTIONS &&
@@ -196,23 +200,26 @@ static struct rk_error *read_extensible(struct reader *r, struct rk_str bytes)
 	return NULL;
 }
 
+// Only the summary's number of functions shows whether the file was cut between two of them.
 static struct rk_error *read_raw(struct reader *r)
 {
-	for (int field = 0; field < 5; field++)
+	for (int field = 0; field < 4; field++)
 		rk_cursor_uleb(&r->in);
+	uint64_t promised = rk_cursor_uleb(&r->in);
 	for (uint64_t cutoffs = rk_cursor_uleb(&r->in); cutoffs && !r->in.failed; cutoffs--)
 		for (int field = 0; field < 3; field++)
 			rk_cursor_uleb(&r->in);
 	read_names(r, 0);
 	RK_TRY(read_functions(r));
-	return r->in.failed ? rk_error_new("damaged, or cut short") : NULL;
+	return r->in.failed || r->num_functions != promised ? rk_error_new("damaged, or cut short")
+							    : NULL;
 }
 
 struct rk_error *rk_sample_binary_parse(struct rk_arena *arena, struct rk_str bytes,
 					struct rk_samples *out)
 {
 	RK_SCRATCH scratch = {0};
-	struct reader r = {arena, &scratch, out, rk_cursor(bytes), {0}};
+	struct reader r = {arena, &scratch, out, rk_cursor(bytes), {0}, 0};
 	unsigned form = rk_cursor_uleb(&r.in) & 0xff;
 	uint64_t version = rk_cursor_uleb(&r.in);
 	if (r.in.failed)

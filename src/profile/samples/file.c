@@ -29,6 +29,12 @@ struct rk_error *rk_samples_refuse_depth(void)
 	return rk_error_new("calls are inlined more than %d deep", RK_MAX_INLINE_DEPTH);
 }
 
+struct rk_error *rk_samples_refuse_joined(void)
+{
+	return rk_error_new("several profiles were joined into one file; give them to 'rekindle "
+			    "merge' as files of their own");
+}
+
 // What the bytes are if they come from a compiler's instrumentation, or else NULL.
 static const char *instrumented_kind(struct rk_str bytes)
 {

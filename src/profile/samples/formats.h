@@ -23,6 +23,7 @@ struct rk_error *rk_samples_refuse_probes(void);
 struct rk_error *rk_samples_refuse_contexts(void);
 struct rk_error *rk_samples_refuse_vtables(void);
 struct rk_error *rk_samples_refuse_depth(void);
+struct rk_error *rk_samples_refuse_joined(void);
 
 // A little-endian number of `size` bytes.
 static inline void rk_put_uint(FILE *stream, uint64_t value, unsigned size)
