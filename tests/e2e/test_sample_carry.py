@@ -203,6 +203,11 @@ class Clang(Built):
         self.assertEqual(read_text(self.carry({"a.c": NEW}))["work", offset], 10000)
         self.assertNotIn(("work", offset), read_text(self.carry({"a.c": NEW}, "--disable", "new-code")))
 
+    def test_a_new_line_beside_a_loop_is_not_as_hot_as_the_loop(self):
+        for line, offset in (("    for (", "3"), ("    return s;", "11")):
+            text = OLD.replace(line, "    sink = 7;\n" + line)
+            self.assertEqual(read_text(self.carry({"a.c": text}))["work", offset], 1)
+
     def test_code_that_moves_to_a_new_function_or_file(self):
         body = OLD[OLD.index("        if (i % 100"):OLD.index("        s += TWICE")]
         split = OLD.replace(body, "        s = step(s, i);\n").replace(

@@ -19,7 +19,7 @@ enum {
 struct row {
 	uint64_t count, replaced; // or UNKNOWN
 	uint32_t depth, opener;
-	bool is_code, is_label, is_new;
+	bool is_code, is_label, is_loop, is_new;
 };
 
 // As in "OPCODE(ADD) {", which may stand for a case or a loop.
@@ -30,6 +30,12 @@ static bool is_macro_opener(struct rk_str text)
 		if (rk_str_starts(text, keywords[i]))
 			return false;
 	return rk_str_ends(text, ") {");
+}
+
+static bool opens_with(struct rk_str text, const char *keyword)
+{
+	struct rk_str rest = rk_str_skip(text, strlen(keyword));
+	return rk_str_starts(text, keyword) && (!rest.len || strchr(" \t(", *rest.data));
 }
 
 static struct row read_row(struct rk_str text)
@@ -43,6 +49,7 @@ static struct row read_row(struct rk_str text)
 		       rk_str_starts(text, "default:") || is_macro_opener(text);
 	row.is_code = text.len > 1 && *text.data != '#' && !rk_str_is(text, "else") &&
 		      !rk_str_is(text, "else {") && !rk_str_is(text, "} else {");
+	row.is_loop = opens_with(text, "for") || opens_with(text, "while");
 	row.depth = text.len && *text.data != '#' ? row.depth : UINT32_MAX;
 	return row;
 }
@@ -77,14 +84,16 @@ static void place_old_lines(const struct rk_moves *moves, const struct rk_move *
 			rows[r].replaced = rows[r - 1].replaced;
 }
 
-// The count of the nearest statement of the same block, in one direction.
+// The count of the nearest statement of the same block, in one direction. That of a loop's first
+// line is its iterations, and says nothing about the block.
 static uint64_t neighbour(const struct row *rows, uint32_t num_rows, uint32_t r, uint32_t step)
 {
 	for (uint32_t at = r + step, left = REACH; at < num_rows && left; at += step, left--) {
 		if (rows[at].depth < rows[r].depth ||
 		    (rows[at].depth == rows[r].depth && rows[at].is_label))
 			break;
-		if (rows[at].depth == rows[r].depth && rows[at].count != UNKNOWN)
+		if (rows[at].depth == rows[r].depth && rows[at].count != UNKNOWN &&
+		    !rows[at].is_loop)
 			return rows[at].count;
 	}
 	return UNKNOWN;
