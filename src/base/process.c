@@ -1,0 +1,180 @@
+#include "base/process.h"
+
+#include "base/file.h"
+#include "base/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	MESSAGE_TAIL = 600 // bytes of a failed child's messages that an error repeats
+};
+
+static bool is_set_in(const char *const *settings, const char *setting)
+{
+	for (; settings && *settings; settings++)
+		if (strncmp(*settings, setting, strcspn(setting, "=") + 1) == 0)
+			return true;
+	return false;
+}
+
+static char *const *environment_with(struct rk_arena *arena, const char *const *settings)
+{
+	RK_VEC(const char *) all = {0};
+	for (char **setting = environ; *setting; setting++)
+		if (!is_set_in(settings, *setting))
+			rk_push(arena, &all, *setting);
+	for (; settings && *settings; settings++)
+		rk_push(arena, &all, *settings);
+	rk_push(arena, &all, NULL);
+	return (char *const *)all.data;
+}
+
+// Output goes to files in memory, which unlike pipes never fill and need no reader meanwhile.
+struct streams {
+	int out, err;
+};
+
+static void close_streams(struct streams *streams)
+{
+	if (streams->out >= 0)
+		close(streams->out);
+	if (streams->err >= 0)
+		close(streams->err);
+}
+
+static struct rk_str contents(struct rk_arena *arena, int file)
+{
+	off_t size = lseek(file, 0, SEEK_END);
+	size_t total = size > 0 ? (size_t)size : 0, len = 0;
+	char *bytes = rk_arena_array(arena, char, total + 1);
+	for (ssize_t got; (got = pread(file, bytes + len, total - len, (off_t)len)) > 0;)
+		len += (size_t)got;
+	return (struct rk_str){bytes, len};
+}
+
+static struct rk_error *start(const struct rk_process *process, const struct streams *streams,
+			      pid_t *child)
+{
+	RK_SCRATCH scratch = {0};
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	if (process->directory)
+		posix_spawn_file_actions_addchdir_np(&actions, process->directory);
+	if (process->capture) {
+		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+		posix_spawn_file_actions_adddup2(&actions, streams->out, STDOUT_FILENO);
+		posix_spawn_file_actions_adddup2(&actions, streams->err, STDERR_FILENO);
+	}
+	errno = posix_spawnp(child, process->argv[0], &actions, NULL, (char *const *)process->argv,
+			     environment_with(&scratch, process->environment));
+	struct rk_error *err = errno ? rk_error_errno("cannot start %s", process->argv[0]) : NULL;
+	posix_spawn_file_actions_destroy(&actions);
+	return err;
+}
+
+static bool outlasts(pid_t child, double seconds)
+{
+	struct pollfd end = {.fd = (int)syscall(SYS_pidfd_open, child, 0), .events = POLLIN};
+	if (end.fd < 0)
+		return false;
+	int ready;
+	do
+		ready = poll(&end, 1, (int)RK_MIN(seconds * 1000 + 1, 2e9));
+	while (ready < 0 && errno == EINTR);
+	close(end.fd);
+	return ready == 0;
+}
+
+struct rk_error *rk_process_run(struct rk_arena *arena, const struct rk_process *process,
+				struct rk_process_result *out)
+{
+	*out = (struct rk_process_result){.out = rk_str(""), .err = rk_str("")};
+	RK_CLEANUP(close_streams) struct streams streams = {-1, -1};
+	if (process->capture && ((streams.out = memfd_create("out", MFD_CLOEXEC)) < 0 ||
+				 (streams.err = memfd_create("err", MFD_CLOEXEC)) < 0))
+		return rk_error_errno("cannot start %s", process->argv[0]);
+	double started = rk_clock();
+	pid_t child;
+	RK_TRY(start(process, &streams, &child));
+	out->timed_out = process->time_limit > 0 && outlasts(child, process->time_limit);
+	if (out->timed_out)
+		kill(child, SIGKILL);
+	int status;
+	struct rusage usage;
+	while (wait4(child, &status, 0, &usage) < 0)
+		if (errno != EINTR)
+			return rk_error_errno("cannot wait for %s", process->argv[0]);
+	out->seconds = rk_clock() - started;
+	out->cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+			   (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+	out->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	if (process->capture) {
+		out->out = contents(arena, streams.out);
+		out->err = contents(arena, streams.err);
+	}
+	return NULL;
+}
+
+struct rk_error *rk_process_check(struct rk_arena *arena, const struct rk_process *process,
+				  struct rk_process_result *out)
+{
+	RK_TRY(rk_process_run(arena, process, out));
+	if (out->timed_out)
+		return rk_error_new("%s ran for more than %g s", process->argv[0],
+				    process->time_limit);
+	if (!out->status)
+		return NULL;
+	struct rk_str tail =
+		rk_str_skip(out->err, out->err.len - RK_MIN(out->err.len, MESSAGE_TAIL));
+	while (rk_str_ends(tail, "\n"))
+		tail.len--;
+	char *words = rk_str_dup(arena, tail);
+	for (char *end = words; (end = strchr(end, '\n'));)
+		*end = ' ';
+	return rk_error_new("%s ended with status %d%s%s", process->argv[0], out->status,
+			    tail.len ? ": " : "", words);
+}
+
+const char *rk_own_directory(struct rk_arena *arena)
+{
+	char *path = realpath("/proc/self/exe", NULL);
+	const char *directory = path ? rk_path_join(arena, path, "..") : ".";
+	free(path);
+	return directory;
+}
+
+struct rk_error *rk_temporary_make(struct rk_temporary *out)
+{
+	RK_SCRATCH scratch = {0};
+	const char *parent = getenv("TMPDIR");
+	parent = parent && *parent ? parent : "/tmp";
+	char *path = rk_format(&scratch, "%s/rekindle-XXXXXX", parent);
+	out->path = mkdtemp(path) ? realpath(path, NULL) : NULL;
+	return out->path ? NULL : rk_error_errno("cannot make a temporary folder in %s", parent);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
+{
+	(void)info, (void)kind, (void)walk;
+	remove(path);
+	return 0;
+}
+
+void rk_temporary_remove(struct rk_temporary *folder)
+{
+	if (folder->path)
+		nftw(folder->path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	free(folder->path);
+	folder->path = NULL;
+}

@@ -1,0 +1,40 @@
+// Runs another program to its end. Programs are started from an argument vector, never by a shell.
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+// Only `argv` is required. By default the child shares our folder, environment and streams.
+struct rk_process {
+	const char *const *argv;	// ends in NULL; argv[0] is looked up in PATH
+	const char *directory;		// where it starts
+	const char *const *environment; // NAME=VALUE settings on top of ours; ends in NULL
+	bool capture;			// it reads nothing, and what it writes is kept
+	double time_limit;		// seconds after which it is killed; 0 for none
+};
+
+struct rk_process_result {
+	int status; // as a shell gives it: the exit code, or 128 plus the signal
+	bool timed_out;
+	double seconds, cpu_seconds; // the latter includes the children that it waited for
+	struct rk_str out, err;	     // if captured; a NUL follows each
+};
+
+// Fails only if the program cannot be started.
+RK_CHECKED struct rk_error *rk_process_run(struct rk_arena *arena, const struct rk_process *process,
+					   struct rk_process_result *out);
+// Also fails, with the last of its messages, unless it ends with status 0.
+RK_CHECKED struct rk_error *rk_process_check(struct rk_arena *arena,
+					     const struct rk_process *process,
+					     struct rk_process_result *out);
+
+// The folder that holds the running executable.
+const char *rk_own_directory(struct rk_arena *arena);
+
+// A new folder under $TMPDIR. Removing it removes all that it holds; all zeros may be removed too.
+struct rk_temporary {
+	char *path;
+};
+
+RK_CHECKED struct rk_error *rk_temporary_make(struct rk_temporary *out);
+void rk_temporary_remove(struct rk_temporary *folder);
