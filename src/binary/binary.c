@@ -12,12 +12,25 @@ struct batch {
 	struct rk_position *declarations;
 };
 
+static struct rk_error *read_translation(struct rk_binary *binary)
+{
+	const struct rk_section *note = rk_elf_section(&binary->elf, RK_TRANSLATION_SECTION);
+	if (!note)
+		return rk_error_new("BOLT optimized it without --enable-bat, so nothing leads back "
+				    "to BOLT's input; add that flag to llvm-bolt");
+	return rk_translation_parse(&binary->arena, note->bytes, &binary->translation);
+}
+
 static struct rk_error *open_files(struct rk_binary *binary, const char *path,
 				   enum rk_detail detail, const struct rk_debug_search *search)
 {
 	const struct rk_elf *elf = &binary->elf;
 	RK_TRY(rk_elf_open(&binary->arena, path, &binary->elf));
-	if (rk_elf_section(elf, ".note.bolt_info") || rk_elf_section(elf, ".bolt.org.text"))
+	binary->optimized =
+		rk_elf_section(elf, ".note.bolt_info") || rk_elf_section(elf, ".bolt.org.text");
+	if (binary->optimized && detail == RK_AS_DEPLOYED)
+		RK_TRY(rk_error_wrap(read_translation(binary), "%s", path));
+	else if (binary->optimized)
 		return rk_error_new("%s was already rewritten by BOLT; give the binary that the "
 				    "linker wrote, which was BOLT's input",
 				    path);

@@ -3,10 +3,12 @@
 
 #include "binary/debug.h"
 #include "binary/debug_file.h"
+#include "binary/translation.h"
 
 enum rk_detail {
 	RK_CODE_ONLY, // bodies have no positions and one scope
 	RK_WITH_DEBUG,
+	RK_AS_DEPLOYED, // code only, and it may be BOLT's output; for rk_records_symbolize alone
 };
 
 struct rk_binary {
@@ -15,6 +17,8 @@ struct rk_binary {
 	struct rk_elf elf;
 	struct rk_elf debug_file; // all zeros unless a separate one is in use
 	struct rk_symbols symbols;
+	bool optimized; // by BOLT
+	struct rk_translation translation;
 	struct rk_units units;
 	struct rk_origins origins[RK_MAX_THREADS];
 	// [function] NULL until it is loaded, and if it cannot be decoded. Bodies live in the pool,

@@ -60,7 +60,7 @@ static bool takes_pack(const struct cli_args *args)
 	return true;
 }
 
-static struct rk_debug_search debug_search(const struct cli_args *args, enum cli_flag file)
+struct rk_debug_search cli_debug_search(const struct cli_args *args, enum cli_flag file)
 {
 	const cli_words *directories = &args->values[FLAG_DEBUG_DIR];
 	rk_each (directory, directories)
@@ -119,8 +119,8 @@ struct rk_carry_inputs cli_carry_inputs_before_build(struct cli_args *args)
 	bool packed = takes_pack(args);
 	inputs.old_binary = cli_value(args, FLAG_OLD);
 	inputs.new_binary = cli_value(args, FLAG_NEW);
-	inputs.old_debug = debug_search(args, FLAG_OLD_DEBUG);
-	inputs.new_debug = debug_search(args, FLAG_NEW_DEBUG);
+	inputs.old_debug = cli_debug_search(args, FLAG_OLD_DEBUG);
+	inputs.new_debug = cli_debug_search(args, FLAG_NEW_DEBUG);
 	choose_sources(args, packed, &inputs);
 	inputs.path_maps = path_maps(args, inputs.new_sources);
 	inputs.min_fit_percent = cli_min_fit(args);
@@ -264,13 +264,18 @@ struct rk_error *cli_run_carry(struct cli_args *args, const struct rk_carry_inpu
 	return NULL;
 }
 
+struct rk_error *cli_open_sources(struct cli_args *args, struct rk_tree *out)
+{
+	const char *directory = cli_value(args, FLAG_SRC);
+	return rk_tree_open_with(directory, NULL, path_maps(args, directory), out);
+}
+
 struct rk_error *cli_open_build(struct cli_args *args, enum rk_detail detail,
 				struct rk_binary *binary, struct rk_tree *sources)
 {
 	const char *path = cli_required(args, FLAG_BINARY);
-	const char *directory = cli_value(args, FLAG_SRC);
-	struct rk_debug_search search = debug_search(args, FLAG_DEBUG);
+	struct rk_debug_search search = cli_debug_search(args, FLAG_DEBUG);
 	if (sources)
-		RK_TRY(rk_tree_open_with(directory, NULL, path_maps(args, directory), sources));
+		RK_TRY(cli_open_sources(args, sources));
 	return rk_binary_open_with(&args->pool, path, detail, &search, binary);
 }

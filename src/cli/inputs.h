@@ -31,6 +31,9 @@ void cli_first_close(struct cli_first *first);
 // For commands that read one build: --binary, and what helps to find its debug file and sources.
 #define CLI_BINARY_FLAGS FLAG_BINARY, FLAG_DEBUG, FLAG_DEBUG_DIR
 #define CLI_BUILD_FLAGS CLI_BINARY_FLAGS, FLAG_SRC, FLAG_PATH_MAP
+// `file` is the flag that names the debug file itself.
+struct rk_debug_search cli_debug_search(const struct cli_args *args, enum cli_flag file);
+RK_CHECKED struct rk_error *cli_open_sources(struct cli_args *args, struct rk_tree *out);
 // `sources` may be NULL. `binary` must be all zeros; close it after a failure too.
 RK_CHECKED struct rk_error *cli_open_build(struct cli_args *args, enum rk_detail detail,
 					   struct rk_binary *binary, struct rk_tree *sources);

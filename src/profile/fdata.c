@@ -189,6 +189,11 @@ void rk_fdata_write(FILE *stream, const struct rk_records *records)
 			records->event ? records->event : "");
 	if (records->placing == RK_AT_BLOCKS)
 		fputs("boltedcollection\n", stream);
+	rk_fdata_write_records(stream, records);
+}
+
+void rk_fdata_write_records(FILE *stream, const struct rk_records *records)
+{
 	rk_each (record, &records->list) {
 		write_location(stream, records, &record->from, 0);
 		if (!records->samples) {

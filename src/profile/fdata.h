@@ -16,3 +16,5 @@ bool rk_fdata_take_header(struct rk_arena *arena, struct rk_str line, struct rk_
 bool rk_fdata_take_record(struct rk_arena *arena, struct rk_str line, struct rk_records *records);
 // The records must pass rk_records_require_offsets. Failures show when the stream is flushed.
 void rk_fdata_write(FILE *stream, const struct rk_records *records);
+// The same without the header, to go on with a file.
+void rk_fdata_write_records(FILE *stream, const struct rk_records *records);

@@ -5,6 +5,7 @@
 #include "profile/fdata.h"
 #include "profile/layout_text.h"
 #include "profile/pack.h"
+#include "profile/perf_data.h"
 #include "profile/perf_script.h"
 #include "profile/samples/file.h"
 
@@ -27,6 +28,8 @@ static const struct format {
 				  struct rk_records *out);
 } formats[] = {
 	[RK_FORMAT_PACK] = {"pack", "a pack", rk_pack_detect, NULL},
+	[RK_FORMAT_PERF_DATA] = {"perf-data", "perf's own data", rk_perf_data_detect,
+				 rk_perf_data_parse},
 	[RK_FORMAT_COMPILER] = {"compiler", "a compiler's profile", rk_samples_detect, NULL},
 	[RK_FORMAT_BOLT_YAML] = {"bolt-yaml", "YAML", rk_bolt_yaml_detect, rk_bolt_yaml_parse},
 	[RK_FORMAT_AGGREGATED] = {"pre-aggregated", "pre-aggregated text", rk_aggregated_detect,
@@ -133,11 +136,6 @@ void rk_profile_close(struct rk_profile_file *file)
 static struct rk_error *require_text(const struct rk_profile_file *file)
 {
 	struct rk_str bytes = file->bytes;
-	if (rk_str_starts(bytes, "PERFILE2"))
-		return rk_error_new("%s is perf's own data; give the output of 'perf script "
-				    "--show-mmap-events -F pid,ip,brstack' (for plain samples, -F "
-				    "pid,event,ip)",
-				    file->path);
 	if (rk_str_starts(bytes, "\177ELF"))
 		return rk_error_new("%s: not a text file but a program; give a profile here",
 				    file->path);
@@ -158,7 +156,8 @@ struct rk_error *rk_profile_records(struct rk_arena *arena, const struct rk_prof
 	if (!format->parse)
 		return rk_error_new("%s is %s, and a profile from BOLT or perf is needed here",
 				    file->path, format->phrase);
-	RK_TRY(require_text(file));
+	if (file->format != RK_FORMAT_PERF_DATA)
+		RK_TRY(require_text(file));
 	RK_TRY(format->parse(arena, file->path, file->bytes, out));
 	if (!out->list.len && !out->runs.len && !out->memory.len)
 		return rk_error_new("%s: the profile is empty; record it again", file->path);

@@ -1,5 +1,6 @@
 // Does perf2bolt's job: gives addresses their symbols, cuts straight runs into fall-through records
-// and drops returns, which fdata does not hold.
+// and drops returns, which fdata does not hold. In code that BOLT rewrote, its translation table
+// stands in for the graph, and the records come out in terms of BOLT's input.
 #include "profile/place.h"
 
 enum {
@@ -117,21 +118,36 @@ static struct rk_spot spot_of(const struct symbolizer *s, const struct rk_locati
 {
 	uint64_t address = address_of(s, location);
 	uint32_t f = rk_symbols_function_at(&s->binary->symbols, address);
+	// BOLT may leave a jump at a function's old address, under this name.
+	if (s->binary->optimized && f != RK_NONE &&
+	    rk_str_ends(rk_str(rk_binary_function(s->binary, f)->name), ".org.0"))
+		f = RK_NONE;
 	return (struct rk_spot){
 		f, f == RK_NONE ? 0 : (uint32_t)(address - s->binary->symbols.addresses[f])};
 }
 
+// NULL unless BOLT rewrote the code there.
+static const struct rk_piece *piece_of(const struct symbolizer *s, struct rk_spot spot)
+{
+	return spot.function == RK_NONE
+		       ? NULL
+		       : rk_translation_piece(&s->binary->translation,
+					      s->binary->symbols.addresses[spot.function]);
+}
+
+// The function whose body is needed to read the code there, or RK_NONE.
 static uint32_t owner_of(const struct symbolizer *s, struct rk_spot spot)
 {
-	return spot.function == RK_NONE ? RK_NONE
-					: rk_binary_function(s->binary, spot.function)->owner;
+	return spot.function == RK_NONE || piece_of(s, spot)
+		       ? RK_NONE
+		       : rk_binary_function(s->binary, spot.function)->owner;
 }
 
 // The instruction that starts there, or NULL.
 static const struct rk_insn *insn_at(const struct symbolizer *s, struct rk_spot spot)
 {
-	const struct rk_body *body =
-		spot.function == RK_NONE ? NULL : s->binary->bodies[owner_of(s, spot)];
+	uint32_t owner = owner_of(s, spot);
+	const struct rk_body *body = owner == RK_NONE ? NULL : s->binary->bodies[owner];
 	if (!body)
 		return NULL;
 	uint32_t i = rk_body_insn_at(body, rk_binary_function(s->binary, spot.function)->base +
@@ -139,17 +155,28 @@ static const struct rk_insn *insn_at(const struct symbolizer *s, struct rk_spot 
 	return i == RK_NONE ? NULL : &body->insns[i];
 }
 
+// Local namesakes are numbered by address, and BOLT moves them. Their files stay as they were.
+static const char *profile_name(const struct symbolizer *s, uint32_t f)
+{
+	const struct rk_function *function = rk_binary_function(s->binary, f);
+	for (uint32_t n = 1; s->binary->optimized && *function->unit && n <= function->ordinal;
+	     n++) {
+		const char *name =
+			rk_format(s->scratch, "%s/%s/%u", function->name, function->unit, n);
+		const struct rk_symbol *symbol = rk_symbols_find(&s->binary->symbols, name);
+		if (symbol && symbol->function == f)
+			return name;
+	}
+	return rk_function_profile_name(s->scratch, function->name, function->ordinal);
+}
+
 static struct rk_location name_spot(struct symbolizer *s, struct rk_spot spot)
 {
 	if (spot.function == RK_NONE)
 		return s->outside;
-	if (s->names[spot.function] == RK_NONE) {
-		const struct rk_function *function = rk_binary_function(s->binary, spot.function);
-		s->names[spot.function] =
-			rk_strings_add(s->arena, &s->out.names,
-				       rk_str(rk_function_profile_name(s->scratch, function->name,
-								       function->ordinal)));
-	}
+	if (s->names[spot.function] == RK_NONE)
+		s->names[spot.function] = rk_strings_add(s->arena, &s->out.names,
+							 rk_str(profile_name(s, spot.function)));
 	return (struct rk_location){spot.offset, s->names[spot.function], true};
 }
 
@@ -182,24 +209,97 @@ static void fall_through(struct symbolizer *s, uint32_t f, uint32_t b, uint64_t 
 		    rk_binary_spot(s->binary, f, last[1].offset), count, 0);
 }
 
+static struct rk_spot input_spot(const struct symbolizer *s, const struct rk_piece *piece,
+				 uint32_t offset)
+{
+	return (struct rk_spot){rk_symbols_function_at(&s->binary->symbols, piece->function),
+				offset};
+}
+
+// Where the code was before BOLT. BOLT adds and drops instructions, so a source goes back to the
+// landmark before it, and so does a sample, which could else stray into the next block.
+static struct rk_spot translate(const struct symbolizer *s, struct rk_spot spot, bool is_source)
+{
+	const struct rk_piece *piece = piece_of(s, spot);
+	if (!piece)
+		return spot;
+	const struct rk_landmark *mark = rk_piece_landmark(piece, spot.offset);
+	if (!mark)
+		return input_spot(s, piece, spot.offset);
+	return input_spot(s, piece, mark->input + (is_source ? 0 : spot.offset - mark->output));
+}
+
+static struct rk_decoded decode_at(const struct symbolizer *s, struct rk_spot spot)
+{
+	const struct rk_elf *elf = &s->binary->elf;
+	uint64_t address = s->binary->symbols.addresses[spot.function] + spot.offset;
+	struct rk_decoded insn;
+	return elf->isa->decode(rk_elf_bytes_at(elf, address), address, &insn)
+		       ? insn
+		       : (struct rk_decoded){0};
+}
+
+// Counts the way from each block of rewritten code to the next, between two offsets.
+static void run_through(struct symbolizer *s, const struct rk_piece *piece, uint32_t from,
+			uint32_t to, uint64_t count)
+{
+	const struct rk_landmark *block = rk_piece_landmark(piece, from),
+				 *last = rk_piece_landmark(piece, to);
+	if (!block || !last)
+		return;
+	while (block->is_branch && block > piece->landmarks.data)
+		block--;
+	for (const struct rk_landmark *next = block + 1; next <= last; next++) {
+		if (next->is_branch)
+			continue;
+		add(s, input_spot(s, piece, block->input), input_spot(s, piece, next->input), count,
+		    0);
+		block = next;
+	}
+}
+
+// Whether a block of rewritten code starts there, right behind a call.
+static bool follows_call(const struct symbolizer *s, const struct rk_piece *piece,
+			 struct rk_spot spot)
+{
+	const struct rk_landmark *mark = rk_piece_landmark(piece, spot.offset);
+	if (!spot.offset || !mark || mark->output != spot.offset || mark->is_branch ||
+	    !(mark = rk_piece_landmark(piece, spot.offset - 1)))
+		return false;
+	struct rk_decoded insn = {.length = 1};
+	for (uint32_t at = mark->output; at < spot.offset && insn.length; at += insn.length)
+		insn = decode_at(s, (struct rk_spot){spot.function, at});
+	return insn.kind == RK_INSN_CALL;
+}
+
 static void add_branch(struct symbolizer *s, const struct rk_record *record)
 {
 	struct rk_spot from = spot_of(s, &record->from), to = spot_of(s, &record->to);
 	const struct rk_insn *source = insn_at(s, from), *target = insn_at(s, to);
-	bool returns = source && source->kind == RK_INSN_RETURN;
+	bool returns = piece_of(s, from) ? decode_at(s, from).kind == RK_INSN_RETURN
+					 : source && source->kind == RK_INSN_RETURN;
+	const struct rk_piece *piece = piece_of(s, to);
 	// A run starts after the call, so the return must count the edge if the call ends a block.
 	if ((returns || from.function == RK_NONE) && target && to.offset &&
 	    target[-1].kind == RK_INSN_CALL && target[-1].block != target->block &&
 	    !(s->binary->bodies[owner_of(s, to)]->blocks[target->block].flags & RK_BLOCK_PAD))
 		fall_through(s, owner_of(s, to), target[-1].block, record->count);
+	if ((returns || from.function == RK_NONE) && piece && follows_call(s, piece, to))
+		run_through(s, piece, to.offset - 1, to.offset, record->count);
+	// Within rewritten code, only a landmark is sure to be at an instruction of the input.
+	const struct rk_landmark *mark = piece ? rk_piece_landmark(piece, to.offset) : NULL;
+	returns |= from.function == RK_NONE && mark && mark->output != to.offset;
 	if (!returns && (from.function != RK_NONE || to.function != RK_NONE))
-		add(s, from, to, record->count, record->mispredicts);
+		add(s, translate(s, from, true), translate(s, to, false), record->count,
+		    record->mispredicts);
 }
 
 // Hardware reports some runs that cannot have happened, such as across an interrupt.
 static void add_run(struct symbolizer *s, const struct rk_record *run)
 {
 	struct rk_spot from = spot_of(s, &run->from), to = spot_of(s, &run->to);
+	if (piece_of(s, from) && from.function == to.function)
+		run_through(s, piece_of(s, from), from.offset, to.offset, run->count);
 	const struct rk_insn *first = insn_at(s, from), *last = insn_at(s, to);
 	if (!first || !last || from.function != to.function)
 		return;
@@ -229,14 +329,16 @@ struct rk_error *rk_records_symbolize(struct rk_arena *arena, struct rk_binary *
 				      struct rk_records *records)
 {
 	RK_SCRATCH scratch = {0};
-	struct symbolizer s = {.arena = arena,
-			       .scratch = &scratch,
-			       .binary = binary,
-			       .raw = records,
-			       .out = {.path = records->path,
-				       .samples = records->samples,
-				       .event = records->event},
-			       .names = rk_arena_ids(&scratch, rk_binary_num_functions(binary))};
+	struct symbolizer s = {
+		.arena = arena,
+		.scratch = &scratch,
+		.binary = binary,
+		.raw = records,
+		.out = {.path = records->path,
+			.placing = binary->optimized ? RK_AT_BLOCKS : RK_AT_INSTRUCTIONS,
+			.samples = records->samples,
+			.event = records->event},
+		.names = rk_arena_ids(&scratch, rk_binary_num_functions(binary))};
 	s.outside.name = rk_strings_add(arena, &s.out.names, rk_str(RK_OUTSIDE));
 	RK_TRY(find_binary(&s));
 	rk_ids functions = {0};
@@ -253,7 +355,7 @@ struct rk_error *rk_records_symbolize(struct rk_arena *arena, struct rk_binary *
 		if (!records->samples)
 			add_branch(&s, record);
 		else if (at.function != RK_NONE)
-			add(&s, at, at, record->count, 0);
+			add(&s, translate(&s, at, true), at, record->count, 0);
 	}
 	rk_each (run, &records->runs)
 		add_run(&s, run);

@@ -231,7 +231,7 @@ class Profiles(Case):
         record = ("perf", "record", "-N", "-e", "cpu-clock:u", "-o", data)
         if not shutil.which("perf") or run(*record, "-g", self.binary, 500000, status=None).returncode:
             self.skipTest("perf cannot record here")
-        self.assertIn("perf script", self.refusal("show", data))
+        self.assertEqual(self.show(data)["kind"], "samples")
         script = ("perf", "script", "-i", data, "--show-mmap-events")
         self.assertIn("-G", self.refusal("show", self.file("chains", run(*script).stdout)))
         self.assertEqual(self.show(self.file("flat", run(*script, "-G").stdout))["kind"], "samples")
@@ -239,8 +239,10 @@ class Profiles(Case):
         run(PERF2BOLT[-1], self.binary, "-ba", "-p", data, "-o", self.dir / "theirs")
         wanted = {line for line in (self.dir / "theirs").read_text().splitlines()[1:] if line.split()[1] in OURS}
         self.assertGreater(len(wanted), 5)
-        for fields in ("--header",), ("-F", "pid,ip"):
-            path = self.file("perf.txt", run(*script, *fields).stdout)
+        self.assertIn("plain file", self.refusal("show", self.file("perf.gz", gzip.compress(data.read_bytes()))))
+        self.assertIn("perf's own data", self.refusal("show", self.file("cut", data.read_bytes()[:60])))
+        for fields in ("--header",), ("-F", "pid,ip"), None:
+            path = self.file("perf.txt", run(*script, *fields).stdout) if fields else data
             lines = rekindle("merge", path, "--binary", self.binary, "-o", "-").stdout.splitlines()[1:]
             self.assertEqual({line for line in lines if line.split()[1] in OURS}, wanted)
 

@@ -26,7 +26,10 @@ static struct rk_error *read_on_binary(struct cli_args *args, const struct rk_pr
 {
 	double min_fit = cli_min_fit(args);
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(cli_open_build(args, RK_CODE_ONLY, &binary, NULL));
+	bool has_addresses = file->format == RK_FORMAT_PERF_DATA ||
+			     file->format == RK_FORMAT_PERF_SCRIPT ||
+			     file->format == RK_FORMAT_AGGREGATED;
+	RK_TRY(cli_open_build(args, has_addresses ? RK_AS_DEPLOYED : RK_CODE_ONLY, &binary, NULL));
 	struct rk_flow flow;
 	struct rk_records given = {0};
 	if (file->format == RK_FORMAT_PACK) {
@@ -35,7 +38,8 @@ static struct rk_error *read_on_binary(struct cli_args *args, const struct rk_pr
 		RK_TRY(rk_profile_records(&args->arena, file, &given));
 		RK_TRY(rk_records_place(&args->arena, &binary, &given));
 		*out = given;
-		if (!given.list.len)
+		// What ran in BOLT's output now speaks of its input, which is not at hand.
+		if (!given.list.len || binary.optimized)
 			return NULL;
 		if (!given.samples)
 			return rk_records_require_fit(&binary, out, min_fit);
@@ -87,13 +91,12 @@ const struct cli_command cli_convert = {
 	.name = "convert",
 	.summary = "turn any profile into one for BOLT, a compiler or a linker",
 	.synopsis = "PROFILE [--binary BIN] [--format FORMAT] -o OUT",
-	.description = "Reads fdata, BOLT's YAML, pre-aggregated text or perf script text. "
-		       "Addresses need\n"
-		       "--binary, and so does every format but fdata. With it, plain samples "
-		       "become branch\n"
-		       "counts by inference. A profile for clang or gcc converts to another such, "
-		       "with no\n"
-		       "binary.\n\n" CLI_FORMAT_HELP,
+	.description =
+		"Reads fdata, BOLT's YAML, pre-aggregated text, perf.data or perf script text.\n"
+		"Addresses need --binary, and so does every format but fdata. With it, plain\n"
+		"samples become branch counts by inference. Addresses in a binary that BOLT wrote\n"
+		"with --enable-bat become fdata for BOLT's input. A profile for clang or gcc\n"
+		"converts to another such, with no binary.\n\n" CLI_FORMAT_HELP,
 	.example = "perf script --show-mmap-events -F pid,ip,brstack |\n"
 		   "      rekindle convert - --binary app -o app.fdata",
 	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT,

@@ -1,0 +1,160 @@
+#include "cli/recorded.h"
+
+#include "cli/inputs.h"
+#include "infer/load.h"
+#include "infer/repair.h"
+#include "profile/fdata.h"
+#include "profile/pack.h"
+#include "profile/place.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// A stream cannot be written again and again.
+static bool is_rewritable(const char *path)
+{
+	return !rk_str_starts(rk_str(path), "/dev/std") && !rk_is_standard_output(path) &&
+	       (rk_is_file(path) || access(path, F_OK) != 0);
+}
+
+static struct rk_error *try_output(const struct cli_args *args, const char *path)
+{
+	if (!is_rewritable(path) && !rk_is_directory(path))
+		return NULL;
+	RK_CLEANUP(rk_input_close) struct rk_input old = {0};
+	if (rk_is_file(path))
+		RK_TRY(rk_input_open(path, &old));
+	if (rk_str_starts(old.bytes, ELFMAG) || rk_str_starts(old.bytes, "#!"))
+		cli_usage_error(args, "'%s' is a program, and would be overwritten", path);
+	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
+	return rk_output_open(path, &output);
+}
+
+static struct rk_error *try_flags(struct cli_args *args, uint32_t num_subjects)
+{
+	static const enum cli_flag outputs[] = {FLAG_JSON, FLAG_SYMBOL_ORDER},
+				   for_one[] = {FLAG_BINARY, FLAG_DEBUG, FLAG_SYMBOL_ORDER};
+	for (size_t i = 0; i < RK_LENGTH(for_one); i++)
+		if (num_subjects > 1 && cli_value(args, for_one[i]))
+			cli_usage_error(args, "--binary, --debug and --symbol-order go with one "
+					      "--module at most");
+	for (size_t i = 0; i < RK_LENGTH(outputs); i++) {
+		RK_CLEANUP(rk_output_close) struct rk_output output = {0};
+		RK_TRY(cli_open_output(args, outputs[i], &output));
+	}
+	cli_min_fit(args);
+	struct rk_tree sources;
+	RK_TRY(cli_open_sources(args, &sources));
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	return cli_value(args, FLAG_BINARY) ? cli_open_build(args, RK_CODE_ONLY, &binary, NULL)
+					    : NULL;
+}
+
+struct rk_error *cli_recorded_plan(struct cli_args *args, struct rk_record_options *options,
+				   struct cli_recorded *out)
+{
+	const char *output = cli_required(args, FLAG_OUTPUT), *name = cli_value(args, FLAG_FORMAT);
+	const cli_words *modules = &args->values[FLAG_MODULE];
+	uint32_t count = options->num_subjects = RK_MAX(modules->len, 1);
+	bool packs = name && strcmp(name, "pack") == 0;
+	if (packs && cli_value(args, FLAG_SYMBOL_ORDER))
+		cli_usage_error(args, "--symbol-order goes with --format propeller");
+	*out = (struct cli_recorded){packs ? NULL : cli_format(args, "fdata"),
+				     !name || strcmp(name, "fdata") == 0,
+				     rk_arena_array(&args->arena, const char *, count)};
+	RK_TRY(try_flags(args, count));
+	if (count > 1 && mkdir(output, 0777) != 0 && errno != EEXIST)
+		return rk_error_errno("cannot make the folder %s", output);
+	options->subjects = rk_arena_array(&args->arena, struct rk_subject, count);
+	for (uint32_t i = 0; i < count; i++) {
+		struct rk_subject *subject = &options->subjects[i];
+		subject->wanted = modules->len ? modules->data[i] : NULL;
+		const char *path = out->paths[i] =
+			count == 1
+				? output
+				: rk_format(&args->arena, "%s/%s.%s", output,
+					    rk_path_base(modules->data[i]), name ? name : "fdata");
+		for (uint32_t k = 0; k < i; k++)
+			if (strcmp(path, out->paths[k]) == 0)
+				cli_usage_error(args, "two modules would both go to '%s'", path);
+		RK_TRY(try_output(args, path));
+		if (is_rewritable(path))
+			subject->checkpoint =
+				out->is_fdata ? path
+					      : rk_format(&args->arena, "%s.partial.fdata", path);
+	}
+	return NULL;
+}
+
+static struct rk_error *write_records(const char *path, const struct rk_records *records)
+{
+	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
+	RK_TRY(rk_output_open(path, &output));
+	rk_fdata_write(output.stream, records);
+	return rk_output_commit(&output);
+}
+
+static struct rk_error *write_pack(struct cli_args *args, const struct rk_flow *flow, FILE *stream)
+{
+	struct rk_tree sources;
+	RK_TRY(cli_open_sources(args, &sources));
+	struct rk_snapshot snapshot;
+	RK_TRY(rk_snapshot_take(flow, &sources, &snapshot));
+	cli_warn_of_snapshot(&snapshot, flow->binary->elf.path, sources.directory);
+	return rk_pack_write(&args->pool, &snapshot, stream);
+}
+
+static struct rk_error *convert(struct cli_args *args, const struct cli_recorded *outputs,
+				const char *path, const char *module, struct rk_records *records)
+{
+	const char *given = cli_value(args, FLAG_BINARY);
+	if (!given && records->placing == RK_AT_BLOCKS)
+		return rk_error_new("BOLT wrote %s, so this format needs BOLT's input as --binary",
+				    module);
+	struct rk_debug_search search = cli_debug_search(args, FLAG_DEBUG);
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_binary_open_with(&args->pool, given ? given : module,
+				   outputs->format ? outputs->format->detail : RK_WITH_DEBUG,
+				   &search, &binary));
+	RK_TRY(rk_records_place(&args->arena, &binary, records));
+	if (outputs->is_fdata)
+		return rk_records_require_fit(&binary, records, cli_min_fit(args));
+	struct rk_flow flow;
+	RK_TRY(rk_flow_from_records(&binary, records, cli_min_fit(args), &flow));
+	rk_repair(&flow);
+	RK_CLEANUP(cli_result_close) struct cli_result result = {0};
+	RK_TRY(rk_output_open(path, &result.profile));
+	RK_TRY(cli_open_output(args, FLAG_SYMBOL_ORDER, &result.symbol_order));
+	RK_TRY(outputs->format ? cli_result_write(&result, outputs->format, &flow)
+			       : write_pack(args, &flow, result.profile.stream));
+	return cli_commit((struct rk_output *[]){&result.profile, &result.symbol_order}, 2);
+}
+
+static struct rk_error *write_subject(struct cli_args *args, struct rk_recording *recording,
+				      const struct cli_recorded *outputs, uint32_t i)
+{
+	struct rk_subject *subject = &recording->options.subjects[i];
+	const char *path = outputs->paths[i],
+		   *kept = outputs->is_fdata ? path : subject->checkpoint;
+	struct rk_records records;
+	RK_TRY(rk_subject_records(&args->arena, recording, subject, &records));
+	if (kept)
+		RK_TRY(write_records(kept, &records));
+	if (outputs->is_fdata && !cli_value(args, FLAG_BINARY))
+		return NULL;
+	struct rk_error *err = convert(args, outputs, path, subject->binary.elf.path, &records);
+	if (!err && kept && kept != path)
+		unlink(kept);
+	return kept ? rk_error_wrap(err, "the counts are kept in %s", kept) : err;
+}
+
+struct rk_error *cli_recorded_write(struct cli_args *args, struct rk_recording *recording,
+				    const struct cli_recorded *outputs)
+{
+	uint32_t count = recording->options.num_subjects;
+	struct rk_error **errors = rk_arena_array(&args->arena, struct rk_error *, count);
+	for (uint32_t i = 0; i < count; i++)
+		errors[i] = write_subject(args, recording, outputs, i);
+	return rk_error_first(errors, count);
+}

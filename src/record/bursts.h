@@ -1,0 +1,22 @@
+// The recorder's end of the channel to the preloaded library.
+#pragma once
+
+#include "record/tally.h"
+
+// All zeros may be closed.
+struct rk_bursts {
+	struct rk_tally *tally;
+	struct rk_channel *channel;
+	int descriptor, library;
+	uint32_t burst, num_slots; // our own copies, since the program can write to the channel
+	uint32_t modules[RK_CHANNEL_MODULES + 1]; // the tally's number for each of the channel's
+	const char *environment[3];		  // what a program needs to take part
+};
+
+// Close it after a failure too.
+RK_CHECKED struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency,
+					   uint32_t burst, struct rk_bursts *out);
+// Moves the bursts that have arrived into the tally.
+void rk_bursts_drain(struct rk_bursts *bursts);
+// Also tells the library to take no more.
+void rk_bursts_close(struct rk_bursts *bursts);

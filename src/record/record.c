@@ -1,0 +1,90 @@
+#include "record/record.h"
+
+#include <math.h>
+
+#define SAVE_SECONDS 0.75   // so that a checkpoint is never a second old
+#define DRAIN_SECONDS 0.1   // at most
+#define SAMPLES_A_DRAIN 200 // from one busy thread, at most
+
+static struct rk_error *check_program(const struct rk_record_options *options)
+{
+	RK_SCRATCH scratch = {0};
+	const char *path;
+	RK_TRY(rk_target_find(&scratch, options->argv[0], &path));
+	if (rk_target_is_privileged(path))
+		return rk_error_new("%s is setuid, setgid or has capabilities, so the system keeps "
+				    "profilers out of it; record it as the user that it runs as, "
+				    "or record a copy without them",
+				    path);
+	if (!options->plain && rk_target_is_static(path))
+		return rk_error_new("%s is statically linked, so it cannot load the library that "
+				    "takes bursts; use --mode samples",
+				    path);
+	return NULL;
+}
+
+static struct rk_error *start(struct rk_recording *r)
+{
+	const struct rk_record_options *options = &r->options;
+	if (!options->argv) {
+		rk_target_attach(options->pid, &r->target);
+		return rk_sampler_open(&r->tally, options->pid, true, options->frequency,
+				       &r->sampler);
+	}
+	RK_TRY(check_program(options));
+	if (!options->plain)
+		RK_TRY(rk_bursts_open(&r->tally, options->frequency, options->burst, &r->bursts));
+	RK_TRY(rk_target_start(options->argv, r->bursts.environment, &r->target));
+	if (options->plain)
+		RK_TRY(rk_sampler_open(&r->tally, r->target.pid, false, options->frequency,
+				       &r->sampler));
+	return rk_target_release(&r->target);
+}
+
+static void stop(struct rk_recording *r)
+{
+	struct rk_channel *channel = r->bursts.channel;
+	if (channel) {
+		channel->stopped = true;
+		r->processes = channel->processes;
+		r->slow_threads = channel->slow_threads;
+		r->failed_threads = channel->failed_threads;
+	}
+	rk_sampler_close(&r->sampler);
+}
+
+struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options *options,
+			   struct rk_recording *out)
+{
+	*out = (struct rk_recording){
+		.pool = pool,
+		.options = *options,
+		.tally = {.arena = &rk_pool_caller(pool)->arena, .plain = options->plain}};
+	RK_TRY(start(out));
+	double started = rk_clock(), saved = 0;
+	double limit = options->duration > 0 ? options->duration : INFINITY;
+	double step = fmin(DRAIN_SECONDS, (double)SAMPLES_A_DRAIN / options->frequency);
+	while (!out->target.ended && out->seconds < limit) {
+		if (out->seconds - saved >= SAVE_SECONDS) {
+			saved = out->seconds;
+			rk_subjects_save(out);
+		}
+		rk_target_wait(&out->target, fmin(step, limit - out->seconds));
+		if (options->plain)
+			rk_sampler_drain(&out->sampler);
+		else
+			rk_bursts_drain(&out->bursts);
+		out->seconds = rk_clock() - started;
+	}
+	stop(out);
+	return NULL;
+}
+
+void rk_recording_close(struct rk_recording *recording)
+{
+	for (uint32_t i = 0; i < recording->options.num_subjects; i++)
+		rk_binary_close(&recording->options.subjects[i].binary);
+	rk_sampler_close(&recording->sampler);
+	rk_target_close(&recording->target);
+	rk_bursts_close(&recording->bursts);
+}

@@ -1,0 +1,54 @@
+// Records a program: takes its samples as they come, and keeps a profile on disk while it runs.
+#pragma once
+
+#include "binary/binary.h"
+#include "record/bursts.h"
+#include "record/sampler.h"
+#include "record/target.h"
+
+// One profile to be made.
+struct rk_subject {
+	const char *wanted;	// the file whose code it covers; NULL for the busiest program
+	const char *checkpoint; // where its fdata is kept during the run, or NULL
+	// The rest is the recording's.
+	uint32_t module;
+	struct rk_binary binary;
+	const char *failure;	 // why the module cannot be used, or NULL
+	long whole_bytes, bytes; // of the checkpoint: when last written whole, and now
+};
+
+struct rk_record_options {
+	const char *const *argv; // ends in NULL; NULL to join `pid`
+	pid_t pid;
+	bool plain; // samples in place of bursts
+	uint32_t frequency, burst;
+	double duration; // seconds; 0 for as long as it runs
+	struct rk_debug_search debug;
+	struct rk_subject *subjects;
+	uint32_t num_subjects;
+};
+
+struct rk_recording {
+	struct rk_pool *pool;
+	struct rk_record_options options;
+	struct rk_tally tally;
+	struct rk_target target;
+	struct rk_bursts bursts;
+	struct rk_sampler sampler;
+	double seconds;
+	uint32_t processes, slow_threads, failed_threads; // see channel.h
+};
+
+// Returns when the program ends or the duration is over. Close the recording after a failure too.
+RK_CHECKED struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options *options,
+				      struct rk_recording *out);
+// Waits for a program that we started. Its status stays in the target.
+void rk_recording_close(struct rk_recording *recording);
+
+// subject.c. Gives all of the subject's counts by symbol. Those of a binary that BOLT wrote are in
+// terms of BOLT's input, and RK_AT_BLOCKS.
+RK_CHECKED struct rk_error *rk_subject_records(struct rk_arena *arena,
+					       struct rk_recording *recording,
+					       struct rk_subject *subject, struct rk_records *out);
+// Brings each subject's checkpoint up to date, as far as that can be done yet.
+void rk_subjects_save(struct rk_recording *recording);

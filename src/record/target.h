@@ -1,0 +1,37 @@
+// The process that is recorded: one that we start, or one that is running.
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+#include <signal.h>
+
+// All zeros may be closed.
+struct rk_target {
+	pid_t pid;
+	bool is_child, ended;
+	int status; // of a child that has ended, as a shell gives it
+	const char *name;
+	int gate;	  // a socket at which the child waits
+	sigset_t handled; // the signals that we take ourselves
+};
+
+// Finds the program as a shell would. `out` is the file whose code will run, which for a script is
+// its interpreter.
+RK_CHECKED struct rk_error *rk_target_find(struct rk_arena *arena, const char *name,
+					   const char **out);
+// Whether starting the file changes the user, the group or the capabilities.
+bool rk_target_is_privileged(const char *path);
+bool rk_target_is_static(const char *path);
+
+// Makes a child, which waits for rk_target_release. Both lists end in NULL; `environment` holds
+// NAME=VALUE settings on top of ours.
+RK_CHECKED struct rk_error *rk_target_start(const char *const *argv, const char *const *environment,
+					    struct rk_target *out);
+RK_CHECKED struct rk_error *rk_target_release(struct rk_target *target);
+void rk_target_attach(pid_t pid, struct rk_target *out);
+// Waits for at most that long, and passes on to a child the signals that were meant for it. Such a
+// signal ends the recording of any other process.
+void rk_target_wait(struct rk_target *target, double seconds);
+// Waits for a child to end.
+void rk_target_close(struct rk_target *target);
