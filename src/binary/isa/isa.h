@@ -1,7 +1,7 @@
 // What the rest of the program may know about machine code. Each architecture fills in one table.
 #pragma once
 
-#include "base/str.h"
+#include "binary/isa/entry.h"
 
 // Stored snapshots hold these values.
 enum rk_insn_kind {
@@ -71,6 +71,7 @@ struct rk_isa {
 	// Whether the code starts with a one-byte prefix that BOLT takes for an instruction of its
 	// own.
 	bool (*has_lone_prefix)(struct rk_str code);
+	const struct rk_entry_rules *entry_rules;
 };
 
 // NULL for an architecture that we do not know.

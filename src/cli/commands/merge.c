@@ -2,6 +2,7 @@
 #include "carry/summary.h"
 #include "cli/inputs.h"
 #include "cli/samples.h"
+#include "cli/values.h"
 #include "profile/fdata.h"
 #include "profile/fields.h"
 #include "profile/pack.h"
@@ -183,6 +184,9 @@ static struct rk_error *run(struct cli_args *args)
 	RK_TRY(require_one_kind(args, &inputs));
 	merge.inputs = inputs.data;
 	merge.num_inputs = inputs.len;
+	for (uint32_t i = 0; i < RK_MIN(inputs.len, MAX_LOOKED_AT); i++)
+		if (cli_is_values_file(inputs.data[i].path))
+			return cli_merge_values(args, &merge);
 	if (merges_samples(args, &inputs))
 		return cli_merge_samples(args, &merge);
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};

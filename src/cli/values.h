@@ -1,0 +1,13 @@
+// What `show` and `merge` do with count files that hold value tables.
+#pragma once
+
+#include "cli/cli.h"
+#include "profile/merge.h"
+#include "profile/reader.h"
+
+// `first` is the first operand, already open.
+RK_CHECKED struct rk_error *cli_show_values(struct cli_args *args,
+					    const struct rk_profile_file *first);
+// Whether the file has value tables. A pipe is not looked into.
+bool cli_is_values_file(const char *path);
+RK_CHECKED struct rk_error *cli_merge_values(struct cli_args *args, const struct rk_merge *merge);
