@@ -1,24 +1,17 @@
 #include "binary/exceptions.h"
 
-#include "base/cursor.h"
+#include "binary/pointers.h"
 
-#include <dwarf.h>
 #include <elfutils/libdw.h>
 
-// Bytes that know their own address, as pointers relative to themselves need.
-struct placed {
-	struct rk_cursor cursor;
-	uint64_t end_address;
-};
-
-static struct placed place(const struct rk_section *section, const uint8_t *start,
-			   const uint8_t *end)
+static struct rk_placed place(const struct rk_section *section, const uint8_t *start,
+			      const uint8_t *end)
 {
 	uint64_t offset = (uint64_t)(end - (const uint8_t *)section->bytes.data);
-	return (struct placed){{start, end, false}, section->header.sh_addr + offset};
+	return (struct rk_placed){{start, end, false}, section->header.sh_addr + offset};
 }
 
-static uint64_t read_pointer(struct placed *from, uint8_t encoding)
+uint64_t rk_read_pointer(struct rk_placed *from, uint8_t encoding)
 {
 	struct rk_cursor *c = &from->cursor;
 	uint64_t here = from->end_address - rk_cursor_left(c), value;
@@ -49,15 +42,15 @@ static uint32_t read_encodings(const struct rk_section *section, const Dwarf_CIE
 	uint8_t start = DW_EH_PE_absptr, table = DW_EH_PE_omit;
 	if (cie->augmentation[0] != 'z' || !cie->augmentation_data)
 		return table;
-	struct placed data = place(section, cie->augmentation_data,
-				   cie->augmentation_data + cie->augmentation_data_size);
+	struct rk_placed data = place(section, cie->augmentation_data,
+				      cie->augmentation_data + cie->augmentation_data_size);
 	for (const char *letter = cie->augmentation + 1; *letter; letter++) {
 		if (*letter == 'R')
 			start = rk_cursor_u8(&data.cursor);
 		else if (*letter == 'L')
 			table = rk_cursor_u8(&data.cursor);
 		else if (*letter == 'P')
-			read_pointer(&data, rk_cursor_u8(&data.cursor));
+			rk_read_pointer(&data, rk_cursor_u8(&data.cursor));
 	}
 	return (uint32_t)start << 8 | table;
 }
@@ -65,12 +58,12 @@ static uint32_t read_encodings(const struct rk_section *section, const Dwarf_CIE
 static void read_frame(const struct rk_section *section, const Dwarf_FDE *fde, uint32_t encodings,
 		       struct rk_symbols *symbols)
 {
-	struct placed data = place(section, fde->start, fde->end);
+	struct rk_placed data = place(section, fde->start, fde->end);
 	uint32_t f =
-		rk_symbols_function_at(symbols, read_pointer(&data, (uint8_t)(encodings >> 8)));
-	read_pointer(&data, (uint8_t)(encodings >> 8));
+		rk_symbols_function_at(symbols, rk_read_pointer(&data, (uint8_t)(encodings >> 8)));
+	rk_read_pointer(&data, (uint8_t)(encodings >> 8));
 	rk_cursor_uleb(&data.cursor);
-	uint64_t table = read_pointer(&data, (uint8_t)encodings);
+	uint64_t table = rk_read_pointer(&data, (uint8_t)encodings);
 	if (f != RK_NONE && !data.cursor.failed)
 		symbols->functions.data[f].exception_table = table;
 }
@@ -104,19 +97,19 @@ void rk_exceptions_pads(struct rk_arena *arena, const struct rk_elf *elf,
 	if (!function->exception_table)
 		return;
 	struct rk_str bytes = rk_elf_bytes_at(elf, function->exception_table);
-	struct placed table = {rk_cursor(bytes), function->exception_table + bytes.len};
+	struct rk_placed table = {rk_cursor(bytes), function->exception_table + bytes.len};
 	uint8_t encoding = rk_cursor_u8(&table.cursor);
 	uint64_t base =
-		encoding == DW_EH_PE_omit ? function->address : read_pointer(&table, encoding);
+		encoding == DW_EH_PE_omit ? function->address : rk_read_pointer(&table, encoding);
 	if (rk_cursor_u8(&table.cursor) != DW_EH_PE_omit)
 		rk_cursor_uleb(&table.cursor);
 	encoding = rk_cursor_u8(&table.cursor);
-	struct placed sites = {
+	struct rk_placed sites = {
 		rk_cursor(rk_cursor_bytes(&table.cursor, rk_cursor_uleb(&table.cursor))), 0};
 	while (rk_cursor_left(&sites.cursor)) {
-		uint64_t start = read_pointer(&sites, encoding);
-		read_pointer(&sites, encoding);
-		uint64_t pad = read_pointer(&sites, encoding);
+		uint64_t start = rk_read_pointer(&sites, encoding);
+		rk_read_pointer(&sites, encoding);
+		uint64_t pad = rk_read_pointer(&sites, encoding);
 		rk_cursor_uleb(&sites.cursor);
 		// The parts of a function that clang split share one table, and this part's has
 		// ended.

@@ -57,7 +57,7 @@ uint64_t rk_rewriter_add(struct rk_rewriter *rewriter, const char *name, enum rk
 uint64_t rk_rewriter_load(struct rk_rewriter *rewriter, struct rk_str image);
 // The offset of a symbol that such an image is known to have, or 0 if it has none.
 uint64_t rk_image_symbol(struct rk_str image, const char *name);
-// Changes bytes of what was added, up to rk_rewriter_write.
+// Changes bytes of what was added, or of the binary's own data (not .bss), up to rk_rewriter_write.
 void rk_rewriter_patch(struct rk_rewriter *rewriter, uint64_t address, struct rk_str bytes);
 
 // The address of the code that runs first: an executable's entry point, or a library's DT_INIT. It

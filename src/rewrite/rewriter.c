@@ -1,0 +1,324 @@
+#include "rewrite/parts.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+static bool fits(struct rk_str file, uint64_t offset, uint64_t size)
+{
+	return offset <= file.len && size <= file.len - offset;
+}
+
+static void read_dynamic(struct rk_rewriter *rewriter, const Elf64_Phdr *dynamic)
+{
+	struct rk_str file = rewriter->binary->elf.input.bytes;
+	uint64_t init = 0;
+	bool is_program = false;
+	for (uint64_t at = dynamic->p_offset;
+	     at + sizeof(Elf64_Dyn) <= dynamic->p_offset + dynamic->p_filesz;
+	     at += sizeof(Elf64_Dyn)) {
+		Elf64_Dyn entry;
+		memcpy(&entry, file.data + at, sizeof(entry));
+		if (entry.d_tag == DT_NULL)
+			break;
+		if (entry.d_tag == DT_INIT)
+			init = at + offsetof(Elf64_Dyn, d_un);
+		is_program |= entry.d_tag == DT_DEBUG ||
+			      (entry.d_tag == DT_FLAGS_1 && entry.d_un.d_val & DF_1_PIE);
+	}
+	rewriter->is_library = rewriter->header.e_type == ET_DYN && !is_program;
+	if (rewriter->is_library)
+		rewriter->start_offset = init;
+}
+
+static struct rk_error *read_headers(struct rk_rewriter *rewriter)
+{
+	struct rk_str file = rewriter->binary->elf.input.bytes;
+	memcpy(&rewriter->header, file.data, sizeof(rewriter->header));
+	rewriter->start_offset = offsetof(Elf64_Ehdr, e_entry);
+	for (uint32_t i = 0; i < rewriter->header.e_phnum; i++) {
+		GElf_Phdr header;
+		if (!gelf_getphdr(rewriter->binary->elf.handle, (int)i, &header) ||
+		    !fits(file, header.p_offset, header.p_filesz))
+			return rk_error_new("program header %u is damaged; copy the file again", i);
+		rk_push(&rewriter->arena, &rewriter->program_headers, header);
+		if (header.p_type == PT_LOAD)
+			rewriter->first_free =
+				RK_MAX(rewriter->first_free,
+				       rk_round_up(header.p_vaddr + header.p_memsz, RK_PAGE));
+		if (header.p_type == PT_DYNAMIC)
+			read_dynamic(rewriter, &header);
+	}
+	if (!rewriter->first_free)
+		return rk_error_new("it has no segment to load; give the linked program");
+	if (rewriter->start_offset)
+		memcpy(&rewriter->start, file.data + rewriter->start_offset, sizeof(uint64_t));
+	rewriter->next_free = rewriter->first_free =
+		rk_image_first_free(rewriter, rewriter->first_free);
+	return NULL;
+}
+
+// The loader would patch the old code, and not the new.
+static bool relocates_code(const struct rk_elf *elf)
+{
+	const struct rk_section *section = rk_elf_section(elf, ".dynamic");
+	GElf_Dyn entry;
+	for (int i = 0; section && gelf_getdyn(elf_getdata(section->scn, NULL), i, &entry); i++)
+		if (entry.d_tag == DT_TEXTREL ||
+		    (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL))
+			return true;
+	return false;
+}
+
+static struct rk_error *check_binary(struct rk_rewriter *rewriter)
+{
+	const struct rk_elf *elf = &rewriter->binary->elf;
+	if (rk_elf_section(elf, RK_TEXT_SECTION))
+		return rk_error_new("rekindle has rewritten it already; give the binary that the "
+				    "linker wrote");
+	if (rk_elf_section(elf, ".gopclntab"))
+		return rk_error_new("Go's runtime has tables of its own for its code, so that "
+				    "cannot be moved; sample it with 'rekindle record'");
+	if (relocates_code(elf))
+		return rk_error_new("the loader changes its code; compile all of it with -fPIC");
+	RK_TRY(read_headers(rewriter));
+	const struct rk_section *unwind = rk_elf_section(elf, ".eh_frame");
+	return unwind ? rk_unwind_read(&rewriter->arena, unwind->bytes, unwind->header.sh_addr,
+				       &rewriter->unwind)
+		      : NULL;
+}
+
+struct rk_error *rk_rewriter_open(struct rk_binary *binary, const bool *chosen,
+				  struct rk_rewriter **out)
+{
+	struct rk_rewriter *rewriter = *out = rk_must(calloc(1, sizeof(*rewriter)));
+	rewriter->binary = binary;
+	RK_TRY(rk_error_wrap(check_binary(rewriter), "%s", binary->elf.path));
+	rewriter->old = rk_arena_copy(&rewriter->arena, binary->elf.input.bytes.data,
+				      binary->elf.input.bytes.len, 1);
+	uint32_t count = rk_binary_num_functions(binary);
+	uint32_t *all = rk_arena_ids(&rewriter->arena, count);
+	rewriter->functions = rk_arena_array(&rewriter->arena, struct rk_moved, count);
+	for (uint32_t f = 0; f < count; f++) {
+		all[f] = f;
+		rewriter->functions[f].chosen =
+			rk_binary_has_body(binary, f) && (!chosen || chosen[f]);
+	}
+	RK_TRY(rk_binary_load(binary, all, count));
+	rk_survey(rewriter);
+	return NULL;
+}
+
+void rk_rewriter_close(struct rk_rewriter **rewriter)
+{
+	if (*rewriter)
+		rk_arena_deinit(&(*rewriter)->arena);
+	free(*rewriter);
+	*rewriter = NULL;
+}
+
+bool rk_rewriter_moves(const struct rk_rewriter *rewriter, uint32_t function)
+{
+	return rewriter->functions[function].chosen && !rewriter->functions[function].obstacle;
+}
+
+const char *rk_rewriter_obstacle(const struct rk_rewriter *rewriter, uint32_t function)
+{
+	return rewriter->functions[function].obstacle;
+}
+
+void rk_rewriter_leave(struct rk_rewriter *rewriter, uint32_t function, const char *why)
+{
+	rewriter->functions[function].obstacle = why;
+}
+
+static bool find_symbol(Elf *handle, const char *name, bool thread_local, uint64_t *value)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(handle, section));) {
+		GElf_Shdr header;
+		GElf_Sym symbol;
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+		for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
+			const char *own = elf_strptr(handle, header.sh_link, symbol.st_name);
+			if (own && strcmp(own, name) == 0 && symbol.st_shndx != SHN_UNDEF &&
+			    (GELF_ST_TYPE(symbol.st_info) == STT_TLS) == thread_local) {
+				*value = symbol.st_value;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+static Elf *symbol_file(const struct rk_binary *binary)
+{
+	return rk_elf_symbol_table(&binary->debug_file) ? binary->debug_file.handle
+							: binary->elf.handle;
+}
+
+uint64_t rk_rewriter_symbol(const struct rk_rewriter *rewriter, const char *name)
+{
+	uint64_t address;
+	return find_symbol(symbol_file(rewriter->binary), name, false, &address) ? address : 0;
+}
+
+int64_t rk_rewriter_thread_offset(const struct rk_rewriter *rewriter, const char *name)
+{
+	uint64_t offset;
+	if (rewriter->is_library ||
+	    !find_symbol(symbol_file(rewriter->binary), name, true, &offset))
+		return 0;
+	// An executable's block ends at the thread pointer, which is aligned as the block is.
+	rk_each (header, &rewriter->program_headers)
+		if (header->p_type == PT_TLS)
+			return (int64_t)(header->p_vaddr + offset -
+					 rk_round_up(header->p_vaddr + header->p_memsz,
+						     RK_MAX(header->p_align, 1)));
+	return 0;
+}
+
+struct rk_frame_base rk_rewriter_frame_base(const struct rk_rewriter *rewriter, uint32_t function,
+					    uint32_t insn)
+{
+	const struct rk_moved *moved = &rewriter->functions[function];
+	uint64_t address = rk_insn_address(rewriter->binary, function, insn);
+	uint32_t low = 0;
+	for (uint32_t high = moved->frames.len; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		if (moved->frames.data[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? moved->frames.data[low - 1].base : (struct rk_frame_base){RK_NONE, 0};
+}
+
+uint64_t rk_rewriter_add(struct rk_rewriter *rewriter, const char *name, enum rk_access access,
+			 struct rk_str bytes)
+{
+	struct rk_arena *arena = &rewriter->arena;
+	uint64_t address = rewriter->next_free;
+	rk_push(arena, &rewriter->segments,
+		(struct rk_segment){rk_str_dup(arena, rk_str(name)), access, address,
+				    rk_arena_copy(arena, bytes.data, bytes.len, 1), bytes.len});
+	rewriter->next_free = rk_round_up(address + bytes.len, RK_PAGE);
+	return address;
+}
+
+// libelf may write to what it is given.
+static Elf *open_image(struct rk_arena *arena, struct rk_str image)
+{
+	elf_version(EV_CURRENT);
+	return rk_must(elf_memory(rk_arena_copy(arena, image.data, image.len, 1), image.len));
+}
+
+uint64_t rk_image_symbol(struct rk_str image, const char *name)
+{
+	RK_SCRATCH scratch = {0};
+	Elf *handle = open_image(&scratch, image);
+	uint64_t offset = 0;
+	find_symbol(handle, name, false, &offset);
+	elf_end(handle);
+	return offset;
+}
+
+static void load_unwind_table(struct rk_rewriter *rewriter, Elf *handle, struct rk_str image,
+			      uint64_t base)
+{
+	size_t names = 0;
+	elf_getshdrstrndx(handle, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(handle, section));) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) ||
+		    strcmp(elf_strptr(handle, names, header.sh_name), ".eh_frame") != 0)
+			continue;
+		struct rk_loaded_unwind loaded = {.shift = base};
+		struct rk_str bytes = {rk_arena_copy(&rewriter->arena,
+						     image.data + header.sh_offset, header.sh_size,
+						     1),
+				       header.sh_size};
+		struct rk_error *err =
+			rk_unwind_read(&rewriter->arena, bytes, header.sh_addr, &loaded.table);
+		if (err)
+			abort(); // the image is our own
+		rk_push(&rewriter->arena, &rewriter->loaded_unwind, loaded);
+	}
+}
+
+uint64_t rk_rewriter_load(struct rk_rewriter *rewriter, struct rk_str image)
+{
+	RK_SCRATCH scratch = {0};
+	Elf *handle = open_image(&scratch, image);
+	uint64_t base = rewriter->next_free;
+	GElf_Phdr header;
+	for (int i = 0; gelf_getphdr(handle, i, &header); i++) {
+		if (header.p_type != PT_LOAD)
+			continue;
+		uint64_t lead = header.p_vaddr % RK_PAGE;
+		char *bytes = rk_arena_array(&scratch, char, lead + header.p_memsz);
+		memcpy(bytes + lead, image.data + header.p_offset, header.p_filesz);
+		assert(base + header.p_vaddr - lead >= rewriter->next_free);
+		rewriter->next_free = base + header.p_vaddr - lead;
+		rk_rewriter_add(rewriter,
+				header.p_flags & PF_W ? ".rekindle.runtime.data"
+						      : ".rekindle.runtime",
+				header.p_flags & PF_W	? RK_WRITABLE
+				: header.p_flags & PF_X ? RK_EXECUTABLE
+							: RK_READ_ONLY,
+				(struct rk_str){bytes, lead + header.p_memsz});
+	}
+	load_unwind_table(rewriter, handle, image, base);
+	elf_end(handle);
+	return base;
+}
+
+void rk_rewriter_patch(struct rk_rewriter *rewriter, uint64_t address, struct rk_str bytes)
+{
+	struct rk_str file = rewriter->binary->elf.input.bytes,
+		      old = rk_elf_bytes_at(&rewriter->binary->elf, address);
+	if (old.len)
+		memcpy(rewriter->old + (old.data - file.data), bytes.data,
+		       RK_MIN(bytes.len, old.len));
+	rk_each (segment, &rewriter->segments) {
+		if (address - segment->address >= segment->size)
+			continue;
+		assert(bytes.len <= segment->size - (address - segment->address));
+		memcpy(segment->bytes + (address - segment->address), bytes.data, bytes.len);
+	}
+}
+
+uint64_t rk_rewriter_start(const struct rk_rewriter *rewriter)
+{
+	return rewriter->start;
+}
+
+void rk_rewriter_set_start(struct rk_rewriter *rewriter, uint64_t address)
+{
+	rewriter->start = address;
+}
+
+bool rk_rewriter_is_library(const struct rk_rewriter *rewriter)
+{
+	return rewriter->is_library;
+}
+
+struct moving {
+	const struct rk_rewriter *rewriter;
+	const struct rk_inserter *inserter;
+};
+
+static void move_function(void *context, struct rk_worker *worker, uint32_t function)
+{
+	const struct moving *moving = context;
+	if (rk_rewriter_moves(moving->rewriter, function))
+		rk_move_function(&worker->arena, moving->rewriter, moving->inserter, function);
+}
+
+struct rk_error *rk_rewriter_move(struct rk_rewriter *rewriter, const struct rk_inserter *inserter)
+{
+	rk_pool_run(rewriter->binary->pool, "moving functions",
+		    rk_binary_num_functions(rewriter->binary), move_function,
+		    &(struct moving){rewriter, inserter});
+	return rk_link(rewriter);
+}
