@@ -2,9 +2,10 @@
 //
 //     EXAMPLE MIB LOOKUPS [hand]
 //
-// and builds about MIB mebibytes of data, makes the lookups, and prints a checksum of their results.
-// The time of the lookups goes to standard error. With `hand`, a twin does the same lookups as
-// state machines that were interleaved by hand: the code that `rekindle yield` saves you writing.
+// and builds about MIB mebibytes of data, makes the lookups, and prints a checksum of their
+// results. The time of the lookups goes to standard error. With `hand`, a twin does the same
+// lookups as state machines that were interleaved by hand: the code that `rekindle yield` saves you
+// writing.
 #pragma once
 
 #include <rekindle/co.h>

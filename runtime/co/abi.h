@@ -22,9 +22,12 @@ struct rk_co_context {
 struct rk_co_thread {
 	struct rk_co_context *current;	  // NULL where yields do nothing
 	struct rk_co_context *scavenging; // the same if it is a scavenger on its turn, else NULL
-	// Each scavenger check subtracts from it. One that finds it below zero sets it to INT32_MAX,
-	// and yields if `scavenging` is set.
+	// Each scavenger check subtracts from it. One that finds it below zero sets it to
+	// INT32_MAX, and yields if `scavenging` is set.
 	int32_t budget;
+	// The widest vectors that this processor has, in bytes. A yield that would save wider ones
+	// does nothing.
+	int32_t vector_bytes;
 };
 
 enum rk_co_mode {

@@ -6,7 +6,7 @@
 
 enum {
 	WHOLE_TURN = 1 << 10,
-	HANDOVER_NS = 8, // from one scavenger to the next
+	HANDOVER_NS = 8,   // from one scavenger to the next
 	EARLY_TURNS = 256, // all timed, so that a poor estimate is soon put right
 	TIMED_EVERY = 128,
 	MOST_QUANTUM = 1 << 30,

@@ -48,6 +48,7 @@ static struct rk_co_task *rk_co_map(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, rk_co_make_key);
 	pthread_setspecific(thread_end, &rk_co_scheduler);
+	rk_co_thread.vector_bytes = rk_co_vector_bytes();
 
 	size_t stack_size = rk_co_stack_size(), size = GUARD + stack_size + HEADROOM;
 	char *mapping = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);

@@ -36,6 +36,8 @@ void rk_output_abandon_all(void);
 bool rk_is_standard_output(const char *path);
 bool rk_is_file(const char *path);
 bool rk_is_directory(const char *path);
+// Whether both paths lead to one file that exists.
+bool rk_is_same_file(const char *a, const char *b);
 
 // `path` resolved against `directory`, without "." and ".." parts or repeated slashes.
 char *rk_path_join(struct rk_arena *arena, const char *directory, const char *path);

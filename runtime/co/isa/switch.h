@@ -42,3 +42,9 @@ static inline void rk_co_prepare(struct rk_co_context *context, void *top, void 
 	context->stack = return_address;
 	context->resume = entry;
 }
+
+static inline int32_t rk_co_vector_bytes(void)
+{
+	__builtin_cpu_init();
+	return __builtin_cpu_supports("avx512bw") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
+}

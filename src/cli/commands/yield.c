@@ -1,0 +1,136 @@
+#include "report/yield.h"
+#include "cli/inputs.h"
+#include "report/report.h"
+
+#include <stdlib.h>
+
+enum {
+	DEFAULT_TOPN = 20,
+	DEFAULT_ROUNDS = 7,
+	DEFAULT_MIN_MISS = 10,
+};
+
+// 0 if the flag was not given.
+static double nanoseconds(const struct cli_args *args, enum cli_flag flag, const char *name,
+			  double least)
+{
+	const char *text = cli_value(args, flag);
+	if (!text)
+		return 0;
+	char *unit;
+	double ns = strtod(text, &unit);
+	ns *= !strcmp(unit, "ns") ? 1 : !strcmp(unit, "us") ? 1e3 : !strcmp(unit, "ms") ? 1e6 : 0;
+	if (!(ns >= least && ns <= 1e7))
+		cli_usage_error(args,
+				"%s takes a time from %gns to 10ms with its unit, such as 200ns "
+				"or 1.5us, not '%s'",
+				name, least, text);
+	return ns;
+}
+
+static enum rk_policy read_policy(const struct cli_args *args)
+{
+	static const char *const names[] = {[RK_POLICY_MODEL] = "model",
+					    [RK_POLICY_THRESHOLD] = "threshold",
+					    [RK_POLICY_ALL] = "all"};
+	const char *name = cli_value(args, FLAG_POLICY);
+	if (!name)
+		return cli_value(args, FLAG_MIN_MISS) ? RK_POLICY_THRESHOLD : RK_POLICY_MODEL;
+	for (size_t i = 0; i < RK_LENGTH(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return (enum rk_policy)i;
+	cli_usage_error(args, "--policy takes model, threshold or all, not '%s'", name);
+}
+
+static struct rk_yield_options read_options(const struct cli_args *args)
+{
+	struct rk_yield_options options = {
+		.profiles = args->values[FLAG_PROFILE].data,
+		.num_profiles = args->values[FLAG_PROFILE].len,
+		.min_fit_percent = cli_min_fit(args),
+		.policy = read_policy(args),
+		.least_likelihood = cli_percent(args, FLAG_MIN_MISS, DEFAULT_MIN_MISS) / 100,
+		.machine.miss_ns = nanoseconds(args, FLAG_MISS_TIME, "--miss-time", 1),
+		.machine.switch_ns = nanoseconds(args, FLAG_SWITCH_TIME, "--switch-time", 0.1),
+		.interval_ns = (uint32_t)nanoseconds(args, FLAG_SCAVENGER_INTERVAL,
+						     "--scavenger-interval", 10),
+		.yield_function = cli_value(args, FLAG_YIELD_FUNCTION),
+		.skipped = args->values[FLAG_SKIP].data,
+		.num_skipped = args->values[FLAG_SKIP].len,
+		.command = cli_value(args, FLAG_VERIFY) ? args->operands.data + 1 : NULL,
+		.command_length = args->operands.len - 1,
+		.rounds = cli_count(args, FLAG_ROUNDS, 3, 1000, DEFAULT_ROUNDS),
+	};
+	if (options.policy != RK_POLICY_ALL)
+		cli_required(args, FLAG_PROFILE);
+	if (options.policy != RK_POLICY_THRESHOLD && cli_value(args, FLAG_MIN_MISS))
+		cli_usage_error(args, "--min-miss goes with --policy threshold");
+	if (options.command && !options.command_length)
+		cli_usage_error(args, "--verify needs a command after --");
+	if (!options.command && options.command_length)
+		cli_usage_error(args, "unexpected argument '%s'; a command goes with --verify",
+				args->operands.data[1]);
+	if (!options.command && cli_value(args, FLAG_ROUNDS))
+		cli_usage_error(args, "--rounds goes with --verify");
+	if (options.interval_ns && options.yield_function)
+		cli_usage_error(args, "scavengers need the coroutine library, so "
+				      "--scavenger-interval does not go with --yield-function");
+	return options;
+}
+
+static void refuse_overwriting(const struct cli_args *args, enum cli_flag flag)
+{
+	const char *path = cli_value(args, flag);
+	bool is_input = path && rk_is_same_file(path, args->operands.data[0]);
+	rk_each (profile, &args->values[FLAG_PROFILE])
+		is_input |= path && rk_is_same_file(path, *profile);
+	if (is_input)
+		cli_usage_error(args, "'%s' is an input, and would be overwritten", path);
+}
+
+static struct rk_error *run(struct cli_args *args)
+{
+	struct rk_yield_options options = read_options(args);
+	uint32_t topn = cli_count(args, FLAG_TOPN, 0, UINT32_MAX, DEFAULT_TOPN);
+	cli_required(args, FLAG_OUTPUT);
+	refuse_overwriting(args, FLAG_OUTPUT);
+	refuse_overwriting(args, FLAG_JSON);
+	RK_CLEANUP(rk_output_close) struct rk_output program = {0};
+	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
+	RK_TRY(cli_open_output(args, FLAG_OUTPUT, &program));
+	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
+
+	struct rk_debug_search search = cli_debug_search(args, FLAG_DEBUG);
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_binary_open_with(&args->pool, args->operands.data[0], RK_WITH_DEBUG, &search,
+				   &binary));
+	struct rk_yield_result result;
+	RK_TRY(rk_yield(&args->arena, &binary, &options, &program, &result));
+	if (json.stream)
+		rk_report_json(json.stream, rk_yield_json(&result));
+	RK_TRY(cli_commit((struct rk_output *[]){&program, &json}, 2));
+	rk_report_yield(stderr, &result, topn);
+	return NULL;
+}
+
+const struct cli_command cli_yield = {
+	.name = "yield",
+	.summary = "hide cache misses by prefetching and switching to another task",
+	.synopsis = "BIN --profile FILE -o OUT [--verify -- COMMAND...]",
+	.description =
+		"Finds the loads that wait for memory in a profile of samples, and writes a\n"
+		"program that prefetches and lets another task run there. Tasks come from\n"
+		"<rekindle/co.h>, or from the program's own scheduler. They then interleave, so\n"
+		"their shared writes belong in no-yield regions. A second --profile, of branches,\n"
+		"gives the time per load.",
+	.example = "rekindle record --mode samples -o stalls.fdata -- ./app\n"
+		   "  rekindle yield ./app --profile stalls.fdata -o app.fast --verify -- ./app",
+	.flags = (const enum cli_flag[]){FLAG_PROFILE, FLAG_OUTPUT, FLAG_SCAVENGER_INTERVAL,
+					 FLAG_YIELD_FUNCTION, FLAG_POLICY, FLAG_MIN_MISS,
+					 FLAG_MISS_TIME, FLAG_SWITCH_TIME, FLAG_SKIP, FLAG_VERIFY,
+					 FLAG_ROUNDS, FLAG_TOPN, FLAG_JSON, FLAG_MIN_FIT,
+					 FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_JOBS, FLAG_END},
+	.min_operands = 1,
+	.max_operands = UINT32_MAX,
+	.run = run,
+};

@@ -1,0 +1,150 @@
+// Hands the sites to the rewriter. With the coroutine library, each function gets two copies: one
+// with the yields, and one without, in which code outside tasks stays after a test at the entry.
+#include "yield/job.h"
+
+#include "binary/name.h"
+#include "co/abi.h"
+
+struct insertion {
+	const struct rk_hook *hook;
+	rk_site_list sites;
+	struct rk_map site_at; // by function and instruction
+};
+
+static struct rk_error *find_function(struct rk_yield_job *job, const char *name)
+{
+	const struct rk_binary *binary = job->program.binary;
+	const char *import = rk_format(job->arena, "%s@PLT", name);
+	rk_each (symbol, &binary->symbols.names) {
+		uint32_t f = symbol->function;
+		const struct rk_function *function = rk_binary_function(binary, f);
+		if (symbol->offset || function->owner != f || f == job->hook.function ||
+		    (strcmp(symbol->name, import) != 0 &&
+		     !rk_name_answers_to(symbol->name, function->ordinal, name)))
+			continue;
+		if (job->hook.function != RK_NONE)
+			return rk_error_new(
+				"%s has several functions named %s; give the symbol of one",
+				binary->elf.path, name);
+		job->hook.function = f;
+	}
+	if (job->hook.function == RK_NONE)
+		return rk_error_new(
+			"%s has no function %s; keep the compiler from inlining it away, "
+			"with __attribute__((used))",
+			binary->elf.path, name);
+	return NULL;
+}
+
+struct rk_error *rk_find_hook(struct rk_yield_job *job)
+{
+	struct rk_binary *binary = job->program.binary;
+	job->hook.function = RK_NONE;
+	RK_CLEANUP(rk_rewriter_close) struct rk_rewriter *rewriter = NULL;
+	RK_TRY(rk_rewriter_open(
+		binary, rk_arena_array(job->arena, bool, job->program.num_functions), &rewriter));
+	if (job->options->yield_function)
+		return find_function(job, job->options->yield_function);
+	if (rk_rewriter_is_library(rewriter))
+		return rk_error_new("%s is a shared library, which needs --yield-function",
+				    binary->elf.path);
+	job->hook.thread_offset = (int32_t)rk_rewriter_thread_offset(rewriter, "rk_co_thread");
+	job->settings_address = rk_rewriter_symbol(rewriter, "rk_co_settings");
+	struct rk_str bytes = rk_elf_bytes_at(&binary->elf, job->settings_address);
+	struct rk_co_settings settings;
+	if (!job->hook.thread_offset || !job->settings_address || bytes.len < sizeof(settings))
+		return rk_error_new(
+			"%s has no tasks to switch between; run its work through "
+			"<rekindle/co.h>, or name its own scheduler with --yield-function",
+			binary->elf.path);
+	memcpy(&settings, bytes.data, sizeof(settings));
+	if (settings.version != RK_CO_ABI_VERSION)
+		return rk_error_new("%s was linked with another version of librekindle-co; link it "
+				    "with the one that came with this rekindle",
+				    binary->elf.path);
+	return NULL;
+}
+
+static void insert(void *context, struct rk_code *code, const struct rk_point *point)
+{
+	const struct insertion *insertion = context;
+	bool two_copies = insertion->hook->function == RK_NONE;
+	if (two_copies && !point->copy) {
+		if (point->kind == RK_AT_ENTRY)
+			rk_stub_dispatch(code, insertion->hook, rk_code_entry(code, 1));
+		return;
+	}
+	uint32_t at = point->kind == RK_BEFORE ? rk_map_get(&insertion->site_at,
+							    rk_pair(point->function, point->index))
+					       : RK_NONE;
+	if (at == RK_NONE)
+		return;
+	const struct rk_site *site = &insertion->sites.data[at];
+	if (site->ticks)
+		rk_stub_check(code, insertion->hook, site->live, site->ticks);
+	else
+		rk_stub_yield(code, insertion->hook, site->live, &site->preludes);
+}
+
+static void tally(struct rk_yield_job *job, const struct rk_rewriter *rewriter,
+		  const rk_site_list *sites)
+{
+	struct rk_yield_result *result = job->result;
+	result->num_yields = result->num_checks = result->num_functions = 0;
+	rk_each (site, sites)
+		if (rk_rewriter_moves(rewriter, site->function))
+			++*(site->ticks ? &result->num_checks : &result->num_yields);
+	for (uint32_t f = 0; f < job->program.num_functions; f++) {
+		result->num_functions += rk_rewriter_moves(rewriter, f);
+		if (rk_rewriter_obstacle(rewriter, f))
+			job->hazards[f] =
+				rk_str_dup(job->arena, rk_str(rk_rewriter_obstacle(rewriter, f)));
+	}
+	rk_each (candidate, &result->candidates)
+		if (rk_candidate_is_hidden(candidate) && job->hazards[candidate->function]) {
+			candidate->verdict = RK_NOT_MOVABLE;
+			candidate->why = job->hazards[candidate->function];
+		}
+}
+
+static void write_settings(const struct rk_yield_job *job, struct rk_rewriter *rewriter)
+{
+	struct rk_co_settings settings = {
+		.version = RK_CO_ABI_VERSION,
+		.mode = job->options->policy == RK_POLICY_ALL ? RK_CO_ALWAYS : RK_CO_WHILE_FASTER,
+		.interval_ns = job->options->interval_ns,
+	};
+	if (!job->result->num_yields)
+		settings.mode = RK_CO_AS_BUILT;
+	rk_rewriter_patch(rewriter, job->settings_address,
+			  (struct rk_str){(const char *)&settings, sizeof(settings)});
+}
+
+struct rk_error *rk_write_yields(struct rk_yield_job *job, struct rk_output *output,
+				 rk_code_map *map)
+{
+	RK_SCRATCH scratch = {0};
+	struct insertion insertion = {.hook = &job->hook};
+	rk_place_yields(&scratch, job, &insertion.sites);
+	if (job->options->interval_ns)
+		rk_place_checks(&scratch, job, &insertion.sites);
+	bool *chosen = rk_arena_array(&scratch, bool, job->program.num_functions);
+	for (uint32_t i = 0; i < insertion.sites.len; i++) {
+		const struct rk_site *site = &insertion.sites.data[i];
+		chosen[site->function] = true;
+		rk_map_add(&scratch, &insertion.site_at, rk_pair(site->function, site->insn), i);
+	}
+	RK_CLEANUP(rk_rewriter_close) struct rk_rewriter *rewriter = NULL;
+	RK_TRY(rk_rewriter_open(job->program.binary, chosen, &rewriter));
+	tally(job, rewriter, &insertion.sites);
+	RK_TRY(rk_rewriter_move(rewriter, &(struct rk_inserter){
+						  .copies = job->hook.function == RK_NONE ? 2 : 1,
+						  .insert = insert,
+						  .context = &insertion,
+					  }));
+	if (job->hook.function == RK_NONE)
+		write_settings(job, rewriter);
+	if (map)
+		*map = rk_rewriter_map(job->arena, rewriter);
+	return rk_rewriter_write(rewriter, output);
+}

@@ -1,0 +1,30 @@
+// The code that is inserted.
+#pragma once
+
+#include "rewrite/code.h"
+#include "yield/isa/step.h"
+
+// How inserted code reaches the scheduler: by calling `function`, or if that is RK_NONE, through
+// the library's state at `thread_offset` from the thread pointer.
+struct rk_hook {
+	uint32_t function;
+	int32_t thread_offset;
+};
+
+// Either an address to prefetch, or an instruction to run early because a later address needs it.
+struct rk_prelude {
+	struct rk_address address;
+	struct rk_str replay;
+};
+
+typedef RK_VEC(struct rk_prelude) rk_prelude_list;
+
+void rk_stub_yield(struct rk_code *code, const struct rk_hook *hook, rk_regs live,
+		   const rk_prelude_list *preludes);
+// Takes `ticks` from the budget, and yields if that has run out in a scavenger.
+void rk_stub_check(struct rk_code *code, const struct rk_hook *hook, rk_regs live, int32_t ticks);
+// At a function's entry, where the flags mean nothing: jumps to `target` inside a task.
+void rk_stub_dispatch(struct rk_code *code, const struct rk_hook *hook, struct rk_target target);
+
+// The time of a yield that keeps `live`, as a multiple of that which rk_machine_measure times.
+double rk_stub_cost(rk_regs live, bool calls_function);

@@ -1,0 +1,334 @@
+#include "yield/program.h"
+
+#include "co/abi.h"
+#include "rewrite/liveness.h"
+
+struct scan {
+	struct rk_program *program;
+	struct rk_map import_at; // a slot of the global offset table, to its place in `imports`
+	RK_VEC(const char *) imports;
+};
+
+bool rk_name_among(struct rk_str name, const char *const *patterns)
+{
+	for (; *patterns; patterns++) {
+		size_t len = strcspn(*patterns, "*");
+		if (rk_str_equal((*patterns)[len] ? rk_str_head(name, len) : name,
+				 (struct rk_str){*patterns, len}))
+			return true;
+	}
+	return false;
+}
+
+uint64_t rk_program_address(const struct rk_program *program, uint32_t function, uint32_t insn)
+{
+	const struct rk_binary *binary = program->binary;
+	struct rk_spot spot =
+		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
+	return binary->symbols.addresses[spot.function] + spot.offset;
+}
+
+static struct rk_step *decode(struct rk_arena *arena, const struct rk_program *program,
+			      uint32_t function)
+{
+	const struct rk_body *body = program->binary->bodies[function];
+	struct rk_step *steps = rk_arena_array(arena, struct rk_step, body->num_insns);
+	bool has_frame_pointer = false;
+	for (uint32_t i = 0; i < body->num_insns; i++) {
+		uint64_t address = rk_program_address(program, function, i);
+		steps[i] = rk_step_decode(rk_elf_bytes_at(&program->binary->elf, address), address,
+					  has_frame_pointer);
+		has_frame_pointer |= steps[i].sets_frame_pointer && !body->insns[i].block;
+	}
+	return steps;
+}
+
+const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_t function)
+{
+	struct rk_routine *routine = &program->routines[function];
+	if (!routine->steps)
+		routine->steps = decode(program->arena, program, function);
+	return routine->steps;
+}
+
+const rk_regs *rk_program_live(const struct rk_program *program, uint32_t function)
+{
+	struct rk_routine *routine = &program->routines[function];
+	if (routine->live)
+		return routine->live;
+	struct rk_liveness_facts facts = {.unused = RK_REGS_SPECIAL & ~routine->special};
+	// Through a pointer, only the calling convention holds. A task has no result.
+	if (!routine->called_directly && !routine->called_unseen)
+		facts.dead_after_return = routine->is_task ? RK_REGS_ALL : ~RK_REGS_RESULTS;
+	routine->live =
+		rk_liveness_compute_with(program->arena, program->binary, function, &facts).before;
+	return routine->live;
+}
+
+// Code built with -fno-plt calls imports through these slots.
+static void find_imports(struct scan *scan)
+{
+	const struct rk_elf *elf = &scan->program->binary->elf;
+	const struct rk_section *relocations = rk_elf_section(elf, ".rela.dyn"),
+				*symbols = rk_elf_section(elf, ".dynsym"),
+				*table = rk_elf_section(elf, ".got");
+	if (!relocations || !symbols || !table)
+		return;
+	Elf_Data *entries = elf_getdata(relocations->scn, NULL),
+		 *names = elf_getdata(symbols->scn, NULL);
+	GElf_Rela entry;
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
+		if (entry.r_offset - table->header.sh_addr >= table->header.sh_size ||
+		    !gelf_getsym(names, (int)GELF_R_SYM(entry.r_info), &symbol))
+			continue;
+		const char *name = elf_strptr(elf->handle, symbols->header.sh_link, symbol.st_name);
+		if (!name)
+			continue;
+		rk_map_add(scan->program->arena, &scan->import_at, entry.r_offset,
+			   scan->imports.len);
+		rk_push(scan->program->arena, &scan->imports, name);
+	}
+}
+
+static uint32_t function_starting_at(const struct rk_binary *binary, uint64_t address)
+{
+	if (address < binary->elf.low || address >= binary->elf.high)
+		return RK_NONE;
+	return rk_keys_find(binary->symbols.addresses, rk_binary_num_functions(binary), address);
+}
+
+// Looks back through the call's block for a function's address that reaches it in an argument.
+static void find_passed(const struct rk_binary *binary, const struct rk_body *body,
+			const struct rk_step *steps, struct rk_call_site *call)
+{
+	rk_regs overwritten = 0;
+	uint32_t first = body->blocks[body->insns[call->insn].block].first_insn;
+	for (uint32_t i = call->insn; i-- > first && body->insns[i].kind != RK_INSN_CALL;) {
+		uint32_t f = function_starting_at(binary, steps[i].mentions);
+		for (uint8_t n = 0; f != RK_NONE && n < 6; n++)
+			if (steps[i].effects.kills & ~overwritten & rk_argument_register(n)) {
+				call->passed = f;
+				call->argument = n;
+				return;
+			}
+		overwritten |= steps[i].effects.writes;
+	}
+}
+
+static struct rk_call_site describe_call(const struct scan *scan, const struct rk_body *body,
+					 const struct rk_step *steps, uint32_t insn)
+{
+	const struct rk_binary *binary = scan->program->binary;
+	struct rk_call_site call = {insn, RK_NONE, rk_str(""), RK_NONE, 0};
+	if (body->insns[insn].callee != RK_NONE) {
+		const struct rk_function *callee =
+			rk_binary_function(binary, body->insns[insn].callee);
+		call.name = (struct rk_str){callee->name, strcspn(callee->name, "@")};
+		call.callee = callee->is_stub ? RK_NONE : callee->owner;
+	} else if (steps[insn].loads && !rk_address_regs(&steps[insn].address)) {
+		uint32_t import =
+			rk_map_get(&scan->import_at, (uint64_t)steps[insn].address.displacement);
+		if (import != RK_NONE)
+			call.name = rk_str(scan->imports.data[import]);
+	}
+	find_passed(binary, body, steps, &call);
+	return call;
+}
+
+static void scan_function(void *context, struct rk_worker *worker, uint32_t function)
+{
+	const struct scan *scan = context;
+	const struct rk_body *body = scan->program->binary->bodies[function];
+	struct rk_routine *routine = &scan->program->routines[function];
+	if (!body)
+		return;
+	RK_SCRATCH scratch = {0};
+	const struct rk_step *steps = decode(&scratch, scan->program, function);
+	for (uint32_t i = 0; i < body->num_insns; i++) {
+		const struct rk_step *step = &steps[i];
+		routine->special |= (step->effects.reads | step->effects.writes) & RK_REGS_SPECIAL;
+		routine->has_atomics |= step->atomic;
+		routine->may_lock |= step->may_lock;
+		routine->unswitchable |= step->unswitchable;
+		uint32_t mentioned = function_starting_at(scan->program->binary, step->mentions);
+		if (mentioned != RK_NONE)
+			rk_push(&worker->arena, &routine->mentioned, mentioned);
+		if (rk_insn_calls(body, &body->insns[i]))
+			rk_push(&worker->arena, &routine->calls,
+				describe_call(scan, body, steps, i));
+	}
+}
+
+// Tables, relocations and exported symbols all hold addresses as aligned words.
+static void find_addresses_in_data(struct rk_program *program)
+{
+	const struct rk_elf *elf = &program->binary->elf;
+	for (const struct rk_section *s = elf->sections; s < elf->sections + elf->num_sections;
+	     s++) {
+		if ((s->header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) != SHF_ALLOC)
+			continue;
+		uint64_t word;
+		for (size_t at = -s->header.sh_addr % 8; at + 8 <= s->bytes.len; at += 8) {
+			memcpy(&word, s->bytes.data + at, 8);
+			uint32_t f = function_starting_at(program->binary, word);
+			if (f != RK_NONE)
+				program->routines[f].address_taken = true;
+		}
+	}
+}
+
+// In code that cannot be decoded, any four bytes may be the distance to a function.
+static void find_unseen_calls(struct rk_program *program, const struct rk_function *part)
+{
+	struct rk_str code =
+		rk_str_head(rk_elf_bytes_at(&program->binary->elf, part->address), part->size);
+	int32_t distance;
+	for (size_t at = 0; at + 4 <= code.len; at++) {
+		memcpy(&distance, code.data + at, 4);
+		uint32_t f = function_starting_at(program->binary,
+						  part->address + at + 4 + (uint64_t)distance);
+		if (f != RK_NONE)
+			program->routines[f].called_unseen = true;
+	}
+}
+
+// The argument of a library function that is the task, or -1.
+static int task_argument(struct rk_str name)
+{
+	if (rk_str_is(name, "rk_co_for_each"))
+		return 1;
+	return rk_str_is(name, "rk_co_add_primary") || rk_str_is(name, "rk_co_add_scavenger") ? 0
+											      : -1;
+}
+
+// Returns whether it is known of every task which function it is.
+static bool link_functions(struct rk_program *program)
+{
+	bool all_known = true, any = false;
+	for (uint32_t f = 0; f < program->num_functions; f++) {
+		const struct rk_function *function = rk_binary_function(program->binary, f);
+		if (!function->is_stub && !program->binary->bodies[function->owner])
+			find_unseen_calls(program, function);
+		rk_each (mentioned, &program->routines[f].mentioned)
+			program->routines[*mentioned].address_taken = true;
+		rk_each (call, &program->routines[f].calls) {
+			if (call->callee != RK_NONE)
+				program->routines[call->callee].called_directly = true;
+			int argument = task_argument(call->name);
+			bool known = call->passed != RK_NONE && call->argument == argument;
+			if (known)
+				program->routines[call->passed].is_task = any = true;
+			all_known &= known || argument < 0;
+		}
+	}
+	return any && all_known;
+}
+
+static bool has_lines(const struct rk_body *body)
+{
+	return body && body->insns[0].position.line;
+}
+
+static void find_libraries(struct rk_program *program)
+{
+	static const char *const names[] = {
+		RK_CO_PREFIX "*", "malloc",	    "calloc",  "realloc", "free",
+		"aligned_alloc",  "posix_memalign", "_Znwm*",  "_Znam*",  "_ZdlPv*",
+		"_ZdaPv*",	  "_Unwind_*",	    "__cxa_*", "__gxx_*", NULL};
+	const struct rk_binary *binary = program->binary;
+	bool has_libc = rk_symbols_find(&binary->symbols, "__libc_start_main") &&
+			!rk_elf_section(&binary->elf, ".interp");
+	for (uint32_t f = 0; f < program->num_functions; f++)
+		program->routines[f].is_library = has_libc && !has_lines(binary->bodies[f]);
+	rk_each (symbol, &binary->symbols.names)
+		if (rk_name_among(rk_str(symbol->name), names))
+			program->routines[symbol->function].is_library = true;
+}
+
+static void reach(struct rk_arena *scratch, struct rk_program *program, rk_ids *work, uint32_t f)
+{
+	if (program->routines[f].in_tasks)
+		return;
+	program->routines[f].in_tasks = true;
+	rk_push(scratch, work, f);
+}
+
+// Once tasks call through a pointer, they may reach any function whose address is taken.
+static void find_task_code(struct rk_program *program, bool own_scheduler, bool tasks_known)
+{
+	RK_SCRATCH scratch = {0};
+	rk_ids work = {0};
+	for (uint32_t f = 0; f < program->num_functions; f++)
+		if (own_scheduler || program->routines[f].is_task)
+			reach(&scratch, program, &work, f);
+	for (bool by_pointer = !tasks_known, widened = false; work.len || by_pointer != widened;) {
+		for (uint32_t f = 0; by_pointer != widened && f < program->num_functions; f++)
+			if (program->routines[f].address_taken &&
+			    strcmp(rk_binary_function(program->binary, f)->name, "main") != 0)
+				reach(&scratch, program, &work, f);
+		widened = by_pointer;
+		if (!work.len)
+			break;
+		const struct rk_routine *routine = &program->routines[work.data[--work.len]];
+		rk_each (call, &routine->calls) {
+			by_pointer |= rk_call_is_indirect(call) && !routine->is_library;
+			if (call->callee != RK_NONE && !routine->is_library)
+				reach(&scratch, program, &work, call->callee);
+		}
+	}
+}
+
+// A function holds what it uses itself, what calls may hand it, and all that its direct callers
+// hold, since gcc lets them keep values in any register that it leaves alone.
+static void spread_special_state(struct rk_program *program)
+{
+	RK_SCRATCH scratch = {0};
+	rk_regs used = 0;
+	rk_ids work = {0};
+	for (uint32_t f = 0; f < program->num_functions; f++)
+		if (!program->routines[f].is_library)
+			used |= program->routines[f].special;
+	rk_regs in_calls = rk_special_in_calls(used);
+	for (uint32_t f = 0; f < program->num_functions; f++) {
+		struct rk_routine *routine = &program->routines[f];
+		if (routine->called_unseen)
+			routine->special |= used | in_calls;
+		if (!routine->is_task && (routine->address_taken || !routine->called_directly))
+			routine->special |= in_calls & RK_REGS_ARGUMENTS;
+		if (routine->calls.len)
+			routine->special |= in_calls & RK_REGS_RESULTS;
+		rk_push(&scratch, &work, f);
+	}
+	while (work.len) {
+		const struct rk_routine *caller = &program->routines[work.data[--work.len]];
+		rk_regs held = caller->special & ~RK_REG_X87;
+		rk_each (call, &caller->calls) {
+			if (call->callee == RK_NONE ||
+			    !(held & ~program->routines[call->callee].special))
+				continue;
+			program->routines[call->callee].special |= held;
+			rk_push(&scratch, &work, call->callee);
+		}
+	}
+}
+
+struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_binary *binary,
+				 bool own_scheduler, struct rk_program *out)
+{
+	uint32_t count = rk_binary_num_functions(binary), *all = rk_arena_ids(arena, count);
+	for (uint32_t f = 0; f < count; f++)
+		all[f] = f;
+	RK_TRY(rk_binary_load(binary, all, count));
+	*out = (struct rk_program){arena, binary, count,
+				   rk_arena_array(arena, struct rk_routine, count)};
+	struct scan scan = {.program = out};
+	find_imports(&scan);
+	rk_pool_run(binary->pool, "scanning functions", count, scan_function, &scan);
+	find_addresses_in_data(out);
+	bool tasks_known = link_functions(out);
+	find_libraries(out);
+	find_task_code(out, own_scheduler, tasks_known);
+	spread_special_state(out);
+	return NULL;
+}

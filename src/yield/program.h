@@ -1,0 +1,50 @@
+// The whole program: who calls whom, what tasks can reach, and what registers may hold.
+#pragma once
+
+#include "binary/binary.h"
+#include "yield/isa/step.h"
+
+struct rk_call_site {
+	uint32_t insn;
+	uint32_t callee;    // the owner of a function in the binary, or RK_NONE
+	struct rk_str name; // of that function or of an import; empty for a call through a pointer
+	uint32_t passed;    // a function whose address is an argument, or RK_NONE
+	uint8_t argument;   // which one, from 0
+};
+
+struct rk_routine {
+	RK_VEC(struct rk_call_site) calls; // tail calls too, by instruction
+	rk_ids mentioned;		   // functions whose address it forms
+	rk_regs special;		   // vector, mask and x87 state that may hold a value in it
+	bool has_atomics, may_lock, unswitchable;
+	bool address_taken, called_directly, called_unseen;
+	bool is_task;	       // it is given to the coroutine library
+	bool is_library;       // part of a C library or an allocator that was linked in, or ours
+	bool in_tasks;	       // a task can reach it
+	struct rk_step *steps; // [insn] once asked for
+	const rk_regs *live;   // [insn] likewise
+};
+
+struct rk_program {
+	struct rk_arena *arena;
+	struct rk_binary *binary;
+	uint32_t num_functions;
+	struct rk_routine *routines; // [function]
+};
+
+// Loads every body. With `own_scheduler`, nothing tells which functions tasks run.
+RK_CHECKED struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_binary *binary,
+					    bool own_scheduler, struct rk_program *out);
+
+// Both are by instruction, for a function that has a body.
+const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_t function);
+const rk_regs *rk_program_live(const struct rk_program *program, uint32_t function);
+uint64_t rk_program_address(const struct rk_program *program, uint32_t function, uint32_t insn);
+
+// Whether `name` is among `patterns`, which end in NULL. A pattern may end in * for any rest.
+bool rk_name_among(struct rk_str name, const char *const *patterns);
+
+static inline bool rk_call_is_indirect(const struct rk_call_site *call)
+{
+	return !call->name.len;
+}

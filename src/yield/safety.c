@@ -1,0 +1,302 @@
+// A task that is suspended with a lock held makes the next one wait for its own thread. So neither
+// a function that takes a lock may yield, nor any that it calls before letting go. The same goes
+// for functions that a library calls back, since the library may hold one, or keep state of its
+// own.
+#include "yield/safety.h"
+
+enum {
+	LONGEST_SPIN_LOCK = 48 // instructions
+};
+
+static const char *const acquirers[] = {
+	"pthread_mutex_lock", "pthread_mutex_trylock", "pthread_mutex_timedlock",
+	"pthread_mutex_clocklock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock",
+	"pthread_rwlock_try*", "pthread_rwlock_timed*", "pthread_rwlock_clock*",
+	"pthread_spin_lock", "pthread_spin_trylock", "mtx_lock", "mtx_trylock", "mtx_timedlock",
+	"sem_wait", "sem_trywait", "sem_timedwait", "flockfile", "ftrylockfile", "omp_set_lock",
+	"omp_set_nest_lock", "GOMP_critical_start", "GOMP_critical_name_start", "GOMP_atomic_start",
+	"__kmpc_critical", "g_mutex_lock", "__cxa_guard_acquire",
+	// The exceptions being handled form one stack for the thread.
+	"__cxa_begin_catch", NULL};
+static const char *const releasers[] = {"pthread_mutex_unlock",
+					"pthread_rwlock_unlock",
+					"pthread_spin_unlock",
+					"mtx_unlock",
+					"sem_post",
+					"funlockfile",
+					"omp_unset_lock",
+					"omp_unset_nest_lock",
+					"GOMP_critical_end",
+					"GOMP_critical_name_end",
+					"GOMP_atomic_end",
+					"__kmpc_end_critical",
+					"g_mutex_unlock",
+					"__cxa_guard_release",
+					"__cxa_guard_abort",
+					"__cxa_end_catch",
+					NULL};
+// These call back before they return, and keep nothing for later.
+static const char *const calling_back[] = {
+	"qsort",   "qsort_r", "bsearch", "lfind",	 "lsearch",   "tsearch",	 "tfind",
+	"tdelete", "twalk",   "twalk_r", "pthread_once", "call_once", "dl_iterate_phdr", "ftw",
+	"nftw",	   "scandir", NULL};
+// These take a function that never runs inside a library call of a task.
+static const char *const starters[] = {"pthread_create",
+				       "thrd_create",
+				       "makecontext",
+				       "make_fcontext",
+				       "atexit",
+				       "__cxa_atexit",
+				       "__cxa_thread_atexit",
+				       "__cxa_throw",
+				       "__libc_start_main",
+				       "GOMP_parallel*",
+				       "__kmpc_fork_call",
+				       "rk_co_*",
+				       NULL};
+static const char *const switchers[] = {"swapcontext", "setcontext", "jump_fcontext", NULL};
+
+struct search {
+	const struct rk_program *program;
+	struct rk_arena scratch;
+	int8_t *balance; // [function] 1 if it returns with a lock taken, -1 if with one released
+	const char **hazard; // [function]
+	bool *closed;	     // [function] its callees have the hazard too
+	rk_ids work;
+	bool pointers_closed;
+};
+
+// 1 if the call takes a lock, -1 if it releases one.
+static int balance_of(const struct search *s, const struct rk_call_site *call)
+{
+	if (rk_name_among(call->name, acquirers))
+		return 1;
+	if (rk_name_among(call->name, releasers))
+		return -1;
+	return call->callee == RK_NONE ? 0 : s->balance[call->callee];
+}
+
+static bool is_spin_lock(const struct rk_program *program, uint32_t f)
+{
+	const struct rk_routine *routine = &program->routines[f];
+	if (!routine->may_lock || routine->is_library ||
+	    program->binary->bodies[f]->num_insns > LONGEST_SPIN_LOCK)
+		return false;
+	rk_each (call, &routine->calls)
+		if (call->callee != RK_NONE || rk_call_is_indirect(call))
+			return false;
+	return true;
+}
+
+// Finds wrappers: functions that only take or only release. The release of a spin lock is a plain
+// store, which cannot be told, so a function that calls one is taken to release it unless it is
+// too short to do anything else.
+static int8_t find_balance(const struct search *s, uint32_t f)
+{
+	const struct rk_program *program = s->program;
+	if (is_spin_lock(program, f))
+		return 1;
+	bool takes = false, releases = false;
+	rk_each (call, &program->routines[f].calls) {
+		int balance = balance_of(s, call);
+		takes |= balance > 0 && !rk_str_is(call->name, "__cxa_begin_catch");
+		releases |= balance < 0 ||
+			    (call->callee != RK_NONE && is_spin_lock(program, call->callee) &&
+			     program->routines[f].calls.len > 1);
+	}
+	return (int8_t)(program->routines[f].is_library ? 0 : takes - releases);
+}
+
+static void find_wrappers(struct search *s)
+{
+	enum {
+		DEEPEST = 8
+	};
+	bool changed = true;
+	for (int depth = 0; changed && depth < DEEPEST; depth++) {
+		changed = false;
+		for (uint32_t f = 0; f < s->program->num_functions; f++) {
+			int8_t balance =
+				(int8_t)(s->program->routines[f].in_tasks ? find_balance(s, f) : 0);
+			changed |= balance != s->balance[f];
+			s->balance[f] = balance;
+		}
+	}
+}
+
+static void close_function(struct search *s, uint32_t f, const char *why)
+{
+	if (!s->hazard[f])
+		s->hazard[f] = why;
+	if (!s->closed[f])
+		rk_push(&s->scratch, &s->work, f);
+	s->closed[f] = true;
+}
+
+static void close_pointers(struct search *s, const char *why)
+{
+	for (uint32_t f = 0; !s->pointers_closed && f < s->program->num_functions; f++) {
+		const struct rk_routine *routine = &s->program->routines[f];
+		if (routine->address_taken && routine->in_tasks && !routine->is_task &&
+		    !routine->is_library &&
+		    strcmp(rk_binary_function(s->program->binary, f)->name, "main") != 0)
+			close_function(s, f, why);
+	}
+	s->pointers_closed = true;
+}
+
+static void close_call(struct search *s, const struct rk_call_site *call, const char *why)
+{
+	if (call->callee != RK_NONE)
+		close_function(s, call->callee, why);
+	else if (rk_call_is_indirect(call))
+		close_pointers(s, why);
+}
+
+// Follows the number of locks that may be held through the function, and closes what is called
+// meanwhile. The count stops growing at a few, so that loops settle.
+static void close_under_lock(struct search *s, uint32_t f)
+{
+	enum {
+		MOST_HELD = 4
+	};
+	RK_SCRATCH scratch = {0};
+	const struct rk_routine *routine = &s->program->routines[f];
+	const struct rk_body *body = s->program->binary->bodies[f];
+	const struct rk_step *steps = rk_program_steps(s->program, f);
+	uint32_t *call_at = rk_arena_ids(&scratch, body->num_insns);
+	for (uint32_t c = 0; c < routine->calls.len; c++)
+		call_at[routine->calls.data[c].insn] = c;
+	int *held_into = rk_arena_array(&scratch, int, body->num_blocks);
+	rk_ids work = {0};
+	for (uint32_t b = 0; b < body->num_blocks; b++)
+		rk_push(&scratch, &work, b);
+	while (work.len) {
+		uint32_t b = work.data[--work.len];
+		int held = held_into[b];
+		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
+		     i++) {
+			const struct rk_call_site *call =
+				call_at[i] == RK_NONE ? NULL : &routine->calls.data[call_at[i]];
+			if (call && held)
+				close_call(s, call, "it may run while a lock is held");
+			held += call ? balance_of(s, call) : steps[i].may_lock;
+			held = RK_MAX(0, RK_MIN(held, MOST_HELD));
+		}
+		rk_each_edge (e, body, b) {
+			uint32_t to = body->edges[e].to;
+			if (held > held_into[to] && body->edges[e].kind != RK_EDGE_PHANTOM) {
+				held_into[to] = held;
+				rk_push(&scratch, &work, to);
+			}
+		}
+	}
+}
+
+static void find_callbacks(struct search *s, const struct rk_routine *routine)
+{
+	static const char why[] = "a library may call it back";
+	rk_each (call, &routine->calls) {
+		bool at_once = rk_name_among(call->name, calling_back);
+		if (at_once && !routine->in_tasks)
+			continue;
+		bool to_library = call->callee == RK_NONE
+					  ? !rk_call_is_indirect(call)
+					  : s->program->routines[call->callee].is_library;
+		if (to_library && call->passed != RK_NONE && !rk_name_among(call->name, starters))
+			close_function(s, call->passed, why);
+		else if (at_once && to_library)
+			close_pointers(s, why);
+	}
+}
+
+static const char *own_hazard(struct search *s, uint32_t f)
+{
+	const struct rk_routine *routine = &s->program->routines[f];
+	const char *why = routine->has_atomics	  ? "it has atomic operations"
+			  : routine->unswitchable ? "it uses state that a switch does not save"
+						  : NULL;
+	bool locks = routine->may_lock;
+	rk_each (call, &routine->calls) {
+		locks |= balance_of(s, call) > 0;
+		if (rk_str_is(call->name, "__cxa_begin_catch"))
+			why = why ? why : "it catches exceptions";
+		else if (balance_of(s, call) && !rk_str_is(call->name, "__cxa_end_catch"))
+			why = "it takes a lock";
+		else if (rk_name_among(call->name, switchers))
+			why = "it is part of the scheduler";
+		else if (!why && rk_str_is(call->name, "__errno_location"))
+			why = "it uses errno, which tasks share";
+	}
+	if (locks)
+		close_under_lock(s, f);
+	return why;
+}
+
+const char **rk_find_hazards(const struct rk_program *program, uint32_t scheduler)
+{
+	struct search s = {.program = program};
+	s.balance = rk_arena_array(&s.scratch, int8_t, program->num_functions);
+	s.closed = rk_arena_array(&s.scratch, bool, program->num_functions);
+	s.hazard = rk_arena_array(program->arena, const char *, program->num_functions);
+	find_wrappers(&s);
+	for (uint32_t f = 0; f < program->num_functions; f++) {
+		const struct rk_routine *routine = &program->routines[f];
+		if (routine->is_library) {
+			s.hazard[f] = "it is library code";
+			if (routine->in_tasks)
+				close_function(&s, f, NULL);
+			continue;
+		}
+		find_callbacks(&s, routine);
+		const char *why = routine->in_tasks ? own_hazard(&s, f) : NULL;
+		s.hazard[f] = why ? why : s.hazard[f];
+	}
+	if (scheduler != RK_NONE)
+		close_function(&s, scheduler, "it is part of the scheduler");
+	while (s.work.len) {
+		uint32_t f = s.work.data[--s.work.len];
+		bool follows_pointers = !program->routines[f].is_library && f != scheduler;
+		rk_each (call, &program->routines[f].calls)
+			if (call->callee != RK_NONE || follows_pointers)
+				close_call(&s, call,
+					   rk_format(program->arena, "it may run inside %s",
+						     rk_binary_function(program->binary, f)->name));
+	}
+	rk_arena_deinit(&s.scratch);
+	return s.hazard;
+}
+
+static bool same_variable(const struct rk_step *a, const struct rk_step *b)
+{
+	return rk_address_alike(&a->address, &b->address) &&
+	       a->address.displacement == b->address.displacement;
+}
+
+// A global variable is followed across blocks, as when a loop keeps a total in a register.
+bool rk_splits_update(const struct rk_program *program, uint32_t function, uint32_t insn)
+{
+	enum {
+		FARTHEST = 64 // instructions
+	};
+	const struct rk_body *body = program->binary->bodies[function];
+	const struct rk_step *steps = rk_program_steps(program, function);
+	uint32_t block = body->insns[insn].block;
+	for (uint32_t store = insn; store < RK_MIN(body->num_insns, insn + FARTHEST); store++) {
+		const struct rk_step *step = &steps[store];
+		rk_regs address = rk_address_regs(&step->address);
+		if (!step->stores || step->loads || step->on_stack ||
+		    (address && body->insns[store].block != block))
+			continue;
+		uint32_t first =
+			address ? body->blocks[block].first_insn : insn - RK_MIN(insn, FARTHEST);
+		for (uint32_t i = store; i-- > first && !(steps[i].effects.writes & address);) {
+			if (!(steps[i].loads || steps[i].stores) || !same_variable(&steps[i], step))
+				continue;
+			if (i < insn && !steps[i].stores)
+				return true;
+			break;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,202 @@
+// An interrupt waits for the oldest instruction to finish, so a timer sample lies on the one after
+// the load that stalled. Where the processor fuses a comparison with its branch, that is the start
+// of the next block.
+#include "yield/stalls.h"
+
+#include "infer/load.h"
+#include "profile/place.h"
+
+#include <stdlib.h>
+
+enum {
+	MOST_SKID = 3, // instructions
+	// Even code that always misses runs an instruction more often than this. Counts that say
+	// otherwise are a sample.
+	SLOWEST_INSN_NS = 250,
+};
+
+// From a name in perf's syntax, such as cpu-clock:u or mem_load_retired.l3_miss/period=1009/pp.
+struct event {
+	bool counts_misses, precise;
+	double unit;
+};
+
+static struct event parse_event(const char *name, const struct rk_machine *machine)
+{
+	name = name ? name : "";
+	const char *period = strstr(name, "period="), *slash = strrchr(name, '/'),
+		   *modifiers = slash ? slash : strrchr(name, ':');
+	bool in_cycles = strcasestr(name, "cycles") || strcasestr(name, "stall");
+	struct event event = {
+		.counts_misses = !in_cycles && !strcasestr(name, "branch") &&
+				 (strcasestr(name, "miss") || strcasestr(name, "fills")),
+		.precise = modifiers && strpbrk(modifiers, "pP"),
+	};
+	if (period && (in_cycles || event.counts_misses || strstr(name, "clock")))
+		event.unit = strtod(period + strlen("period="), NULL) *
+			     (in_cycles ? machine->cycle_ns : 1);
+	return event;
+}
+
+void rk_count_at(const struct rk_program *program, double **table, uint32_t function, uint32_t insn,
+		 double count)
+{
+	if (!table[function])
+		table[function] = rk_arena_array(program->arena, double,
+						 program->binary->bodies[function]->num_insns);
+	table[function][insn] += count;
+}
+
+// The load that a sample just after `insn` waited for, or RK_NONE.
+static uint32_t load_up_to(const struct rk_body *body, const struct rk_step *steps,
+			   const double *raw, uint32_t insn)
+{
+	// A branch with samples of its own was not fused, and what follows it is misprediction.
+	if (body->insns[insn].kind >= RK_INSN_CALL &&
+	    (body->insns[insn].kind != RK_INSN_BRANCH || raw[insn] > 0))
+		return RK_NONE;
+	uint32_t first = body->blocks[body->insns[insn].block].first_insn;
+	for (uint32_t i = insn + 1; i-- > first && insn - i < MOST_SKID;) {
+		if (steps[i].loads)
+			return steps[i].on_stack ? RK_NONE : i;
+		if (steps[i].stores || body->insns[i].kind == RK_INSN_CALL)
+			break;
+	}
+	return RK_NONE;
+}
+
+static void trace_back(const struct rk_program *program, struct rk_tally *tally, uint32_t f,
+		       const double *raw, uint32_t insn, double count)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_body *body = program->binary->bodies[f];
+	const struct rk_step *steps = rk_program_steps(program, f);
+	uint32_t block = body->insns[insn].block;
+	rk_ids before = {0}, loads = {0};
+	if (insn != body->blocks[block].first_insn)
+		rk_push(&scratch, &before, insn - 1);
+	else
+		for (uint32_t k = body->incoming.first[block]; k < body->incoming.first[block + 1];
+		     k++)
+			rk_push(&scratch, &before,
+				body->blocks[body->edges[body->incoming.item[k]].from + 1]
+						.first_insn -
+					1);
+	rk_each (previous, &before) {
+		uint32_t load = load_up_to(body, steps, raw, *previous);
+		if (load != RK_NONE)
+			rk_push(&scratch, &loads, load);
+	}
+	rk_each (load, &loads)
+		rk_count_at(program, tally->at, f, *load, count / loads.len);
+	// What no load explains must not be blamed on one that happens to come next.
+	while (!loads.len && insn < body->num_insns - 1 && rk_step_loads_data(&steps[insn]))
+		insn++;
+	if (!loads.len)
+		rk_count_at(program, tally->at, f, insn, count);
+}
+
+void rk_tally_add(const struct rk_program *program, struct rk_tally *tally, double *const *raw,
+		  bool precise, double weight)
+{
+	if (!tally->at)
+		tally->at = rk_arena_array(program->arena, double *, program->num_functions);
+	for (uint32_t f = 0; f < program->num_functions; f++)
+		for (uint32_t i = 0; raw[f] && i < program->binary->bodies[f]->num_insns; i++) {
+			double count = raw[f][i] * weight;
+			tally->total += count;
+			if (count > 0 && precise)
+				rk_count_at(program, tally->at, f, i, count);
+			else if (count > 0)
+				trace_back(program, tally, f, raw[f], i, count);
+		}
+}
+
+double rk_least_samples(const struct rk_program *program, const struct rk_tally *tally,
+			double share)
+{
+	double total = 0;
+	for (uint32_t f = 0; tally->at && f < program->num_functions; f++)
+		if (tally->at[f] && program->routines[f].in_tasks)
+			for (uint32_t i = 0; i < program->binary->bodies[f]->num_insns; i++)
+				total += tally->at[f][i];
+	return RK_MAX(RK_LEAST_SAMPLES, share * total);
+}
+
+static void add_samples(const struct rk_program *program, const struct rk_records *records,
+			const struct rk_machine *machine, struct rk_stalls *out)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_binary *binary = program->binary;
+	const struct rk_symbol **symbols = rk_records_symbols(&scratch, binary, records);
+	double **raw = rk_arena_array(&scratch, double *, program->num_functions);
+	rk_each (record, &records->list) {
+		struct rk_spot spot = rk_location_in_body(binary, symbols, &record->from);
+		if (spot.function == RK_NONE || spot.offset == RK_NONE ||
+		    !binary->bodies[spot.function])
+			continue;
+		uint32_t insn = rk_bolt_insn_at(binary, spot.function, spot.offset);
+		if (insn != RK_NONE)
+			rk_count_at(program, raw, spot.function, insn, (double)record->count);
+	}
+	// Later profiles are put in the unit of the first.
+	struct event event = parse_event(records->event, machine);
+	struct rk_tally *tally = event.counts_misses ? &out->misses : &out->time;
+	if (!tally->at || event.unit <= 0)
+		tally->unit = event.unit;
+	rk_tally_add(program, tally, raw, event.precise,
+		     tally->unit > 0 ? event.unit / tally->unit : 1);
+}
+
+static bool counts_everything(const struct rk_program *program, const struct rk_stalls *stalls)
+{
+	double instructions = 0;
+	for (uint32_t f = 0; f < program->num_functions; f++)
+		if (stalls->flow.counts[f])
+			instructions += rk_counts_weight(program->binary->bodies[f],
+							 stalls->flow.counts[f]);
+	return !stalls->flow.sparse &&
+	       instructions * SLOWEST_INSN_NS >= stalls->time.total * stalls->time.unit &&
+	       instructions >= stalls->misses.total * stalls->misses.unit;
+}
+
+static struct rk_error *load_one(const struct rk_program *program, const char *path,
+				 double min_fit_percent, const struct rk_machine *machine,
+				 struct rk_stalls *out)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_records records;
+	RK_TRY(rk_records_read(&scratch, path, &records));
+	if (records.samples && records.placing == RK_AT_BLOCKS)
+		return rk_error_new("%s counts samples by block, which does not tell loads apart; "
+				    "give the samples as they were recorded",
+				    path);
+	RK_TRY(rk_records_place(&scratch, program->binary, &records));
+	if (records.samples) {
+		RK_TRY(rk_records_require_fit(program->binary, &records, min_fit_percent));
+		add_samples(program, &records, machine, out);
+		return NULL;
+	}
+	if (out->flow.counts)
+		return rk_error_new("%s is a second profile of branches; join them with "
+				    "'rekindle merge'",
+				    path);
+	return rk_flow_from_records(program->binary, &records, min_fit_percent, &out->flow);
+}
+
+struct rk_error *rk_stalls_load(const struct rk_program *program,
+				const struct rk_yield_options *options,
+				const struct rk_machine *machine, struct rk_stalls *out)
+{
+	*out = (struct rk_stalls){0};
+	for (uint32_t i = 0; i < options->num_profiles; i++)
+		RK_TRY(load_one(program, options->profiles[i], options->min_fit_percent, machine,
+				out));
+	if (options->policy != RK_POLICY_ALL && out->time.total + out->misses.total <= 0)
+		return rk_error_new(
+			"no profile has samples in %s, and branches do not tell where it "
+			"waits; record some with 'rekindle record --mode samples'",
+			program->binary->elf.path);
+	out->exact = out->flow.counts && counts_everything(program, out);
+	return NULL;
+}

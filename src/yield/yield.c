@@ -1,0 +1,51 @@
+#include "yield/job.h"
+#include "yield/safety.h"
+
+#include "binary/name.h"
+
+static struct rk_error *skip_named(struct rk_yield_job *job, const char *name)
+{
+	const struct rk_binary *binary = job->program.binary;
+	bool found = false;
+	for (uint32_t f = 0; f < job->program.num_functions; f++) {
+		const struct rk_function *function = rk_binary_function(binary, f);
+		if (rk_name_answers_to(function->name, function->ordinal, name)) {
+			job->hazards[function->owner] = "it was named with --skip";
+			found = true;
+		}
+	}
+	return found ? NULL
+		     : rk_error_new(
+			       "%s has no function %s to skip; if it was inlined, name its caller",
+			       binary->elf.path, name);
+}
+
+static void list_skipped(struct rk_yield_job *job)
+{
+	for (uint32_t f = 0; f < job->program.num_functions; f++)
+		if (job->hazards[f] && job->program.routines[f].in_tasks &&
+		    !job->program.routines[f].is_library && job->program.binary->bodies[f])
+			rk_push(job->arena, &job->result->skipped,
+				(struct rk_skipped_function){f, job->hazards[f]});
+}
+
+struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
+			  const struct rk_yield_options *options, struct rk_output *output,
+			  struct rk_yield_result *out)
+{
+	*out = (struct rk_yield_result){.binary = binary, .machine = options->machine};
+	struct rk_yield_job job = {.arena = arena, .options = options, .result = out};
+	RK_TRY(rk_program_scan(arena, binary, options->yield_function, &job.program));
+	RK_TRY(rk_find_hook(&job));
+	job.hazards = rk_find_hazards(&job.program, job.hook.function);
+	for (uint32_t i = 0; i < options->num_skipped; i++)
+		RK_TRY(skip_named(&job, options->skipped[i]));
+	rk_machine_measure(&out->machine);
+	RK_TRY(rk_stalls_load(&job.program, options, &out->machine, &job.stalls));
+	rk_choose_loads(&job);
+	if (options->command)
+		RK_TRY(rk_error_wrap(rk_verify_yields(&job), "verifying"));
+	RK_TRY(rk_write_yields(&job, output, NULL));
+	list_skipped(&job);
+	return NULL;
+}
