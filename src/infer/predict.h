@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "infer/shape.h"
+#include "binary/shape.h"
 #include "profile/counts.h"
 #include "source/tree.h"
 

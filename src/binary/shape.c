@@ -1,4 +1,4 @@
-#include "infer/shape.h"
+#include "binary/shape.h"
 
 static void visit_from(struct rk_arena *arena, const struct rk_body *body, uint32_t root,
 		       uint32_t *next_edge, rk_ids *stack, rk_ids *finished)
