@@ -1,5 +1,32 @@
-# Where `rekindle record` looks for its library once it is installed, from its own folder.
+# The library that `rekindle record` preloads. It lies beside the program in the build tree.
 include(GNUInstallDirs)
-set(record_folder ${CMAKE_INSTALL_LIBDIR}/rekindle)
-file(RELATIVE_PATH record_relative ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rekindle)
-set_property(SOURCE src/record/bursts.c APPEND PROPERTY COMPILE_DEFINITIONS RK_LIBRARY_FOLDER="${record_relative}")
+file(RELATIVE_PATH record_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rekindle)
+set_property(SOURCE src/record/bursts.c APPEND PROPERTY COMPILE_DEFINITIONS RK_LIBRARY_FOLDER="${record_folder}")
+
+# Code for other programs' processes is never sanitized, and is fast in every kind of build. It binds
+# its symbols when it is loaded, since a signal handler has no stack to spare for that.
+function(preloadable target)
+	set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
+		COMPILE_OPTIONS "-O2;-ffp-contract=off;${warnings}" LINK_OPTIONS "LINKER:-z,now,--as-needed")
+	target_include_directories(${target} PUBLIC runtime/record src)
+endfunction()
+
+file(GLOB emulator_sources CONFIGURE_DEPENDS runtime/record/isa/*.c runtime/record/memory.c)
+add_library(rekindle_emulator STATIC ${emulator_sources})
+preloadable(rekindle_emulator)
+
+file(GLOB preload_sources CONFIGURE_DEPENDS runtime/record/*.c)
+list(REMOVE_ITEM preload_sources ${emulator_sources})
+add_library(rekindle-record MODULE ${preload_sources})
+preloadable(rekindle-record)
+target_link_libraries(rekindle-record PRIVATE rekindle_emulator)
+add_dependencies(rekindle rekindle-record)
+install(TARGETS rekindle-record DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
+
+# Checks bursts against single-stepping, for the tests and the benchmark.
+add_library(rekindle-stepper MODULE tests/record/stepper.c)
+preloadable(rekindle-stepper)
+target_link_libraries(rekindle-stepper PRIVATE rekindle_emulator ${Zydis_library})
+if(NOT REKINDLE_TESTS)
+	set_target_properties(rekindle-stepper PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -8,6 +8,7 @@ foreach(source ${unit_tests})
 	target_link_libraries(${name} PRIVATE rekindle_core ${cmocka_library})
 	add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
+target_link_libraries(test_emulator PRIVATE rekindle_emulator)
 
 # By default a sanitizer exits with 1, which a test of bad input would take for a clean refusal.
 set(environment REKINDLE=$<TARGET_FILE:rekindle> ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99)

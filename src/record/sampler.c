@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 enum {
+	NANOSECONDS = 1000000000,
 	PAGE_BYTES = 4096,
 	RING_BYTES = 64 * PAGE_BYTES, // half of what the kernel lets any user lock
 };
@@ -244,7 +245,7 @@ static struct rk_error *open_events(struct rk_sampler *s, pid_t pid, const rk_id
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attributes),
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = 1000000000 / frequency,
+		.sample_period = NANOSECONDS / frequency,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.disabled = !running,
 		.enable_on_exec = !running,
@@ -322,6 +323,7 @@ struct rk_error *rk_sampler_open(struct rk_tally *tally, pid_t pid, bool running
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	tally->event = rk_format(tally->arena, "cpu-clock/period=%u/u", NANOSECONDS / frequency);
 	RK_TRY(open_events(out, pid, &threads, running, frequency));
 	struct rk_sampled_process *process = need_process(out, (uint32_t)pid);
 	process->threads = threads.len;

@@ -72,7 +72,7 @@ struct rk_records rk_tally_records(struct rk_arena *arena, struct rk_tally *tall
 	struct rk_records records = {.path = "the recording",
 				     .placing = RK_AT_ADDRESSES,
 				     .samples = tally->plain,
-				     .event = tally->plain ? "cpu-clock:u" : NULL};
+				     .event = tally->event};
 	uint32_t outside = rk_strings_add(arena, &records.names, rk_str(RK_OUTSIDE));
 	uint32_t inside =
 		rk_strings_add(arena, &records.names, rk_str(tally->plain ? path : RK_ADDRESS));

@@ -25,6 +25,7 @@ struct rk_module {
 struct rk_tally {
 	struct rk_arena *arena;
 	bool plain; // samples at offsets into files; else bursts at addresses as they were linked
+	const char *event; // of plain samples, as perf would name it
 	struct rk_strings paths;
 	RK_VEC(struct rk_module) modules; // module 1 is the first
 	RK_VEC(struct rk_trace) traces;

@@ -1,0 +1,90 @@
+// Reads the registers out of a signal's frame, where vectors lie in the layout of XSAVE.
+#include "isa/insn.h"
+
+#include <cpuid.h>
+
+enum {
+	KERNEL_NOTE = 464, // says whether the extended parts follow
+	KERNEL_MAGIC = 0x46505853,
+	PARTS_IN_USE = 512,
+	FLOAT_CONTROL = 0xffc0,
+	USUAL_FLOAT_CONTROL = 0x1f80,
+};
+
+enum part {
+	LOW_16 = 1,
+	NEXT_16 = 2,
+	MASKS = 5,
+	NEXT_32 = 6,
+	MORE_VECTORS = 7,
+	NUM_PARTS
+};
+
+struct features features;
+static unsigned offsets[NUM_PARTS];
+
+void machine_prepare(void)
+{
+	unsigned a, b, c, d;
+	if (__get_cpuid(1, &a, &b, &c, &d)) {
+		features.rounds = c & bit_SSE4_1;
+		features.scans = c & bit_SSE4_2;
+		features.fuses = c & bit_FMA;
+	}
+	features.counts_trailing = __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_BMI;
+	features.counts_leading = __get_cpuid(0x80000001, &a, &b, &c, &d) && c & bit_LZCNT;
+	static const enum part parts[] = {NEXT_16, MASKS, NEXT_32, MORE_VECTORS};
+	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++)
+		__get_cpuid_count(0xd, parts[i], &a, &offsets[parts[i]], &c, &d);
+	offsets[LOW_16] = offsetof(struct _libc_fpstate, _xmm);
+}
+
+static void load_vectors(struct machine *m, const uint8_t *area)
+{
+	uint32_t magic;
+	uint64_t in_use = 1 << LOW_16;
+	memcpy(&magic, area + KERNEL_NOTE, sizeof(magic));
+	if (magic == KERNEL_MAGIC)
+		memcpy(&in_use, area + PARTS_IN_USE, sizeof(in_use));
+	// A part that is not in use is all zeros.
+	memset(m->vectors, 0, sizeof(m->vectors));
+	memset(m->masks, 0, sizeof(m->masks));
+	for (size_t i = 0; i < 16; i++) {
+		if (in_use >> LOW_16 & 1)
+			memcpy(m->vectors[i].bytes, area + offsets[LOW_16] + 16 * i, 16);
+		if (in_use >> NEXT_16 & 1)
+			memcpy(m->vectors[i].bytes + 16, area + offsets[NEXT_16] + 16 * i, 16);
+		if (in_use >> NEXT_32 & 1)
+			memcpy(m->vectors[i].bytes + 32, area + offsets[NEXT_32] + 32 * i, 32);
+		if (in_use >> MORE_VECTORS & 1)
+			memcpy(m->vectors[16 + i].bytes, area + offsets[MORE_VECTORS] + 64 * i, 64);
+	}
+	if (in_use >> MASKS & 1)
+		memcpy(m->masks, area + offsets[MASKS], sizeof(m->masks));
+}
+
+void machine_load(struct machine *m, const ucontext_t *context)
+{
+	static const uint8_t places[NUM_REGISTERS] = {
+		REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+		REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+	const mcontext_t *saved = &context->uc_mcontext;
+	for (unsigned i = 0; i < NUM_REGISTERS; i++)
+		m->registers[i] = (uint64_t)saved->gregs[places[i]];
+	m->pc = (uint64_t)saved->gregs[REG_RIP];
+	m->flags = (unsigned)saved->gregs[REG_EFL] & ALL_FLAGS;
+	m->backwards = saved->gregs[REG_EFL] & BACKWARDS;
+	m->unknown_flags = 0;
+	m->code = NULL;
+	__asm__("mov %%fs:0, %0" : "=r"(m->thread_base));
+	m->usual_floats = (saved->fpregs->mxcsr & FLOAT_CONTROL) == USUAL_FLOAT_CONTROL;
+	load_vectors(m, (const uint8_t *)saved->fpregs);
+}
+
+// The instruction `syscall` leaves the address behind it in rcx. A call that is to be restarted
+// goes back two bytes.
+bool machine_was_in_kernel(const ucontext_t *context)
+{
+	greg_t distance = context->uc_mcontext.gregs[REG_RCX] - context->uc_mcontext.gregs[REG_RIP];
+	return distance == 0 || distance == 2;
+}

@@ -1,0 +1,63 @@
+// A copy of the processor, on which the instructions after a sample run ahead of the program.
+// General registers are always known. Flags, and the bytes of vectors and of memory, may not be,
+// and the burst ends when such a value would decide anything.
+#pragma once
+
+#include "memory.h"
+
+#include <ucontext.h>
+
+enum {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	NUM_REGISTERS = 16,
+	NUM_VECTORS = 32,
+	VECTOR_BYTES = 64,
+	NUM_MASKS = 8,
+};
+
+// As in the flags register.
+enum {
+	CARRY = 0x1,
+	PARITY = 0x4,
+	ZERO = 0x40,
+	SIGN = 0x80,
+	BACKWARDS = 0x400,
+	OVERFLOW = 0x800,
+	ALL_FLAGS = CARRY | PARITY | ZERO | SIGN | OVERFLOW,
+};
+
+struct vector {
+	uint8_t bytes[VECTOR_BYTES];
+	uint64_t unknown; // a bit for each byte
+};
+
+struct machine {
+	uint64_t registers[NUM_REGISTERS], pc, thread_base;
+	unsigned flags, unknown_flags;
+	bool jumped;	   // the last instruction took a branch
+	bool backwards;	   // string instructions count down
+	bool usual_floats; // rounding and exceptions are as at the start of a program
+	int64_t budget;	   // instructions that may still run
+	const struct page *code;
+	uint64_t masks[NUM_MASKS];
+	struct vector vectors[NUM_VECTORS];
+	struct memory memory;
+};
+
+// Asks the processor what it has. Call it once, before the rest.
+void machine_prepare(void);
+// Takes the registers that a signal interrupted. The memory is reset separately.
+void machine_load(struct machine *m, const ucontext_t *context);
+// Whether the signal found the thread in a system call, and not in its own code.
+bool machine_was_in_kernel(const ucontext_t *context);
+// Runs one instruction, unless that ends the burst.
+void machine_step(struct machine *m);
+// Runs until `most` branches were taken, or it cannot go on. Places are left as addresses.
+void machine_burst(struct machine *m, uint32_t most, struct rk_burst *out);
