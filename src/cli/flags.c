@@ -11,6 +11,7 @@ static const struct flag {
 	const char *help;
 	char letter;
 	bool repeats;
+	bool optional; // the value is a number, which may be left out
 } flags[NUM_FLAGS] = {
 	[FLAG_OLD] = {.name = "old", "BIN", "the build that was profiled"},
 	[FLAG_NEW] = {.name = "new", "BIN", "the build to be optimized"},
@@ -44,7 +45,10 @@ static const struct flag {
 			    "N",
 			    "samples for each second of CPU time, up to 10000",
 			    'F'},
-	[FLAG_BURST] = {.name = "burst", "N", "taken branches in a burst, up to 4096"},
+	[FLAG_BURST] = {.name = "burst",
+			"N",
+			"the length of a burst, up to 4096; N may be left out",
+			.optional = true},
 	[FLAG_DURATION] = {.name = "duration",
 			   "SECONDS",
 			   "stop recording after this long; the program runs on"},
@@ -93,6 +97,12 @@ static const struct flag {
 	[FLAG_MIN_CARRIED] = {.name = "min-carried",
 			      "PERCENT",
 			      "exit with status 3 if less weight can be carried"},
+	[FLAG_EDGES] = {.name = "edges", NULL, "count branches and calls"},
+	[FLAG_PATHS] = {.name = "paths", NULL, "count the acyclic paths through each function"},
+	[FLAG_SAMPLE] = {.name = "sample", "N", "count only one in N, which costs far less"},
+	[FLAG_FUNCTION_PATTERN] = {.name = "function",
+				   "REGEX",
+				   "only functions whose symbol or demangled name matches"},
 	[FLAG_VALUES] = {.name = "values", NULL, "count the values of parameters"},
 	[FLAG_POINTER_VALUES] = {.name = "pointer-values",
 				 NULL,
@@ -179,7 +189,7 @@ static void take_flag(struct cli_args *args, enum cli_flag id, const char *value
 	}
 	if (args->values[id].len && !flags[id].repeats)
 		cli_usage_error(args, "--%s was given twice", flags[id].name);
-	if (flags[id].value && !*value)
+	if (flags[id].value && !flags[id].optional && !*value)
 		cli_usage_error(args, "--%s needs %s, but it is empty", flags[id].name,
 				flags[id].value);
 	rk_push(&args->arena, &args->values[id], value);
@@ -211,9 +221,11 @@ void cli_parse(struct cli_args *args, int argc, char **argv)
 	char letters[2 * NUM_FLAGS + 3] = ":h", *end = letters + 2;
 	for (size_t i = 0; args->command->flags[i]; i++) {
 		const struct flag *flag = &flags[args->command->flags[i]];
-		options[i + 1] =
-			(struct option){flag->name, flag->value ? required_argument : no_argument,
-					NULL, FIRST_LONG + (int)args->command->flags[i]};
+		options[i + 1] = (struct option){flag->name,
+						 flag->optional ? optional_argument
+						 : flag->value	? required_argument
+								: no_argument,
+						 NULL, FIRST_LONG + (int)args->command->flags[i]};
 		if (flag->letter)
 			end += sprintf(end, flag->value ? "%c:" : "%c", flag->letter);
 	}
@@ -227,6 +239,10 @@ void cli_parse(struct cli_args *args, int argc, char **argv)
 			cli_usage_error(args, "unknown option '%s'", argv[optind - 1]);
 		if (code >= FIRST_LONG)
 			refuse_prefix(args, argv, flag_of(code));
+		uint64_t number;
+		if (flags[flag_of(code)].optional && !optarg && optind < argc &&
+		    rk_str_to_number(rk_str(argv[optind]), 10, &number))
+			optarg = argv[optind++];
 		take_flag(args, flag_of(code), optarg ? optarg : "");
 	}
 	for (int i = optind; i < argc; i++)
@@ -268,7 +284,8 @@ uint32_t cli_count(const struct cli_args *args, enum cli_flag flag, uint32_t lea
 {
 	const char *text = cli_value(args, flag);
 	uint64_t count = otherwise;
-	if (text && (!rk_str_to_number(rk_str(text), 10, &count) || count < least || count > most))
+	if (text && *text &&
+	    (!rk_str_to_number(rk_str(text), 10, &count) || count < least || count > most))
 		cli_usage_error(args, "--%s takes a whole number from %u to %u, not '%s'",
 				flags[flag].name, least, most, text);
 	return (uint32_t)count;

@@ -24,6 +24,10 @@ struct rk_error *rk_flow_require_fit(const struct rk_flow *flow, const struct rk
 	if (!records->list.len && records->memory.len)
 		return rk_error_new("%s holds only memory records, and no branches or samples",
 				    records->path);
+	if (!records->list.len && records->counted)
+		return rk_error_new("%s has no counts: nothing that was instrumented ran, or no "
+				    "sample was taken",
+				    records->path);
 	if (percent <= 0)
 		return rk_error_new("%s: 0%% of its counts lie on %s of %s; give "
 				    "the binary that was profiled",

@@ -2,6 +2,8 @@
 // split behind a branch with a jump after it, and behind a call that never returns.
 #include "profile/place.h"
 
+#include "profile/counted/read.h"
+
 struct placing {
 	struct rk_arena *scratch;
 	const struct rk_binary *binary;
@@ -172,6 +174,8 @@ struct rk_error *rk_records_place(struct rk_arena *arena, struct rk_binary *bina
 {
 	if (records->placing == RK_AT_ADDRESSES)
 		return rk_records_symbolize(arena, binary, records);
+	if (records->placing == RK_AT_COUNTERS)
+		return rk_counted_place(arena, binary, records);
 	if (records->placing != RK_AT_BLOCKS)
 		return rk_records_require_offsets(records);
 	RK_SCRATCH scratch = {0};

@@ -2,6 +2,7 @@
 
 #include "profile/aggregated.h"
 #include "profile/bolt_yaml.h"
+#include "profile/counted/read.h"
 #include "profile/fdata.h"
 #include "profile/layout_text.h"
 #include "profile/pack.h"
@@ -28,6 +29,7 @@ static const struct format {
 				  struct rk_records *out);
 } formats[] = {
 	[RK_FORMAT_PACK] = {"pack", "a pack", rk_pack_detect, NULL},
+	[RK_FORMAT_COUNTED] = {"counts", "a count file", rk_counted_detect, rk_counted_records},
 	[RK_FORMAT_PERF_DATA] = {"perf-data", "perf's own data", rk_perf_data_detect,
 				 rk_perf_data_parse},
 	[RK_FORMAT_COMPILER] = {"compiler", "a compiler's profile", rk_samples_detect, NULL},
@@ -156,6 +158,8 @@ struct rk_error *rk_profile_records(struct rk_arena *arena, const struct rk_prof
 	if (!format->parse)
 		return rk_error_new("%s is %s, and a profile from BOLT or perf is needed here",
 				    file->path, format->phrase);
+	if (file->format == RK_FORMAT_COUNTED)
+		return format->parse(arena, file->path, file->bytes, out);
 	if (file->format != RK_FORMAT_PERF_DATA)
 		RK_TRY(require_text(file));
 	RK_TRY(format->parse(arena, file->path, file->bytes, out));

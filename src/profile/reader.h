@@ -7,6 +7,7 @@
 // A new format gets a value here and a row in reader.c.
 enum rk_format {
 	RK_FORMAT_PACK,
+	RK_FORMAT_COUNTED, // see profile/counted/file.h
 	RK_FORMAT_PERF_DATA,
 	RK_FORMAT_COMPILER, // see profile/samples/file.h
 	RK_FORMAT_BOLT_YAML,

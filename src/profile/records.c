@@ -116,6 +116,10 @@ struct rk_error *rk_records_require_offsets(const struct rk_records *records)
 				    "found; write it again with 'llvm-bolt BIN -data FILE -o "
 				    "/dev/null -w OUT' from BOLT 19 or later",
 				    records->path);
+	if (records->placing == RK_AT_COUNTERS)
+		return rk_error_new(
+			"%s holds counters, which only their binary explains; give --binary BIN",
+			records->path);
 	if (records->placing == RK_AT_ADDRESSES)
 		return rk_error_new("%s holds addresses, not symbols; give --binary BIN",
 				    records->path);

@@ -29,6 +29,8 @@ enum rk_placing {
 	RK_AT_ADDRESSES,
 	// The high half of an offset is a block's number, and nothing tells where that block is.
 	RK_AT_BLOCK_NUMBERS,
+	// There are no records yet, but a count file.
+	RK_AT_COUNTERS,
 };
 
 #define RK_OUTSIDE "[unknown]"
@@ -42,6 +44,7 @@ struct rk_records {
 	rk_record_list list;   // branches, or samples
 	rk_record_list runs;   // code that ran straight through; only RK_AT_ADDRESSES has them
 	rk_record_list memory; // from an instruction to the data that it touched
+	const struct rk_counted *counted; // the count file that they come from, or NULL
 	enum rk_placing placing;
 	bool samples;
 	bool several_processes; // so run-time addresses need not agree

@@ -11,13 +11,14 @@ struct rk_instrumenting {
 	const bool *chosen;	       // [function], or NULL for all
 	const struct rk_flow *profile; // says where counters cost most; may be NULL
 	uint32_t sample;	       // 1 for exact counts
-	bool burst;
-	uint32_t options; // the mode's own; the count file keeps them
+	uint32_t burst;		       // checks in a row that are counted; 0 is 1
+	uint32_t options;	       // the mode's own; the count file keeps them
 
 	// Set before the mode is called.
 	struct rk_arena *arena;
 	struct rk_rewriter *rewriter;
 	uint64_t runtime; // the address of its image
+	const struct rk_probe_calls *calls;
 
 	// Set by the mode's `plan`.
 	void *state;
@@ -49,6 +50,7 @@ struct rk_mode {
 
 extern const struct rk_mode rk_mode_edges, rk_mode_paths;
 
+struct rk_str rk_runtime_image(void);
 // The address of a global symbol of the runtime.
 uint64_t rk_runtime_symbol(const struct rk_instrumenting *job, const char *name);
 

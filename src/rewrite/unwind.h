@@ -2,9 +2,9 @@
 // for moved code.
 #pragma once
 
+#include "base/bytes.h"
 #include "binary/elf.h"
 #include "rewrite/assembly.h"
-#include "rewrite/bytes.h"
 #include "rewrite/isa/encoding.h"
 
 struct rk_personality {

@@ -39,7 +39,7 @@ static struct rk_error *read_on_binary(struct cli_args *args, const struct rk_pr
 		RK_TRY(rk_records_place(&args->arena, &binary, &given));
 		*out = given;
 		// What ran in BOLT's output now speaks of its input, which is not at hand.
-		if (!given.list.len || binary.optimized)
+		if ((!given.list.len && !given.counted) || binary.optimized)
 			return NULL;
 		if (!given.samples)
 			return rk_records_require_fit(&binary, out, min_fit);

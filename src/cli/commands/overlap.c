@@ -24,7 +24,7 @@ static struct rk_error *compare_alone(struct cli_args *args, const struct rk_pro
 	struct rk_records records[2];
 	for (size_t i = 0; i < RK_LENGTH(files); i++) {
 		RK_TRY(rk_profile_records(&args->arena, files[i], &records[i]));
-		if (records[i].placing == RK_AT_ADDRESSES)
+		if (records[i].placing == RK_AT_ADDRESSES || records[i].counted)
 			return rk_records_require_offsets(&records[i]);
 		if (!records[i].list.len)
 			return rk_error_new(

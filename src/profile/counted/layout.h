@@ -11,6 +11,7 @@
 enum {
 	RK_COUNTED_VERSION = 1,
 	RK_COUNTED_PAGE = 4096,
+	RK_MAX_COUNTERS = 1 << 26,
 	RK_CHUNK_MAGIC = 0x6b6e6863,
 };
 
@@ -36,7 +37,7 @@ struct rk_counted_header {
 
 enum rk_chunk_kind {
 	RK_CHUNK_COUNTERS = 1, // one thread's: `num_counters` of 64 bits
-	RK_CHUNK_TALLIES,      // struct rk_tally, up to the first with a count of 0
+	RK_CHUNK_TALLIES,      // of struct rk_tally; those with a count of 0 mean nothing
 	RK_CHUNK_VALUES,
 };
 

@@ -105,6 +105,8 @@ struct rk_x86_operand rk_x86_target_of(struct rk_str code, uint64_t address)
 	const ZydisDecodedOperand *from = &i.operands[0];
 	if (from->type == ZYDIS_OPERAND_TYPE_REGISTER)
 		return rk_x86_reg(number_of(from->reg.value));
+	if (from->type != ZYDIS_OPERAND_TYPE_MEMORY)
+		return rk_x86_at(rk_to_address(address));
 	struct rk_x86_operand operand =
 		from->mem.base == ZYDIS_REGISTER_RIP || from->mem.base == ZYDIS_REGISTER_EIP
 			? rk_x86_at(rk_to_address(address + i.insn.length +

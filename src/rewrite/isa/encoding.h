@@ -36,7 +36,8 @@ void rk_copy_odd_branch(struct rk_code *code, struct rk_str insn, struct rk_targ
 // Copies an instruction that has no relative target, though it may refer to `reference`.
 void rk_copy_instruction(struct rk_code *code, struct rk_str insn, uint64_t reference);
 
-// Where the indirect call or jump at `address` takes its target from.
+// Where the indirect call or jump at `address` takes its target from. For a direct one this is
+// its own bytes, which are the address of nothing.
 struct rk_x86_operand rk_x86_target_of(struct rk_str code, uint64_t address);
 rk_regs rk_x86_registers_of(struct rk_x86_operand operand);
 // Loads what the program would, though the stack pointer may have moved.

@@ -11,9 +11,9 @@
 
 enum {
 	RK_TALLY_BITS = 15,
-	// A path's number is cut to 16 bits before it picks a counter, so even one that a switch of
-	// stacks has spoilt stays within this many bytes.
-	RK_WINDOW_SLACK = 8 << 16,
+	// A path's number is cut to this before it picks a counter, so even one that a switch of
+	// stacks has spoilt stays within the window.
+	RK_MAX_PATH_SLOTS = 1 << 20,
 };
 
 struct rk_thread {
@@ -21,7 +21,8 @@ struct rk_thread {
 	uint64_t owner;	   // the thread pointer, once the counters are mapped
 	int64_t countdown; // checks until the next sample
 	uint64_t random;
-	struct rk_tally *free, *end; // of the newest chunk of tallies
+	struct rk_thread *next;
+	struct rk_tally *chunk; // the newest of tallies
 	struct rk_tally *tallies[1 << RK_TALLY_BITS];
 	_Alignas(64) char extra[];
 };
@@ -31,7 +32,8 @@ struct rk_runtime_settings {
 	uint64_t self;
 	uint64_t main_thread; // set at run time: a thread pointer that needs no further check
 	int64_t window;	      // from gs
-	uint64_t counters;    // from the window to its chunk of counters
+	uint64_t window_size;
+	uint64_t counters; // from the window to its chunk of counters
 	uint64_t extra_size;
 	uint64_t preamble; // the header and plan that the count file starts with
 	uint64_t suffix;   // a string to add to the file's name

@@ -1,4 +1,4 @@
-// Appends numbers and bytes to a buffer, for the tables that the rewriter writes.
+// Appends numbers and bytes to a buffer.
 #pragma once
 
 #include "base/str.h"

@@ -1,0 +1,109 @@
+// What inserted code leaves to the runtime: counts by key, and the timing of samples. All belongs
+// to one thread, so only a signal handler can come between, and each step is one instruction.
+#include "internal.h"
+
+enum {
+	FIRST_TALLIES = 16 << 10,
+	MOST_TALLIES = 4 << 20, // bytes in one chunk
+};
+
+// Inserted code pushes the first two. The size makes the compiler look for them on the stack.
+struct event {
+	uint64_t site, key, unused;
+};
+
+RK_FROM_INSERTED_CODE void rk_count_key(struct event event);
+RK_FROM_INSERTED_CODE void rk_count_target(struct event event);
+RK_FROM_INSERTED_CODE void rk_take_sample(void);
+
+static inline struct rk_tally **bucket(struct rk_thread *thread, uint64_t site, uint64_t key)
+{
+	return &thread->tallies[(key + (site << 29)) * 0x9e3779b97f4a7c15U >> (64 - RK_TALLY_BITS)];
+}
+
+static struct rk_tally *new_tally(struct rk_thread *thread)
+{
+	for (;;) {
+		// The first tally of a chunk has no count. It holds the chunk's length, and its
+		// use.
+		struct rk_tally *chunk = thread->chunk;
+		uint64_t index = chunk ? __atomic_add_fetch(&chunk->site, 1, __ATOMIC_RELAXED) : 0;
+		if (chunk && index < chunk->key)
+			return chunk + index;
+		uint64_t size =
+			chunk ? 2 * (chunk->key * sizeof(*chunk) + sizeof(struct rk_chunk_header))
+			      : FIRST_TALLIES;
+		size = (size < MOST_TALLIES ? size : MOST_TALLIES) - sizeof(struct rk_chunk_header);
+		chunk = rk_runtime_grow(RK_CHUNK_TALLIES, size);
+		chunk->key = size / sizeof(*chunk);
+		__atomic_store_n(&thread->chunk, chunk, __ATOMIC_RELEASE);
+	}
+}
+
+// A tally that a handler's pushes off the list keeps its count, and readers add up equal keys.
+static __attribute__((noinline)) void add_tally(uint64_t site, uint64_t key)
+{
+	struct rk_thread *thread = rk_runtime_thread();
+	struct rk_tally *tally = new_tally(thread), **first = bucket(thread, site, key);
+	tally->site = site;
+	tally->key = key;
+	tally->next = *first;
+	__atomic_store_n(&tally->count, 1, __ATOMIC_RELEASE);
+	__atomic_store_n(first, tally, __ATOMIC_RELEASE);
+}
+
+static __attribute__((noinline)) RK_FROM_INSERTED_CODE void add_tally_keeping(struct event event)
+{
+	add_tally(event.site, event.key);
+}
+
+static inline __attribute__((always_inline)) void count_key(uint64_t site, uint64_t key)
+{
+	struct rk_tally *tally = *bucket(rk_runtime_thread(), site, key);
+	while (tally && (tally->key != key || tally->site != site))
+		tally = tally->next;
+	if (tally)
+		rk_increment(&tally->count);
+	else
+		add_tally_keeping((struct event){site, key, 0});
+}
+
+void rk_count_key(struct event event)
+{
+	count_key(event.site, event.key);
+}
+
+// A site has two counters: its first target, which inserted code compares with, and that one's
+// count.
+void rk_count_target(struct event event)
+{
+	uint64_t *site = (uint64_t *)((char *)rk_runtime_thread() + rk_settings.counters +
+				      sizeof(struct rk_chunk_header)) +
+			 event.site;
+	if (!site[0] && __sync_bool_compare_and_swap(site, 0, event.key))
+		rk_increment(site + 1);
+	else
+		count_key(event.site, event.key);
+}
+
+// The checks from the end of one burst to the start of the next. They vary evenly around their
+// mean, or samples would keep step with loops.
+uint64_t rk_next_interval(struct rk_thread *thread)
+{
+	const struct rk_counted_header *header = rk_runtime_address(rk_settings.preamble);
+	uint64_t x = thread->random, mean = (uint64_t)(header->sample - 1) * header->burst;
+	x ^= x << 13;
+	x ^= x >> 7;
+	x ^= x << 17;
+	thread->random = x;
+	return x % (2 * mean + 1);
+}
+
+// A check has taken the countdown below 0. It stays there for the length of a burst.
+void rk_take_sample(void)
+{
+	const struct rk_counted_header *header = rk_runtime_address(rk_settings.preamble);
+	struct rk_thread *thread = rk_runtime_thread();
+	if (-thread->countdown >= header->burst)
+		thread->countdown = (int64_t)rk_next_interval(thread);
+}

@@ -1,0 +1,173 @@
+// The count file. Counts are made in shared mappings of it, so they are there however the program
+// ends. It is opened anew for each chunk, because programs close descriptors that they do not know.
+// Processes that are given the same name add their chunks to the same file.
+#include "internal.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+enum {
+	PATH_SIZE = 4096,
+	MAX_TRIES = 8,
+};
+
+static char pattern[PATH_SIZE], path[PATH_SIZE];
+static bool complained;
+
+// It is made absolute at once, since the program may change its directory.
+static void choose_pattern(void)
+{
+	const char *end = pattern + PATH_SIZE - 1;
+	bool given =
+		!rk_auxiliary(AT_SECURE) && rk_environment("REKINDLE_PROFILE=", path, PATH_SIZE);
+	const char *name = given ? path : "rekindle.%p.rkc";
+	char *at = pattern;
+	int64_t length = *name == '/' ? 0 : RK_CALL(SYS_getcwd, pattern, PATH_SIZE - 1);
+	if (length > 0)
+		at = rk_append(at + length - 1, end, "/");
+	*rk_append(rk_append(at, end, name), end, rk_runtime_address(rk_settings.suffix)) = '\0';
+}
+
+static void choose_path(void)
+{
+	if (!*pattern)
+		choose_pattern();
+	char *at = path, *end = path + PATH_SIZE - 1;
+	for (const char *c = pattern; *c && at < end; c++) {
+		if (c[0] == '%' && c[1] == 'p') {
+			at = rk_append_number(at, end, (uint64_t)RK_CALL(SYS_getpid));
+			c++;
+		} else {
+			*at++ = *c;
+		}
+	}
+	*at = '\0';
+}
+
+void rk_file_forget(void)
+{
+	*path = '\0';
+}
+
+static int64_t write_all(int64_t file, const void *bytes, uint64_t size, uint64_t offset)
+{
+	int64_t written = RK_CALL(SYS_pwrite64, file, bytes, size, offset);
+	return written < 0 ? written : (uint64_t)written < size ? -ENOSPC : 0;
+}
+
+// Another process may hold a copy of the descriptor, so closing it would not be enough.
+static void release(int64_t file)
+{
+	RK_CALL(SYS_flock, file, LOCK_UN);
+	RK_CALL(SYS_close, file);
+}
+
+static bool is_count_file(const struct rk_counted_header *header)
+{
+	for (size_t i = 0; i < sizeof(header->magic); i++)
+		if (header->magic[i] != RK_COUNTED_MAGIC[i])
+			return false;
+	return true;
+}
+
+// Returns it locked, and sets `size`. The counts of another build give way; nothing else does.
+static int64_t open_file(uint64_t *size)
+{
+	const struct rk_counted_header *own = rk_runtime_address(rk_settings.preamble);
+	static struct rk_counted_header found;
+	static struct stat status;
+	for (int tries = 0; tries < MAX_TRIES; tries++) {
+		int64_t file =
+			RK_CALL(SYS_open, path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+		if (file < 0)
+			return file;
+		RK_CALL(SYS_flock, file, LOCK_EX);
+		int64_t error = RK_CALL(SYS_fstat, file, &status);
+		found.magic[0] = '\0';
+		if (error || !S_ISREG(status.st_mode)) {
+			error = -EEXIST;
+		} else if (!status.st_nlink) {
+			error = 0; // it gave way while we waited
+		} else if (!status.st_size) {
+			*size = own->size;
+			if (!(error = write_all(file, own, own->size, 0)))
+				return file;
+		} else if (RK_CALL(SYS_pread64, file, &found, sizeof(found), 0) < 0 ||
+			   !is_count_file(&found)) {
+			error = -EEXIST;
+		} else if (found.checksum == own->checksum && found.version == own->version &&
+			   found.size <= (uint64_t)status.st_size) {
+			*size = found.size;
+			return file;
+		} else {
+			error = RK_CALL(SYS_unlink, path);
+		}
+		release(file);
+		if (error)
+			return error;
+	}
+	return -EBUSY;
+}
+
+// Taking the disk's blocks now spares the program a SIGBUS when there are none left.
+static int64_t extend(int64_t file, uint64_t offset, uint64_t size)
+{
+	int64_t error = RK_CALL(SYS_fallocate, file, 0, offset, size);
+	return error == -EOPNOTSUPP ? RK_CALL(SYS_ftruncate, file, offset + size) : error;
+}
+
+static int64_t map_chunk(const struct rk_chunk_header *header, void *place)
+{
+	uint64_t offset = 0;
+	int64_t file = open_file(&offset);
+	if (file < 0)
+		return file;
+	uint64_t end = offset + header->size;
+	int64_t result = extend(file, offset, header->size);
+	if (!result)
+		result = write_all(file, header, sizeof(*header), offset);
+	if (!result)
+		result = write_all(file, &end, sizeof(end),
+				   offsetof(struct rk_counted_header, size));
+	if (!result)
+		result = RK_CALL(SYS_mmap, place, header->size, PROT_READ | PROT_WRITE,
+				 MAP_SHARED | (place ? MAP_FIXED : 0), file, offset);
+	release(file);
+	return result;
+}
+
+struct rk_chunk_header *rk_file_add(enum rk_chunk_kind kind, uint64_t size, void *place)
+{
+	static struct rk_chunk_header header;
+	header.magic = RK_CHUNK_MAGIC;
+	header.kind = kind;
+	header.size = (sizeof(header) + size + RK_COUNTED_PAGE - 1) & -(uint64_t)RK_COUNTED_PAGE;
+	header.bias = (uint64_t)rk_runtime_address(0);
+	if (!*path)
+		choose_path();
+	int64_t result = map_chunk(&header, place);
+	if (rk_failed(result)) {
+		if (!complained)
+			rk_complain("counts will be lost; cannot write ", path, result);
+		complained = true;
+		result = RK_CALL(SYS_mmap, place, header.size, PROT_READ | PROT_WRITE,
+				 MAP_PRIVATE | MAP_ANONYMOUS | (place ? MAP_FIXED : 0), -1);
+	}
+	if (rk_failed(result)) {
+		rk_complain("cannot go on counting", "", result);
+		RK_CALL(SYS_exit_group, 127);
+	}
+	return (struct rk_chunk_header *)result; // NOLINT(performance-no-int-to-ptr)
+}
+
+void *rk_runtime_grow(enum rk_chunk_kind kind, uint64_t size)
+{
+	uint64_t signals = rk_lock();
+	struct rk_chunk_header *chunk = rk_file_add(kind, size, NULL);
+	rk_unlock(signals);
+	return chunk + 1;
+}

@@ -1,0 +1,22 @@
+// What runs in place of a program's entry point, or of a library's DT_INIT. It goes on to that
+// with the registers that it got.
+__asm__(".pushsection .text\n"
+	".globl rk_entry\n"
+	"rk_entry:\n"
+	"	endbr64\n"
+	"	push %rbx\n"
+	"	mov %rsp, %rbx\n"
+	"	and $-16, %rsp\n"
+	"	push %rdi\n"
+	"	push %rsi\n"
+	"	push %rdx\n"
+	"	push %rdx\n"
+	"	call rk_start\n"
+	"	pop %rdx\n"
+	"	pop %rdx\n"
+	"	pop %rsi\n"
+	"	pop %rdi\n"
+	"	mov %rbx, %rsp\n"
+	"	pop %rbx\n"
+	"	notrack jmp *%rax\n"
+	".popsection");

@@ -1,0 +1,166 @@
+#include "rewrite/isa/probes.h"
+
+#include "rewrite/isa/encoding.h"
+#include "rewrite/isa/window.h"
+
+enum {
+	STEP = 0xff | RK_X86_WIDE,
+	INCREMENT = 0,
+	DECREMENT = 1,
+	AND = 0x23,
+	// Processors confuse accesses whose low 12 bits agree, so a frame's shadow is kept clear of
+	// those of the frame itself.
+	SHADOW_OFFSET = 2048,
+};
+
+static struct rk_x86_operand own(int32_t displacement)
+{
+	return rk_x86_in(RK_X86_GS, rk_x86_mem(RK_NONE, displacement));
+}
+
+static struct rk_x86_operand counter_at(const struct rk_instrumenting *job, uint32_t counter)
+{
+	return own(job->counters + (int32_t)(counter * sizeof(uint64_t)));
+}
+
+// The stack pointer is put back by hand, since there may be no room whose closing would do it.
+static void call_runtime(struct rk_code *code, uint64_t function, uint32_t key, uint32_t site)
+{
+	uint32_t before = rk_code_stack_now(code);
+	rk_x86_reserve(code, before ? 0 : RK_X86_RED_ZONE);
+	if (key != RK_NONE) {
+		rk_x86_push(code, key);
+		rk_x86_push_constant(code, (int32_t)site);
+	}
+	rk_x86_call(code, rk_to_address(function));
+	rk_x86_reserve(code, (int32_t)(before - rk_code_stack_now(code)));
+}
+
+// After a comparison: calls the runtime out of line if it failed, and then goes to `done`.
+static void call_if_different(struct rk_code *code, uint64_t function, uint32_t key, uint32_t site,
+			      struct rk_target done)
+{
+	struct rk_target different = rk_code_label(code);
+	rk_code_jump(code, RK_X86_NOT_EQUAL, different);
+	rk_code_aside(code);
+	rk_code_bind(code, different);
+	call_runtime(code, function, key, site);
+	rk_code_jump(code, RK_X86_ALWAYS, done);
+	rk_code_resume(code);
+}
+
+void rk_probe_thread(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live)
+{
+	struct rk_x86_room room =
+		rk_x86_open_room(code, live, (struct rk_x86_needs){1, .flags = true});
+	struct rk_target done = rk_code_label(code);
+	rk_x86_op(code, RK_X86_LOAD | RK_X86_WIDE, room.reg[0],
+		  rk_x86_in(RK_X86_FS, rk_x86_mem(RK_NONE, 0)));
+	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, room.reg[0],
+		  rk_x86_at(rk_to_address(job->calls->main_thread)));
+	call_if_different(code, job->calls->attach, RK_NONE, 0, done);
+	rk_code_bind(code, done);
+	rk_x86_close_room(code, &room);
+}
+
+void rk_probe_count(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		    uint32_t counter)
+{
+	// inc leaves the carry flag alone.
+	struct rk_x86_room room =
+		rk_x86_open_room(code, live & ~RK_REG_CF, (struct rk_x86_needs){.flags = true});
+	rk_x86_op(code, STEP, INCREMENT, counter_at(job, counter));
+	rk_x86_close_room(code, &room);
+}
+
+void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
+		     const struct rk_point *point, uint32_t site)
+{
+	struct rk_spot spot = rk_binary_spot(job->binary, point->function,
+					     point->body->insns[point->insn].offset);
+	uint64_t address = job->binary->symbols.addresses[spot.function] + spot.offset;
+	struct rk_x86_operand target =
+		rk_x86_target_of(rk_elf_bytes_at(&job->binary->elf, address), address);
+	bool in_register = target.kind == RK_X86_REGISTER;
+	struct rk_x86_room room = rk_x86_open_room(
+		code, point->live,
+		(struct rk_x86_needs){!in_register, rk_x86_registers_of(target), .flags = true});
+	uint32_t reg = in_register ? target.base : room.reg[0];
+	struct rk_target done = rk_code_label(code);
+	if (!in_register)
+		rk_x86_load(code, reg, target);
+	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, reg, counter_at(job, site));
+	call_if_different(code, job->calls->count_target, reg, site, done);
+	rk_x86_op(code, STEP, INCREMENT, counter_at(job, site + 1));
+	rk_code_bind(code, done);
+	rk_x86_close_room(code, &room);
+}
+
+void rk_probe_check(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		    struct rk_target sample)
+{
+	struct rk_x86_room room =
+		rk_x86_open_room(code, live, (struct rk_x86_needs){.flags = true});
+	struct rk_target due = rk_code_label(code);
+	rk_x86_op(code, STEP, DECREMENT,
+		  own(job->window + (int32_t)offsetof(struct rk_thread, countdown)));
+	rk_code_jump(code, RK_X86_SIGN, due);
+	rk_code_aside(code);
+	rk_code_bind(code, due);
+	call_runtime(code, job->calls->take_sample, RK_NONE, 0);
+	rk_x86_close_room(code, &room);
+	rk_code_jump(code, RK_X86_ALWAYS, sample);
+	rk_code_resume(code);
+	rk_x86_close_room(code, &room);
+}
+
+static struct rk_x86_operand shadow(const struct rk_code *code, struct rk_frame_base frame)
+{
+	uint32_t moved = frame.reg == RK_RSP ? rk_code_stack_now(code) : 0;
+	struct rk_x86_operand operand = rk_x86_in(
+		RK_X86_GS,
+		rk_x86_mem(frame.reg, (int32_t)((uint32_t)frame.offset + moved + SHADOW_OFFSET)));
+	operand.short_address = true;
+	return operand;
+}
+
+void rk_probe_path_set(struct rk_code *code, struct rk_frame_base frame, uint32_t number)
+{
+	rk_x86_op_constant(code, RK_X86_STORE, shadow(code, frame), (int32_t)number);
+}
+
+void rk_probe_path_add(struct rk_code *code, struct rk_frame_base frame, rk_regs live,
+		       uint32_t more)
+{
+	if (!(live & RK_REGS_FLAGS)) {
+		rk_x86_op_constant(code, RK_X86_ADD, shadow(code, frame), (int32_t)more);
+		return;
+	}
+	struct rk_x86_room room =
+		rk_x86_open_room(code, live, (struct rk_x86_needs){1, .avoid = RK_REG(frame.reg)});
+	rk_x86_op(code, RK_X86_LOAD, room.reg[0], shadow(code, frame));
+	rk_x86_op(code, RK_X86_LEA, room.reg[0], rk_x86_mem(room.reg[0], (int32_t)more));
+	rk_x86_op(code, RK_X86_STORE, room.reg[0], shadow(code, frame));
+	rk_x86_close_room(code, &room);
+}
+
+void rk_probe_path_end(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		       const struct rk_path_end *end)
+{
+	struct rk_x86_room room = rk_x86_open_room(
+		code, live, (struct rk_x86_needs){1, RK_REG(end->frame.reg), .flags = true});
+	uint32_t number = room.reg[0];
+	rk_x86_op(code, RK_X86_LOAD, number, shadow(code, end->frame));
+	if (end->more)
+		rk_x86_op_constant(code, RK_X86_ADD, rk_x86_reg(number), (int32_t)end->more);
+	if (end->hashed) {
+		call_runtime(code, job->calls->count_key, number, end->counter);
+	} else {
+		struct rk_x86_operand counter = counter_at(job, end->counter);
+		counter.index = number;
+		counter.shift = 3;
+		rk_x86_op_constant(code, AND, rk_x86_reg(number), RK_MAX_PATH_SLOTS - 1);
+		rk_x86_op(code, STEP, INCREMENT, counter);
+	}
+	rk_x86_close_room(code, &room);
+}

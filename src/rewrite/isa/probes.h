@@ -1,0 +1,35 @@
+// The instructions that count. Each keeps the registers and flags that are `live`.
+#pragma once
+
+#include "rewrite/instrument.h"
+
+// Addresses in the runtime.
+struct rk_probe_calls {
+	uint64_t main_thread, attach, count_key, count_target, take_sample;
+};
+
+// Makes sure that gs points to the calling thread's own counters.
+void rk_probe_thread(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live);
+void rk_probe_count(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		    uint32_t counter);
+// Counts where the indirect call or jump at the point is about to go.
+void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
+		     const struct rk_point *point, uint32_t site);
+// Runs on, or now and then goes to `sample`.
+void rk_probe_check(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		    struct rk_target sample);
+
+// A function's path number is kept in the shadow of its frame.
+void rk_probe_path_set(struct rk_code *code, struct rk_frame_base frame, uint32_t number);
+void rk_probe_path_add(struct rk_code *code, struct rk_frame_base frame, rk_regs live,
+		       uint32_t more);
+
+struct rk_path_end {
+	struct rk_frame_base frame;
+	uint32_t more;	  // to add to the number first
+	uint32_t counter; // that of path 0, or the site to tally paths under
+	bool hashed;
+};
+
+void rk_probe_path_end(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		       const struct rk_path_end *end);
