@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-file(GLOB co_sources CONFIGURE_DEPENDS runtime/co/*.c)
+file(GLOB_RECURSE co_sources CONFIGURE_DEPENDS runtime/co/*.c)
 add_library(rekindle-co STATIC ${co_sources})
 set_target_properties(rekindle-co PROPERTIES EXPORT_NAME co POSITION_INDEPENDENT_CODE ON)
 target_include_directories(rekindle-co PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -14,14 +14,6 @@ enum {
 	REMEMBERED_LOOPS = 8,
 };
 
-typedef void loop_body(size_t i, void *context);
-
-struct range {
-	size_t next, end;
-	loop_body *body;
-	void *context;
-};
-
 struct trial {
 	size_t calls;
 	int64_t ns;
@@ -29,25 +21,16 @@ struct trial {
 
 // What is known of one loop. It lasts from call to call, since a batch may be short.
 struct pace {
-	loop_body *body;
+	rk_co_body *body;
 	bool plain;	 // is the faster way
 	size_t credit;	 // calls until the next trials
 	size_t patience; // that credit, as a multiple of a trial's calls
 	struct trial interleaved_trial, plain_trial;
 };
 
-static void rk_co_work(void *argument)
-{
-	struct range *range = argument;
-	loop_body *body = range->body;
-	void *context = range->context;
-	while (range->next < range->end)
-		body(range->next++, context);
-}
-
 static void rk_co_work_alone(void *argument)
 {
-	struct range *range = argument, own = *range;
+	struct rk_co_range *range = argument, own = *range;
 	rk_co_no_yield_begin();
 	for (size_t i = own.next; i < own.end; i++)
 		own.body(i, own.context);
@@ -56,7 +39,7 @@ static void rk_co_work_alone(void *argument)
 }
 
 // Even one call at a time runs on a task's stack, so that rewriting does not change its size.
-static void rk_co_run_calls(struct range *range, size_t calls, size_t width)
+static void rk_co_run_calls(struct rk_co_range *range, size_t calls, size_t width)
 {
 	range->end = range->next + calls;
 	struct rk_co_queue workers = {0};
@@ -73,7 +56,7 @@ static void rk_co_run_calls(struct range *range, size_t calls, size_t width)
 		rk_co_work(range);
 }
 
-static struct pace *rk_co_pace_of(loop_body *body)
+static struct pace *rk_co_pace_of(rk_co_body *body)
 {
 	static __thread struct pace paces[REMEMBERED_LOOPS];
 	static __thread unsigned oldest;
@@ -90,7 +73,7 @@ static size_t rk_co_least(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-static void rk_co_try(struct trial *trial, struct range *range, size_t left, size_t width)
+static void rk_co_try(struct trial *trial, struct rk_co_range *range, size_t left, size_t width)
 {
 	size_t calls = trial->calls ? trial->calls : width > 1 ? TRIAL_ROUNDS * width : 1;
 	calls = rk_co_least(calls, left);
@@ -111,7 +94,7 @@ static void rk_co_judge(struct pace *pace)
 	pace->interleaved_trial = pace->plain_trial = (struct trial){0};
 }
 
-static void rk_co_run_paced(struct range *range, size_t count, size_t width)
+static void rk_co_run_paced(struct rk_co_range *range, size_t count, size_t width)
 {
 	struct pace *pace = rk_co_pace_of(range->body);
 	for (size_t left; (left = count - range->next);) {
@@ -133,7 +116,7 @@ void rk_co_for_each(size_t count, void (*body)(size_t i, void *context), void *c
 		    unsigned width)
 {
 	struct rk_co_scheduler *scheduler = &rk_co_scheduler;
-	struct range range = {0, count, body, context};
+	struct rk_co_range range = {0, count, body, context};
 	if (scheduler->running || scheduler->no_yield_depth) {
 		rk_co_work(&range);
 		return;

@@ -27,6 +27,15 @@ struct rk_co_queue {
 	struct rk_co_task *first, *last;
 };
 
+typedef void rk_co_body(size_t i, void *context);
+
+// The calls of a batch loop that no worker has taken. isa/call.c knows the layout.
+struct rk_co_range {
+	size_t next, end;
+	rk_co_body *body;
+	void *context;
+};
+
 struct rk_co_scheduler {
 	struct rk_co_task home; // the code that called the library
 	struct rk_co_task *spare;
@@ -41,6 +50,10 @@ struct rk_co_scheduler {
 extern __thread struct rk_co_thread rk_co_thread;
 extern __thread struct rk_co_scheduler rk_co_scheduler;
 extern const volatile struct rk_co_settings rk_co_settings;
+
+// isa/call.c. The second takes calls from a struct rk_co_range until there are none.
+void rk_co_call(void *argument, void (*function)(void *));
+void rk_co_work(void *range);
 
 // stacks.c. NULL, with errno set, if there is no memory.
 struct rk_co_task *rk_co_task_new(void (*function)(void *), void *argument);

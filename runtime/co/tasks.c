@@ -32,7 +32,7 @@ void rk_co_enter(void)
 {
 	struct rk_co_scheduler *scheduler = &rk_co_scheduler;
 	struct rk_co_task *task = (struct rk_co_task *)rk_co_thread.current;
-	task->function(task->argument);
+	rk_co_call(task->argument, task->function);
 
 	// A region that the task left open ends with it.
 	while (scheduler->no_yield_depth)

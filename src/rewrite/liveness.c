@@ -146,8 +146,7 @@ struct rk_liveness rk_liveness_compute_with(struct rk_arena *arena, const struct
 			a.always = RK_REGS_PRESERVED;
 	}
 	rk_regs clobbered = find_clobbered(&a);
-	a.at_return = (((RK_REGS_ALL & ~clobbered) | results) & ~facts->dead_after_return) |
-		      RK_REGS_PRESERVED;
+	a.at_return = ((RK_REGS_ALL & ~clobbered) | results) & ~facts->dead_after_return;
 	solve(&scratch, &a);
 	return (struct rk_liveness){body, a.before, clobbered};
 }

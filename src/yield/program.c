@@ -57,9 +57,13 @@ const rk_regs *rk_program_live(const struct rk_program *program, uint32_t functi
 	if (routine->live)
 		return routine->live;
 	struct rk_liveness_facts facts = {.unused = RK_REGS_SPECIAL & ~routine->special};
-	// Through a pointer, only the calling convention holds. A task has no result.
+	// Through a pointer, only the calling convention holds. A task has no result, and the
+	// library keeps nothing in registers while it calls one.
 	if (!routine->called_directly && !routine->called_unseen)
-		facts.dead_after_return = routine->is_task ? RK_REGS_ALL : ~RK_REGS_RESULTS;
+		facts.dead_after_return = routine->only_a_task ? RK_REGS_ALL
+					  : routine->is_task
+						  ? ~RK_REGS_PRESERVED
+						  : ~(RK_REGS_PRESERVED | RK_REGS_RESULTS);
 	routine->live =
 		rk_liveness_compute_with(program->arena, program->binary, function, &facts).before;
 	return routine->live;
@@ -102,7 +106,7 @@ static uint32_t function_starting_at(const struct rk_binary *binary, uint64_t ad
 static void find_passed(const struct rk_binary *binary, const struct rk_body *body,
 			const struct rk_step *steps, struct rk_call_site *call)
 {
-	rk_regs overwritten = 0;
+	rk_regs overwritten = 0, read = 0;
 	uint32_t first = body->blocks[body->insns[call->insn].block].first_insn;
 	for (uint32_t i = call->insn; i-- > first && body->insns[i].kind != RK_INSN_CALL;) {
 		uint32_t f = function_starting_at(binary, steps[i].mentions);
@@ -110,9 +114,11 @@ static void find_passed(const struct rk_binary *binary, const struct rk_body *bo
 			if (steps[i].effects.kills & ~overwritten & rk_argument_register(n)) {
 				call->passed = f;
 				call->argument = n;
+				call->only_passed = !(read & rk_argument_register(n));
 				return;
 			}
 		overwritten |= steps[i].effects.writes;
+		read |= steps[i].effects.reads;
 	}
 }
 
@@ -120,7 +126,8 @@ static struct rk_call_site describe_call(const struct scan *scan, const struct r
 					 const struct rk_step *steps, uint32_t insn)
 {
 	const struct rk_binary *binary = scan->program->binary;
-	struct rk_call_site call = {insn, RK_NONE, rk_str(""), RK_NONE, 0};
+	struct rk_call_site call = {
+		.insn = insn, .callee = RK_NONE, .name = rk_str(""), .passed = RK_NONE};
 	if (body->insns[insn].callee != RK_NONE) {
 		const struct rk_function *callee =
 			rk_binary_function(binary, body->insns[insn].callee);
@@ -205,22 +212,31 @@ static int task_argument(struct rk_str name)
 // Returns whether it is known of every task which function it is.
 static bool link_functions(struct rk_program *program)
 {
+	RK_SCRATCH scratch = {0};
+	uint32_t *other_uses = rk_arena_array(&scratch, uint32_t, program->num_functions);
 	bool all_known = true, any = false;
 	for (uint32_t f = 0; f < program->num_functions; f++) {
 		const struct rk_function *function = rk_binary_function(program->binary, f);
 		if (!function->is_stub && !program->binary->bodies[function->owner])
 			find_unseen_calls(program, function);
 		rk_each (mentioned, &program->routines[f].mentioned)
-			program->routines[*mentioned].address_taken = true;
+			other_uses[*mentioned]++;
 		rk_each (call, &program->routines[f].calls) {
 			if (call->callee != RK_NONE)
 				program->routines[call->callee].called_directly = true;
 			int argument = task_argument(call->name);
 			bool known = call->passed != RK_NONE && call->argument == argument;
-			if (known)
+			if (known) {
 				program->routines[call->passed].is_task = any = true;
+				other_uses[call->passed] -= call->only_passed;
+			}
 			all_known &= known || argument < 0;
 		}
+	}
+	for (uint32_t f = 0; f < program->num_functions; f++) {
+		struct rk_routine *routine = &program->routines[f];
+		routine->address_taken |= other_uses[f] > 0;
+		routine->only_a_task = routine->is_task && !routine->address_taken;
 	}
 	return any && all_known;
 }
@@ -246,6 +262,21 @@ static void find_libraries(struct rk_program *program)
 			program->routines[symbol->function].is_library = true;
 }
 
+bool rk_program_may_point_to(const struct rk_program *program, uint32_t function)
+{
+	static const char *const at_start_or_exit[] = {"main",
+						       "_start",
+						       "_init",
+						       "_fini",
+						       "frame_dummy",
+						       "__do_global_dtors_aux",
+						       "_GLOBAL__sub_I_*",
+						       NULL};
+	return program->routines[function].address_taken &&
+	       !rk_name_among(rk_str(rk_binary_function(program->binary, function)->name),
+			      at_start_or_exit);
+}
+
 static void reach(struct rk_arena *scratch, struct rk_program *program, rk_ids *work, uint32_t f)
 {
 	if (program->routines[f].in_tasks)
@@ -264,8 +295,7 @@ static void find_task_code(struct rk_program *program, bool own_scheduler, bool 
 			reach(&scratch, program, &work, f);
 	for (bool by_pointer = !tasks_known, widened = false; work.len || by_pointer != widened;) {
 		for (uint32_t f = 0; by_pointer != widened && f < program->num_functions; f++)
-			if (program->routines[f].address_taken &&
-			    strcmp(rk_binary_function(program->binary, f)->name, "main") != 0)
+			if (rk_program_may_point_to(program, f))
 				reach(&scratch, program, &work, f);
 		widened = by_pointer;
 		if (!work.len)

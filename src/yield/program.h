@@ -9,6 +9,7 @@ struct rk_call_site {
 	uint32_t callee;    // the owner of a function in the binary, or RK_NONE
 	struct rk_str name; // of that function or of an import; empty for a call through a pointer
 	uint32_t passed;    // a function whose address is an argument, or RK_NONE
+	bool only_passed;   // that copy of the address goes nowhere else
 	uint8_t argument;   // which one, from 0
 };
 
@@ -19,6 +20,7 @@ struct rk_routine {
 	bool has_atomics, may_lock, unswitchable;
 	bool address_taken, called_directly, called_unseen;
 	bool is_task;	       // it is given to the coroutine library
+	bool only_a_task;      // and its address goes nowhere else
 	bool is_library;       // part of a C library or an allocator that was linked in, or ours
 	bool in_tasks;	       // a task can reach it
 	struct rk_step *steps; // [insn] once asked for
@@ -43,6 +45,9 @@ uint64_t rk_program_address(const struct rk_program *program, uint32_t function,
 
 // Whether `name` is among `patterns`, which end in NULL. A pattern may end in * for any rest.
 bool rk_name_among(struct rk_str name, const char *const *patterns);
+
+// Whether a call through a pointer in a task can go to the function.
+bool rk_program_may_point_to(const struct rk_program *program, uint32_t function);
 
 static inline bool rk_call_is_indirect(const struct rk_call_site *call)
 {

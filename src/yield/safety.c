@@ -137,9 +137,8 @@ static void close_pointers(struct search *s, const char *why)
 {
 	for (uint32_t f = 0; !s->pointers_closed && f < s->program->num_functions; f++) {
 		const struct rk_routine *routine = &s->program->routines[f];
-		if (routine->address_taken && routine->in_tasks && !routine->is_task &&
-		    !routine->is_library &&
-		    strcmp(rk_binary_function(s->program->binary, f)->name, "main") != 0)
+		if (routine->in_tasks && !routine->is_task && !routine->is_library &&
+		    rk_program_may_point_to(s->program, f))
 			close_function(s, f, why);
 	}
 	s->pointers_closed = true;

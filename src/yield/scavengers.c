@@ -221,7 +221,8 @@ void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_
 		if (routine->in_tasks && !job->hazards[*f] && program->binary->bodies[*f])
 			place_in_function(&p, *f,
 					  w.on_cycle[*f] ||
-						  (routine->address_taken && routine->calls.len));
+						  ((routine->address_taken || routine->is_task) &&
+						   routine->calls.len));
 		else
 			p.of_function[*f] = (struct span){UNKNOWN_CALL_NS, UNKNOWN_CALL_NS};
 	}
