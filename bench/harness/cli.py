@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, realtime, report, results, scaling
+from . import accuracy, corpus, cost, realtime, report, results, scaling, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -37,6 +37,9 @@ PARTS = {
     "trials": Part(
         "distant releases, another workload, compiler profiles",
         accuracy.measure_trial, ["trials"], ["distance", "other-workload", "compiler-profiles"],
+    ),
+    "yield": Part(
+        "hidden cache misses; takes its own subjects in place of pairs", yields.measure, yields.SUBJECTS, ["yield"], 5
     ),
     "scaling": Part(
         "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
@@ -103,7 +106,9 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name == "scaling":
+    if name == "yield":
+        subjects = {subject: subject for subject in names or part.subjects}
+    elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}
     else:
         subjects = {pair: pair for pair in corpus.expand(names or part.subjects)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import chart, goals, results, tables
+from . import chart, goals, results, tables, yields
 from .corpus import MAIN
 from .process import BenchError
 from .settings import RESULTS, ROOT
@@ -24,6 +24,7 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "distance": ("Growing distance between releases", tables.distance),
     "other-workload": ("Trained on another workload", tables.other_workload),
     "compiler-profiles": ("Binaries built with compiler profiles", tables.compiler_profiles),
+    "yield": ("Hidden cache misses", yields.tables),
     "scaling": ("Scaling", tables.scaling),
     "real-time": ("Real time", tables.real_time),
     "goals": ("Goals", goals.goals),

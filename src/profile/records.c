@@ -80,10 +80,12 @@ void rk_sum_add(struct rk_arena *arena, struct rk_sum *sum, const struct rk_reco
 	add_list(arena, &total->memory, &sum->by_access, &more->memory, names, weight, true);
 }
 
-// Without modifiers such as ":u".
+// Without a period, and without modifiers such as ":u".
 static struct rk_str event_name(const struct rk_records *records)
 {
-	return (struct rk_str){records->event, strcspn(records->event, ":")};
+	const char *period = strstr(records->event, "/period=");
+	return (struct rk_str){records->event, period ? (size_t)(period - records->event)
+						      : strcspn(records->event, ":")};
 }
 
 struct rk_error *rk_records_require_alike(const struct rk_records *a, const struct rk_records *b)

@@ -154,6 +154,8 @@ static void decide(const struct rk_yield_job *job, struct rk_candidate *c)
 		return;
 	if (c->gain_ns <= 0)
 		refuse(c, RK_DOES_NOT_PAY, NULL);
+	else if (c->basis != RK_FROM_COUNTS && c->gain_ns < c->cost_ns)
+		refuse(c, RK_DOES_NOT_PAY, "the gain is too slight for a rough estimate");
 	else if (c->basis != RK_FROM_COUNTS && rk_load_streams(&job->program, c->function, c->insn))
 		refuse(c, RK_DOES_NOT_PAY, "it walks an array, which the processor prefetches");
 }

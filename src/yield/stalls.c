@@ -4,9 +4,12 @@
 #include "yield/stalls.h"
 
 #include "infer/load.h"
+#include "profile/perf_events.h"
 #include "profile/place.h"
 
 #include <stdlib.h>
+
+#define LONGEST_PERIOD 1e15
 
 enum {
 	MOST_SKID = 3, // instructions
@@ -17,25 +20,29 @@ enum {
 
 // From a name in perf's syntax, such as cpu-clock:u or mem_load_retired.l3_miss/period=1009/pp.
 struct event {
-	bool counts_misses, precise;
+	bool counts_time, counts_misses, precise;
 	double unit;
 };
 
 static struct event parse_event(const char *name, const struct rk_machine *machine)
 {
-	name = name ? name : "";
+	if (!name)
+		return (struct event){.counts_time = true};
 	const char *period = strstr(name, "period="), *slash = strrchr(name, '/'),
-		   *modifiers = slash ? slash : strrchr(name, ':');
+		   *modifiers = slash ? slash : strchr(name, ':');
 	bool in_cycles = strcasestr(name, "cycles") || strcasestr(name, "stall");
-	struct event event = {
-		.counts_misses = !in_cycles && !strcasestr(name, "branch") &&
-				 (strcasestr(name, "miss") || strcasestr(name, "fills")),
+	bool of_code = strcasestr(name, "branch") || strcasestr(name, "br_") ||
+		       strcasestr(name, "icache") || strcasestr(name, "itlb");
+	return (struct event){
+		.counts_time = in_cycles || strcasestr(name, "clock"),
+		.counts_misses = !in_cycles && !of_code &&
+				 (strcasestr(name, "miss") || strcasestr(name, "fills") ||
+				  strcasestr(name, "mem-loads")),
 		.precise = modifiers && strpbrk(modifiers, "pP"),
+		.unit = period ? strtod(period + strlen("period="), NULL) *
+					 (in_cycles ? machine->cycle_ns : 1)
+			       : 0,
 	};
-	if (period && (in_cycles || event.counts_misses || strstr(name, "clock")))
-		event.unit = strtod(period + strlen("period="), NULL) *
-			     (in_cycles ? machine->cycle_ns : 1);
-	return event;
 }
 
 void rk_count_at(const struct rk_program *program, double **table, uint32_t function, uint32_t insn,
@@ -105,7 +112,7 @@ void rk_tally_add(const struct rk_program *program, struct rk_tally *tally, doub
 		for (uint32_t i = 0; raw[f] && i < program->binary->bodies[f]->num_insns; i++) {
 			double count = raw[f][i] * weight;
 			tally->total += count;
-			if (count > 0 && precise)
+			if (count > 0 && precise && rk_program_steps(program, f)[i].loads)
 				rk_count_at(program, tally->at, f, i, count);
 			else if (count > 0)
 				trace_back(program, tally, f, raw[f], i, count);
@@ -124,7 +131,7 @@ double rk_least_samples(const struct rk_program *program, const struct rk_tally 
 }
 
 static void add_samples(const struct rk_program *program, const struct rk_records *records,
-			const struct rk_machine *machine, struct rk_stalls *out)
+			struct event event, struct rk_stalls *out)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_binary *binary = program->binary;
@@ -140,12 +147,12 @@ static void add_samples(const struct rk_program *program, const struct rk_record
 			rk_count_at(program, raw, spot.function, insn, (double)record->count);
 	}
 	// Later profiles are put in the unit of the first.
-	struct event event = parse_event(records->event, machine);
 	struct rk_tally *tally = event.counts_misses ? &out->misses : &out->time;
-	if (!tally->at || event.unit <= 0)
-		tally->unit = event.unit;
+	if (!tally->at || !(event.unit > 0 && event.unit < LONGEST_PERIOD))
+		tally->unit = event.unit > 0 && event.unit < LONGEST_PERIOD ? event.unit : 0;
 	rk_tally_add(program, tally, raw, event.precise,
 		     tally->unit > 0 ? event.unit / tally->unit : 1);
+	tally->num_profiles++;
 }
 
 static bool counts_everything(const struct rk_program *program, const struct rk_stalls *stalls)
@@ -160,28 +167,46 @@ static bool counts_everything(const struct rk_program *program, const struct rk_
 	       instructions >= stalls->misses.total * stalls->misses.unit;
 }
 
-static struct rk_error *load_one(const struct rk_program *program, const char *path,
-				 double min_fit_percent, const struct rk_machine *machine,
-				 struct rk_stalls *out)
+static struct rk_error *add_records(struct rk_arena *arena, const struct rk_program *program,
+				    struct rk_records *records, struct event event,
+				    double min_fit_percent, struct rk_stalls *out)
 {
-	RK_SCRATCH scratch = {0};
-	struct rk_records records;
-	RK_TRY(rk_records_read(&scratch, path, &records));
-	if (records.samples && records.placing == RK_AT_BLOCKS)
+	if (records->samples && records->placing == RK_AT_BLOCKS)
 		return rk_error_new("%s counts samples by block, which does not tell loads apart; "
 				    "give the samples as they were recorded",
-				    path);
-	RK_TRY(rk_records_place(&scratch, program->binary, &records));
-	if (records.samples) {
-		RK_TRY(rk_records_require_fit(program->binary, &records, min_fit_percent));
-		add_samples(program, &records, machine, out);
+				    records->path);
+	RK_TRY(rk_records_place(arena, program->binary, records));
+	if (records->samples) {
+		RK_TRY(rk_records_require_fit(program->binary, records, min_fit_percent));
+		add_samples(program, records, event, out);
 		return NULL;
 	}
 	if (out->flow.counts)
 		return rk_error_new("%s is a second profile of branches; join them with "
 				    "'rekindle merge'",
-				    path);
-	return rk_flow_from_records(program->binary, &records, min_fit_percent, &out->flow);
+				    records->path);
+	return rk_flow_from_records(program->binary, records, min_fit_percent, &out->flow);
+}
+
+static struct rk_error *load_one(const struct rk_program *program, const char *path,
+				 double min_fit_percent, const struct rk_machine *machine,
+				 struct rk_stalls *out)
+{
+	RK_SCRATCH scratch = {0};
+	rk_event_list events;
+	RK_TRY(rk_events_read(&scratch, path, &events));
+	bool any = false;
+	rk_each (records, &events) {
+		struct event event = parse_event(records->event, machine);
+		if (records->samples && !event.counts_time && !event.counts_misses)
+			continue;
+		RK_TRY(add_records(&scratch, program, records, event, min_fit_percent, out));
+		any = true;
+	}
+	return any ? NULL
+		   : rk_error_new("%s has samples of %s, which tell nothing of waiting for data; "
+				  "sample a clock, cycles, stalls or cache misses",
+				  path, events.data[0].event);
 }
 
 struct rk_error *rk_stalls_load(const struct rk_program *program,
@@ -192,6 +217,9 @@ struct rk_error *rk_stalls_load(const struct rk_program *program,
 	for (uint32_t i = 0; i < options->num_profiles; i++)
 		RK_TRY(load_one(program, options->profiles[i], options->min_fit_percent, machine,
 				out));
+	// Each profile measures the same work, so they are averaged.
+	out->time.unit /= RK_MAX(1, out->time.num_profiles);
+	out->misses.unit /= RK_MAX(1, out->misses.num_profiles);
 	if (options->policy != RK_POLICY_ALL && out->time.total + out->misses.total <= 0)
 		return rk_error_new(
 			"no profile has samples in %s, and branches do not tell where it "

@@ -9,6 +9,7 @@
 struct rk_tally {
 	double **at; // [function][insn], or NULL for a function without any
 	double total;
+	uint32_t num_profiles;
 	// What a sample stands for, in nanoseconds or misses; 0 if a profile does not say.
 	double unit;
 };
