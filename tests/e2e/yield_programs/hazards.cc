@@ -1,0 +1,129 @@
+// Tasks that would deadlock or lose updates if they yielded at every load.
+#include <rekindle/co.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <stdexcept>
+
+#define APART extern "C" __attribute__((noinline))
+
+static volatile long word = 1;
+static long locked_total, wrapped_total, spun_total, plain_total, results[8];
+static std::mutex mutex;
+static std::atomic_flag flag;
+
+APART long under_lock()
+{
+	return word + 1;
+}
+APART long under_wrapper()
+{
+	return word + 2;
+}
+APART long under_spin()
+{
+	return word + 3;
+}
+APART long after_lock()
+{
+	return word + 4;
+}
+APART long under_callback()
+{
+	return word;
+}
+APART void acquire()
+{
+	pthread_mutex_lock(mutex.native_handle());
+}
+APART void release()
+{
+	pthread_mutex_unlock(mutex.native_handle());
+}
+
+APART long takes_lock()
+{
+	{
+		std::lock_guard<std::mutex> guard(mutex);
+		locked_total += under_lock();
+	}
+	return after_lock();
+}
+
+APART void uses_wrapper()
+{
+	acquire();
+	wrapped_total += under_wrapper();
+	release();
+}
+
+APART void spins()
+{
+	while (flag.test_and_set(std::memory_order_acquire)) {
+	}
+	spun_total += under_spin();
+	flag.clear(std::memory_order_release);
+}
+
+APART int compare(const void *a, const void *b)
+{
+	return int(*static_cast<const long *>(a) -
+		   *static_cast<const long *>(b) * under_callback());
+}
+
+APART long sorts(long i)
+{
+	long numbers[] = {5, i, 3};
+	qsort(numbers, 3, sizeof(long), compare);
+	return numbers[0];
+}
+
+APART long reads_errno(const char *const *text)
+{
+	errno = 0;
+	long number = strtol(*text, nullptr, 10);
+	return errno ? -1 : number;
+}
+
+APART void updates()
+{
+	__asm__("mov %0, %%rax; add %1, %%rax; mov %%rax, %0"
+		: "+m"(plain_total)
+		: "m"(word)
+		: "rax");
+}
+
+APART long throws(long i)
+{
+	if (i % 2 == word)
+		throw std::out_of_range("odd");
+	return i;
+}
+
+APART long catches(long i)
+{
+	try {
+		return throws(i);
+	} catch (const std::exception &error) {
+		return error.what()[0];
+	}
+}
+
+int main()
+{
+	rekindle::for_each(8, 4, [](size_t i) {
+		const char *text = i % 2 ? "99999999999999999999" : "7";
+		uses_wrapper();
+		spins();
+		updates();
+		results[i] = takes_lock() + sorts(long(i)) + reads_errno(&text) + catches(long(i));
+		rekindle::no_yield region;
+		locked_total += word;
+	});
+	for (long result : results)
+		printf("%ld ", result);
+	printf("%ld %ld %ld %ld\n", locked_total, wrapped_total, spun_total, plain_total);
+}
