@@ -144,7 +144,7 @@ void rk_co_yield(void)
 		rk_co_go(current, current->next);
 }
 
-void rk_co_no_yield_begin(void)
+RK_CO_KEEPS_VECTORS void rk_co_no_yield_begin(void)
 {
 	if (rk_co_scheduler.no_yield_depth++)
 		return;
@@ -152,12 +152,14 @@ void rk_co_no_yield_begin(void)
 	rk_co_thread.current = rk_co_thread.scavenging = NULL;
 }
 
-void rk_co_no_yield_end(void)
+RK_CO_KEEPS_VECTORS void rk_co_no_yield_end(void)
 {
 	if (!rk_co_scheduler.no_yield_depth || --rk_co_scheduler.no_yield_depth)
 		return;
 	// A budget that has grown ran out inside the region.
-	int32_t budget = rk_co_thread.budget;
-	rk_co_thread = rk_co_scheduler.before_no_yield;
-	rk_co_thread.budget = budget > rk_co_thread.budget ? 0 : budget;
+	const struct rk_co_thread *before = &rk_co_scheduler.before_no_yield;
+	if (rk_co_thread.budget > before->budget)
+		rk_co_thread.budget = 0;
+	rk_co_thread.current = before->current;
+	rk_co_thread.scavenging = before->scavenging;
 }

@@ -135,6 +135,10 @@ void rk_report_yield(FILE *stream, const struct rk_yield_result *result, uint32_
 			plural(result->num_functions));
 	else
 		fputs("Inserted nothing: the program runs as it did.\n", stream);
+	if (result->num_fences)
+		fprintf(stream,
+			"Yields are off during %u call%s that may hold a lock or call back.\n",
+			result->num_fences, plural(result->num_fences));
 	fprintf(stream, "A miss takes %.0f ns here, and a switch %.1f ns.\n",
 		result->machine.miss_ns, result->machine.switch_ns);
 	const struct rk_paired *timing = &result->timing;
@@ -185,10 +189,11 @@ json_t *rk_yield_json(const struct rk_yield_result *result)
 		timing = json_pack("{sf sf sf sf}", "speedup", result->timing.speedup.median, "low",
 				   result->timing.speedup.low, "high", result->timing.speedup.high,
 				   "control", result->timing.control.median);
-	return json_pack("{si sI sI sI sf sf so so so}", "version", RK_JSON_VERSION, "yields",
+	return json_pack("{si sI sI sI sI sf sf so so so}", "version", RK_JSON_VERSION, "yields",
 			 (json_int_t)result->num_yields, "scavenger_checks",
 			 (json_int_t)result->num_checks, "functions",
-			 (json_int_t)result->num_functions, "miss_ns", result->machine.miss_ns,
+			 (json_int_t)result->num_functions, "guarded_calls",
+			 (json_int_t)result->num_fences, "miss_ns", result->machine.miss_ns,
 			 "switch_ns", result->machine.switch_ns, "timing", timing, "candidates",
 			 candidates, "skipped", skipped);
 }

@@ -6,9 +6,9 @@
 #include "co/abi.h"
 
 struct insertion {
-	const struct rk_hook *hook;
+	const struct rk_yield_job *job;
 	rk_site_list sites;
-	struct rk_map site_at; // by function and instruction
+	struct rk_map site_at, fenced; // by function and instruction
 };
 
 static struct rk_error *find_function(struct rk_yield_job *job, const char *name)
@@ -39,10 +39,14 @@ static struct rk_error *find_function(struct rk_yield_job *job, const char *name
 struct rk_error *rk_find_hook(struct rk_yield_job *job)
 {
 	struct rk_binary *binary = job->program.binary;
-	job->hook.function = RK_NONE;
+	job->hook.function = job->region_begin = job->region_end = RK_NONE;
 	RK_CLEANUP(rk_rewriter_close) struct rk_rewriter *rewriter = NULL;
-	RK_TRY(rk_rewriter_open(
-		binary, rk_arena_array(job->arena, bool, job->program.num_functions), &rewriter));
+	RK_TRY(rk_rewriter_open(binary, NULL, &rewriter));
+	job->obstacles = rk_arena_array(job->arena, const char *, job->program.num_functions);
+	for (uint32_t f = 0; f < job->program.num_functions; f++)
+		if (rk_rewriter_obstacle(rewriter, f))
+			job->obstacles[f] =
+				rk_str_dup(job->arena, rk_str(rk_rewriter_obstacle(rewriter, f)));
 	if (job->options->yield_function)
 		return find_function(job, job->options->yield_function);
 	if (rk_rewriter_is_library(rewriter))
@@ -50,6 +54,10 @@ struct rk_error *rk_find_hook(struct rk_yield_job *job)
 				    binary->elf.path);
 	job->hook.thread_offset = (int32_t)rk_rewriter_thread_offset(rewriter, "rk_co_thread");
 	job->settings_address = rk_rewriter_symbol(rewriter, "rk_co_settings");
+	job->region_begin = rk_symbols_function_at(
+		&binary->symbols, rk_rewriter_symbol(rewriter, "rk_co_no_yield_begin"));
+	job->region_end = rk_symbols_function_at(
+		&binary->symbols, rk_rewriter_symbol(rewriter, "rk_co_no_yield_end"));
 	struct rk_str bytes = rk_elf_bytes_at(&binary->elf, job->settings_address);
 	struct rk_co_settings settings;
 	if (!job->hook.thread_offset || !job->settings_address || bytes.len < sizeof(settings))
@@ -65,46 +73,62 @@ struct rk_error *rk_find_hook(struct rk_yield_job *job)
 	return NULL;
 }
 
+// The library's two functions change only general registers.
+static void insert_fence(const struct rk_yield_job *job, struct rk_code *code,
+			 const struct rk_point *point)
+{
+	struct rk_hook hook = {point->kind == RK_BEFORE ? job->region_begin : job->region_end, 0};
+	rk_stub_yield(code, &hook, point->live & ~RK_REGS_SPECIAL, &(rk_prelude_list){0});
+}
+
 static void insert(void *context, struct rk_code *code, const struct rk_point *point)
 {
 	const struct insertion *insertion = context;
-	bool two_copies = insertion->hook->function == RK_NONE;
-	if (two_copies && !point->copy) {
+	const struct rk_hook *hook = &insertion->job->hook;
+	if (hook->function == RK_NONE && !point->copy) {
 		if (point->kind == RK_AT_ENTRY)
-			rk_stub_dispatch(code, insertion->hook, rk_code_entry(code, 1));
+			rk_stub_dispatch(code, hook, rk_code_entry(code, 1));
 		return;
 	}
-	uint32_t at = point->kind == RK_BEFORE ? rk_map_get(&insertion->site_at,
-							    rk_pair(point->function, point->index))
-					       : RK_NONE;
-	if (at == RK_NONE)
-		return;
-	const struct rk_site *site = &insertion->sites.data[at];
-	if (site->ticks)
-		rk_stub_check(code, insertion->hook, site->live, site->ticks);
-	else
-		rk_stub_yield(code, insertion->hook, site->live, &site->preludes);
+	uint64_t key = rk_pair(point->function, point->index);
+	uint32_t at = point->kind == RK_BEFORE ? rk_map_get(&insertion->site_at, key) : RK_NONE;
+	const struct rk_site *site = at == RK_NONE ? NULL : &insertion->sites.data[at];
+	if (site && site->ticks)
+		rk_stub_check(code, hook, site->live, site->ticks);
+	else if (site)
+		rk_stub_yield(code, hook, site->live, &site->preludes);
+	if ((point->kind == RK_BEFORE || point->kind == RK_AFTER_CALL) &&
+	    rk_map_get(&insertion->fenced, key) != RK_NONE)
+		insert_fence(insertion->job, code, point);
 }
 
-static void tally(struct rk_yield_job *job, const struct rk_rewriter *rewriter,
-		  const rk_site_list *sites)
+// Returns, by function, whether it has anything inserted.
+static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct insertion *out)
 {
 	struct rk_yield_result *result = job->result;
-	result->num_yields = result->num_checks = result->num_functions = 0;
-	rk_each (site, sites)
-		if (rk_rewriter_moves(rewriter, site->function))
-			++*(site->ticks ? &result->num_checks : &result->num_yields);
-	for (uint32_t f = 0; f < job->program.num_functions; f++) {
-		result->num_functions += rk_rewriter_moves(rewriter, f);
-		if (rk_rewriter_obstacle(rewriter, f))
-			job->hazards[f] =
-				rk_str_dup(job->arena, rk_str(rk_rewriter_obstacle(rewriter, f)));
+	rk_place_yields(arena, job, &out->sites);
+	result->num_yields = out->sites.len;
+	if (job->options->interval_ns)
+		rk_place_checks(arena, job, &out->sites);
+	result->num_checks = out->sites.len - result->num_yields;
+
+	bool *chosen = rk_arena_array(arena, bool, job->program.num_functions);
+	result->num_functions = 0;
+	for (uint32_t i = 0; i < out->sites.len; i++) {
+		const struct rk_site *site = &out->sites.data[i];
+		result->num_functions += !chosen[site->function];
+		chosen[site->function] = true;
+		rk_map_add(arena, &out->site_at, rk_pair(site->function, site->insn), i);
 	}
-	rk_each (candidate, &result->candidates)
-		if (rk_candidate_is_hidden(candidate) && job->hazards[candidate->function]) {
-			candidate->verdict = RK_NOT_MOVABLE;
-			candidate->why = job->hazards[candidate->function];
-		}
+	rk_keys fences = rk_needed_fences(arena, &job->program, &job->safety, chosen);
+	result->num_fences = fences.len;
+	rk_each (fence, &fences) {
+		uint32_t f = rk_high(*fence);
+		chosen[f] = true;
+		rk_map_add(arena, &out->fenced,
+			   rk_pair(f, job->program.routines[f].calls.data[rk_low(*fence)].insn), 0);
+	}
+	return chosen;
 }
 
 static void write_settings(const struct rk_yield_job *job, struct rk_rewriter *rewriter)
@@ -124,19 +148,10 @@ struct rk_error *rk_write_yields(struct rk_yield_job *job, struct rk_output *out
 				 rk_code_map *map)
 {
 	RK_SCRATCH scratch = {0};
-	struct insertion insertion = {.hook = &job->hook};
-	rk_place_yields(&scratch, job, &insertion.sites);
-	if (job->options->interval_ns)
-		rk_place_checks(&scratch, job, &insertion.sites);
-	bool *chosen = rk_arena_array(&scratch, bool, job->program.num_functions);
-	for (uint32_t i = 0; i < insertion.sites.len; i++) {
-		const struct rk_site *site = &insertion.sites.data[i];
-		chosen[site->function] = true;
-		rk_map_add(&scratch, &insertion.site_at, rk_pair(site->function, site->insn), i);
-	}
+	struct insertion insertion = {.job = job};
+	const bool *chosen = plan(&scratch, job, &insertion);
 	RK_CLEANUP(rk_rewriter_close) struct rk_rewriter *rewriter = NULL;
 	RK_TRY(rk_rewriter_open(job->program.binary, chosen, &rewriter));
-	tally(job, rewriter, &insertion.sites);
 	RK_TRY(rk_rewriter_move(rewriter, &(struct rk_inserter){
 						  .copies = job->hook.function == RK_NONE ? 2 : 1,
 						  .insert = insert,

@@ -3,18 +3,28 @@
 
 #include "rewrite/rewriter.h"
 #include "yield/isa/stub.h"
+#include "yield/safety.h"
 #include "yield/stalls.h"
 
 struct rk_yield_job {
 	struct rk_arena *arena;
 	const struct rk_yield_options *options;
 	struct rk_program program;
-	const char **hazards; // [function] why it is left alone, or NULL
+	struct rk_safety safety;
+	const char **obstacles; // [function] why the rewriter cannot move it, or NULL
 	struct rk_stalls stalls;
 	struct rk_hook hook;
-	uint64_t settings_address; // the library's
+	// The library's settings, and its functions for no-yield regions, which may be RK_NONE.
+	uint64_t settings_address;
+	uint32_t region_begin, region_end;
 	struct rk_yield_result *result;
 };
+
+static inline bool rk_job_may_change(const struct rk_yield_job *job, uint32_t function)
+{
+	return job->program.routines[function].in_tasks && !job->safety.hazard[function] &&
+	       !job->obstacles[function] && job->program.binary->bodies[function];
+}
 
 // One piece of inserted code.
 struct rk_site {
@@ -44,7 +54,7 @@ bool rk_load_streams(const struct rk_program *program, uint32_t function, uint32
 // scavengers.c. Adds checks wherever a task could otherwise run long between the given yields.
 void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_site_list *sites);
 
-// insert.c. Finds the library's state, or the user's function.
+// insert.c. Finds the library's state or the user's function, and the obstacles.
 RK_CHECKED struct rk_error *rk_find_hook(struct rk_yield_job *job);
 // Writes the program as the verdicts now stand. `map` may be NULL.
 RK_CHECKED struct rk_error *rk_write_yields(struct rk_yield_job *job, struct rk_output *output,

@@ -8,7 +8,6 @@
 // Executions need exact counts. Without them, the instructions around the load serve as a clock:
 // they ran about as often, and each takes about a cycle's worth of samples.
 #include "yield/job.h"
-#include "yield/safety.h"
 
 #include <math.h>
 
@@ -58,8 +57,10 @@ bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_candidate *ca
 	uint32_t f = candidate->function;
 	if (!job->program.routines[f].in_tasks)
 		return refuse(candidate, RK_OUTSIDE_TASKS, NULL);
-	if (job->hazards[f])
-		return refuse(candidate, RK_UNSAFE, job->hazards[f]);
+	if (job->safety.hazard[f])
+		return refuse(candidate, RK_UNSAFE, job->safety.hazard[f]);
+	if (job->obstacles[f])
+		return refuse(candidate, RK_NOT_MOVABLE, job->obstacles[f]);
 	if (rk_splits_update(&job->program, f, candidate->insn))
 		return refuse(candidate, RK_UNSAFE,
 			      "it lies inside an update of a variable that tasks may share");

@@ -28,18 +28,38 @@ uint64_t rk_program_address(const struct rk_program *program, uint32_t function,
 	return binary->symbols.addresses[spot.function] + spot.offset;
 }
 
+static bool result_is_read(const struct rk_step *steps, uint32_t count, uint32_t insn)
+{
+	enum {
+		NEARBY = 6 // instructions
+	};
+	rk_regs result = steps[insn].effects.writes;
+	for (uint32_t i = insn + 1; i < RK_MIN(count, insn + NEARBY); i++) {
+		if (steps[i].effects.reads & result)
+			return true;
+		result &= ~steps[i].effects.kills;
+	}
+	return false;
+}
+
 static struct rk_step *decode(struct rk_arena *arena, const struct rk_program *program,
 			      uint32_t function)
 {
 	const struct rk_body *body = program->binary->bodies[function];
 	struct rk_step *steps = rk_arena_array(arena, struct rk_step, body->num_insns);
-	bool has_frame_pointer = false;
+	bool has_frame_pointer = false, pauses = false;
 	for (uint32_t i = 0; i < body->num_insns; i++) {
 		uint64_t address = rk_program_address(program, function, i);
 		steps[i] = rk_step_decode(rk_elf_bytes_at(&program->binary->elf, address), address,
 					  has_frame_pointer);
 		has_frame_pointer |= steps[i].sets_frame_pointer && !body->insns[i].block;
+		pauses |= steps[i].pauses;
 	}
+	// An atomic addition mostly counts references, but beside a waiting loop it draws a ticket.
+	// An exchange whose result is ignored is only a store.
+	for (uint32_t i = 0; i < body->num_insns; i++)
+		steps[i].may_lock = (steps[i].may_lock || (pauses && steps[i].atomic)) &&
+				    result_is_read(steps, body->num_insns, i);
 	return steps;
 }
 
@@ -203,7 +223,7 @@ static void find_unseen_calls(struct rk_program *program, const struct rk_functi
 // The argument of a library function that is the task, or -1.
 static int task_argument(struct rk_str name)
 {
-	if (rk_str_is(name, "rk_co_for_each"))
+	if (rk_str_is(name, "rk_co_for_each") || rk_str_is(name, "makecontext"))
 		return 1;
 	return rk_str_is(name, "rk_co_add_primary") || rk_str_is(name, "rk_co_add_scavenger") ? 0
 											      : -1;
@@ -228,7 +248,8 @@ static bool link_functions(struct rk_program *program)
 			bool known = call->passed != RK_NONE && call->argument == argument;
 			if (known) {
 				program->routines[call->passed].is_task = any = true;
-				other_uses[call->passed] -= call->only_passed;
+				other_uses[call->passed] -= call->only_passed &&
+							    rk_str_starts(call->name, RK_CO_PREFIX);
 			}
 			all_known &= known || argument < 0;
 		}
@@ -248,10 +269,28 @@ static bool has_lines(const struct rk_body *body)
 
 static void find_libraries(struct rk_program *program)
 {
-	static const char *const names[] = {
-		RK_CO_PREFIX "*", "malloc",	    "calloc",  "realloc", "free",
-		"aligned_alloc",  "posix_memalign", "_Znwm*",  "_Znam*",  "_ZdlPv*",
-		"_ZdaPv*",	  "_Unwind_*",	    "__cxa_*", "__gxx_*", NULL};
+	static const char *const names[] = {RK_CO_PREFIX "*",
+					    "malloc",
+					    "calloc",
+					    "realloc",
+					    "free",
+					    "aligned_alloc",
+					    "posix_memalign",
+					    "_Znwm*",
+					    "_Znam*",
+					    "_ZdlPv*",
+					    "_ZdaPv*",
+					    "_Unwind_*",
+					    "__cxa_*",
+					    "__gxx_*",
+					    "_start",
+					    "_init",
+					    "_fini",
+					    "frame_dummy",
+					    "__do_global_dtors_aux",
+					    "register_tm_clones",
+					    "deregister_tm_clones",
+					    NULL};
 	const struct rk_binary *binary = program->binary;
 	bool has_libc = rk_symbols_find(&binary->symbols, "__libc_start_main") &&
 			!rk_elf_section(&binary->elf, ".interp");
@@ -264,17 +303,10 @@ static void find_libraries(struct rk_program *program)
 
 bool rk_program_may_point_to(const struct rk_program *program, uint32_t function)
 {
-	static const char *const at_start_or_exit[] = {"main",
-						       "_start",
-						       "_init",
-						       "_fini",
-						       "frame_dummy",
-						       "__do_global_dtors_aux",
-						       "_GLOBAL__sub_I_*",
-						       NULL};
+	static const char *const at_start[] = {"main", "_GLOBAL__sub_I_*", NULL};
 	return program->routines[function].address_taken &&
 	       !rk_name_among(rk_str(rk_binary_function(program->binary, function)->name),
-			      at_start_or_exit);
+			      at_start);
 }
 
 static void reach(struct rk_arena *scratch, struct rk_program *program, rk_ids *work, uint32_t f)

@@ -19,8 +19,8 @@ struct rk_routine {
 	rk_regs special;		   // vector, mask and x87 state that may hold a value in it
 	bool has_atomics, may_lock, unswitchable;
 	bool address_taken, called_directly, called_unseen;
-	bool is_task;	       // it is given to the coroutine library
-	bool only_a_task;      // and its address goes nowhere else
+	bool is_task;	       // it is given to the coroutine library, or to makecontext
+	bool only_a_task;      // its address goes to the library, and nowhere else
 	bool is_library;       // part of a C library or an allocator that was linked in, or ours
 	bool in_tasks;	       // a task can reach it
 	struct rk_step *steps; // [insn] once asked for

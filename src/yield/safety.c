@@ -2,7 +2,14 @@
 // a function that takes a lock may yield, nor any that it calls before letting go. The same goes
 // for functions that a library calls back, since the library may hold one, or keep state of its
 // own.
+//
+// Such a call is *fenced* by a no-yield region where that can be done, which leaves the callee free
+// to yield at other times. Otherwise the callee is *closed*, with all that it may call.
 #include "yield/safety.h"
+
+#include "binary/name.h"
+
+#include <ctype.h>
 
 enum {
 	LONGEST_SPIN_LOCK = 48 // instructions
@@ -62,9 +69,26 @@ struct search {
 	int8_t *balance; // [function] 1 if it returns with a lock taken, -1 if with one released
 	const char **hazard; // [function]
 	bool *closed;	     // [function] its callees have the hazard too
+	const bool *can_fence;
+	rk_keys fences;
 	rk_ids work;
 	bool pointers_closed;
 };
+
+// Other libraries' locks are known by their names, such as absl::Mutex::Lock or uv_mutex_unlock.
+static int balance_by_name(struct rk_str name)
+{
+	char text[256];
+	snprintf(text, sizeof(text), "%.*s", RK_STR_ARG(name));
+	if (strcasestr(text, "unlock"))
+		return -1;
+	for (const char *at = text; (at = strcasestr(at, "lock")); at++) {
+		bool starts_word = at == text || *at == 'L' || !isalpha((unsigned char)at[-1]);
+		if (starts_word && (!at[4] || at[4] == 'E'))
+			return 1;
+	}
+	return 0;
+}
 
 // 1 if the call takes a lock, -1 if it releases one.
 static int balance_of(const struct search *s, const struct rk_call_site *call)
@@ -73,7 +97,19 @@ static int balance_of(const struct search *s, const struct rk_call_site *call)
 		return 1;
 	if (rk_name_among(call->name, releasers))
 		return -1;
-	return call->callee == RK_NONE ? 0 : s->balance[call->callee];
+	return call->callee == RK_NONE ? balance_by_name(call->name) : s->balance[call->callee];
+}
+
+static bool is_catch(const struct rk_call_site *call)
+{
+	return rk_str_is(call->name, "__cxa_begin_catch") ||
+	       rk_str_is(call->name, "__cxa_end_catch");
+}
+
+static bool same_variable(const struct rk_step *a, const struct rk_step *b)
+{
+	return rk_address_alike(&a->address, &b->address) &&
+	       a->address.displacement == b->address.displacement;
 }
 
 static bool is_spin_lock(const struct rk_program *program, uint32_t f)
@@ -98,8 +134,8 @@ static int8_t find_balance(const struct search *s, uint32_t f)
 		return 1;
 	bool takes = false, releases = false;
 	rk_each (call, &program->routines[f].calls) {
-		int balance = balance_of(s, call);
-		takes |= balance > 0 && !rk_str_is(call->name, "__cxa_begin_catch");
+		int balance = is_catch(call) ? 0 : balance_of(s, call);
+		takes |= balance > 0;
 		releases |= balance < 0 ||
 			    (call->callee != RK_NONE && is_spin_lock(program, call->callee) &&
 			     program->routines[f].calls.len > 1);
@@ -144,12 +180,37 @@ static void close_pointers(struct search *s, const char *why)
 	s->pointers_closed = true;
 }
 
-static void close_call(struct search *s, const struct rk_call_site *call, const char *why)
+// A tail call leaves no place for the region's end.
+static bool fence(struct search *s, uint32_t f, const struct rk_call_site *call)
 {
+	if (!s->can_fence[f] ||
+	    s->program->binary->bodies[f]->insns[call->insn].kind != RK_INSN_CALL)
+		return false;
+	rk_push(s->program->arena, &s->fences,
+		rk_pair(f, (uint32_t)(call - s->program->routines[f].calls.data)));
+	return true;
+}
+
+static void guard_call(struct search *s, uint32_t f, const struct rk_call_site *call,
+		       const char *why)
+{
+	if ((call->callee == RK_NONE && !rk_call_is_indirect(call)) || fence(s, f, call))
+		return;
 	if (call->callee != RK_NONE)
 		close_function(s, call->callee, why);
-	else if (rk_call_is_indirect(call))
+	else
 		close_pointers(s, why);
+}
+
+// A spin lock is released by a plain store to the word that one of `locks` took it with.
+static int spin_balance(const struct rk_step *steps, const rk_ids *locks, uint32_t insn)
+{
+	if (steps[insn].may_lock)
+		return 1;
+	rk_each (lock, locks)
+		if (steps[insn].stores && same_variable(&steps[insn], &steps[*lock]))
+			return -1;
+	return 0;
 }
 
 // Follows the number of locks that may be held through the function, and closes what is called
@@ -167,9 +228,12 @@ static void close_under_lock(struct search *s, uint32_t f)
 	for (uint32_t c = 0; c < routine->calls.len; c++)
 		call_at[routine->calls.data[c].insn] = c;
 	int *held_into = rk_arena_array(&scratch, int, body->num_blocks);
-	rk_ids work = {0};
+	rk_ids work = {0}, locks = {0};
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		rk_push(&scratch, &work, b);
+	for (uint32_t i = 0; i < body->num_insns && locks.len < MOST_HELD; i++)
+		if (steps[i].may_lock)
+			rk_push(&scratch, &locks, i);
 	while (work.len) {
 		uint32_t b = work.data[--work.len];
 		int held = held_into[b];
@@ -178,8 +242,8 @@ static void close_under_lock(struct search *s, uint32_t f)
 			const struct rk_call_site *call =
 				call_at[i] == RK_NONE ? NULL : &routine->calls.data[call_at[i]];
 			if (call && held)
-				close_call(s, call, "it may run while a lock is held");
-			held += call ? balance_of(s, call) : steps[i].may_lock;
+				guard_call(s, f, call, "it may run while a lock is held");
+			held += call ? balance_of(s, call) : spin_balance(steps, &locks, i);
 			held = RK_MAX(0, RK_MIN(held, MOST_HELD));
 		}
 		rk_each_edge (e, body, b) {
@@ -192,16 +256,23 @@ static void close_under_lock(struct search *s, uint32_t f)
 	}
 }
 
-static void find_callbacks(struct search *s, const struct rk_routine *routine)
+static void find_callbacks(struct search *s, uint32_t f)
 {
+	const struct rk_routine *routine = &s->program->routines[f];
 	static const char why[] = "a library may call it back";
 	rk_each (call, &routine->calls) {
+		if (rk_str_is(call->name, "sigaction"))
+			rk_each (handler, &routine->mentioned)
+				if (!s->program->routines[*handler].is_task)
+					close_function(s, *handler, "it may be a signal handler");
 		bool at_once = rk_name_among(call->name, calling_back);
 		if (at_once && !routine->in_tasks)
 			continue;
 		bool to_library = call->callee == RK_NONE
 					  ? !rk_call_is_indirect(call)
 					  : s->program->routines[call->callee].is_library;
+		if (at_once && to_library && fence(s, f, call))
+			continue;
 		if (to_library && call->passed != RK_NONE && !rk_name_among(call->name, starters))
 			close_function(s, call->passed, why);
 		else if (at_once && to_library)
@@ -218,9 +289,9 @@ static const char *own_hazard(struct search *s, uint32_t f)
 	bool locks = routine->may_lock;
 	rk_each (call, &routine->calls) {
 		locks |= balance_of(s, call) > 0;
-		if (rk_str_is(call->name, "__cxa_begin_catch"))
+		if (is_catch(call))
 			why = why ? why : "it catches exceptions";
-		else if (balance_of(s, call) && !rk_str_is(call->name, "__cxa_end_catch"))
+		else if (balance_of(s, call))
 			why = "it takes a lock";
 		else if (rk_name_among(call->name, switchers))
 			why = "it is part of the scheduler";
@@ -232,9 +303,27 @@ static const char *own_hazard(struct search *s, uint32_t f)
 	return why;
 }
 
-const char **rk_find_hazards(const struct rk_program *program, uint32_t scheduler)
+static void close_callees(struct search *s, uint32_t scheduler)
 {
-	struct search s = {.program = program};
+	const struct rk_program *program = s->program;
+	while (s->work.len) {
+		uint32_t f = s->work.data[--s->work.len];
+		const char *why =
+			rk_format(program->arena, "it may run inside %s",
+				  rk_name_demangle(program->arena,
+						   rk_binary_function(program->binary, f)->name));
+		rk_each (call, &program->routines[f].calls)
+			if (call->callee != RK_NONE)
+				close_function(s, call->callee, why);
+			else if (!program->routines[f].is_library && f != scheduler)
+				guard_call(s, f, call, why);
+	}
+}
+
+struct rk_safety rk_find_hazards(const struct rk_program *program, uint32_t scheduler,
+				 const bool *can_fence)
+{
+	struct search s = {.program = program, .can_fence = can_fence};
 	s.balance = rk_arena_array(&s.scratch, int8_t, program->num_functions);
 	s.closed = rk_arena_array(&s.scratch, bool, program->num_functions);
 	s.hazard = rk_arena_array(program->arena, const char *, program->num_functions);
@@ -247,29 +336,53 @@ const char **rk_find_hazards(const struct rk_program *program, uint32_t schedule
 				close_function(&s, f, NULL);
 			continue;
 		}
-		find_callbacks(&s, routine);
+		find_callbacks(&s, f);
 		const char *why = routine->in_tasks ? own_hazard(&s, f) : NULL;
 		s.hazard[f] = why ? why : s.hazard[f];
 	}
 	if (scheduler != RK_NONE)
 		close_function(&s, scheduler, "it is part of the scheduler");
-	while (s.work.len) {
-		uint32_t f = s.work.data[--s.work.len];
-		bool follows_pointers = !program->routines[f].is_library && f != scheduler;
-		rk_each (call, &program->routines[f].calls)
-			if (call->callee != RK_NONE || follows_pointers)
-				close_call(&s, call,
-					   rk_format(program->arena, "it may run inside %s",
-						     rk_binary_function(program->binary, f)->name));
-	}
+	close_callees(&s, scheduler);
 	rk_arena_deinit(&s.scratch);
-	return s.hazard;
+	s.fences.len = rk_keys_unique(s.fences.data, s.fences.len);
+	return (struct rk_safety){s.hazard, s.fences};
 }
 
-static bool same_variable(const struct rk_step *a, const struct rk_step *b)
+rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_program *program,
+			 const struct rk_safety *safety, const bool *yields)
 {
-	return rk_address_alike(&a->address, &b->address) &&
-	       a->address.displacement == b->address.displacement;
+	// One more node stands for wherever pointers and libraries lead.
+	uint32_t pointers = program->num_functions;
+	rk_keys callers = {0}, needed = {0};
+	rk_ids work = {0};
+	bool *leads = rk_arena_array(arena, bool, pointers + 1);
+	for (uint32_t f = 0; f < pointers; f++) {
+		rk_each (call, &program->routines[f].calls)
+			if (call->callee != RK_NONE || rk_call_is_indirect(call) ||
+			    rk_name_among(call->name, calling_back))
+				rk_push(arena, &callers,
+					rk_pair(RK_MIN(call->callee, pointers), f));
+		if (program->routines[f].address_taken)
+			rk_push(arena, &callers, rk_pair(f, pointers));
+		if ((leads[f] = yields[f]))
+			rk_push(arena, &work, f);
+	}
+	callers.len = rk_keys_unique(callers.data, callers.len);
+	while (work.len) {
+		uint32_t f = work.data[--work.len];
+		for (uint32_t k = rk_keys_lower_bound(callers.data, callers.len, rk_pair(f, 0));
+		     k < callers.len && rk_high(callers.data[k]) == f; k++) {
+			uint32_t caller = rk_low(callers.data[k]);
+			if (!leads[caller])
+				rk_push(arena, &work, caller);
+			leads[caller] = true;
+		}
+	}
+	rk_each (key, &safety->fences)
+		if (leads[RK_MIN(program->routines[rk_high(*key)].calls.data[rk_low(*key)].callee,
+				 pointers)])
+			rk_push(arena, &needed, *key);
+	return needed;
 }
 
 // A global variable is followed across blocks, as when a loop keeps a total in a register.

@@ -3,9 +3,20 @@
 
 #include "yield/program.h"
 
-// By function: why it gets no yield, such as "it takes a lock", or NULL. `scheduler` is the user's
-// yield function, or RK_NONE.
-const char **rk_find_hazards(const struct rk_program *program, uint32_t scheduler);
+struct rk_safety {
+	const char **hazard; // [function] why it gets no yield, such as "it takes a lock", or NULL
+	// Pairs of function and index among its calls. Each must be put in a no-yield region.
+	rk_keys fences;
+};
+
+// `scheduler` is the user's yield function, or RK_NONE. `can_fence` is by function. What is called
+// at a bad time from one that cannot be given fences is a hazard itself.
+struct rk_safety rk_find_hazards(const struct rk_program *program, uint32_t scheduler,
+				 const bool *can_fence);
+
+// The fences whose calls can lead to one of the functions that `yields`.
+rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_program *program,
+			 const struct rk_safety *safety, const bool *yields);
 
 // Whether a yield before the instruction would come between reading a variable and writing it
 // back, where another task's update would be lost. Only plain cases are seen.

@@ -218,7 +218,7 @@ void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_
 	rk_each (f, &w.finished) {
 		const struct rk_routine *routine = &program->routines[*f];
 		// A cycle through a pointer passes a function whose address is taken.
-		if (routine->in_tasks && !job->hazards[*f] && program->binary->bodies[*f])
+		if (rk_job_may_change(job, *f))
 			place_in_function(&p, *f,
 					  w.on_cycle[*f] ||
 						  ((routine->address_taken || routine->is_task) &&

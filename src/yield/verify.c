@@ -115,8 +115,9 @@ static struct rk_error *profile_again(const struct trial *trial, struct rk_tally
 	const char *program, *path = rk_format(&scratch, "%s/samples.fdata", trial->folder);
 	rk_code_map map;
 	RK_TRY(build(trial, "with", &map, &program));
-	const char *record[] = {"/proc/self/exe", "record", "--mode", "samples", "--module",
-				program,	  "-o",	    path,     "--",	 NULL};
+	const char *record[] = {
+		"/proc/self/exe", "record", "--mode", "samples", "--frequency", "4999",
+		"--module",	  program,  "-o",     path,	 "--",		NULL};
 	struct rk_process process = {.argv = command_for(&scratch, job, record, program),
 				     .capture = true};
 	struct rk_process_result result;
@@ -148,7 +149,7 @@ static bool accept_exposed(struct rk_yield_job *job, const struct rk_tally *tall
 	bool any = false;
 	double least = rk_least_samples(&job->program, tally, EXPOSED_SHARE);
 	for (uint32_t f = 0; f < job->program.num_functions; f++) {
-		if (!tally->at[f] || !job->program.routines[f].in_tasks || job->hazards[f])
+		if (!tally->at[f] || !rk_job_may_change(job, f))
 			continue;
 		const struct rk_step *steps = rk_program_steps(&job->program, f);
 		for (uint32_t i = 0; i < job->program.binary->bodies[f]->num_insns; i++) {

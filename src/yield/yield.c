@@ -1,5 +1,4 @@
 #include "yield/job.h"
-#include "yield/safety.h"
 
 #include "binary/name.h"
 
@@ -10,7 +9,7 @@ static struct rk_error *skip_named(struct rk_yield_job *job, const char *name)
 	for (uint32_t f = 0; f < job->program.num_functions; f++) {
 		const struct rk_function *function = rk_binary_function(binary, f);
 		if (rk_name_answers_to(function->name, function->ordinal, name)) {
-			job->hazards[function->owner] = "it was named with --skip";
+			job->safety.hazard[function->owner] = "it was named with --skip";
 			found = true;
 		}
 	}
@@ -20,13 +19,25 @@ static struct rk_error *skip_named(struct rk_yield_job *job, const char *name)
 			       binary->elf.path, name);
 }
 
+static void find_hazards(struct rk_yield_job *job)
+{
+	bool *can_fence = rk_arena_array(job->arena, bool, job->program.num_functions);
+	for (uint32_t f = 0; f < job->program.num_functions; f++)
+		can_fence[f] = job->region_begin != RK_NONE && job->region_end != RK_NONE &&
+			       !job->obstacles[f];
+	job->safety = rk_find_hazards(&job->program, job->hook.function, can_fence);
+}
+
 static void list_skipped(struct rk_yield_job *job)
 {
-	for (uint32_t f = 0; f < job->program.num_functions; f++)
-		if (job->hazards[f] && job->program.routines[f].in_tasks &&
-		    !job->program.routines[f].is_library && job->program.binary->bodies[f])
+	for (uint32_t f = 0; f < job->program.num_functions; f++) {
+		const struct rk_routine *routine = &job->program.routines[f];
+		const char *why = job->safety.hazard[f] ? job->safety.hazard[f] : job->obstacles[f];
+		if (why && routine->in_tasks && !routine->is_library &&
+		    rk_binary_has_body(job->program.binary, f))
 			rk_push(job->arena, &job->result->skipped,
-				(struct rk_skipped_function){f, job->hazards[f]});
+				(struct rk_skipped_function){f, why});
+	}
 }
 
 struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
@@ -37,7 +48,7 @@ struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
 	struct rk_yield_job job = {.arena = arena, .options = options, .result = out};
 	RK_TRY(rk_program_scan(arena, binary, options->yield_function, &job.program));
 	RK_TRY(rk_find_hook(&job));
-	job.hazards = rk_find_hazards(&job.program, job.hook.function);
+	find_hazards(&job);
 	for (uint32_t i = 0; i < options->num_skipped; i++)
 		RK_TRY(skip_named(&job, options->skipped[i]));
 	rk_machine_measure(&out->machine);

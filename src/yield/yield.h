@@ -69,9 +69,10 @@ struct rk_skipped_function {
 struct rk_yield_result {
 	const struct rk_binary *binary;
 	struct rk_machine machine;
-	RK_VEC(struct rk_candidate) candidates;	    // by function and instruction
-	RK_VEC(struct rk_skipped_function) skipped; // of those that tasks can reach
-	uint32_t num_yields, num_checks, num_functions;
+	RK_VEC(struct rk_candidate) candidates;		// by function and instruction
+	RK_VEC(struct rk_skipped_function) skipped;	// of those that tasks can reach
+	uint32_t num_yields, num_checks, num_functions; // that have either
+	uint32_t num_fences;				// calls that were put in no-yield regions
 	bool verified;
 	struct rk_paired timing; // of all the yields that were left, against the original
 };

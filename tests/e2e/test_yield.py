@@ -104,21 +104,28 @@ class ForcedYields(Case):
 
 
 class Safety(Case):
+    def check(self, program, expected, *flags):
+        fast, report = rewrite(program, "--policy", "all", *flags)
+        self.assertEqual(output(fast), output(program))
+        reasons = {row["function"]: row["reason"] for row in report["skipped"]}
+        own = {"takes_lock": "takes a lock", "uses_wrapper": "takes a lock", "spins": "atomic", "reads_errno": "errno",
+               "catches": "catches"}
+        for name, reason in {**own, **expected}.items():
+            self.assertIn(reason, reasons[name])
+        verdicts = {(row["function"], row["verdict"]) for row in report["candidates"]}
+        self.assertLessEqual({("after_lock", "yield"), ("throws", "yield"), ("updates", "unsafe")}, verdicts)
+        return fast, verdicts
+
     def test_hazards_are_skipped_and_reported(self):
         for compiler, flags in ("g++", []), ("clang++-19", ["-fno-plt"]):
             program = build(self.dir, "hazards.cc", *flags, compiler=compiler)
-            fast, report = rewrite(program, "--policy", "all")
-            self.assertEqual(output(fast), output(program))
-            reasons = {row["function"]: row["reason"] for row in report["skipped"]}
-            for name, reason in {
-                "takes_lock": "takes a lock", "uses_wrapper": "takes a lock", "spins": "atomic",
-                "under_lock": "lock is held", "under_wrapper": "lock is held", "under_spin": "lock is held",
-                "compare": "call it back", "under_callback": "inside compare", "reads_errno": "errno",
-                "catches": "catches",
-            }.items():
-                self.assertIn(reason, reasons[name])
-            verdicts = {(row["function"], row["verdict"]) for row in report["candidates"]}
-            self.assertLessEqual({("after_lock", "yield"), ("throws", "yield"), ("updates", "unsafe")}, verdicts)
+            # The library turns yields off during the calls. Without it, the callees can have none.
+            fast, verdicts = self.check(program, {})
+            self.assertIn(("under_lock", "yield"), verdicts)
+            self.assertEqual(output(fast, "order"), "interleaved\n")
+            held = dict.fromkeys(["under_lock", "under_wrapper", "under_spin"], "lock is held")
+            self.check(program, {**held, "compare": "call it back", "under_callback": "inside compare"},
+                       "--yield-function", "rk_co_yield")
 
 
 class Scavengers(Case):

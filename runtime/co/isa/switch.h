@@ -12,6 +12,9 @@
 #define RK_CO_AVX512_CLOBBERS
 #endif
 
+// For functions that inserted code calls with only the general registers saved.
+#define RK_CO_KEEPS_VECTORS __attribute__((target("general-regs-only")))
+
 // It is inline because a return on another stack would be mispredicted.
 static inline __attribute__((always_inline)) void rk_co_switch(struct rk_co_context *from,
 							       struct rk_co_context *to)

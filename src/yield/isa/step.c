@@ -99,7 +99,7 @@ static void describe_operation(const ZydisDecodedInstruction *insn, struct rk_st
 static bool may_lock(ZydisMnemonic mnemonic)
 {
 	return mnemonic == ZYDIS_MNEMONIC_XCHG || mnemonic == ZYDIS_MNEMONIC_CMPXCHG ||
-	       mnemonic == ZYDIS_MNEMONIC_BTS || mnemonic == ZYDIS_MNEMONIC_XADD;
+	       mnemonic == ZYDIS_MNEMONIC_BTS;
 }
 
 struct rk_step rk_step_decode(struct rk_str code, uint64_t address, bool has_frame_pointer)
@@ -129,6 +129,7 @@ struct rk_step rk_step_decode(struct rk_str code, uint64_t address, bool has_fra
 		step.stores && !step.on_stack &&
 		(insn.attributes & ZYDIS_ATTRIB_HAS_LOCK || insn.mnemonic == ZYDIS_MNEMONIC_XCHG);
 	step.may_lock = step.atomic && may_lock(insn.mnemonic);
+	step.pauses = insn.mnemonic == ZYDIS_MNEMONIC_PAUSE;
 	step.sets_frame_pointer = rk_str_starts(code, "\x48\x89\xe5");
 	return step;
 }

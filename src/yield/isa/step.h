@@ -25,6 +25,7 @@ struct rk_step {
 	bool prefetchable; // `address` says all there is to say, and holds a register
 	bool atomic;
 	bool may_lock; // an atomic operation that locks are made of
+	bool pauses;   // as a loop does that waits for a lock
 	// It changes only general registers and flags, and its bytes work at any address.
 	bool replayable;
 	bool scrambles; // as hash functions do

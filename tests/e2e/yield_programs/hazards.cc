@@ -12,6 +12,9 @@
 
 static volatile long word = 1;
 static long locked_total, wrapped_total, spun_total, plain_total, results[8];
+
+static std::atomic<int> sorting;
+static long started, overtaken;
 static std::mutex mutex;
 static std::atomic_flag flag;
 
@@ -77,7 +80,10 @@ APART int compare(const void *a, const void *b)
 APART long sorts(long i)
 {
 	long numbers[] = {5, i, 3};
+	++sorting;
 	qsort(numbers, 3, sizeof(long), compare);
+	if (--sorting)
+		abort();
 	return numbers[0];
 }
 
@@ -112,9 +118,13 @@ APART long catches(long i)
 	}
 }
 
-int main()
+int main(int argc, char **)
 {
 	rekindle::for_each(8, 4, [](size_t i) {
+		{
+			rekindle::no_yield region;
+			started++;
+		}
 		const char *text = i % 2 ? "99999999999999999999" : "7";
 		uses_wrapper();
 		spins();
@@ -122,7 +132,10 @@ int main()
 		results[i] = takes_lock() + sorts(long(i)) + reads_errno(&text) + catches(long(i));
 		rekindle::no_yield region;
 		locked_total += word;
+		overtaken += started != long(i) + 1 && i >= 4;
 	});
+	if (argc > 1)
+		return puts(overtaken ? "interleaved" : "in turn") < 0;
 	for (long result : results)
 		printf("%ld ", result);
 	printf("%ld %ld %ld %ld\n", locked_total, wrapped_total, spun_total, plain_total);

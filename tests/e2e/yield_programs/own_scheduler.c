@@ -52,7 +52,7 @@ int main(int argc, char **argv)
 	printf("%a %a %a\n", sums[1], sums[2], work(3));
 	if (strcmp(mode, "order") == 0)
 		printf("%d switches\n", switches);
-	long rounds = strcmp(mode, switches ? "slower" : "faster") == 0 ? 60000000 : 3000000;
+	long rounds = strcmp(mode, switches ? "slower" : "faster") == 0 ? 100000000 : 15000000;
 	for (long i = 0; i < rounds; i++)
 		__asm__ volatile("");
 	return 0;
