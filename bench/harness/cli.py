@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, realtime, report, results, scaling, yields
+from . import accuracy, corpus, cost, realtime, report, results, scaling, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -46,6 +46,14 @@ PARTS = {
         scaling.measure_scaling, list(scaling.SHAPES), ["scaling"], 3,
     ),
     "real-time": Part("real speedup, with its spread", realtime.measure_real_time, ["gcc"], ["real-time"], 81),
+    "values": Part(
+        "cost and coverage of value profiles, and their tables",
+        values.measure_values, ["lua", "sqlite", "cppcheck"], ["values-cost", "values-tables"], 7,
+    ),
+    "value-streams": Part(
+        "cost of random arguments; takes RANGE in place of pairs",
+        values.measure_stream, [str(limit) for limit in values.RANGES], ["value-streams"], 7,
+    ),
 }
 # Scripts that measure the other consumers of profiles, and print tables of their own.
 SCRIPTS: dict[str, Sequence[Sequence[str]]] = {
@@ -106,7 +114,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name == "yield":
+    if name in ("yield", "value-streams"):
         subjects = {subject: subject for subject in names or part.subjects}
     elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}

@@ -147,6 +147,12 @@ enum rk_absence rk_locate(struct rk_locator *locator, Dwarf_Die *parameter,
 {
 	*out = (struct rk_home){0};
 	struct expression e = at_entry(parameter, DW_AT_location, locator->address);
+	// clang's list for a parameter on the stack starts where the frame is complete.
+	if (!e.len && dwarf_hasattr(parameter, DW_AT_location)) {
+		e = at_entry(parameter, DW_AT_location,
+			     locator->address + prologue_of(locator)->size);
+		e.after_prologue = true;
+	}
 	if (!e.len)
 		return dwarf_hasattr(parameter, DW_AT_const_value) ? RK_ABSENT_CONSTANT
 								   : RK_ABSENT_REMOVED;

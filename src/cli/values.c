@@ -85,6 +85,14 @@ struct rk_error *cli_show_values(struct cli_args *args, const struct rk_profile_
 	return write_views(args, view);
 }
 
+void cli_refuse_value_flags(const struct cli_args *args)
+{
+	if (cli_value(args, FLAG_HTML) || cli_value(args, FLAG_MIN_CALLS) ||
+	    cli_value(args, FLAG_MIN_INVARIANCE))
+		cli_usage_error(args, "--html, --min-calls and --min-invariance are for the counts "
+				      "of 'instrument --values'");
+}
+
 bool cli_is_values_file(const char *path)
 {
 	if (!rk_is_file(path))

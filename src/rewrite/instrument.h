@@ -48,7 +48,7 @@ struct rk_mode {
 	void (*finish)(struct rk_instrumenting *job);
 };
 
-extern const struct rk_mode rk_mode_edges, rk_mode_paths;
+extern const struct rk_mode rk_mode_edges, rk_mode_paths, rk_mode_values;
 
 struct rk_str rk_runtime_image(void);
 // The address of a global symbol of the runtime.

@@ -27,6 +27,7 @@ enum {
 struct rk_prologue {
 	struct rk_first_write moves[RK_MAX_MOVES];
 	uint32_t num_moves;
+	uint32_t size; // of the code that builds the frame, if the function starts with that
 	// Where these registers point once the frame is built, as in rk_home, or RK_UNKNOWN_FRAME.
 	int32_t stack_pointer, frame_pointer;
 };

@@ -26,7 +26,7 @@ struct trace {
 	struct rk_str code; // what is still to be read
 	ZydisDecodedInstruction insn;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	int32_t rsp, rbp;
+	int32_t points[NUM_REGISTERS]; // where in the stack, or RK_UNKNOWN_FRAME
 	struct rk_first_write held[NUM_REGISTERS];
 	struct rk_prologue *out;
 };
@@ -90,44 +90,62 @@ static bool build_frame(struct trace *t)
 	const ZydisDecodedOperand *to = &t->operands[0], *from = &t->operands[1];
 	ZydisMnemonic mnemonic = t->insn.mnemonic;
 	if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
-		t->rsp = moved(t->rsp, -WORD);
+		t->points[RSP] = moved(t->points[RSP], -WORD);
 		return true;
 	}
 	if (t->insn.operand_count_visible != 2)
 		return false;
 	if (mnemonic == ZYDIS_MNEMONIC_MOV && is_register(to, ZYDIS_REGISTER_RBP) &&
 	    is_register(from, ZYDIS_REGISTER_RSP)) {
-		t->rbp = t->rsp;
+		t->points[RBP] = t->points[RSP];
 		return true;
 	}
 	if (!is_register(to, ZYDIS_REGISTER_RSP) || from->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		return false;
 	if (mnemonic == ZYDIS_MNEMONIC_AND)
-		t->rsp = REALIGNED;
+		t->points[RSP] = REALIGNED;
 	else if (mnemonic == ZYDIS_MNEMONIC_SUB)
-		t->rsp = moved(t->rsp, -from->imm.value.s);
+		t->points[RSP] = moved(t->points[RSP], -from->imm.value.s);
 	else if (mnemonic == ZYDIS_MNEMONIC_ADD && from->imm.value.s < 0)
-		t->rsp = moved(t->rsp, from->imm.value.s);
+		t->points[RSP] = moved(t->points[RSP], from->imm.value.s);
 	else
 		return false;
 	return true;
 }
 
+// Whether the instruction starts to lay out a call's arguments, which may follow a prologue at
+// once.
+static bool prepares_call(const struct trace *t)
+{
+	if (t->insn.mnemonic == ZYDIS_MNEMONIC_SUB)
+		return is_register(&t->operands[0], ZYDIS_REGISTER_RSP) &&
+		       t->points[RSP] % (2 * WORD) == 0 &&
+		       t->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+		       t->operands[1].imm.value.s == WORD;
+	return t->insn.mnemonic == ZYDIS_MNEMONIC_PUSH &&
+	       (t->operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		argument_turn(dwarf_number(t->operands[0].reg.value), false) >= 0);
+}
+
 // The first run of such instructions is the prologue, even where an early exit comes before it.
 static void measure_frame(struct trace t)
 {
-	bool started = false, probes = false;
+	bool started = false, probes = false, at_entry = true;
 	for (int i = 0; i < MAX_FOLLOWED && next(&t); i++) {
-		int32_t before = t.rsp;
-		if (build_frame(&t))
+		int32_t before = t.points[RSP];
+		if (!prepares_call(&t) && build_frame(&t))
 			started = true;
 		else if (started)
 			break;
+		else
+			at_entry &= t.insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+		t.out->size += at_entry ? t.insn.length : 0;
 		// A large frame may be built page by page, with other instructions between.
-		probes |= t.rsp == moved(before, -PAGE);
+		probes |= t.points[RSP] == moved(before, -PAGE);
 	}
-	t.out->stack_pointer = probes || (!started && t.code.len) ? RK_UNKNOWN_FRAME : t.rsp;
-	t.out->frame_pointer = t.rbp;
+	t.out->stack_pointer =
+		probes || (!started && t.code.len) ? RK_UNKNOWN_FRAME : t.points[RSP];
+	t.out->frame_pointer = t.points[RBP];
 }
 
 static struct rk_home home_of(const struct trace *t, const ZydisDecodedOperand *operand)
@@ -136,10 +154,8 @@ static struct rk_home home_of(const struct trace *t, const ZydisDecodedOperand *
 		return (struct rk_home){RK_HOME_REGISTER, dwarf_number(operand->reg.value)};
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.index != ZYDIS_REGISTER_NONE)
 		return (struct rk_home){0};
-	int32_t at = moved(operand->mem.base == ZYDIS_REGISTER_RSP   ? t->rsp
-			   : operand->mem.base == ZYDIS_REGISTER_RBP ? t->rbp
-								     : RK_UNKNOWN_FRAME,
-			   operand->mem.disp.value);
+	int32_t base = dwarf_number(operand->mem.base);
+	int32_t at = moved(base < 0 ? RK_UNKNOWN_FRAME : t->points[base], operand->mem.disp.value);
 	return at == RK_UNKNOWN_FRAME ? (struct rk_home){0} : (struct rk_home){RK_HOME_STACK, at};
 }
 
@@ -191,6 +207,8 @@ static struct rk_first_write result_of(const struct trace *t)
 static void apply(struct trace *t)
 {
 	struct rk_first_write result = result_of(t);
+	struct rk_home slot = t->insn.mnemonic == ZYDIS_MNEMONIC_LEA ? home_of(t, &t->operands[1])
+								     : (struct rk_home){0};
 	for (int i = 0; i < t->insn.operand_count; i++) {
 		struct rk_first_write move = i ? (struct rk_first_write){0} : result;
 		move.to = home_of(t, &t->operands[i]);
@@ -201,8 +219,8 @@ static void apply(struct trace *t)
 		if (move.to.kind != RK_HOME_REGISTER)
 			continue;
 		t->held[move.to.at] = move;
-		t->rsp = move.to.at == RSP ? RK_UNKNOWN_FRAME : t->rsp;
-		t->rbp = move.to.at == RBP ? RK_UNKNOWN_FRAME : t->rbp;
+		t->points[move.to.at] =
+			slot.kind && t->insn.operand_width == 64 ? slot.at : RK_UNKNOWN_FRAME;
 	}
 }
 
@@ -228,9 +246,11 @@ static void follow_arguments(struct trace *t)
 
 static void read_prologue(struct rk_str code, struct rk_prologue *out)
 {
-	struct trace t = {.code = code, .rsp = -WORD, .rbp = RK_UNKNOWN_FRAME, .out = out};
+	struct trace t = {.code = code, .out = out};
+	for (int32_t reg = 0; reg < NUM_REGISTERS; reg++)
+		t.points[reg] = reg == RSP ? -WORD : RK_UNKNOWN_FRAME;
 	ZydisDecoderInit(&t.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	out->num_moves = 0;
+	out->num_moves = out->size = 0;
 	measure_frame(t);
 	follow_arguments(&t);
 }

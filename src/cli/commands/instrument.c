@@ -2,6 +2,7 @@
 #include "binary/name.h"
 #include "cli/inputs.h"
 #include "infer/load.h"
+#include "profile/values/layout.h"
 #include "report/counted.h"
 #include "report/report.h"
 
@@ -18,7 +19,9 @@ static const struct rk_mode *choose_mode(const struct cli_args *args)
 	static const struct {
 		enum cli_flag flag;
 		const struct rk_mode *mode;
-	} modes[] = {{FLAG_EDGES, &rk_mode_edges}, {FLAG_PATHS, &rk_mode_paths}};
+	} modes[] = {{FLAG_EDGES, &rk_mode_edges},
+		     {FLAG_PATHS, &rk_mode_paths},
+		     {FLAG_VALUES, &rk_mode_values}};
 	const struct rk_mode *mode = NULL;
 	uint32_t given = 0;
 	for (size_t i = 0; i < RK_LENGTH(modes); i++) {
@@ -30,6 +33,15 @@ static const struct rk_mode *choose_mode(const struct cli_args *args)
 	if (given != 1)
 		cli_usage_error(args, "give one of --edges, --paths and --values");
 	return mode;
+}
+
+static uint32_t choose_value_options(const struct cli_args *args)
+{
+	uint32_t options = (cli_value(args, FLAG_POINTER_VALUES) ? RK_VALUES_FULL_POINTERS : 0) |
+			   (cli_value(args, FLAG_FLOATS) ? RK_VALUES_FLOATS : 0);
+	if (options && !cli_value(args, FLAG_VALUES))
+		cli_usage_error(args, "--pointer-values and --floats go with --values");
+	return options;
 }
 
 static uint32_t choose_burst(const struct cli_args *args, uint32_t sample)
@@ -77,6 +89,7 @@ static struct rk_error *run(struct cli_args *args)
 {
 	struct rk_instrumenting job = {.mode = choose_mode(args),
 				       .sample = cli_count(args, FLAG_SAMPLE, 1, MAX_SAMPLE, 1)};
+	job.options = choose_value_options(args);
 	job.burst = choose_burst(args, job.sample);
 	if (rk_is_standard_output(cli_required(args, FLAG_OUTPUT)))
 		cli_usage_error(args, "-o takes a file here, since the result is a program");
@@ -86,8 +99,9 @@ static struct rk_error *run(struct cli_args *args)
 	compile_pattern(args, &pattern);
 
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open_with(&args->pool, args->operands.data[0], RK_CODE_ONLY, &search,
-				   &binary));
+	RK_TRY(rk_binary_open_with(&args->pool, args->operands.data[0],
+				   job.mode == &rk_mode_values ? RK_WITH_DEBUG : RK_CODE_ONLY,
+				   &search, &binary));
 	job.binary = &binary;
 	RK_TRY(choose_functions(args, &pattern, &job));
 	struct rk_flow profile;
@@ -124,10 +138,11 @@ const struct cli_command cli_instrument = {
 	.example = "rekindle instrument app -o app.inst --edges\n"
 		   "  REKINDLE_PROFILE=run.%p.rkc ./app.inst\n"
 		   "  rekindle show run.*.rkc --binary app",
-	.flags = (const enum cli_flag[]){FLAG_OUTPUT, FLAG_EDGES, FLAG_PATHS, FLAG_SAMPLE,
-					 FLAG_BURST, FLAG_FUNCTION_PATTERN, FLAG_PROFILE,
-					 FLAG_MIN_FIT, FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_JSON,
-					 FLAG_JOBS, FLAG_END},
+	.flags =
+		(const enum cli_flag[]){FLAG_OUTPUT, FLAG_EDGES, FLAG_PATHS, FLAG_VALUES,
+					FLAG_POINTER_VALUES, FLAG_FLOATS, FLAG_SAMPLE, FLAG_BURST,
+					FLAG_FUNCTION_PATTERN, FLAG_PROFILE, FLAG_MIN_FIT,
+					FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_JSON, FLAG_JOBS, FLAG_END},
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run,

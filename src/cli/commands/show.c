@@ -3,6 +3,7 @@
 #include "cli/counted.h"
 #include "cli/inputs.h"
 #include "cli/samples.h"
+#include "cli/values.h"
 #include "infer/load.h"
 #include "profile/pack.h"
 #include "report/counted.h"
@@ -90,6 +91,9 @@ static struct rk_error *show_counted(struct cli_args *args, const struct rk_prof
 {
 	struct rk_counted first;
 	RK_TRY(rk_counted_parse(&args->arena, file->path, file->bytes, &first));
+	if (first.header.mode == RK_COUNTED_VALUES)
+		return cli_show_values(args, file);
+	cli_refuse_value_flags(args);
 	RK_CLEANUP(cli_counted_close) struct cli_counted counted = {0};
 	RK_TRY(cli_counted_read(args, &first, &counted));
 	struct rk_digest digest = rk_digest_snapshot(&args->arena, &counted.snapshot);
@@ -106,6 +110,7 @@ static struct rk_error *run(struct cli_args *args)
 	RK_TRY(rk_profile_open(args->operands.data[0], &file));
 	if (file.format == RK_FORMAT_COUNTED)
 		return show_counted(args, &file);
+	cli_refuse_value_flags(args);
 	if (file.format == RK_FORMAT_COMPILER && args->operands.len == 1)
 		return cli_show_samples(args, &file, most_listed(args));
 	struct rk_snapshot snapshot;
@@ -131,10 +136,12 @@ const struct cli_command cli_show = {
 		"--src,\n"
 		"every listed function has its lines. With --binary, several profiles are added "
 		"up.\n"
-		"For counts of paths, the hottest paths follow, as source lines.",
+		"For counts of paths, the hottest paths follow, as source lines. For parameter\n"
+		"values, it prints their invariance and the candidates for specialization.",
 	.example = "rekindle show app.fdata --binary app --src . --function parse",
 	.flags = (const enum cli_flag[]){CLI_BUILD_FLAGS, FLAG_TOPN, FLAG_FUNCTION, FLAG_MIN_FIT,
-					 FLAG_JSON, FLAG_JOBS, FLAG_END},
+					 FLAG_MIN_CALLS, FLAG_MIN_INVARIANCE, FLAG_JSON, FLAG_HTML,
+					 FLAG_JOBS, FLAG_END},
 	.min_operands = 1,
 	.max_operands = UINT32_MAX,
 	.run = run,

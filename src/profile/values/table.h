@@ -43,14 +43,15 @@ static inline unsigned rk_table_rank(uint64_t ranking, unsigned entry)
 }
 
 // Moves the entry ahead of those with lower counts.
-static inline void rk_table_promote(struct rk_value_table *table, uint64_t ranking, unsigned rank)
+static inline void rk_table_promote(struct rk_value_table *table, uint64_t ranking, unsigned entry)
 {
-	unsigned entry = rk_table_entry(ranking, rank);
-	for (; rank && table->count[rk_table_entry(ranking, rank - 1)] < table->count[entry];
-	     rank--)
-		ranking ^= (uint64_t)(entry ^ rk_table_entry(ranking, rank - 1)) * 0x11
-			   << 4 * (rank - 1);
-	table->ranking = ranking ^ RK_FIRST_RANKING;
+	for (unsigned rank = rk_table_rank(ranking, entry); rank; rank--) {
+		unsigned ahead = rk_table_entry(ranking, rank - 1);
+		if (table->count[ahead] >= table->count[entry])
+			break;
+		ranking ^= (uint64_t)(entry ^ ahead) * 0x11 << 4 * (rank - 1);
+		table->ranking = ranking ^ RK_FIRST_RANKING;
+	}
 }
 
 static inline void rk_table_clear(struct rk_value_table *table, uint64_t calls)
@@ -67,7 +68,7 @@ static inline void rk_table_clear(struct rk_value_table *table, uint64_t calls)
 static inline void rk_table_note_change(struct rk_value_table *table, uint64_t value,
 					uint64_t calls)
 {
-	rk_add_own(&table->changes, (value != table->last) & (calls != 1));
+	rk_raise_own(&table->changes, (value != table->last) & (calls != 1));
 	table->last = value;
 }
 
@@ -78,7 +79,7 @@ static inline void rk_table_note_bit(struct rk_value_table *table, uint64_t bit,
 	rk_table_note_change(table, bit, calls);
 	if (!table->count[bit])
 		table->value[bit] = bit;
-	rk_add_own(&table->count[bit], 1);
+	rk_raise_own(&table->count[bit], 1);
 }
 
 static inline void rk_table_note(struct rk_value_table *table, uint64_t value, uint64_t calls)
@@ -87,7 +88,7 @@ static inline void rk_table_note(struct rk_value_table *table, uint64_t value, u
 	uint64_t ranking = table->ranking ^ RK_FIRST_RANKING;
 	unsigned entry = rk_table_entry(ranking, 0);
 	if (table->value[entry] == value) {
-		rk_add_own(&table->count[entry], 1);
+		rk_raise_own(&table->count[entry], 1);
 	} else {
 		// A free entry that still holds the value will do. Of several, the first is the one
 		// that earlier calls chose.
@@ -95,12 +96,12 @@ static inline void rk_table_note(struct rk_value_table *table, uint64_t value, u
 #pragma GCC unroll 10
 		for (unsigned i = RK_TABLE_ENTRIES; i--;)
 			entry = table->value[i] == value ? i : entry;
-		table->count[entry] &= -(uint64_t)(table->value[entry] == value);
+		rk_mask_own(&table->count[entry], -(uint64_t)(table->value[entry] == value));
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		table->value[entry] = value;
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		rk_add_own(&table->count[entry], 1);
-		rk_table_promote(table, ranking, rk_table_rank(ranking, entry));
+		rk_raise_own(&table->count[entry], 1);
+		rk_table_promote(table, ranking, entry);
 	}
 	if (calls >= table->clear_at + RK_TABLE_MIN_INTERVAL)
 		rk_table_clear(table, calls);
