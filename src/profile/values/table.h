@@ -42,12 +42,13 @@ static inline unsigned rk_table_rank(uint64_t ranking, unsigned entry)
 	       4;
 }
 
-// Moves the entry ahead of those with lower counts.
+// Moves the entry ahead of those with lower counts. The first is compared with itself, which saves
+// a branch that is hard to predict.
 static inline void rk_table_promote(struct rk_value_table *table, uint64_t ranking, unsigned entry)
 {
-	for (unsigned rank = rk_table_rank(ranking, entry); rank; rank--) {
-		unsigned ahead = rk_table_entry(ranking, rank - 1);
-		if (table->count[ahead] >= table->count[entry])
+	for (unsigned rank = rk_table_rank(ranking, entry);; rank--) {
+		unsigned ahead = rk_table_entry(ranking << 4 | entry, rank);
+		if (table->count[ahead] >= table->count[entry] || ahead == entry)
 			break;
 		ranking ^= (uint64_t)(entry ^ ahead) * 0x11 << 4 * (rank - 1);
 		table->ranking = ranking ^ RK_FIRST_RANKING;
@@ -87,7 +88,8 @@ static inline void rk_table_note(struct rk_value_table *table, uint64_t value, u
 	rk_table_note_change(table, value, calls);
 	uint64_t ranking = table->ranking ^ RK_FIRST_RANKING;
 	unsigned entry = rk_table_entry(ranking, 0);
-	if (table->value[entry] == value) {
+	// The short cut pays only where it is predictable.
+	if (table->changes <= calls / 4 && table->value[entry] == value) {
 		rk_raise_own(&table->count[entry], 1);
 	} else {
 		// A free entry that still holds the value will do. Of several, the first is the one
