@@ -2,11 +2,13 @@
 #include "isa/insn.h"
 
 #include <cpuid.h>
+#include <sys/platform/x86.h>
 
 enum {
 	KERNEL_NOTE = 464, // says whether the extended parts follow
 	KERNEL_MAGIC = 0x46505853,
 	PARTS_IN_USE = 512,
+	FIRST_EXTENDED_PART = 576,
 	FLOAT_CONTROL = 0xffc0,
 	USUAL_FLOAT_CONTROL = 0x1f80,
 };
@@ -25,17 +27,17 @@ static unsigned offsets[NUM_PARTS];
 
 void machine_prepare(void)
 {
-	unsigned a, b, c, d;
-	if (__get_cpuid(1, &a, &b, &c, &d)) {
-		features.rounds = c & bit_SSE4_1;
-		features.scans = c & bit_SSE4_2;
-		features.fuses = c & bit_FMA;
+	features = (struct features){CPU_FEATURE_PRESENT(BMI1), CPU_FEATURE_PRESENT(LZCNT),
+				     CPU_FEATURE_PRESENT(SSE4_1), CPU_FEATURE_PRESENT(SSE4_2),
+				     CPU_FEATURE_PRESENT(FMA)};
+	// In a virtual machine each question costs microseconds, at every start of a program.
+	static const enum part parts[] = {MASKS, NEXT_32, MORE_VECTORS};
+	for (size_t i = 0; CPU_FEATURE_PRESENT(AVX512F) && i < sizeof(parts) / sizeof(*parts);
+	     i++) {
+		unsigned size, flags, reserved;
+		__cpuid_count(0xd, parts[i], size, offsets[parts[i]], flags, reserved);
 	}
-	features.counts_trailing = __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_BMI;
-	features.counts_leading = __get_cpuid(0x80000001, &a, &b, &c, &d) && c & bit_LZCNT;
-	static const enum part parts[] = {NEXT_16, MASKS, NEXT_32, MORE_VECTORS};
-	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++)
-		__get_cpuid_count(0xd, parts[i], &a, &offsets[parts[i]], &c, &d);
+	offsets[NEXT_16] = FIRST_EXTENDED_PART;
 	offsets[LOW_16] = offsetof(struct _libc_fpstate, _xmm);
 }
 
