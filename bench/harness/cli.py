@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, realtime, report, results, scaling, values, yields
+from . import accuracy, corpus, cost, realtime, record, report, results, scaling, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -54,6 +54,10 @@ PARTS = {
         "cost of random arguments; takes RANGE in place of pairs",
         values.measure_stream, [str(limit) for limit in values.RANGES], ["value-streams"], 7,
     ),
+    **{
+        f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 41 if name == "cost" else None)
+        for name, (summary, measure, pairs) in record.PARTS.items()
+    },
 }
 # Scripts that measure the other consumers of profiles, and print tables of their own.
 SCRIPTS: dict[str, Sequence[Sequence[str]]] = {
@@ -114,7 +118,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name in ("yield", "value-streams"):
+    if name in ("yield", "value-streams", "record-stress"):
         subjects = {subject: subject for subject in names or part.subjects}
     elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}

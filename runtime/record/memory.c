@@ -46,6 +46,14 @@ void memory_reset(struct memory *memory, bool alone, uint32_t max_copies)
 	memset(memory->index, 0, sizeof(memory->index));
 }
 
+uint32_t memory_lines_touched(const struct memory *memory)
+{
+	int lines = 0;
+	for (uint32_t i = 0; i < memory->num_pages; i++)
+		lines += __builtin_popcountll(memory->pages[i].read | memory->pages[i].written);
+	return (uint32_t)lines;
+}
+
 static bool lasts(uint64_t number)
 {
 	for (unsigned i = 0; i < num_lasting; i++)
@@ -89,7 +97,7 @@ struct page *memory_add_page(struct memory *memory, uint64_t number, uint32_t sl
 	memory->index[slot] = (uint16_t)memory->num_pages;
 	page->number = number;
 	page->bytes = bytes;
-	page->written = 0;
+	page->written = page->read = 0;
 	return page;
 }
 
@@ -111,7 +119,7 @@ static inline struct line *own_line(struct memory *memory, uint64_t address)
 		return NULL;
 	}
 	size_t number = address % PAGE_BYTES / LINE_BYTES;
-	page->written |= UINT64_C(1) << number;
+	page->written |= line_bit(address);
 	page->line[number] = (uint16_t)memory->num_lines;
 	line = &memory->lines[memory->num_lines++];
 	memcpy(line->bytes, page->bytes + number * LINE_BYTES, LINE_BYTES);
@@ -130,7 +138,9 @@ uint64_t memory_read(struct memory *memory, uint64_t address, void *out, unsigne
 	uint64_t unknown = 0;
 	for (unsigned done = 0, part; done < size; done += part, address += part) {
 		part = within_line(address, size - done);
-		const struct page *page = memory_page(memory, address);
+		struct page *page = memory_page(memory, address);
+		if (page)
+			page->read |= line_bit(address);
 		const struct line *line = page ? written_line(memory, page, address) : NULL;
 		if (line) {
 			memcpy((char *)out + done, line->bytes + address % LINE_BYTES, part);
@@ -163,9 +173,10 @@ uint64_t memory_load(struct memory *memory, uint64_t address, unsigned size)
 {
 	uint64_t value = 0, unknown = 0;
 	unsigned at = address % LINE_BYTES;
-	const struct page *page = memory_page(memory, address);
+	struct page *page = memory_page(memory, address);
 	if (!page)
 		return 0;
+	page->read |= line_bit(address);
 	if (at <= LINE_BYTES - sizeof(value)) {
 		const struct line *line = written_line(memory, page, address);
 		memcpy(&value, line ? line->bytes + at : page->bytes + address % PAGE_BYTES,

@@ -24,7 +24,7 @@ struct line {
 struct page {
 	uint64_t number;
 	const uint8_t *bytes;
-	uint64_t written; // a bit for each line
+	uint64_t written, read; // a bit for each line
 	uint16_t line[PAGE_BYTES / LINE_BYTES];
 };
 
@@ -42,6 +42,7 @@ struct memory {
 // Notes the code and constants that were loaded with the program, which no thread will unmap.
 void memory_prepare(void);
 void memory_reset(struct memory *memory, bool alone, uint32_t max_copies);
+uint32_t memory_lines_touched(const struct memory *memory);
 
 static inline void memory_end(struct memory *memory, enum rk_ending ending)
 {
@@ -69,6 +70,11 @@ void memory_write(struct memory *memory, uint64_t address, const void *bytes, un
 // These move 1 to 8 bytes. To load one that is not known ends the burst.
 uint64_t memory_load(struct memory *memory, uint64_t address, unsigned size);
 void memory_store(struct memory *memory, uint64_t address, unsigned size, uint64_t value);
+
+static inline uint64_t line_bit(uint64_t address)
+{
+	return UINT64_C(1) << address % PAGE_BYTES / LINE_BYTES;
+}
 
 // `count` is from 0 to 64.
 static inline uint64_t low_bits(unsigned count)

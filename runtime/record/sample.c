@@ -9,7 +9,7 @@
 enum {
 	WORKSPACES = 16, // bursts that can be under way at once
 	LEAST_COPIES = 16,
-	BRANCHES_A_COPY = 16,
+	BRANCHES_A_COPY = 12,
 };
 
 // Not on the stack, which may be a small one of the program's.

@@ -1,7 +1,7 @@
 // Neither kind of timer can interrupt a system call.
 //
 // A POSIX timer on CPU time fires at each tick of the kernel, on the way back to the program, and a
-// random share of the ticks become samples. It needs no descriptor and no permission.
+// tick is a sample if a random interval has run out. It needs no descriptor and no permission.
 //
 // Higher rates take a perf event that counts only time outside the kernel. It fires once, and is
 // set again after the burst. Its descriptor lies far above the program's own, and a mapping keeps
@@ -29,6 +29,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 	} kind;
 	int id; // of the timer, or the event's descriptor
 	uint64_t event_id, random;
+	int64_t left; // nanoseconds of ticks until the next sample
 	long mapping;
 } timer;
 
@@ -41,6 +42,11 @@ static uint64_t random_below(uint64_t limit)
 	return (timer.random >> 32) * limit >> 32;
 }
 
+static uint64_t next_interval(void)
+{
+	return period / 2 + random_below(period);
+}
+
 static bool start_ticks(void)
 {
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
@@ -48,6 +54,7 @@ static bool start_ticks(void)
 	if (SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer.id) != 0)
 		return false;
 	timer.kind = TICKS;
+	timer.left = (int64_t)random_below(period);
 	struct itimerspec always = {.it_interval.tv_nsec = 1000, .it_value.tv_nsec = 1000};
 	return SYSTEM(timer_settime, timer.id, 0, &always) == 0;
 }
@@ -148,7 +155,12 @@ bool timer_sent(const siginfo_t *info)
 
 bool timer_is_due(void)
 {
-	return timer.kind == EVENT || (timer.kind == TICKS && random_below(period) < tick);
+	if (timer.kind != TICKS)
+		return timer.kind == EVENT;
+	if ((timer.left -= (int64_t)tick) >= 0)
+		return false;
+	timer.left += (int64_t)next_interval();
+	return true;
 }
 
 void timer_resume(void)
@@ -160,7 +172,7 @@ void timer_resume(void)
 		timer_start(settings);
 		return;
 	}
-	uint64_t next = period / 2 + random_below(period);
+	uint64_t next = next_interval();
 	SYSTEM(ioctl, timer.id, PERF_EVENT_IOC_PERIOD, &next);
 	SYSTEM(ioctl, timer.id, PERF_EVENT_IOC_REFRESH, 1);
 }

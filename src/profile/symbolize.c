@@ -217,7 +217,7 @@ static struct rk_spot input_spot(const struct symbolizer *s, const struct rk_pie
 }
 
 // Where the code was before BOLT. BOLT adds and drops instructions, so a source goes back to the
-// landmark before it, and so does a sample, which could else stray into the next block.
+// landmark before it.
 static struct rk_spot translate(const struct symbolizer *s, struct rk_spot spot, bool is_source)
 {
 	const struct rk_piece *piece = piece_of(s, spot);
@@ -355,7 +355,7 @@ struct rk_error *rk_records_symbolize(struct rk_arena *arena, struct rk_binary *
 		if (!records->samples)
 			add_branch(&s, record);
 		else if (at.function != RK_NONE)
-			add(&s, translate(&s, at, true), at, record->count, 0);
+			add(&s, translate(&s, at, false), at, record->count, 0);
 	}
 	rk_each (run, &records->runs)
 		add_run(&s, run);

@@ -11,7 +11,9 @@
 #define LIBRARY "librekindle-record.so"
 
 enum {
-	SLOT_MEMORY = 32 << 20 // of which only the slots in use take room
+	SLOT_MEMORY = 32 << 20, // of which only the slots in use take room
+	LINE_COST = 30,		// of the first touch of a line of data, in instructions
+	WEIGHT_SCALE = 128	// gives a usual burst a weight near 10
 };
 
 static size_t channel_size(const struct rk_bursts *b)
@@ -83,24 +85,32 @@ static uint64_t translate(struct rk_bursts *b, uint64_t place)
 	return rk_place(b->modules[module], rk_place_address(place));
 }
 
+// Samples fall by time, and a profile counts branches. So a burst weighs as many branches as its
+// code takes in a unit of time: less if they are far apart, or wait for memory.
+static uint64_t weight_of(const struct rk_burst *burst, uint32_t length)
+{
+	uint64_t cost = 1 + (uint64_t)burst->instructions + LINE_COST * (uint64_t)burst->lines;
+	return RK_MAX((WEIGHT_SCALE * (uint64_t)length + cost / 2) / cost, 1);
+}
+
 static void count_burst(struct rk_bursts *b, const struct rk_burst *burst)
 {
 	uint32_t length = burst->length, ending = burst->ending;
 	if (length > b->burst || ending >= RK_NUM_ENDINGS)
 		return;
 	struct rk_tally *tally = b->tally;
-	uint64_t from = 0, to = translate(b, burst->start);
+	uint64_t from = 0, to = translate(b, burst->start), weight = weight_of(burst, length);
 	rk_tally_sample(tally, to);
 	tally->branches += length;
 	tally->lengths[length]++;
 	tally->endings[ending]++;
 	for (uint32_t i = 0; i < length; i++) {
 		uint64_t next = translate(b, burst->branches[i].from);
-		rk_tally_trace(tally, from, to, next);
+		rk_tally_trace(tally, from, to, next, weight);
 		from = next;
 		to = translate(b, burst->branches[i].to);
 	}
-	rk_tally_trace(tally, from, to, translate(b, burst->stop));
+	rk_tally_trace(tally, from, to, translate(b, burst->stop), weight);
 }
 
 void rk_bursts_drain(struct rk_bursts *bursts)

@@ -9,7 +9,7 @@
 
 // Holds the path by which a process opens the channel.
 #define RK_CHANNEL_VARIABLE "REKINDLE_RECORDING"
-#define RK_CHANNEL_MAGIC 0x31646e696b6572U // changes with the layout below
+#define RK_CHANNEL_MAGIC 0x32646e696b6572U // changes with the layout below
 
 enum {
 	RK_CHANNEL_MODULES = 1024,
@@ -51,6 +51,7 @@ struct rk_taken {
 struct rk_burst {
 	uint64_t start, stop; // the first instruction, and the first that was not emulated
 	uint32_t length, ending;
+	uint32_t instructions, lines; // that it ran, and of the data cache that it touched
 	struct rk_taken branches[];
 };
 

@@ -142,7 +142,7 @@ static void replay(struct rk_sampler *s, const union event *event)
 	case PERF_RECORD_SAMPLE:
 		place = place_of(find_process(s, event->sample.pid), event->sample.ip);
 		rk_tally_sample(s->tally, place);
-		rk_tally_trace(s->tally, place, 0, 0);
+		rk_tally_trace(s->tally, place, 0, 0, 1);
 		break;
 	case PERF_RECORD_MMAP:
 		process = need_process(s, event->map.pid);

@@ -10,16 +10,21 @@ uint32_t rk_tally_module(struct rk_tally *tally, const char *path, bool is_progr
 	return id + 1;
 }
 
-void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end)
+void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end,
+		    uint64_t weight)
 {
 	for (uint64_t key = rk_mix(rk_mix(from, to), end);; key++) {
 		uint32_t id = rk_map_add(tally->arena, &tally->index, key, tally->traces.len);
 		if (id == tally->traces.len)
 			rk_push(tally->arena, &tally->traces,
-				(struct rk_trace){.from = from, .to = to, .end = end});
+				(struct rk_trace){.from = from,
+						  .to = to,
+						  .end = end,
+						  .first_sample = tally->samples});
 		struct rk_trace *trace = &tally->traces.data[id];
 		if (trace->from == from && trace->to == to && trace->end == end) {
-			trace->count++;
+			trace->count += weight;
+			trace->last_sample = tally->samples;
 			return;
 		}
 	}
@@ -59,7 +64,7 @@ double rk_tally_unseen(const struct rk_tally *tally, uint32_t module)
 	uint64_t once = 0, all = 0;
 	rk_each (trace, &tally->traces) {
 		if (rk_place_module(trace->from) == module) {
-			once += trace->count == 1;
+			once += trace->first_sample == trace->last_sample ? trace->count : 0;
 			all += trace->count;
 		}
 	}

@@ -13,7 +13,8 @@ enum {
 // `from`, and a plain sample has nothing else.
 struct rk_trace {
 	uint64_t from, to, end;
-	uint64_t count, saved; // `saved` of `count` are in a checkpoint
+	uint64_t count, saved;		    // `saved` of `count` are in a checkpoint
+	uint64_t first_sample, last_sample; // that held it, by number
 };
 
 struct rk_module {
@@ -37,15 +38,17 @@ struct rk_tally {
 
 // Returns the module's number.
 uint32_t rk_tally_module(struct rk_tally *tally, const char *path, bool is_program);
-void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end);
+// It belongs to the sample that was counted last.
+void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end,
+		    uint64_t weight);
 // Counts a sample for the module that `place` is in.
 void rk_tally_sample(struct rk_tally *tally, uint64_t place);
 
 // The program with the most samples, or 0 if none has any.
 uint32_t rk_tally_busiest(const struct rk_tally *tally);
 uint32_t rk_tally_median_length(const struct rk_tally *tally);
-// The share of the module's counts that lie on traces seen only once. By Good and Turing's rule,
-// that is how much of its work the recording has not seen.
+// The share of the module's counts that lie on traces of a single sample. By Good and Turing's
+// rule, that is how much of its work the recording has not seen.
 double rk_tally_unseen(const struct rk_tally *tally, uint32_t module);
 
 enum rk_portion {

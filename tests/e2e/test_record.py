@@ -138,7 +138,7 @@ class Record(SharedCase):
         done, report = self.record(self.app, 300, flags=())
         self.assertEqual(done.stdout, "done\n")
         self.assertIn("at full length", done.stderr)
-        self.assertEqual(report["median_length"], 512)
+        self.assertEqual(report["median_length"], 1024)
         self.assertEqual(sum(report["endings"].values()), report["samples"])
         self.assertGreater(self.overlap(self.out), 0.95)
         calls = calls_from(read_fdata(self.out), "work")
@@ -158,7 +158,7 @@ class Record(SharedCase):
         script = self.dir / "wrapper"
         script.write_text('#!/bin/sh\n"$1" 1 && exec "$1" 150 family\n')
         script.chmod(0o755)
-        for flags in ((), FAST, ("--mode", "samples"))[:3 if self.has_events else 1]:
+        for flags in (("--frequency", 200), FAST, ("--mode", "samples"))[:3 if self.has_events else 1]:
             _, report = self.record(script, self.app, flags=flags)
             self.assertEqual(report["profiles"][0]["module"], str(self.app))
             self.assertLessEqual({"work", "in_thread", "in_child"}, functions(self.out), flags)

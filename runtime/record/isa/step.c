@@ -239,7 +239,7 @@ void machine_burst(struct machine *m, uint32_t most, struct rk_burst *out)
 {
 	uint32_t length = 0;
 	out->start = out->stop = m->pc;
-	m->budget = (int64_t)most * INSTRUCTIONS_A_BRANCH + SPARE_INSTRUCTIONS;
+	int64_t allowed = m->budget = (int64_t)most * INSTRUCTIONS_A_BRANCH + SPARE_INSTRUCTIONS;
 	while (length < most) {
 		if (m->budget-- <= 0)
 			memory_end(&m->memory, RK_END_BUDGET);
@@ -250,6 +250,8 @@ void machine_burst(struct machine *m, uint32_t most, struct rk_burst *out)
 		length += m->jumped;
 		out->stop = m->pc;
 	}
+	out->instructions = (uint32_t)(allowed - m->budget);
+	out->lines = memory_lines_touched(&m->memory);
 	out->length = length;
 	out->ending = m->memory.ending;
 }

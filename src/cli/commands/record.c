@@ -8,10 +8,10 @@
 #include <stdlib.h>
 
 enum {
-	BURSTS_A_SECOND = 100,
+	BURSTS_A_SECOND = 50,
 	SAMPLES_A_SECOND = 1999, // a prime, to stay out of step with the program
 	MAX_FREQUENCY = 10000,
-	DEFAULT_BURST = 512
+	DEFAULT_BURST = 1024
 };
 
 static double duration(const struct cli_args *args)

@@ -1,0 +1,220 @@
+"""`rekindle record`: whether bursts are right, what they cost, and what their profiles are worth."""
+
+import json
+import os
+import re
+import resource
+import statistics
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from . import results
+from .corpus import built, judge
+from .markdown import table
+from .process import BenchError, Command, run
+from .rekindle import carry
+from .results import Figures, work_file
+from .settings import BENCH, REKINDLE, ROOT
+
+PAIRS = ("lua", "sqlite", "cppcheck", "gcc")
+STEPPED = ("lua", "lua-minor", "sqlite", "cppcheck")  # C and C++, from gcc and clang
+# The old builds of the first two, and the new one that they share: Lua 5.4.2, 5.4.4 and 5.4.7.
+CHAIN = ("lua-from-5.4.2", "lua-from-5.4.4")
+RECORDED_SECONDS = 27.0  # of CPU time without a recorder, which leaves room under 30 with one
+DEFAULT_FREQUENCY, DEFAULT_BURST, SAMPLES_FREQUENCY = 50, 1024, 1999
+# Stepping costs 10 us an instruction, so most checked bursts are short: (length, bursts for each program).
+STEPPING = ((64, 2500), (DEFAULT_BURST, 50))
+STRESS_RUNS = 200
+
+
+def cpu_seconds(command: Command) -> tuple[float, str]:
+    """The time of the command and all that it starts, and its output."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    output = run(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
+
+
+def repeated(pair: str, binary: Path, seconds: float) -> Command:
+    """A command that repeats the pair's workload for about that much CPU time."""
+    runs, used = 1, 0.0
+    while used < 0.5:
+        runs *= 2
+        used = cpu_seconds([BENCH / "repeat", pair, str(runs), binary])[0]
+    return [BENCH / "repeat", pair, str(max(1, int(seconds / used * runs))), binary]
+
+
+def record(output: Path, command: Command, flags: Command = ()) -> dict[str, Any]:
+    """Returns the recorder's report, with the CPU time of the program and of the recorder."""
+    report = output.with_suffix(".json")
+    total, times = cpu_seconds([REKINDLE, "record", "-o", output, "--json", report, *flags, "--", *timed(command)])
+    return {**json.loads(report.read_text()), "cpu": total, "program_cpu": own_seconds(times)}
+
+
+def timed(command: Command) -> Command:
+    return ["bash", "-c", '"$@" && times', "-", *command]
+
+
+def own_seconds(times: str) -> float:
+    return sum(60 * int(minutes) + float(seconds) for minutes, seconds in re.findall(r"(\d+)m([\d.]+)s", times))
+
+
+def edge_overlap(side: Path, profile: Path) -> float:
+    report = run([REKINDLE, "overlap", profile, side / "profile.fdata", "--binary", side / "bin", "--json", "-"])
+    return float(json.loads(report)["edge_overlap"])
+
+
+def measure_stepping(pair: str) -> Figures:
+    build = Path(REKINDLE).resolve().parent
+    run(["cmake", "--build", build, "-t", "rekindle-stepper"])
+    log, verdicts, lengths = work_file(pair, "steps.log"), [], []
+    for length, wanted in STEPPING:
+        log.write_text("")
+        settings = [f"LD_PRELOAD={build}/librekindle-stepper.so", f"STEPPER_LOG={log}", f"STEPPER_BURST={length}"]
+        while len(lines := log.read_text().splitlines()) < wanted:
+            run([BENCH / "repeat", pair, "1", "env", *settings, built(pair) / "new/bin"])
+            if log.read_text().count("\n") == len(lines):
+                raise BenchError(f"{pair}: no burst was checked")
+        verdicts += [line.split()[0] for line in lines]
+        lengths += [int(line.split()[1]) for line in lines]
+    return {"bursts": len(verdicts), "wrong": verdicts.count("wrong"), "branches": sum(lengths),
+            "median": statistics.median(lengths)}
+
+
+def measure_cost(pair: str, rounds: int) -> Figures:
+    """Each round runs the workload recorded and not. A second plain run shows the noise."""
+    command = repeated(pair, built(pair) / "new/bin", 0.5)
+    runners: dict[str, Callable[[], float]] = {
+        "recorded": lambda: float(record(work_file(pair, "timed.fdata"), command)["program_cpu"]),
+        "plain": lambda: own_seconds(run(timed(command))),
+        "control": lambda: own_seconds(run(timed(command))),
+    }
+    names = list(runners)
+    times = [{name: runners[name]() for name in names[n % 3:] + names[:n % 3]} for n in range(rounds)]
+    percents = {name: [100 * (each[name] / each["plain"] - 1) for each in times] for name in ("recorded", "control")}
+    return {"rounds": rounds, **{name: statistics.quantiles(values) for name, values in percents.items()}}
+
+
+def measure_overlap(pair: str) -> Figures:
+    side, output = built(pair) / "new", work_file(pair, "thousand.fdata")
+    seconds = 0.97 * 1000 / DEFAULT_FREQUENCY
+    for _ in range(3):
+        report = record(output, repeated(pair, side / "bin", seconds))
+        if 900 <= report["samples"] <= 1020:
+            return {"bursts": report["samples"], "median": report["median_length"], "overlap": edge_overlap(side, output)}
+        seconds *= 970 / report["samples"]
+    raise BenchError(f"{pair}: the workload's time is too unsteady to take 1,000 bursts")
+
+
+def measure_scores(pair: str) -> Figures:
+    side = built(pair) / "new"
+    command = repeated(pair, side / "bin", RECORDED_SECONDS)
+    bursts, raw, samples, data, theirs = (
+        work_file(pair, name) for name in ("bursts.fdata", "raw.fdata", "samples.fdata", "perf.data", "perf.fdata")
+    )
+    report = record(bursts, command)
+    record(raw, command, ["--mode", "samples"])
+    run([REKINDLE, "convert", raw, "--binary", side / "bin", "-o", samples])
+    run(["perf", "record", "-N", "-e", "cpu-clock:u", "-F", str(SAMPLES_FREQUENCY), "-o", data, "--", *command])
+    perf2bolt = Path(run([BENCH / "bolt-command"]).splitlines()[0]).with_name("perf2bolt")
+    run([perf2bolt, side / "bin", "-nl", "-p", data, "-o", theirs])
+    rows = judge(pair, {"bursts": bursts, "samples": samples, "perf2bolt": theirs}, None)
+    return {
+        **{label: rows[label]["score"] for label in ("bursts", "samples", "perf2bolt")},
+        "cpu": report["cpu"],
+        "recorder_percent": 100 * (report["cpu"] / report["program_cpu"] - 1),
+    }
+
+
+def carry_between(profile: Path, old: Path, new: Path) -> Path:
+    output = profile.with_suffix(".carried.fdata")
+    run([REKINDLE, "carry", profile, "--old", old / "bin", "--old-src", old / "src", "--new", new / "bin",
+         "--new-src", new / "src", "-o", output])
+    return output
+
+
+def record_and_carry(pair: str, name: str, binary: Path, old: Path, new: Path) -> Path:
+    """`binary` is the old build, or what BOLT made of it."""
+    profile = work_file(pair, f"{name}.fdata")
+    record(profile, repeated(pair, binary, RECORDED_SECONDS))
+    return carry_between(profile, old, new)
+
+
+def measure_carried(pair: str) -> Figures:
+    old, new = built(pair) / "old", built(pair) / "new"
+    rows = judge(pair, {"recorded": record_and_carry(pair, "old", old / "bin", old, new), "exact": carry(pair)}, None)
+    return {label: rows[label]["score"] for label in ("recorded", "exact")}
+
+
+def measure_chain(pair: str) -> Figures:
+    """The chain starts with the first release optimized by its exact profile, and the single step with the second."""
+    first, second, third = built(CHAIN[0]) / "old", built(CHAIN[1]) / "old", built(CHAIN[1]) / "new"
+
+    def deploy(name: str, side: Path, profile: Path, following: Path) -> Path:
+        optimized = work_file(pair, f"{name}.bolt")
+        run([*run([BENCH / "bolt-command"]).splitlines(), side / "bin", "-data", profile, "--enable-bat", "-o", optimized])
+        return record_and_carry(pair, name, optimized, side, following)
+
+    chained = deploy("second", second, deploy("first", first, first / "profile.fdata", second), third)
+    rows = judge(pair, {
+        "chained": chained,
+        "again": deploy("third", third, chained, third),
+        "single": deploy("single", second, second / "profile.fdata", third),
+    }, None)
+    return {label: rows[label]["score"] for label in ("chained", "again", "single")}
+
+
+def measure_stress(pair: str) -> Figures:
+    stress, output = work_file(pair, "stress"), work_file(pair, "stress.fdata")
+    run([os.environ.get("CXX", "g++"), "-O2", "-pthread", "-Wl,-z,now", ROOT / "tests/record/stress.cc", "-o", stress])
+
+    def outcome(*before: str | Path) -> tuple[int, bytes]:
+        done = subprocess.run([*before, stress], capture_output=True, check=False, timeout=120)
+        return done.returncode, done.stdout
+
+    plain, same, bursts = outcome(), 0, 0
+    for _ in range(STRESS_RUNS):
+        report = output.with_suffix(".json")
+        same += outcome(REKINDLE, "record", "--frequency", "10000", "-o", output, "--json", report, "--") == plain
+        bursts += json.loads(report.read_text())["samples"]
+    if plain[0] != 42:
+        raise BenchError(f"{stress} fails without a recorder")
+    return {"runs": STRESS_RUNS, "same": same, "bursts": bursts}
+
+
+def figures_table(part: str, pairs: tuple[str, ...], columns: dict[str, str]) -> Callable[[], str]:
+    """`columns` gives each title a format for the figures."""
+    return lambda: table(["Pair", *columns], [
+        [pair, *(cell.format(**figures) for cell in columns.values())] for pair, figures in results.load(part, pairs).items()
+    ])
+
+
+PARTS: dict[str, tuple[str, Callable[..., Figures], tuple[str, ...]]] = {
+    "stepping": ("bursts against single-stepping", measure_stepping, STEPPED),
+    "cost": ("what recording adds to the program's CPU time", measure_cost, PAIRS),
+    "overlap": ("1,000 bursts against the exact profile", measure_overlap, PAIRS),
+    "scores": ("scores of bursts, of plain samples and of perf2bolt's", measure_scores, PAIRS),
+    "carried": ("scores of a carried recording and a carried exact profile", measure_carried, PAIRS),
+    "chain": ("three releases of Lua, each recorded after BOLT", measure_chain, CHAIN[1:]),
+    "stress": ("200 recorded runs of the stress program", measure_stress, ("stress",)),
+}
+SECTIONS = {
+    "record-stepping": ("Bursts against single-stepping", figures_table("record-stepping", STEPPED, {
+        "Bursts": "{bursts}", "Taken branches": "{branches}", "Median length": "{median:.0f}", "Wrong": "{wrong}"})),
+    "record-cost": ("CPU time added to the program, %: median and quartiles", figures_table("record-cost", PAIRS, {
+        "Recorded": "{recorded[1]:.1f} ({recorded[0]:.1f} to {recorded[2]:.1f})",
+        "Not recorded": "{control[1]:.1f} ({control[0]:.1f} to {control[2]:.1f})", "Rounds": "{rounds}"})),
+    "record-overlap": ("A thousand bursts against the exact profile", figures_table("record-overlap", PAIRS, {
+        "Bursts": "{bursts}", "Median length": "{median}", "Edge overlap": "{overlap:.3f}"})),
+    "record-scores": ("Scores of recordings", figures_table("record-scores", PAIRS, {
+        "Bursts": "{bursts:.1f}", "Plain samples": "{samples:.1f}", "perf and perf2bolt": "{perf2bolt:.1f}",
+        "CPU s": "{cpu:.1f}", "Recorder's CPU %": "{recorder_percent:.1f}"})),
+    "record-carried": ("Scores of carried recordings", figures_table("record-carried", PAIRS, {
+        "Recorded": "{recorded:.1f}", "Exact": "{exact:.1f}"})),
+    "record-chain": ("Three releases, each recorded after BOLT", figures_table("record-chain", CHAIN, {
+        "Carried down the chain": "{chained:.1f}", "Single step": "{single:.1f}", "Recorded once more": "{again:.1f}"})),
+    "record-stress": ("The stress program at 10,000 Hz", figures_table("record-stress", ("stress",), {
+        "Runs": "{runs}", "Same output": "{same}", "Bursts": "{bursts}"})),
+}
