@@ -1,6 +1,7 @@
 // The library that `rekindle record` preloads. It gives each thread a timer, and a stack for the
 // handler, so that a sample needs no room on the thread's own. These are the only functions that it
 // puts in front of the C library's: two that make threads, and two that could reveal that stack.
+#include "isa/machine.h"
 #include "sample.h"
 #include "system.h"
 #include "timer.h"
@@ -14,7 +15,6 @@
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <threads.h>
-#include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 // The function of that name in the next library. Other libraries may call it before we have
@@ -37,7 +37,6 @@ enum {
 
 static struct rk_channel *channel;
 static pthread_key_t ending;
-static size_t frame_bytes; // that the kernel needs for a signal
 static __thread __attribute__((tls_model("initial-exec"))) struct {
 	char *stack;
 	bool paused; // while the program's alternate stack is too small for a sample
@@ -120,7 +119,6 @@ static void start_process(void)
 	if (opened && pthread_key_create(&ending, end_thread) == 0) {
 		channel = opened;
 		channel->processes++;
-		frame_bytes = (size_t)sysconf(_SC_MINSIGSTKSZ);
 		sample_prepare(channel);
 		pthread_atfork(NULL, NULL, after_fork);
 		start_thread();
@@ -225,8 +223,10 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 		use_own_stack();
 		stack_t now = {0};
 		SYSTEM(sigaltstack, 0, &now);
-		own.paused = now.ss_size < frame_bytes + HANDLER_BYTES;
-		if (!own.paused)
+		own.paused = now.ss_size < machine_frame_bytes() + HANDLER_BYTES;
+		if (own.paused)
+			channel->cramped_threads++;
+		else
 			timer_start(channel);
 	}
 	return status;

@@ -8,15 +8,12 @@
 #include "profile/unpack.h"
 
 #include <math.h>
-#include <stdlib.h>
-static double knob(const char *name, double otherwise) { return getenv(name) ? atof(getenv(name)) : otherwise; }
 
 // As in BOLT, so that a single sample in a long block still rounds to a count.
 #define COUNTS_PER_SAMPLE 1000.0
 // A block is trusted half as much as it can be at this many samples, and this many instructions.
-#define HALF_SURE_SAMPLES knob("HS", 2.0)
-#define HALF_SURE_LENGTH knob("HL", 8.0)
-#define EMPTY_CEILING knob("EC", 0.5)
+#define HALF_SURE_SAMPLES 0.5
+#define HALF_SURE_LENGTH 8.0
 #define SAMPLED_FLOOR 0.11 // enough for inference to keep a block with any sample warm
 
 struct sampling {
@@ -38,11 +35,11 @@ static struct rk_estimate estimate_block(const struct sampling *s, const struct 
 	}
 	double sure = length / (length + HALF_SURE_LENGTH);
 	if (samples <= 0)
-		return (struct rk_estimate){0, 0, (float)(EMPTY_CEILING * sure)};
+		return (struct rk_estimate){0, 0, (float)sure};
 	return (struct rk_estimate){
 		fmin(corrected * COUNTS_PER_SAMPLE / chances, (double)RK_COUNT_MAX),
 		(float)fmax(sure * samples / (samples + HALF_SURE_SAMPLES), SAMPLED_FLOOR),
-		(float)(sure * knob("CE", 1))};
+		(float)sure};
 }
 
 static void infer_function(void *context, struct rk_worker *worker, uint32_t f)
@@ -54,7 +51,11 @@ static void infer_function(void *context, struct rk_worker *worker, uint32_t f)
 		RK_SCRATCH scratch = {0};
 		struct rk_evidence evidence = rk_evidence_new(&scratch, body);
 		for (uint32_t b = 0; b < body->num_blocks; b++)
-			evidence.block[b] = estimate_block(s, body, b, s->timing ? rk_timing_block(s->timing, f, b) : (double)counts->block[b], (double)counts->block[b]);
+			evidence.block[b] =
+				estimate_block(s, body, b,
+					       s->timing ? rk_timing_block(s->timing, f, b)
+							 : (double)counts->block[b],
+					       (double)counts->block[b]);
 		rk_infer(body, &evidence, &(struct rk_predictor){0}, counts);
 		rk_infer_calls(&worker->arena, body, &evidence.targets, counts);
 	}
@@ -70,7 +71,9 @@ struct rk_error *rk_flow_from_records(struct rk_binary *binary, const struct rk_
 	if (records->samples) {
 		RK_SCRATCH scratch = {0};
 		struct rk_timing timing;
-		struct sampling sampling = {.flow = out, .by_branch = records->event && strstr(records->event, "branches")};
+		struct sampling sampling = {.flow = out,
+					    .by_branch = records->event &&
+							 strstr(records->event, "branches")};
 		if (!sampling.by_branch && rk_timing_learn(&scratch, out, records, &timing))
 			sampling.timing = &timing;
 		rk_pool_run(binary->pool, "inferring edges from samples",

@@ -11,20 +11,21 @@
 #include "profile/place.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-static double knob(const char *name, double otherwise) { return getenv(name) ? atof(getenv(name)) : otherwise; }
-static double OUTLIER_TIMES, OUTLIER_SLACK, PRIOR_SAMPLES, LEAST_COST, ROUNDS;
+#define OUTLIER_TIMES 8.0
+#define OUTLIER_SLACK 1.0   // samples
+#define PRIOR_SAMPLES 100.0 // that keep a rare class near the usual cost
+#define LEAST_COST 0.1
 #define COARSE_SHARE 0.95 // of samples at the starts of blocks
 
 enum {
 	AFTER_CALL = UINT16_MAX + 1,
-	AT_ENTRY,
+	AFTER_ENTERING,
 	AFTER_FORK,
 	AFTER_INDIRECT_JUMP,
 	AFTER_JUMP,
 	NUM_CLASSES,
-	RATE_ROUNDS = 4
+	ROUNDS = 4
 };
 
 static uint32_t class_of(const struct rk_body *body, uint32_t i)
@@ -32,7 +33,7 @@ static uint32_t class_of(const struct rk_body *body, uint32_t i)
 	uint32_t b = body->insns[i].block;
 	if (i != body->blocks[b].first_insn)
 		return body->insns[i - 1].kind == RK_INSN_CALL ? AFTER_CALL : body->insns[i - 1].op;
-	uint32_t class = b ? AFTER_JUMP : AT_ENTRY;
+	uint32_t class = b ? AFTER_JUMP : AFTER_ENTERING;
 	for (uint32_t k = body->incoming.first[b]; b && k < body->incoming.first[b + 1]; k++) {
 		uint32_t kind = body->edges[body->incoming.item[k]].kind;
 		if (kind == RK_EDGE_TABLE || kind == RK_EDGE_GUESS)
@@ -52,9 +53,10 @@ static double rate_of(const struct rk_timing *timing, uint32_t f, uint32_t b)
 {
 	const struct rk_body *body = timing->binary->bodies[f];
 	double rate = INFINITY;
-	for (int round = 0; round < RATE_ROUNDS && rate > 0; round++) {
+	for (int round = 0; round < ROUNDS && rate > 0; round++) {
 		double samples = 0, costs = 0;
-		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++) {
+		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
+		     i++) {
 			double cost = timing->cost[class_of(body, i)];
 			samples += believed(timing->samples[f][i], rate * cost);
 			costs += cost;
@@ -66,7 +68,8 @@ static double rate_of(const struct rk_timing *timing, uint32_t f, uint32_t b)
 
 double rk_timing_block(const struct rk_timing *timing, uint32_t function, uint32_t block)
 {
-	return rate_of(timing, function, block) * rk_block_length(timing->binary->bodies[function], block);
+	return rate_of(timing, function, block) *
+	       rk_block_length(timing->binary->bodies[function], block);
 }
 
 static void fit_costs(struct rk_timing *timing)
@@ -78,42 +81,50 @@ static void fit_costs(struct rk_timing *timing)
 		const struct rk_body *body = timing->binary->bodies[f];
 		for (uint32_t b = 0; timing->samples[f] && b < body->num_blocks; b++) {
 			double rate = rate_of(timing, f, b);
-			for (uint32_t i = body->blocks[b].first_insn; rate > 0 && i < body->blocks[b + 1].first_insn; i++) {
+			for (uint32_t i = body->blocks[b].first_insn;
+			     rate > 0 && i < body->blocks[b + 1].first_insn; i++) {
 				uint32_t class = class_of(body, i);
-				seen[class] += believed(timing->samples[f][i], rate * timing->cost[class]);
+				seen[class] +=
+					believed(timing->samples[f][i], rate * timing->cost[class]);
 				rates[class] += rate;
 			}
 		}
 	}
-	for (uint32_t class = 0; class < NUM_CLASSES; class++)
-		timing->cost[class] = fmax((seen[class] + PRIOR_SAMPLES) / (rates[class] + PRIOR_SAMPLES), LEAST_COST);
+	for (uint32_t class = 0; class < NUM_CLASSES; class ++)
+		timing->cost[class] = fmax(
+			(seen[class] + PRIOR_SAMPLES) / (rates[class] + PRIOR_SAMPLES), LEAST_COST);
 }
 
 bool rk_timing_learn(struct rk_arena *arena, const struct rk_flow *flow,
 		     const struct rk_records *records, struct rk_timing *out)
 {
-	OUTLIER_TIMES = knob("OT", 3); OUTLIER_SLACK = knob("OS", 1); PRIOR_SAMPLES = knob("PS", 20); LEAST_COST = knob("LC", 0.1); ROUNDS = knob("RO", 4);
 	const struct rk_binary *binary = flow->binary;
-	*out = (struct rk_timing){binary, rk_arena_array(arena, uint32_t *, rk_binary_num_functions(binary)),
-				  rk_arena_array(arena, double, NUM_CLASSES)};
+	*out = (struct rk_timing){
+		binary, rk_arena_array(arena, uint32_t *, rk_binary_num_functions(binary)),
+		rk_arena_array(arena, double, NUM_CLASSES)};
 	const struct rk_symbol **symbols = rk_records_symbols(arena, binary, records);
 	double all = 0, at_starts = 0;
 	rk_each (record, &records->list) {
 		struct rk_spot spot = rk_location_in_body(binary, symbols, &record->from);
 		uint32_t f = spot.function;
-		uint32_t i = f == RK_NONE || !flow->counts[f] ? RK_NONE : rk_bolt_insn_at(binary, f, spot.offset);
+		uint32_t i = f == RK_NONE || !flow->counts[f]
+				     ? RK_NONE
+				     : rk_bolt_insn_at(binary, f, spot.offset);
 		if (i == RK_NONE)
 			continue;
 		const struct rk_body *body = binary->bodies[f];
 		if (!out->samples[f])
 			out->samples[f] = rk_arena_array(arena, uint32_t, body->num_insns);
-		out->samples[f][i] = (uint32_t)RK_MIN(rk_count_add(out->samples[f][i], record->count), UINT32_MAX);
+		out->samples[f][i] = (uint32_t)RK_MIN(
+			rk_count_add(out->samples[f][i], record->count), UINT32_MAX);
 		all += (double)record->count;
-		at_starts += i == body->blocks[body->insns[i].block].first_insn ? (double)record->count : 0;
+		at_starts += i == body->blocks[body->insns[i].block].first_insn
+				     ? (double)record->count
+				     : 0;
 	}
 	if (at_starts >= COARSE_SHARE * all)
 		return false;
-	for (uint32_t class = 0; class < NUM_CLASSES; class++)
+	for (uint32_t class = 0; class < NUM_CLASSES; class ++)
 		out->cost[class] = 1;
 	for (int round = 0; round < ROUNDS; round++)
 		fit_costs(out);

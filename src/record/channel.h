@@ -70,10 +70,11 @@ struct rk_channel {
 	uint64_t magic;
 	uint32_t frequency, burst, num_slots;
 	atomic_bool stopped;
-	atomic_uint processes;	    // that loaded the library
-	atomic_uint slow_threads;   // that wanted more samples than ticks, and got no perf event
-	atomic_uint failed_threads; // that got no timer at all
-	_Atomic uint64_t lost;	    // samples for which no slot was free
+	atomic_uint processes;	     // that loaded the library
+	atomic_uint slow_threads;    // that wanted more samples than ticks, and got no perf event
+	atomic_uint failed_threads;  // that got no timer at all
+	atomic_uint cramped_threads; // whose own alternate stack has no room for a sample
+	_Atomic uint64_t lost;	     // samples for which no slot was free
 	atomic_uchar states[RK_CHANNEL_MAX_SLOTS];
 	struct rk_channel_module modules[RK_CHANNEL_MODULES];
 	char paths[RK_CHANNEL_MODULES][RK_CHANNEL_PATH];

@@ -49,6 +49,7 @@ static void stop(struct rk_recording *r)
 		r->processes = channel->processes;
 		r->slow_threads = channel->slow_threads;
 		r->failed_threads = channel->failed_threads;
+		r->cramped_threads = channel->cramped_threads;
 	}
 	rk_sampler_close(&r->sampler);
 }

@@ -36,7 +36,7 @@ struct rk_recording {
 	struct rk_bursts bursts;
 	struct rk_sampler sampler;
 	double seconds;
-	uint32_t processes, slow_threads, failed_threads; // see channel.h
+	uint32_t processes, slow_threads, failed_threads, cramped_threads; // see channel.h
 };
 
 // Returns when the program ends or the duration is over. Close the recording after a failure too.

@@ -208,6 +208,33 @@ class Profiles(Case):
             self.assertGreater(self.overlap(self.dir / name, self.exact, "--binary", self.binary, "--min-fit", 100), 0.99)
             self.assert_bolt_accepts(self.binary, self.convert(self.dir / name))
 
+    def test_translation_agrees_with_perf2bolt(self):
+        bolted, ours, theirs = (self.dir / name for name in ("bolted", "ours", "theirs"))
+        for bolt in BOLTS:
+            run(bolt, self.binary, "-data", self.exact, "-o", bolted, "--enable-bat", "-reorder-blocks=ext-tsp",
+                "-reorder-functions=cdsort", "-split-functions", "-split-strategy=random2", "--bolt-seed=1")
+            path = self.file("in.txt", Trace(bolted, str(self.home / "step.so")).traces())
+            run(PERF2BOLT[-1], bolted, "--pa", "-p", path, "-o", theirs)
+            rekindle("convert", path, "--binary", bolted, "-o", ours)
+            for other in theirs, self.exact:
+                self.assertGreater(self.overlap(ours, other, "--binary", self.binary, "--min-fit", 100), 0.99)
+            self.assert_bolt_accepts(self.binary, ours)
+
+    def test_slow_instructions_do_not_look_frequent(self):
+        """Samples pile up behind each call, and on one instruction a hundredfold."""
+        steps = self.trace.steps
+        slow = Counter(steps).most_common(12)[-1][0]
+        returned = {to for at, to in zip(steps, steps[1:]) if abs(to - at) > 15} & {
+            at + 5 for at, to in zip(steps, steps[1:]) if abs(to - at) > 15}
+        listed = self.file("in.txt", "E cpu-clock\n" + "".join(
+            f"S {self.trace.linked(at)} {count * (100 if at == slow else 20 if at in returned else 1)}\n"
+            for at, count in Counter(steps).items()))
+        run(PERF2BOLT[-1], self.binary, "--pa", "-ba", "-p", listed, "-o", self.dir / "nolbr")
+        # YAML keeps only each block's total, which cannot be corrected.
+        run(BOLTS[-1], self.binary, "-data", self.dir / "nolbr", "-o", "/dev/null", "-w", self.dir / "yaml")
+        corrected, plain = (self.overlap(path, self.exact, "--binary", self.binary) for path in (listed, self.dir / "yaml"))
+        self.assertGreater(corrected, max(0.85, plain + 0.05))
+
     def test_samples_become_edges(self):
         plain = self.convert(self.file("perf.txt", self.samples())).read_text()
         self.assert_bolt_accepts(self.binary, self.dir / "out.fdata")

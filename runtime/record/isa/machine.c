@@ -3,12 +3,14 @@
 
 #include <cpuid.h>
 #include <sys/platform/x86.h>
+#include <unistd.h>
 
 enum {
 	KERNEL_NOTE = 464, // says whether the extended parts follow
 	KERNEL_MAGIC = 0x46505853,
 	PARTS_IN_USE = 512,
 	FIRST_EXTENDED_PART = 576,
+	TILE_BYTES = 8192,
 	FLOAT_CONTROL = 0xffc0,
 	USUAL_FLOAT_CONTROL = 0x1f80,
 };
@@ -39,6 +41,13 @@ void machine_prepare(void)
 	}
 	offsets[NEXT_16] = FIRST_EXTENDED_PART;
 	offsets[LOW_16] = offsetof(struct _libc_fpstate, _xmm);
+}
+
+// The system's figure includes the tiles of AMX, which only a program that asks for them has.
+size_t machine_frame_bytes(void)
+{
+	size_t most = (size_t)sysconf(_SC_MINSIGSTKSZ);
+	return CPU_FEATURE_PRESENT(AMX_TILE) && most > TILE_BYTES ? most - TILE_BYTES : most;
 }
 
 static void load_vectors(struct machine *m, const uint8_t *area)

@@ -53,6 +53,8 @@ struct machine {
 
 // Asks the processor what it has. Call it once, before the rest.
 void machine_prepare(void);
+// What the kernel puts on a stack for one signal.
+size_t machine_frame_bytes(void);
 // Takes the registers that a signal interrupted. The memory is reset separately.
 void machine_load(struct machine *m, const ucontext_t *context);
 // Whether the signal found the thread in a system call, and not in its own code.

@@ -71,6 +71,10 @@ static void warn_of_gaps(const struct rk_recording *r)
 			 "kernel ticks; a higher --frequency needs kernel.perf_event_paranoid at 2 "
 			 "or less",
 			 r->slow_threads);
+	if (r->cramped_threads)
+		cli_warn("%u threads were not sampled, since their alternate signal stacks are too "
+			 "small; use --mode samples",
+			 r->cramped_threads);
 	if (r->failed_threads)
 		cli_warn("%u threads got no timer and were not sampled; raise 'ulimit -i'",
 			 r->failed_threads);
