@@ -5,7 +5,7 @@ LLVM ?= 22
 
 packages.build := build-essential cmake libdw-dev libelf-dev libiberty-dev libjansson-dev \
 	libxxhash-dev libyaml-dev libzstd-dev libzydis-dev zlib1g-dev
-packages.demo := valgrind bolt-$(LLVM) libbolt-$(LLVM)-dev
+packages.demo := valgrind bolt-$(LLVM)
 packages.bench := python3 clang-19 libstb-dev
 packages.test := python3 libcmocka-dev clang-19 lld-19 llvm-19 libclang-rt-19-dev \
 	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev clang-22 lld-22 llvm-22 rustc git zstd chromium \

@@ -30,7 +30,7 @@
 enum {
 	// A handler of the program's that asks for an alternate stack, and has none, runs here too.
 	STACK_BYTES = 256 << 10,
-	HANDLER_BYTES = 2048, // ours, beside the kernel's frame
+	HANDLER_BYTES = 3072, // ours, beside the kernel's frame
 };
 
 #define TIMER_BIT (1UL << (TIMER_SIGNAL - 1))

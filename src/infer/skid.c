@@ -5,16 +5,17 @@
 // cost. Each instruction is classed by what ran before it, and its samples are modelled as its
 // block's rate times its class's cost. The two are fitted in turn over the whole program, which
 // needs no table of any processor's latencies. A single load that always misses the cache fits no
-// class, so an instruction's samples count only up to a few times what the model expects.
+// class, so a block's slowest instruction counts only up to a multiple of what the others suggest.
 #include "infer/skid.h"
 
 #include "profile/place.h"
 
 #include <math.h>
 
-#define OUTLIER_TIMES 8.0
-#define OUTLIER_SLACK 1.0   // samples
-#define PRIOR_SAMPLES 100.0 // that keep a rare class near the usual cost
+#define OUTLIER_TIMES 4.0
+#define OUTLIER_SLACK 4.0  // samples
+#define PRIOR_SAMPLES 20.0 // that keep a rare class near the usual cost
+#define MOST_SAY 10.0	   // samples of one block that count in the costs of classes
 #define LEAST_COST 0.1
 #define COARSE_SHARE 0.95 // of samples at the starts of blocks
 
@@ -44,31 +45,41 @@ static uint32_t class_of(const struct rk_body *body, uint32_t i)
 	return class;
 }
 
-static double believed(uint32_t samples, double expected)
-{
-	return fmin(samples, OUTLIER_TIMES * expected + OUTLIER_SLACK);
-}
+struct block_rate {
+	double samples;	  // that are believed
+	double rate;	  // samples for each unit of cost
+	uint32_t slowest; // instruction
+	double believed;  // of its samples
+};
 
-static double rate_of(const struct rk_timing *timing, uint32_t f, uint32_t b)
+static struct block_rate rate_of(const struct rk_timing *timing, uint32_t f, uint32_t b)
 {
 	const struct rk_body *body = timing->binary->bodies[f];
-	double rate = INFINITY;
-	for (int round = 0; round < ROUNDS && rate > 0; round++) {
-		double samples = 0, costs = 0;
-		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
-		     i++) {
-			double cost = timing->cost[class_of(body, i)];
-			samples += believed(timing->samples[f][i], rate * cost);
-			costs += cost;
+	struct block_rate out = {.slowest = RK_NONE};
+	double samples = 0, costs = 0, slowest_cost = 1;
+	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++) {
+		double cost = timing->cost[class_of(body, i)], own = timing->samples[f][i];
+		samples += own;
+		costs += cost;
+		if (own / cost > out.believed / slowest_cost) {
+			out.slowest = i;
+			out.believed = own;
+			slowest_cost = cost;
 		}
-		rate = samples / costs;
 	}
-	return rate;
+	double others = samples - out.believed;
+	if (out.slowest != RK_NONE && rk_block_length(body, b) > 1)
+		out.believed =
+			fmin(out.believed, OUTLIER_TIMES * slowest_cost * (others + OUTLIER_SLACK) /
+						   (costs - slowest_cost));
+	out.samples = others + out.believed;
+	out.rate = out.samples / costs;
+	return out;
 }
 
 double rk_timing_block(const struct rk_timing *timing, uint32_t function, uint32_t block)
 {
-	return rate_of(timing, function, block) *
+	return rate_of(timing, function, block).rate *
 	       rk_block_length(timing->binary->bodies[function], block);
 }
 
@@ -80,13 +91,14 @@ static void fit_costs(struct rk_timing *timing)
 	for (uint32_t f = 0; f < rk_binary_num_functions(timing->binary); f++) {
 		const struct rk_body *body = timing->binary->bodies[f];
 		for (uint32_t b = 0; timing->samples[f] && b < body->num_blocks; b++) {
-			double rate = rate_of(timing, f, b);
+			struct block_rate block = rate_of(timing, f, b);
+			double say = fmin(1, MOST_SAY / block.samples);
 			for (uint32_t i = body->blocks[b].first_insn;
-			     rate > 0 && i < body->blocks[b + 1].first_insn; i++) {
+			     block.rate > 0 && i < body->blocks[b + 1].first_insn; i++) {
 				uint32_t class = class_of(body, i);
-				seen[class] +=
-					believed(timing->samples[f][i], rate * timing->cost[class]);
-				rates[class] += rate;
+				seen[class] += say * (i == block.slowest ? block.believed
+									 : timing->samples[f][i]);
+				rates[class] += say * block.rate;
 			}
 		}
 	}

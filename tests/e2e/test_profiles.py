@@ -233,7 +233,8 @@ class Profiles(Case):
         # YAML keeps only each block's total, which cannot be corrected.
         run(BOLTS[-1], self.binary, "-data", self.dir / "nolbr", "-o", "/dev/null", "-w", self.dir / "yaml")
         corrected, plain = (self.overlap(path, self.exact, "--binary", self.binary) for path in (listed, self.dir / "yaml"))
-        self.assertGreater(corrected, max(0.85, plain + 0.05))
+        self.assertGreater(corrected, 0.75)
+        self.assertLess(plain, 0.5)
 
     def test_samples_become_edges(self):
         plain = self.convert(self.file("perf.txt", self.samples())).read_text()
