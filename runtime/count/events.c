@@ -7,14 +7,15 @@ enum {
 	MOST_TALLIES = 4 << 20, // bytes in one chunk
 };
 
-// Inserted code pushes the first two. The size makes the compiler look for them on the stack.
+// Inserted code pushes the first two, or only the first. The size makes the compiler look for them
+// on the stack.
 struct event {
 	uint64_t site, key, unused;
 };
 
 RK_FROM_INSERTED_CODE void rk_count_key(struct event event);
 RK_FROM_INSERTED_CODE void rk_count_target(struct event event);
-RK_FROM_INSERTED_CODE void rk_take_sample(void);
+RK_FROM_INSERTED_CODE void rk_take_sample(struct event event);
 
 static inline struct rk_tally **bucket(struct rk_thread *thread, uint64_t site, uint64_t key)
 {
@@ -86,24 +87,40 @@ void rk_count_target(struct event event)
 		count_key(event.site, event.key);
 }
 
-// The checks from the end of one burst to the start of the next. They vary evenly around their
-// mean, or samples would keep step with loops.
-uint64_t rk_next_interval(struct rk_thread *thread)
+static inline uint64_t random_below(struct rk_thread *thread, uint64_t bound)
 {
-	const struct rk_counted_header *header = rk_runtime_address(rk_settings.preamble);
-	uint64_t x = thread->random, mean = (uint64_t)(header->sample - 1) * header->burst;
+	uint64_t x = thread->random;
 	x ^= x << 13;
 	x ^= x >> 7;
 	x ^= x << 17;
 	thread->random = x;
-	return x % (2 * mean + 1);
+	return (x >> 32) * bound >> 32;
 }
 
-// A check has taken the countdown below 0. It stays there for the length of a burst.
-void rk_take_sample(void)
+static inline int32_t *countdowns(struct rk_thread *thread)
+{
+	return (int32_t *)((char *)thread + rk_settings.countdowns);
+}
+
+// A random start gives each run of a check the same chance, however short the thread's life.
+void rk_start_countdowns(struct rk_thread *thread)
+{
+	const struct rk_counted_header *header = rk_runtime_address(rk_settings.preamble);
+	thread->random = __builtin_ia32_rdtsc() * 0x9e3779b97f4a7c15U | 1;
+	for (uint64_t i = 0; i < rk_settings.num_countdowns; i++)
+		countdowns(thread)[i] =
+			(int32_t)random_below(thread, (uint64_t)header->sample * header->burst) -
+			(int32_t)(header->burst - 1);
+}
+
+// A check has taken its countdown below 0, where it stays for the length of a burst. The gaps
+// between bursts vary around their mean, or samples would keep step with loops.
+void rk_take_sample(struct event event)
 {
 	const struct rk_counted_header *header = rk_runtime_address(rk_settings.preamble);
 	struct rk_thread *thread = rk_runtime_thread();
-	if (-thread->countdown >= header->burst)
-		thread->countdown = (int64_t)rk_next_interval(thread);
+	int32_t *countdown = countdowns(thread) + event.site;
+	uint64_t mean = (uint64_t)(header->sample - 1) * header->burst, spread = mean / 4 + 1;
+	if (-*countdown >= (int32_t)header->burst)
+		*countdown = (int32_t)(mean - spread + random_below(thread, 2 * spread + 1));
 }

@@ -36,4 +36,4 @@ RK_FROM_INSERTED_CODE void rk_attach(void);
 void *rk_start(void);
 
 // events.c
-uint64_t rk_next_interval(struct rk_thread *thread);
+void rk_start_countdowns(struct rk_thread *thread);

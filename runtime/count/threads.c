@@ -107,9 +107,7 @@ static void open_window(char *gs, uint64_t self)
 			    (char *)thread + rk_settings.counters);
 	thread->self = thread;
 	thread->next = threads;
-	// Short runs must not all be sampled at the same places.
-	thread->random = __builtin_ia32_rdtsc() | 1;
-	thread->countdown = (int64_t)(rk_next_interval(thread) / 2);
+	rk_start_countdowns(thread);
 	thread->owner = self;
 	threads = thread;
 }

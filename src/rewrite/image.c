@@ -53,7 +53,7 @@ static void patch_entries(struct image *image)
 	const struct rk_binary *binary = image->rewriter->binary;
 	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++) {
 		const struct rk_moved *moved = &image->rewriter->functions[f];
-		if (!moved->fragments)
+		if (!moved->fragments || moved->keeps_old_entry)
 			continue;
 		uint64_t address = binary->symbols.addresses[f] + moved->patch;
 		uint8_t jump[RK_PATCH_SIZE];

@@ -1,8 +1,9 @@
 // Sampling follows Arnold and Ryder, "A Framework for Reducing the Cost of Instrumented Code"
 // (2001). Copy 0 of a function only counts down, at its entry and at the headers of its loops. When
 // the count runs out, control goes to the same place in copy 1, which has the mode's code, and
-// comes back at the next header. In a burst (Hirzel and Chilimbi, 2001) the next checks go there
-// too, in whichever function they are.
+// comes back at the next header. Each check has a countdown of its own, so each gets its share of
+// the samples and not only a chance of it. For bursts (Hirzel and Chilimbi, 2001) all share one,
+// and the next checks go to copy 1 too, in whichever function they are.
 #include "rewrite/instrument.h"
 
 #include "base/bytes.h"
@@ -17,12 +18,45 @@
 struct sampled {
 	void *state; // the mode's
 	struct rk_shape shape;
-	struct rk_target *resume; // [block] where a sample starts, if it is a header
+	uint32_t *countdown; // [block] of a header
 };
 
 uint64_t rk_runtime_symbol(const struct rk_instrumenting *job, const char *name)
 {
 	return job->runtime + rk_image_symbol(rk_runtime_image(), name);
+}
+
+static bool is_header(const struct sampled *s, uint32_t block)
+{
+	return s->shape.loop && s->shape.loop[block] == block;
+}
+
+static void count_checks(void *context, struct rk_worker *worker, uint32_t function)
+{
+	(void)worker;
+	const struct rk_instrumenting *job = context;
+	if (!rk_rewriter_moves(job->rewriter, function))
+		return;
+	RK_SCRATCH scratch = {0};
+	struct sampled s = {0};
+	if (job->mode->samples_loops)
+		s.shape = rk_shape_of(&scratch, job->binary->bodies[function]);
+	job->first_countdown[function + 1] = 1;
+	rk_each (block, &s.shape.order)
+		job->first_countdown[function + 1] += is_header(&s, *block);
+}
+
+// Returns how many there are.
+static uint32_t number_countdowns(struct rk_instrumenting *job)
+{
+	uint32_t count = rk_binary_num_functions(job->binary);
+	job->first_countdown = rk_arena_array(job->arena, uint32_t, count + 1);
+	if (job->sample == 1 || job->burst > 1)
+		return job->sample > 1;
+	rk_pool_run(job->binary->pool, "placing checks", count, count_checks, job);
+	for (uint32_t f = 0; f < count; f++)
+		job->first_countdown[f + 1] += job->first_countdown[f];
+	return job->first_countdown[count];
 }
 
 static void *begin(void *context, struct rk_arena *scratch, uint32_t function)
@@ -32,16 +66,16 @@ static void *begin(void *context, struct rk_arena *scratch, uint32_t function)
 	s->state = job->mode->begin ? job->mode->begin(context, scratch, function) : NULL;
 	if (job->sample > 1 && job->mode->samples_loops)
 		s->shape = rk_shape_of(scratch, job->binary->bodies[function]);
+	s->countdown = rk_arena_array(scratch, uint32_t, job->binary->bodies[function]->num_blocks);
+	uint32_t last = job->first_countdown[function];
+	rk_each (block, &s->shape.order)
+		if (job->burst <= 1 && is_header(s, *block))
+			s->countdown[*block] = ++last;
 	return s;
 }
 
-static bool is_header(const struct sampled *s, uint32_t block)
-{
-	return s->shape.loop && s->shape.loop[block] == block;
-}
-
 static void check_at_header(struct rk_instrumenting *job, struct rk_code *code,
-			    const struct rk_point *point)
+			    const struct rk_point *point, uint32_t countdown)
 {
 	struct rk_point start = *point;
 	start.index = point->body->insns[point->insn].block;
@@ -54,7 +88,7 @@ static void check_at_header(struct rk_instrumenting *job, struct rk_code *code,
 		rk_code_jump(code, RK_X86_ALWAYS, block);
 		rk_code_resume(code);
 	}
-	rk_probe_check(code, job, point->live, sample);
+	rk_probe_check(code, job, point->live, countdown, sample);
 }
 
 static void insert(void *context, struct rk_code *code, const struct rk_point *given)
@@ -75,10 +109,11 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *g
 		    is_header(s, block))
 			rk_code_jump(code, RK_X86_ALWAYS, rk_code_block(code, 0, block));
 	} else if (point.kind == RK_AT_ENTRY) {
-		rk_probe_check(code, job, point.live, rk_code_entry(code, 1));
+		rk_probe_check(code, job, point.live, job->first_countdown[point.function],
+			       rk_code_entry(code, 1));
 	} else if (point.kind == RK_BEFORE && point.insn == body->blocks[block].first_insn &&
 		   is_header(s, block)) {
-		check_at_header(job, code, &point);
+		check_at_header(job, code, &point, s->countdown[block]);
 	}
 }
 
@@ -91,7 +126,10 @@ static uint64_t whole_pages(uint64_t size)
 static void place_window(struct rk_instrumenting *job, const char *name,
 			 struct rk_runtime_settings *settings)
 {
-	settings->counters = whole_pages(sizeof(struct rk_thread) + job->extra_size);
+	settings->num_countdowns = number_countdowns(job);
+	settings->countdowns = whole_pages(sizeof(struct rk_thread) + job->extra_size);
+	settings->counters =
+		settings->countdowns + whole_pages(settings->num_countdowns * sizeof(int32_t));
 	settings->window_size =
 		settings->counters +
 		whole_pages(sizeof(struct rk_chunk_header) +
@@ -103,6 +141,7 @@ static void place_window(struct rk_instrumenting *job, const char *name,
 				   ? 2 * HALF_OF_WINDOWS - hash % places * RK_COUNTED_PAGE
 				   : HALF_OF_WINDOWS);
 	job->window = (int32_t)settings->window;
+	job->countdowns = job->window + (int32_t)settings->countdowns;
 	job->counters =
 		job->window + (int32_t)(settings->counters + sizeof(struct rk_chunk_header));
 }

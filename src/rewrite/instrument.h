@@ -27,8 +27,9 @@ struct rk_instrumenting {
 	uint64_t extra_size; // see rk_runtime_extra
 	uint64_t extra[4];   // for the runtime's settings; `finish` may set them too
 
-	// Set before code is inserted: where a thread's window and its counters are, from gs.
-	int32_t window, counters;
+	// Set before code is inserted: where a thread's window and its parts are, from gs.
+	int32_t window, counters, countdowns;
+	uint32_t *first_countdown; // [function]
 };
 
 // One kind of profile. With sampling, `insert` is called only for the copy that counts, and each

@@ -33,7 +33,7 @@ struct rk_frame_change {
 };
 
 struct rk_moved {
-	bool chosen;
+	bool chosen, keeps_old_entry;
 	const char *obstacle;
 	uint32_t patch; // where the jump to the new code goes, from the function's start
 	RK_VEC(struct rk_frame_change) frames;

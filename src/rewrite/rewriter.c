@@ -322,3 +322,9 @@ struct rk_error *rk_rewriter_move(struct rk_rewriter *rewriter, const struct rk_
 		    &(struct moving){rewriter, inserter});
 	return rk_link(rewriter);
 }
+
+uint64_t rk_rewriter_keep_old_entry(struct rk_rewriter *rewriter, uint32_t function)
+{
+	rewriter->functions[function].keeps_old_entry = true;
+	return rewriter->functions[function].pieces[0].address;
+}

@@ -109,6 +109,10 @@ struct rk_inserter {
 RK_CHECKED struct rk_error *rk_rewriter_move(struct rk_rewriter *rewriter,
 					     const struct rk_inserter *inserter);
 
+// After rk_rewriter_move: leaves the function's old code whole, so that only moved code and the
+// client lead to the new. Returns the new entry.
+uint64_t rk_rewriter_keep_old_entry(struct rk_rewriter *rewriter, uint32_t function);
+
 // New code from `address` up to the next entry's stands for the instruction at `old`, which is 0
 // between functions. Inserted code belongs to the instruction of its point. So the call that
 // returns to A is the one that A - 1 stands for.

@@ -9,7 +9,7 @@
 #include <regex.h>
 
 enum {
-	MAX_SAMPLE = 1000000000,
+	MAX_SAMPLE = 1000000000, // times the length of a burst
 	MAX_BURST = 4096,
 	DEFAULT_BURST = 32,
 };
@@ -49,7 +49,11 @@ static uint32_t choose_burst(const struct cli_args *args, uint32_t sample)
 	const char *given = cli_value(args, FLAG_BURST);
 	if (given && sample == 1)
 		cli_usage_error(args, "--burst goes with --sample N");
-	return cli_count(args, FLAG_BURST, 1, MAX_BURST, given ? DEFAULT_BURST : 1);
+	uint32_t burst = cli_count(args, FLAG_BURST, 1, MAX_BURST, given ? DEFAULT_BURST : 1);
+	if (sample > MAX_SAMPLE / burst)
+		cli_usage_error(args, "with bursts of %u, --sample takes %u at most", burst,
+				MAX_SAMPLE / burst);
+	return burst;
 }
 
 static void compile_pattern(const struct cli_args *args, regex_t *pattern)

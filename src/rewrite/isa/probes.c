@@ -6,7 +6,6 @@
 enum {
 	STEP = 0xff | RK_X86_WIDE,
 	INCREMENT = 0,
-	DECREMENT = 1,
 	AND = 0x23,
 	// Processors confuse accesses whose low 12 bits agree, so a frame's shadow is kept clear of
 	// those of the frame itself.
@@ -28,10 +27,10 @@ static void call_runtime(struct rk_code *code, uint64_t function, uint32_t key, 
 {
 	uint32_t before = rk_code_stack_now(code);
 	rk_x86_reserve(code, before ? 0 : RK_X86_RED_ZONE);
-	if (key != RK_NONE) {
+	if (key != RK_NONE)
 		rk_x86_push(code, key);
+	if (site != RK_NONE)
 		rk_x86_push_constant(code, (int32_t)site);
-	}
 	rk_x86_call(code, rk_to_address(function));
 	rk_x86_reserve(code, (int32_t)(before - rk_code_stack_now(code)));
 }
@@ -58,7 +57,7 @@ void rk_probe_thread(struct rk_code *code, const struct rk_instrumenting *job, r
 		  rk_x86_in(RK_X86_FS, rk_x86_mem(RK_NONE, 0)));
 	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, room.reg[0],
 		  rk_x86_at(rk_to_address(job->calls->main_thread)));
-	call_if_different(code, job->calls->attach, RK_NONE, 0, done);
+	call_if_different(code, job->calls->attach, RK_NONE, RK_NONE, done);
 	rk_code_bind(code, done);
 	rk_x86_close_room(code, &room);
 }
@@ -97,17 +96,17 @@ void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
 }
 
 void rk_probe_check(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
-		    struct rk_target sample)
+		    uint32_t countdown, struct rk_target sample)
 {
 	struct rk_x86_room room =
 		rk_x86_open_room(code, live, (struct rk_x86_needs){.flags = true});
 	struct rk_target due = rk_code_label(code);
-	rk_x86_op(code, STEP, DECREMENT,
-		  own(job->window + (int32_t)offsetof(struct rk_thread, countdown)));
+	rk_x86_op_constant(code, RK_X86_SUB,
+			   own(job->countdowns + (int32_t)(countdown * sizeof(int32_t))), 1);
 	rk_code_jump(code, RK_X86_SIGN, due);
 	rk_code_aside(code);
 	rk_code_bind(code, due);
-	call_runtime(code, job->calls->take_sample, RK_NONE, 0);
+	call_runtime(code, job->calls->take_sample, RK_NONE, countdown);
 	rk_x86_close_room(code, &room);
 	rk_code_jump(code, RK_X86_ALWAYS, sample);
 	rk_code_resume(code);

@@ -17,7 +17,7 @@ void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
 		     const struct rk_point *point, uint32_t site);
 // Runs on, or now and then goes to `sample`.
 void rk_probe_check(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
-		    struct rk_target sample);
+		    uint32_t countdown, struct rk_target sample);
 
 // A function's path number is kept in the shadow of its frame.
 void rk_probe_path_set(struct rk_code *code, struct rk_frame_base frame, uint32_t number);

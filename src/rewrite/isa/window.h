@@ -18,8 +18,7 @@ enum {
 
 struct rk_thread {
 	struct rk_thread *self;
-	uint64_t owner;	   // the thread pointer, once the counters are mapped
-	int64_t countdown; // checks until the next sample
+	uint64_t owner; // the thread pointer, once the counters are mapped
 	uint64_t random;
 	struct rk_thread *next;
 	struct rk_tally *chunk; // the newest of tallies
@@ -34,6 +33,8 @@ struct rk_runtime_settings {
 	int64_t window;	      // from gs
 	uint64_t window_size;
 	uint64_t counters; // from the window to its chunk of counters
+	uint64_t countdowns,
+		num_countdowns; // from the window to the checks left until a sample, 32 bits each
 	uint64_t extra_size;
 	uint64_t preamble; // the header and plan that the count file starts with
 	uint64_t suffix;   // a string to add to the file's name
