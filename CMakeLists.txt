@@ -44,6 +44,7 @@ endforeach()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/(commands/)?[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli/tune|tune/clang)/[^/]*$")
 add_library(rekindle_core STATIC ${core_sources})
 target_include_directories(rekindle_core PUBLIC src)
 target_compile_options(rekindle_core PRIVATE ${warnings})

@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 LLVM ?= 22
 
-packages.build := build-essential cmake libdw-dev libelf-dev libiberty-dev libjansson-dev \
+packages.build := build-essential cmake libclang-19-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
 	libxxhash-dev libyaml-dev libzstd-dev libzydis-dev zlib1g-dev
 packages.demo := valgrind bolt-$(LLVM)
 packages.bench := python3 clang-19 libstb-dev
@@ -23,7 +23,7 @@ ctest = ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 600 --te
 .NOTPARALLEL:
 
 all:
-	$(call build,build,,rekindle)
+	$(call build,build,,programs)
 
 deps:
 	$(call install)
@@ -59,7 +59,7 @@ demo:
 
 bench:
 	$(call install,bench)
-	$(call build,build,,rekindle)
+	$(call build,build,,programs)
 	bench/run $(ARGS)
 
 clean:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, realtime, record, report, results, scaling, values, yields
+from . import accuracy, corpus, cost, realtime, record, report, results, scaling, tune, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -69,6 +69,7 @@ STEPS = {
     "all": "build, every part, report, layout and compilers (the default)",
     "layout": f"Propeller and link order, from fresh, carried and stale profiles [{' '.join(SCRIPT_PAIRS)}]",
     "compilers": f"clang and gcc, from fresh, carried and stale profiles [{' '.join(SCRIPT_PAIRS)}]",
+    **{name: summary for name, (summary, _) in tune.STEPS.items()},
     "build": "install missing packages, then build and profile the pairs",
     "report": "print every table, and save them with the chart",
     "docs": "refresh the tables and the chart of docs/benchmarks.md",
@@ -148,6 +149,8 @@ def dispatch(arguments: argparse.Namespace) -> bool:
             run_scripts(step, [])
     elif arguments.part in SCRIPTS:
         run_scripts(arguments.part, arguments.names)
+    elif arguments.part in tune.STEPS:
+        tune.STEPS[arguments.part][1](arguments.names, arguments.rounds)
     elif arguments.part == "build":
         build(arguments.names)
     elif arguments.part == "report":

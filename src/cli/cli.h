@@ -58,6 +58,14 @@ enum cli_flag {
 	FLAG_MIN_CALLS,
 	FLAG_MIN_INVARIANCE,
 	FLAG_HTML,
+	FLAG_COMPILE_COMMANDS,
+	FLAG_COMPILER,
+	FLAG_CFLAGS,
+	FLAG_DB,
+	FLAG_MATCH,
+	FLAG_BUILD,
+	FLAG_BUDGET,
+	FLAG_COSTS,
 	FLAG_FORMAT,
 	FLAG_SYMBOL_ORDER,
 	FLAG_FUNCTION,
@@ -90,6 +98,8 @@ struct cli_command {
 	const char *description, *example;
 	const enum cli_flag *flags;
 	uint32_t min_operands, max_operands;
+	// In the place of cli_parse, for a command whose words are not all its own.
+	void (*parse)(struct cli_args *args, int argc, char **argv);
 	struct rk_error *(*run)(struct cli_args *args);
 };
 

@@ -56,11 +56,6 @@ static const struct flag {
 			 "PATH",
 			 "the program or library to profile; may be repeated",
 			 .repeats = true},
-	[FLAG_PROFILE] = {.name = "profile", "FILE", "a profile of the binary", .repeats = true},
-	[FLAG_VERIFY] = {.name = "verify",
-			 NULL,
-			 "keep only what wins in paired runs of the command after --"},
-	[FLAG_ROUNDS] = {.name = "rounds", "N", "paired runs in each measurement"},
 	[FLAG_SCAVENGER_INTERVAL] = {.name = "scavenger-interval",
 				     "TIME",
 				     "let scavengers run this long at a time, such as 200ns"},
@@ -115,6 +110,30 @@ static const struct flag {
 				 "PERCENT",
 				 "list parameters this often the same (default 90)"},
 	[FLAG_HTML] = {.name = "html", "FILE", "also write the report as one self-contained page"},
+	[FLAG_COMPILE_COMMANDS] = {.name = "compile-commands",
+				   "DIR",
+				   "the build folder that holds compile_commands.json",
+				   'p'},
+	[FLAG_COMPILER] = {.name = "compiler",
+			   "PROGRAM",
+			   "gcc or clang (default: that of -p, or cc)"},
+	[FLAG_CFLAGS] = {.name = "cflags", "FLAGS", "more flags for the compiler, as one argument"},
+	[FLAG_DB] = {.name = "db", "FILE", "a database from 'rekindle tune train'"},
+	[FLAG_MATCH] = {.name = "match",
+			"STRATEGY",
+			"compare each weight (precise) or their sum (fuzzy, default)"},
+	[FLAG_PROFILE] = {.name = "profile", "FILE", "a profile of the binary"},
+	[FLAG_VERIFY] = {.name = "verify",
+			 NULL,
+			 "keep only what wins in paired runs of the command after --"},
+	[FLAG_BUILD] = {.name = "build",
+			"COMMAND",
+			"a shell command that builds a copy of the sources"},
+	[FLAG_ROUNDS] = {.name = "rounds", "N", "paired runs in each measurement"},
+	[FLAG_BUDGET] = {.name = "budget",
+			 "SECONDS",
+			 "start no measurement after this long (default 600)"},
+	[FLAG_COSTS] = {.name = "costs", "FILE", "latencies, registers and cache sizes, as JSON"},
 	[FLAG_FORMAT] = {.name = "format", "FORMAT", "the format of the result"},
 	[FLAG_SYMBOL_ORDER] = {.name = "symbol-order",
 			       "FILE",
@@ -195,12 +214,12 @@ static void take_flag(struct cli_args *args, enum cli_flag id, const char *value
 	rk_push(&args->arena, &args->values[id], value);
 }
 
-static enum cli_flag flag_of(int code)
+static enum cli_flag flag_of(const struct cli_args *args, int code)
 {
-	for (int id = 1; code < FIRST_LONG && id < NUM_FLAGS; id++)
-		if (flags[id].letter == code)
-			return (enum cli_flag)id;
-	return (enum cli_flag)(code - FIRST_LONG);
+	for (const enum cli_flag *id = args->command->flags; *id; id++)
+		if (flags[*id].letter == code)
+			return *id;
+	return code < FIRST_LONG ? FLAG_HELP : (enum cli_flag)(code - FIRST_LONG);
 }
 
 // getopt_long takes any unique prefix, but a later flag could make it ambiguous or change its
@@ -232,18 +251,18 @@ void cli_parse(struct cli_args *args, int argc, char **argv)
 	for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
 		if (code == ':')
 			cli_usage_error(args, "%s needs %s", argv[optind - 1],
-					flags[flag_of(optopt)].value);
+					flags[flag_of(args, optopt)].value);
 		if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
 			cli_usage_error(args, "unknown option '-%c'", optopt);
 		if (code == '?')
 			cli_usage_error(args, "unknown option '%s'", argv[optind - 1]);
 		if (code >= FIRST_LONG)
-			refuse_prefix(args, argv, flag_of(code));
+			refuse_prefix(args, argv, flag_of(args, code));
 		uint64_t number;
-		if (flags[flag_of(code)].optional && !optarg && optind < argc &&
+		if (flags[flag_of(args, code)].optional && !optarg && optind < argc &&
 		    rk_str_to_number(rk_str(argv[optind]), 10, &number))
 			optarg = argv[optind++];
-		take_flag(args, flag_of(code), optarg ? optarg : "");
+		take_flag(args, flag_of(args, code), optarg ? optarg : "");
 	}
 	for (int i = optind; i < argc; i++)
 		rk_push(&args->arena, &args->operands, argv[i]);

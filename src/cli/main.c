@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/tune.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -64,7 +65,7 @@ static enum cli_status run_command(const struct cli_command *command, int argc, 
 	// Static, so that what it holds is still reachable when a usage error ends the run.
 	static struct cli_args args;
 	args = (struct cli_args){.command = command, .started = rk_clock()};
-	cli_parse(&args, argc, argv);
+	(command->parse ? command->parse : cli_parse)(&args, argc, argv);
 	rk_pool_init(&args.pool, cli_count(&args, FLAG_JOBS, 1, UINT16_MAX, 0), cli_progress());
 	struct rk_error *err = command->run(&args);
 	if (!err)
@@ -76,6 +77,8 @@ static enum cli_status run_command(const struct cli_command *command, int argc, 
 
 static enum cli_status dispatch(int argc, char **argv)
 {
+	if (cli_tune_run) // this is rekindle-tune
+		return run_command(&cli_tune, argc, argv);
 	if (argc < 2) {
 		print_overview(stderr);
 		return CLI_USAGE;

@@ -1,0 +1,111 @@
+#include "tune/choose.h"
+
+static bool is_innermost(const struct rk_loop_file *file, const struct rk_loop *loop)
+{
+	return file->loops.data + loop->end == loop + 1;
+}
+
+static bool find_targets(struct rk_arena *arena, struct rk_choice *choice, enum rk_family family)
+{
+	const struct rk_loop_file *file = choice->file;
+	for (const struct rk_loop *loop = choice->loop; loop < file->loops.data + choice->loop->end;
+	     loop++)
+		if (is_innermost(file, loop) && !loop->obstacle &&
+		    (loop->simple_test || family != RK_GCC || !choice->set->pragma))
+			rk_push(arena, &choice->targets, loop->offset);
+	return choice->targets.len;
+}
+
+// An attribute acts on all of a function's loops, so this nest must be its only one, or hold most
+// of its weight.
+static bool may_take_attribute(const struct rk_choice *choices, const struct rk_choice *choice)
+{
+	const struct rk_loop_file *file = choice->file;
+	const struct rk_loop_function *function = &file->functions.data[choice->loop->function];
+	double others = 0;
+	for (uint32_t i = 0; i < file->loops.len; i++) {
+		const struct rk_loop *loop = &file->loops.data[i];
+		if (loop->function != choice->loop->function)
+			continue;
+		if (loop->obstacle == RK_HAS_OPTIONS ||
+		    (choices[i].verdict == RK_CHOSEN && choices[i].set->attribute))
+			return false;
+		if (is_innermost(file, loop) && (loop < choice->loop || i >= choice->loop->end))
+			others += choices[i].heat;
+	}
+	return function->takes_attribute &&
+	       (choice->heat > 0 ? choice->heat > others : function->nests == 1);
+}
+
+static enum rk_verdict judge(struct rk_arena *arena, const struct rk_choice *choices,
+			     struct rk_choice *choice, const struct rk_database *db,
+			     enum rk_strategy strategy, bool loose)
+{
+	if (choice->loop->obstacle)
+		return RK_LEFT_ALONE;
+	struct rk_template_match match = rk_database_match(db, &choice->segment, strategy);
+	if (!(choice->range = match.range))
+		return match.similar ? RK_NO_RANGE : RK_NO_TEMPLATE;
+	choice->set = &rk_option_sets[db->compiler.family][match.range->option_set];
+	if (!match.range->option_set || !rk_option_set_is_safe(choice->set, choice->segment.traits))
+		return RK_NO_GAIN;
+	for (const struct rk_choice *inner = choice + 1; inner < choices + choice->loop->end;
+	     inner++)
+		if (inner->verdict == RK_CHOSEN)
+			return RK_NO_PLACE;
+	if (choice->set->attribute && (loose || !may_take_attribute(choices, choice)))
+		return RK_NO_PLACE;
+	return find_targets(arena, choice, db->compiler.family) ? RK_CHOSEN : RK_NO_PLACE;
+}
+
+static void choose_in_file(struct rk_arena *arena, struct rk_loop_file *file,
+			   const struct rk_database *db, enum rk_strategy strategy,
+			   const rk_heat *heat, rk_choices *all)
+{
+	const struct rk_file_heat *lines = heat ? rk_heat_find(heat, file->compile->path) : NULL;
+	bool loose = rk_compile_loosens_floats(file->compile, db->compiler.family);
+	rk_each (loop, &file->loops) {
+		struct rk_choice choice = {
+			file, loop, rk_segment_of(arena, &file->stream, loop->node, &db->costs),
+			.heat = rk_heat_between(lines, loop->line, loop->last_line)};
+		if (heat && choice.heat < RK_HOT_PERCENT)
+			loop->obstacle = RK_COLD;
+		else if (!loop->obstacle && loose &&
+			 choice.segment.traits & (RK_TRAIT_FLOATING | RK_TRAIT_CALLS))
+			loop->obstacle = RK_LOOSE_FLOATS;
+		rk_push(arena, all, choice);
+	}
+	// Inner loops come first: their templates have had more samples than those of whole nests.
+	struct rk_choice *choices = all->data + all->len - file->loops.len;
+	for (uint32_t i = file->loops.len; i--;)
+		choices[i].verdict = judge(arena, choices, &choices[i], db, strategy, loose);
+}
+
+static int compare_choices(const void *x, const void *y)
+{
+	const struct rk_choice *a = x, *b = y;
+	int order = RK_COMPARE(b->heat, a->heat);
+	order = order ? order : RK_COMPARE(a->file, b->file);
+	return order ? order : RK_COMPARE(a->loop, b->loop);
+}
+
+rk_choices rk_choose(struct rk_arena *arena, rk_loop_files *files, const struct rk_database *db,
+		     enum rk_strategy strategy, const rk_heat *heat)
+{
+	rk_choices all = {0};
+	rk_each (file, files)
+		if (file->loops.len)
+			choose_in_file(arena, file, db, strategy, heat, &all);
+	rk_vec_sort(&all, compare_choices);
+	return all;
+}
+
+rk_changes rk_chosen(struct rk_arena *arena, const rk_choices *choices,
+		     const struct rk_loop_file *file)
+{
+	rk_changes changes = {0};
+	rk_each (choice, choices)
+		if (choice->verdict == RK_CHOSEN && (!file || choice->file == file))
+			rk_push(arena, &changes, choice);
+	return changes;
+}

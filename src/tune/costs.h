@@ -1,0 +1,43 @@
+// What operations and memory cost on a processor. The table is data; see isa/ for the default.
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+#include <jansson.h>
+
+enum rk_operation {
+	RK_OP_MOVE,
+	RK_OP_ARITHMETIC,
+	RK_OP_LOGICAL,
+	RK_OP_SHIFT,
+	RK_OP_COMPARE,
+	RK_OP_BRANCH,
+	RK_OP_MULTIPLY,
+	RK_OP_DIVIDE,
+	RK_OP_FLOAT_ADD,
+	RK_OP_CALL,
+	RK_NUM_OPERATIONS
+};
+
+struct rk_costs {
+	uint32_t latency[RK_NUM_OPERATIONS], load, store; // cycles
+	uint32_t registers;
+	uint32_t instruction_bytes, operand_bytes, instruction_cache, data_cache;
+};
+
+// Entries that `table` lacks keep their values.
+RK_CHECKED struct rk_error *rk_costs_update(struct rk_costs *costs, json_t *table);
+json_t *rk_costs_json(const struct rk_costs *costs);
+// The default table, with the entries of the file at `path` on top unless that is NULL.
+RK_CHECKED struct rk_error *rk_costs_load(const char *path, struct rk_costs *out);
+
+static inline void rk_json_release(json_t **json)
+{
+	json_decref(*json);
+}
+
+#define RK_JSON RK_CLEANUP(rk_json_release) json_t
+// Skips a byte order mark. An error gives the line.
+RK_CHECKED struct rk_error *rk_json_parse(struct rk_str text, json_t **out);
+RK_CHECKED struct rk_error *rk_json_read(const char *path, json_t **out);

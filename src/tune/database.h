@@ -1,0 +1,60 @@
+// The trained templates, stored as JSON.
+#pragma once
+
+#include "tune/options.h"
+#include "tune/segment.h"
+
+// The paper's proxy template: the weights for which one option set is best.
+struct rk_range {
+	uint32_t *lower, *upper; // [slot]
+	uint32_t least, most;	 // of the total; the ranges of a template do not overlap in it
+	uint32_t option_set;
+	double speedup; // the lesser of those at its two bounds
+};
+
+typedef RK_VEC(struct rk_range) rk_ranges;
+
+// One point in a template's weights, and what each option set gained there. 0 is "not usable".
+struct rk_trial {
+	uint32_t *weights;
+	double speedup[RK_MAX_OPTION_SETS];
+};
+
+struct rk_template {
+	const char *shape;
+	uint32_t traits;
+	uint32_t members;		// the similar segments that training saw
+	rk_ranges ranges;		// none until it is finished
+	RK_VEC(struct rk_trial) trials; // kept until then, for a run that resumes
+};
+
+struct rk_database {
+	struct rk_compiler compiler;
+	const char *processor, *flags;
+	const char *samples; // a hash of the segments that it was trained on
+	struct rk_costs costs;
+	RK_VEC(struct rk_template) templates;
+};
+
+RK_CHECKED struct rk_error *rk_database_read(struct rk_arena *arena, const char *path,
+					     struct rk_database *out);
+RK_CHECKED struct rk_error *rk_database_shipped(struct rk_arena *arena, enum rk_family family,
+						struct rk_database *out);
+RK_CHECKED struct rk_error *rk_database_write(const struct rk_database *db, const char *path);
+// In words, how the database's compiler and processor differ from these. NULL if they do not.
+const char *rk_database_mismatch(struct rk_arena *arena, const struct rk_database *db,
+				 const struct rk_compiler *compiler);
+
+enum rk_strategy {
+	RK_PRECISE, // every weight lies within its bounds
+	RK_FUZZY,   // their total does
+};
+
+struct rk_template_match {
+	bool similar;		      // a finished template has this shape
+	const struct rk_range *range; // or NULL
+};
+
+struct rk_template_match rk_database_match(const struct rk_database *db,
+					   const struct rk_segment *segment,
+					   enum rk_strategy strategy);

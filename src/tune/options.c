@@ -1,0 +1,90 @@
+#include "tune/options.h"
+
+#include "base/process.h"
+#include "tune/segment.h"
+
+#include <stdlib.h>
+
+const char *const rk_family_names[RK_NUM_FAMILIES] = {"gcc", "clang"};
+
+// Before gcc 12 the attribute replaced the command line's flags, -fwrapv and its like included.
+const char *const rk_family_guards[RK_NUM_FAMILIES] = {
+	"defined(__OPTIMIZE__) && !defined(__clang__) && __GNUC__ >= 12",
+	"defined(__OPTIMIZE__) && defined(__clang__)",
+};
+
+#define OPTIMIZE(flags) "__attribute__((optimize(" flags ")))"
+
+const struct rk_option_set rk_option_sets[RK_NUM_FAMILIES][RK_MAX_OPTION_SETS + 1] = {
+	[RK_GCC] =
+		{
+			{.name = "none"},
+			{"unroll-2", .pragma = "GCC unroll 2"},
+			{"unroll-4", .pragma = "GCC unroll 4"},
+			{"unroll-8", .pragma = "GCC unroll 8"},
+			{"align", .attribute = OPTIMIZE("\"align-loops=64\"")},
+			{"no-split-paths", .attribute = OPTIMIZE("\"no-split-paths\"")},
+			{"scalar,unroll-4", "GCC unroll 4",
+			 .attribute = OPTIMIZE("\"no-tree-vectorize\"")},
+			{"vectorize,unroll-2", "GCC unroll 2",
+			 .attribute = OPTIMIZE("\"vect-cost-model=unlimited\"")},
+		},
+	[RK_CLANG] =
+		{
+			{.name = "none"},
+			{"no-unroll", .pragma = "clang loop unroll(disable)"},
+			{"unroll-4", .pragma = "clang loop unroll_count(4)"},
+			{"scalar", .pragma = "clang loop vectorize(disable) interleave(disable)"},
+			{"interleave-1", .pragma = "clang loop interleave_count(1)"},
+			{"interleave-4", .pragma = "clang loop interleave_count(4)"},
+			{"width-8", "clang loop vectorize_width(8)", .reorders = true},
+		},
+};
+
+uint32_t rk_option_set_named(enum rk_family family, const char *name)
+{
+	for (uint32_t i = 0; rk_option_sets[family][i].name; i++)
+		if (strcmp(rk_option_sets[family][i].name, name) == 0)
+			return i;
+	return RK_NONE;
+}
+
+// A callee may be inlined, and bring floating-point sums with it.
+bool rk_option_set_is_safe(const struct rk_option_set *set, uint32_t traits)
+{
+	return !set->reorders || !(traits & (RK_TRAIT_FLOATING | RK_TRAIT_CALLS));
+}
+
+static long macro_value(const char *definitions, const char *name)
+{
+	RK_SCRATCH scratch = {0};
+	const char *start = rk_format(&scratch, "#define %s ", name),
+		   *at = strstr(definitions, start);
+	return at ? strtol(at + strlen(start), NULL, 10) : -1;
+}
+
+struct rk_error *rk_compiler_identify(struct rk_arena *arena, const char *program,
+				      const char *directory, struct rk_compiler *out)
+{
+	static const char *const macros[RK_NUM_FAMILIES][3] = {
+		{"__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"},
+		{"__clang_major__", "__clang_minor__", "__clang_patchlevel__"}};
+	struct rk_process process = {
+		(const char *[]){program, "-dM", "-E", "-xc", "/dev/null", NULL}, directory,
+		.capture = true, .time_limit = 60};
+	struct rk_process_result result;
+	RK_TRY(rk_process_check(arena, &process, &result));
+	const char *text = result.out.data;
+	out->family = macro_value(text, macros[RK_CLANG][0]) > 0 ? RK_CLANG : RK_GCC;
+	const char *const *names = macros[out->family];
+	if (macro_value(text, names[0]) <= 0)
+		return rk_error_new("%s is neither gcc nor clang", program);
+	out->version = rk_format(arena, "%ld.%ld.%ld", macro_value(text, names[0]),
+				 macro_value(text, names[1]), macro_value(text, names[2]));
+	return NULL;
+}
+
+bool rk_compiler_takes_options(const struct rk_compiler *compiler)
+{
+	return compiler->family == RK_CLANG || strtol(compiler->version, NULL, 10) >= 12;
+}

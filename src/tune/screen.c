@@ -1,0 +1,82 @@
+#include "tune/screen.h"
+
+#include "tune/edit.h"
+#include "tune/stand_in.h"
+
+#define STRICT_FLAGS "-g0 -Wall -Wextra -Wno-error"
+
+struct screening {
+	const rk_loop_files *files;
+	rk_changes *changes; // [file]
+	enum rk_family family;
+	struct rk_error **errors; // [file]
+};
+
+struct trial {
+	struct rk_arena *arena;
+	const struct rk_loop_file *file;
+	enum rk_family family;
+	const char *folder;
+	struct rk_stand_in stand_in;
+	uint32_t usual; // warnings without any change; RK_NONE until that is needed
+	rk_changes kept;
+};
+
+// Keeps the changes if they are quiet together with those kept so far, and else tries each half.
+static struct rk_error *sift(struct trial *t, struct rk_choice **changes, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		rk_push(t->arena, &t->kept, changes[i]);
+	RK_TRY(rk_file_save(t->stand_in.path,
+			    rk_edit_text(t->arena, t->file, &t->kept, t->family, RK_EDIT_GUARDED)));
+	uint32_t warnings;
+	RK_TRY(rk_count_warnings(t->folder, t->file->compile, &t->stand_in, STRICT_FLAGS,
+				 &warnings));
+	if (warnings && t->usual == RK_NONE)
+		RK_TRY(rk_count_warnings(t->folder, t->file->compile, NULL, STRICT_FLAGS,
+					 &t->usual));
+	if (warnings != RK_NONE && warnings <= t->usual)
+		return NULL;
+	t->kept.len -= count;
+	if (count > 1 && t->usual != RK_NONE) {
+		RK_TRY(sift(t, changes, count / 2));
+		return sift(t, changes + count / 2, count - count / 2);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		changes[i]->verdict = RK_WARNS;
+	return NULL;
+}
+
+static struct rk_error *screen_file(const struct rk_loop_file *file, const rk_changes *changes,
+				    enum rk_family family)
+{
+	RK_SCRATCH scratch = {0};
+	RK_CLEANUP(rk_temporary_remove) struct rk_temporary folder = {0};
+	RK_TRY(rk_temporary_make(&folder));
+	struct trial trial = {&scratch, file, family, folder.path, .usual = RK_NONE};
+	RK_TRY(rk_stand_in_make(&scratch, rk_format(&scratch, "%s/mirror", folder.path),
+				file->compile, file->text, &trial.stand_in));
+	return sift(&trial, changes->data, changes->len);
+}
+
+static void screen_item(void *context, struct rk_worker *worker, uint32_t item)
+{
+	(void)worker;
+	struct screening *s = context;
+	if (s->changes[item].len)
+		s->errors[item] = screen_file(&s->files->data[item], &s->changes[item], s->family);
+}
+
+struct rk_error *rk_screen(struct rk_pool *pool, const rk_loop_files *files,
+			   const rk_choices *choices, enum rk_family family)
+{
+	RK_SCRATCH scratch = {0};
+	struct screening screening = {files, rk_arena_array(&scratch, rk_changes, files->len),
+				      family,
+				      rk_arena_array(&scratch, struct rk_error *, files->len)};
+	rk_each (choice, choices)
+		if (choice->verdict == RK_CHOSEN)
+			rk_push(&scratch, &screening.changes[choice->file - files->data], choice);
+	rk_pool_run(pool, "compiling", files->len, screen_item, &screening);
+	return rk_error_first(screening.errors, files->len);
+}

@@ -1,0 +1,29 @@
+// Compiles other text in the place of a source file, which stays as it is.
+//
+// The text goes into a mirror of the file's folder and of those above it, in which every other name
+// is a link to the real thing. So `#include "../x.h"` finds what it always found.
+#pragma once
+
+#include "base/process.h"
+#include "tune/units.h"
+
+struct rk_stand_in {
+	const char *path;	  // to compile
+	const char *mirror;	  // its folder, with a slash
+	const char *folder;	  // the real one as the command spells it: with a slash, or empty
+	const char *mapping_flag; // keeps the mirror out of __FILE__ and the debug information
+};
+
+// `base` is a new folder to make.
+RK_CHECKED struct rk_error *rk_stand_in_make(struct rk_arena *arena, const char *base,
+					     const struct rk_compile *compile, struct rk_str text,
+					     struct rk_stand_in *out);
+
+// Compiles the file, or the stand-in unless that is NULL, and writes only into `folder`. `extra`
+// are more flags. The count is RK_NONE if it does not compile.
+RK_CHECKED struct rk_error *rk_count_warnings(const char *folder, const struct rk_compile *compile,
+					      const struct rk_stand_in *stand_in, const char *extra,
+					      uint32_t *count);
+uint32_t rk_warnings_in(struct rk_str messages);
+// So that warnings can be counted.
+extern const char *const rk_english_messages[];
