@@ -16,7 +16,7 @@ from . import tune_sources
 from .markdown import table
 from .process import BenchError, Command, run
 from .settings import BENCH, REKINDLE, ROOT
-from .tune_corpus import FLAGS, LOOPS, PROGRAMS, Loop
+from .tune_corpus import FLAGS, LOOPS, NEEDED, PROGRAMS, Loop
 from .tune_sources import WORK
 
 COMPILERS = ["gcc", "clang-19"]
@@ -76,8 +76,6 @@ def loop_programs(folder: Path, loops: Sequence[Loop], compiler: str) -> list[li
     arrays = "int *i32, *bits, *small; long *i64; short *i16; float *f32; unsigned char *bytes, *small_bytes; void *out;"
     names = "i32 bits small i64 i16 f32 bytes small_bytes out".split()
     text = f'#include "{loops[0].file}"\n#define N 1024\nstruct inputs {{ {arrays} }};\n'
-    if loops[0].file.endswith("takehiro.c"):
-        text += '#include "libmp3lame/tables.c"\n'
     for index, loop in enumerate(loops):
         text += (
             f"unsigned long run_loop_{index}(const struct inputs *in, long calls) {{\n"
@@ -88,6 +86,8 @@ def loop_programs(folder: Path, loops: Sequence[Loop], compiler: str) -> list[li
     (folder / "timed.c").write_text(text)
     flags = [*shlex.split(FLAGS[loops[0].package]), "-w", "-O3", "-ffunction-sections", "-fdata-sections"]
     cpu_run([compiler, *flags, "-S", "timed.c"], folder)
+    needed = NEEDED.get(loops[0].package, [])
+    cpu_run([compiler, *flags, "-r", "-xc", "/dev/null", *needed, "-o", "needed.o"], folder)
     assembly = (folder / "timed.s").read_text()
     programs: list[list[Path]] = [[] for _ in loops]
     for place in range(PLACES):
@@ -99,7 +99,7 @@ def loop_programs(folder: Path, loops: Sequence[Loop], compiler: str) -> list[li
         for index, paths in enumerate(programs):
             paths.append(folder / f"loop-{Path(loops[0].file).stem}-{index}-{place}")
             link = ["-Wl,--gc-sections", f"-Wl,--defsym=run_loop=run_loop_{index}", "-lm"]
-            cpu_run([compiler, WORK / "loop.o", "placed.o", *link, "-o", paths[-1]], folder)
+            cpu_run([compiler, WORK / "loop.o", "placed.o", "needed.o", *link, "-o", paths[-1]], folder)
     return programs
 
 

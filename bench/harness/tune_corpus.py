@@ -59,6 +59,8 @@ FLAGS = {
     "zopfli": "",
 }
 
+# What the timed functions call or read in other files.
+NEEDED = {"flac": ["src/libFLAC/bitmath.c"], "lame": ["libmp3lame/tables.c"], "libgsm": ["src/add.c", "src/table.c"]}
 LPC, FIXED, WINDOW = (f"src/libFLAC/{name}.c" for name in ("lpc", "fixed", "window"))
 TAKEHIRO, QUANTIZE = "libmp3lame/takehiro.c", "libmp3lame/quantize.c"
 LOOPS = [

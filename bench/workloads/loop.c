@@ -62,13 +62,15 @@ static double now(void)
 
 int main(int argc, char **argv)
 {
-	struct inputs in = {data.i32 + MARGIN, data.bits, data.small,	    data.i64,	      data.i16,
-			    data.f32,	       data.bytes, data.small_bytes, data.out + MARGIN};
+	struct inputs in = {data.i32 + MARGIN, data.bits,	 data.small,
+			    data.i64,	       data.i16,	 data.f32,
+			    data.bytes,	       data.small_bytes, data.out + MARGIN};
 	fill();
 	uint64_t hash = run_loop(&in, 2);
 	for (size_t i = 0; i < sizeof(data); i++)
 		hash = (hash ^ ((unsigned char *)&data)[i]) * 0x100000001b3U;
-	// Short batches from fresh data, since some functions work in place and would reach infinity.
+	// Short batches from fresh data, since some functions work in place and would reach
+	// infinity.
 	static float fresh[LENGTH];
 	fill();
 	memcpy(fresh, data.out, sizeof(fresh));

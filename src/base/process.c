@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -154,6 +155,33 @@ const char *rk_own_directory(struct rk_arena *arena)
 	return directory;
 }
 
+static const char *_Atomic folders[RK_MAX_THREADS];
+
+static void replace_folder(const char *old, const char *new)
+{
+	for (size_t i = 0; i < RK_LENGTH(folders); i++) {
+		const char *expected = old;
+		if (atomic_compare_exchange_strong(&folders[i], &expected, new))
+			return;
+	}
+}
+
+// Walking a tree allocates, which a signal handler may not do. So another program does it.
+void rk_temporary_abandon_all(void)
+{
+	for (size_t i = 0; i < RK_LENGTH(folders); i++) {
+		const char *path = atomic_exchange(&folders[i], NULL);
+		pid_t child = path ? _Fork() : -1;
+		if (!child) {
+			execl("/bin/rm", "rm", "-rf", "--one-file-system", "--", path,
+			      (char *)NULL);
+			_exit(1);
+		}
+		if (child > 0)
+			waitpid(child, NULL, 0);
+	}
+}
+
 struct rk_error *rk_temporary_make(struct rk_temporary *out)
 {
 	RK_SCRATCH scratch = {0};
@@ -161,7 +189,10 @@ struct rk_error *rk_temporary_make(struct rk_temporary *out)
 	parent = parent && *parent ? parent : "/tmp";
 	char *path = rk_format(&scratch, "%s/rekindle-XXXXXX", parent);
 	out->path = mkdtemp(path) ? realpath(path, NULL) : NULL;
-	return out->path ? NULL : rk_error_errno("cannot make a temporary folder in %s", parent);
+	if (!out->path)
+		return rk_error_errno("cannot make a temporary folder in %s", parent);
+	replace_folder(NULL, out->path);
+	return NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
@@ -173,8 +204,10 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 
 void rk_temporary_remove(struct rk_temporary *folder)
 {
-	if (folder->path)
-		nftw(folder->path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	if (!folder->path)
+		return;
+	nftw(folder->path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	replace_folder(folder->path, NULL);
 	free(folder->path);
 	folder->path = NULL;
 }

@@ -38,3 +38,5 @@ struct rk_temporary {
 
 RK_CHECKED struct rk_error *rk_temporary_make(struct rk_temporary *out);
 void rk_temporary_remove(struct rk_temporary *folder);
+// Removes all that are left, for a run that ends at once. A signal handler may call it.
+void rk_temporary_abandon_all(void);

@@ -122,7 +122,7 @@ static const struct flag {
 	[FLAG_MATCH] = {.name = "match",
 			"STRATEGY",
 			"compare each weight (precise) or their sum (fuzzy, default)"},
-	[FLAG_PROFILE] = {.name = "profile", "FILE", "a profile of the binary"},
+	[FLAG_PROFILE] = {.name = "profile", "FILE", "a profile of the binary", .repeats = true},
 	[FLAG_VERIFY] = {.name = "verify",
 			 NULL,
 			 "keep only what wins in paired runs of the command after --"},

@@ -1,4 +1,6 @@
 #include "cli/cli.h"
+
+#include "base/process.h"
 #include "cli/tune.h"
 
 #include <malloc.h>
@@ -46,6 +48,9 @@ static void end_by_signal(int number)
 {
 	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only calls unlink
 	rk_output_abandon_all();
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only forks and
+	// waits
+	rk_temporary_abandon_all();
 	signal(number, SIG_DFL);
 	raise(number);
 }

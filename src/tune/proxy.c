@@ -93,7 +93,9 @@ static bool settle(struct writer *w, enum rk_trait trait)
 // A sum of constants, or a call on one, would need no loop: there a term is `required`.
 static void write_sum(struct writer *w, bool has_term, bool required)
 {
-	for (uint32_t term = 0; term < MAX_TERMS && (w->left > w->proxy->costs->load || (required && !has_term)); term++) {
+	for (uint32_t term = 0;
+	     term < MAX_TERMS && (w->left > w->proxy->costs->load || (required && !has_term));
+	     term++) {
 		if (has_term) {
 			fputs(draw(w, 3) ? " + " : " - ", w->stream);
 			pay(w, RK_OP_ARITHMETIC);

@@ -263,6 +263,11 @@ while [ $n -gt 0 ]; do n=$((n - 1)); done""").stdout)
         self.assertIn("output differs between runs", self.verify("echo $$", status=1).stderr)
         self.assertFalse((self.dir / "t.patch").exists())
 
+    def test_an_interruption_leaves_nothing_behind(self):
+        (self.dir / ".tmp").mkdir()
+        self.verify("kill -TERM $PPID", status=-15, env={**os.environ, "TMPDIR": str(self.dir / ".tmp")})
+        self.assertEqual(os.listdir(self.dir / ".tmp"), [])
+
     def test_a_cmake_build_moves_with_its_copy(self):
         self.write("a.c", COPY + "int main(void) { return 0; }\n")
         self.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nadd_executable(app a.c)\n")

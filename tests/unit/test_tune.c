@@ -40,12 +40,13 @@ static uint32_t weigh(const char *operands, uint32_t multiplies, const struct rk
 
 TEST(weights_follow_the_rules_for_memory_registers_and_caches)
 {
-	struct rk_costs costs = {.latency[RK_OP_MULTIPLY] = 3, .load = 10, 100, 2, 4, 8, 1 << 20, 1 << 20};
+	struct rk_costs costs = {
+		.latency[RK_OP_MULTIPLY] = 3, .load = 10, 100, 2, 4, 8, 1 << 20, 1 << 20};
 	assert_int_equal(weigh("", 2, &costs), 6);
-	assert_int_equal(weigh("**", 0, &costs), 20);	   // elements are always loaded
-	assert_int_equal(weigh("aaa", 0, &costs), 10);	   // a register is loaded once
-	assert_int_equal(weigh("AAA", 0, &costs), 100);	   // a variable is stored once
-	assert_int_equal(weigh("aAa", 0, &costs), 120);	   // one that is assigned gets no register
+	assert_int_equal(weigh("**", 0, &costs), 20);	// elements are always loaded
+	assert_int_equal(weigh("aaa", 0, &costs), 10);	// a register is loaded once
+	assert_int_equal(weigh("AAA", 0, &costs), 100); // a variable is stored once
+	assert_int_equal(weigh("aAa", 0, &costs), 120); // one that is assigned gets no register
 	assert_int_equal(weigh("ccaaabbbb", 0, &costs), 40); // two registers, for b and a
 	costs.instruction_cache = 400, costs.data_cache = 160;
 	assert_int_equal(weigh("aa", 5, &costs), 10 + 15 + 5 + 10); // 20 and 16 bytes, in percent
@@ -140,7 +141,8 @@ TEST(ranges_cover_every_member_once_and_never_take_an_option_that_loses)
 					 template.ranges.data[i - 1].most + 1);
 		struct rk_database db = {.templates = {&template, 1, 1}};
 		rk_each (member, &all) {
-			const struct rk_range *range = rk_database_match(&db, member, RK_PRECISE).range;
+			const struct rk_range *range =
+				rk_database_match(&db, member, RK_PRECISE).range;
 			assert_non_null(range);
 			assert_true(member->weights[0] <= (range->option_set == 3 ? 30 : 60) ||
 				    !range->option_set);
@@ -161,8 +163,10 @@ TEST(precise_matching_needs_every_weight_and_fuzzy_only_their_sum)
 	ADD(&all, "L(C)", RK_TRAIT_FLOATING, 30, 20, 5);
 	ADD(&all, "L(L)", 0, 30, 20, 5);
 	for (uint32_t i = 0; i < all.len; i++) {
-		assert_int_equal(rk_database_match(&db, &all.data[i], RK_PRECISE).range != NULL, i < 1);
-		assert_int_equal(rk_database_match(&db, &all.data[i], RK_FUZZY).range != NULL, i < 2);
+		assert_int_equal(rk_database_match(&db, &all.data[i], RK_PRECISE).range != NULL,
+				 i < 1);
+		assert_int_equal(rk_database_match(&db, &all.data[i], RK_FUZZY).range != NULL,
+				 i < 2);
 		assert_int_equal(rk_database_match(&db, &all.data[i], RK_FUZZY).similar, i < 4);
 	}
 }
@@ -180,7 +184,8 @@ TEST(a_shipped_database_is_written_as_it_was_read)
 		assert_null(rk_database_write(&db, path));
 		struct rk_str text;
 		assert_null(rk_file_load(&arena, path, &text));
-		assert_string_equal(text.data, family == RK_GCC ? rk_gcc_database : rk_clang_database);
+		assert_string_equal(text.data,
+				    family == RK_GCC ? rk_gcc_database : rk_clang_database);
 	}
 }
 
@@ -190,7 +195,8 @@ int main(void)
 		cmocka_unit_test(weights_follow_the_rules_for_memory_registers_and_caches),
 		cmocka_unit_test(the_pool_counts_similar_segments_and_finds_their_bounds),
 		cmocka_unit_test(clustering_splits_at_the_mean_until_the_bounds_agree_and_resumes),
-		cmocka_unit_test(ranges_cover_every_member_once_and_never_take_an_option_that_loses),
+		cmocka_unit_test(
+			ranges_cover_every_member_once_and_never_take_an_option_that_loses),
 		cmocka_unit_test(precise_matching_needs_every_weight_and_fuzzy_only_their_sum),
 		cmocka_unit_test(a_shipped_database_is_written_as_it_was_read),
 	};

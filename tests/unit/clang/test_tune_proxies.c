@@ -25,8 +25,9 @@ static struct rk_segment parse_back(struct rk_arena *arena, const struct rk_prox
 
 TEST(proxies_stand_for_their_instance)
 {
-	static const char *const shapes[] = {"L",	 "L(L)",     "L(C)",	 "L(CE)",    "L(LL)",
-					     "L(L(L))", "L(L(C))", "L(C(L))", "L(CE(CE))", "L(S(C))"};
+	static const char *const shapes[] = {"L",	  "L(L)",    "L(C)",	"L(CE)",
+					     "L(LL)",	  "L(L(L))", "L(L(C))", "L(C(L))",
+					     "L(CE(CE))", "L(S(C))"};
 	RK_SCRATCH arena = {0};
 	struct rk_costs costs;
 	assert_null(rk_costs_load(NULL, &costs));
