@@ -49,11 +49,10 @@ def sample(program: Path, words: Sequence[str]) -> list[str | Path]:
 
 def count(program: Path, words: Sequence[str]) -> list[str | Path]:
     """The same for exact counts."""
-    counting, raw, path = (program.with_suffix(suffix) for suffix in (".counting", ".rkc", ".counts"))
-    raw.unlink(missing_ok=True)
+    counting, path = program.with_suffix(".counting"), program.with_suffix(".rkc")
+    path.unlink(missing_ok=True)
     run([REKINDLE, "instrument", program, "--edges", "-o", counting])
-    run([counting, *words], env={"REKINDLE_PROFILE": str(raw)})
-    run([REKINDLE, "convert", raw, "--binary", program, "-o", path])
+    run([counting, *words], env={"REKINDLE_PROFILE": str(path)})
     return ["--profile", path]
 
 

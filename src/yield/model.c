@@ -13,6 +13,7 @@
 
 #define HIDDEN_PART 0.875 // only so many misses can be under way at once
 #define DISTURBANCE 1.5	  // a switch also costs branch history, and overlap with what follows
+#define HIT_NS 5.0 // a load may wait this long without a miss, as after a mispredicted branch
 #define INSN_NS 0.25
 #define LEAST_SHARE 0.005 // of the samples in tasks, to be a candidate
 
@@ -141,7 +142,7 @@ static void estimate(const struct rk_yield_job *job, struct rk_candidate *c, dou
 		c->wait_ns = fmin(c->wait_ns, 2 * c->likelihood * miss_ns);
 	else
 		c->likelihood = fmin(1, c->wait_ns / miss_ns);
-	c->gain_ns = HIDDEN_PART * c->wait_ns - c->cost_ns;
+	c->gain_ns = HIDDEN_PART * fmax(0, c->wait_ns - HIT_NS) - c->cost_ns;
 }
 
 static void decide(const struct rk_yield_job *job, struct rk_candidate *c)

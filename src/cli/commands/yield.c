@@ -108,8 +108,9 @@ static struct rk_error *run(struct cli_args *args)
 	RK_TRY(rk_yield(&args->arena, &binary, &options, &program, &result));
 	if (json.stream)
 		rk_report_json(json.stream, rk_yield_json(&result));
+	bool stdout_taken = program.stream == stdout || json.stream == stdout;
 	RK_TRY(cli_commit((struct rk_output *[]){&program, &json}, 2));
-	rk_report_yield(stderr, &result, topn);
+	rk_report_yield(stdout_taken ? stderr : stdout, &result, topn);
 	return NULL;
 }
 
