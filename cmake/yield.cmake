@@ -27,7 +27,8 @@ install(FILES ${PROJECT_BINARY_DIR}/rekindle-co-config-version.cmake DESTINATION
 install(FILES ${PROJECT_BINARY_DIR}/rekindle-co.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES include/rekindle/co.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rekindle)
 
-# Never built by default; this tells the static checks how the examples are compiled.
-file(GLOB yield_examples CONFIGURE_DEPENDS examples/yield/*.c)
+# Never built by default; this tells the static checks how programs that use it are compiled.
+file(GLOB yield_examples CONFIGURE_DEPENDS examples/yield/*.c bench/yield/*.c
+	tests/e2e/yield_programs/*.c)
 add_library(yield_examples OBJECT EXCLUDE_FROM_ALL ${yield_examples})
 target_link_libraries(yield_examples PRIVATE rekindle-co)

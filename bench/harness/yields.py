@@ -27,6 +27,7 @@ CONTROLS = [f"{name}-cached" for name in LOOKUPS]
 SUBJECTS = [*EXAMPLES, *CONTROLS, "switch", "scavengers", "forced"]
 INTERVALS = (25, 50, 100, 150, 200, 300, 400)
 CHART = "yield-scavengers.svg"
+SERIES = (("The primary's time", "#e0621a"), ("The scavengers' throughput", "#4878a8"))
 
 
 def build(subject: str, source: Path) -> Path:
@@ -143,14 +144,17 @@ def measure_scavengers(subject: str, rounds: int) -> Figures:
             if output != expected:
                 raise BenchError(f"the results differ at an interval of {interval} ns")
             row.append((shared_step / step, shared_throughput / throughput))
-    medians = {str(interval): [statistics.median(column) for column in zip(*row)] for interval, row in rows.items()}
+    medians = {
+        str(interval): [statistics.median(pair[column] for pair in row) for column in (0, 1)]
+        for interval, row in rows.items()
+    }
     work_file("yield-scavengers", CHART).write_text(draw(medians))
     return {"step_ns": statistics.median(steps), "intervals": medians}
 
 
 def measure_forced(subject: str, rounds: int) -> Figures:
     statements = run(["awk", "-f", ROOT / "examples/shop.awk"])
-    programs = {
+    programs: dict[str, tuple[list[str], list[Path], str]] = {
         "stb": (["-DWITH_JPEG"], [BENCH / "yield/images.c"], ""),
         "tally": ([], sorted((ROOT / "examples/tally").glob("*.c")), statements),
     }
@@ -176,7 +180,7 @@ def measure(subject: str, rounds: int) -> Figures:
 
 def plot(points: Mapping[str, Sequence[float]]) -> Iterator[str]:
     left, right, top, bottom = 60, 600, 60, 300
-    highest = max(150, *(100 * row[0] for row in points.values()))
+    highest = max([150, *(100 * row[0] for row in points.values())])
 
     def x(interval: float) -> float:
         return left + (right - left) * interval / INTERVALS[-1]
@@ -192,7 +196,7 @@ def plot(points: Mapping[str, Sequence[float]]) -> Iterator[str]:
         yield chart.text(left - 8, y(tick) + 4, str(tick), "end")
     for interval in points:
         yield chart.text(x(int(interval)), bottom + 18, interval, "middle")
-    for column, (title, colour) in enumerate((("The primary's time", "#e0621a"), ("The scavengers' throughput", "#4878a8"))):
+    for column, (title, colour) in enumerate(SERIES):
         yield chart.box(left + 170 * column, 34, 12, 12, colour)
         yield chart.text(left + 170 * column + 17, 44, title)
         corners = [(x(int(interval)), y(100 * row[column])) for interval, row in points.items()]

@@ -8,6 +8,7 @@
 
 enum {
 	RK_CO_ABI_VERSION = 1,
+	RK_CO_MOST_ENTRIES = 32,
 	RK_CO_TICKS_PER_NS = 16, // the unit of a scavenger's budget
 };
 
@@ -41,4 +42,11 @@ struct rk_co_settings {
 	uint32_t version;
 	uint32_t mode;
 	uint32_t interval_ns; // 0: the program has no scavenger checks
+	// Tasks that only the library calls keep their old code whole, so that it runs at its old
+	// speed when nothing is interleaved. These are the two addresses of each, from this
+	// variable.
+	uint32_t num_entries;
+	struct rk_co_entry {
+		int32_t as_built, rewritten;
+	} entries[RK_CO_MOST_ENTRIES];
 };

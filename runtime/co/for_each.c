@@ -5,6 +5,8 @@
 // for a moment, keeps to the faster, and tries again ever more rarely while the verdict stands.
 #include "scheduler.h"
 
+#define LEAST_SPEEDUP 1.05 // trials are short, and doubt favours the code as it was built
+
 enum {
 	MOST_WORKERS = 1024,
 	TRIAL_NS = 30000,
@@ -41,6 +43,9 @@ static void rk_co_work_alone(void *argument)
 // Even one call at a time runs on a task's stack, so that rewriting does not change its size.
 static void rk_co_run_calls(struct rk_co_range *range, size_t calls, size_t width)
 {
+	rk_co_body *as_built = range->body;
+	if (width > 1)
+		range->body = rk_co_rewritten(as_built);
 	range->end = range->next + calls;
 	struct rk_co_queue workers = {0};
 	for (size_t i = 0; i < width && i < calls; i++) {
@@ -54,6 +59,7 @@ static void rk_co_run_calls(struct rk_co_range *range, size_t calls, size_t widt
 		rk_co_run_ring(workers);
 	else
 		rk_co_work(range);
+	range->body = as_built;
 }
 
 static struct pace *rk_co_pace_of(rk_co_body *body)
@@ -86,7 +92,8 @@ static void rk_co_try(struct trial *trial, struct rk_co_range *range, size_t lef
 static void rk_co_judge(struct pace *pace)
 {
 	struct trial a = pace->interleaved_trial, b = pace->plain_trial;
-	bool plain = (double)b.ns / (double)b.calls < (double)a.ns / (double)a.calls;
+	bool plain =
+		(double)b.ns / (double)b.calls < LEAST_SPEEDUP * (double)a.ns / (double)a.calls;
 	pace->patience = plain == pace->plain ? rk_co_least(4 * pace->patience, MOST_PATIENCE)
 					      : LEAST_PATIENCE;
 	pace->plain = plain;
@@ -118,6 +125,7 @@ void rk_co_for_each(size_t count, void (*body)(size_t i, void *context), void *c
 	struct rk_co_scheduler *scheduler = &rk_co_scheduler;
 	struct rk_co_range range = {0, count, body, context};
 	if (scheduler->running || scheduler->no_yield_depth) {
+		range.body = rk_co_rewritten(body);
 		rk_co_work(&range);
 		return;
 	}

@@ -61,6 +61,8 @@ void rk_co_task_free(struct rk_co_task *task);
 
 // tasks.c
 void rk_co_enqueue(struct rk_co_queue *queue, struct rk_co_task *task);
+// The version of a task's function that yields.
+void *rk_co_rewritten(void *function);
 // Where each task starts.
 void rk_co_enter(void);
 // Lets the tasks take turns until all have ended, and frees them.

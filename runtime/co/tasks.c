@@ -15,6 +15,16 @@ int64_t rk_co_now(void)
 	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+void *rk_co_rewritten(void *function)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the entries lie outside the variable
+	char *base = (char *)(uintptr_t)&rk_co_settings;
+	for (uint32_t i = 0; i < rk_co_settings.num_entries; i++)
+		if (base + rk_co_settings.entries[i].as_built == function)
+			return base + rk_co_settings.entries[i].rewritten;
+	return function;
+}
+
 void rk_co_enqueue(struct rk_co_queue *queue, struct rk_co_task *task)
 {
 	task->link = NULL;
@@ -78,7 +88,7 @@ void rk_co_run_ring(struct rk_co_queue tasks)
 
 static int rk_co_add(void (*function)(void *), void *argument, bool is_primary)
 {
-	struct rk_co_task *task = rk_co_task_new(function, argument);
+	struct rk_co_task *task = rk_co_task_new(rk_co_rewritten(function), argument);
 	if (!task)
 		return -1;
 	task->is_primary = is_primary;

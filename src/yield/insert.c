@@ -140,6 +140,16 @@ static void write_settings(const struct rk_yield_job *job, struct rk_rewriter *r
 	};
 	if (!job->result->num_yields)
 		settings.mode = RK_CO_AS_BUILT;
+	for (uint32_t f = 0; f < job->program.num_functions; f++) {
+		const struct rk_routine *routine = &job->program.routines[f];
+		if (!routine->only_a_task || routine->called_directly || routine->called_unseen ||
+		    !rk_rewriter_moves(rewriter, f) || settings.num_entries == RK_CO_MOST_ENTRIES)
+			continue;
+		settings.entries[settings.num_entries++] = (struct rk_co_entry){
+			(int32_t)(job->program.binary->symbols.addresses[f] -
+				  job->settings_address),
+			(int32_t)(rk_rewriter_keep_old_entry(rewriter, f) - job->settings_address)};
+	}
 	rk_rewriter_patch(rewriter, job->settings_address,
 			  (struct rk_str){(const char *)&settings, sizeof(settings)});
 }

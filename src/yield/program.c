@@ -269,7 +269,7 @@ static bool has_lines(const struct rk_body *body)
 
 static void find_libraries(struct rk_program *program)
 {
-	static const char *const names[] = {RK_CO_PREFIX "*",
+	static const char *const names[] = {(RK_CO_PREFIX "*"),
 					    "malloc",
 					    "calloc",
 					    "realloc",

@@ -15,7 +15,7 @@ enum {
 	MOST_SKID = 3, // instructions
 	// Even code that always misses runs an instruction more often than this. Counts that say
 	// otherwise are a sample.
-	SLOWEST_INSN_NS = 250,
+	SLOWEST_INSN_NS = 100,
 };
 
 // From a name in perf's syntax, such as cpu-clock:u or mem_load_retired.l3_miss/period=1009/pp.
