@@ -21,11 +21,14 @@ file(RELATIVE_PATH co_prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconf
 configure_file(runtime/co/rekindle-co.pc.in rekindle-co.pc @ONLY)
 write_basic_package_version_file(rekindle-co-config-version.cmake COMPATIBILITY SameMajorVersion)
 
-install(TARGETS rekindle-co EXPORT rekindle-co)
-install(EXPORT rekindle-co NAMESPACE rekindle:: FILE rekindle-co-config.cmake DESTINATION ${co_package})
-install(FILES ${PROJECT_BINARY_DIR}/rekindle-co-config-version.cmake DESTINATION ${co_package})
-install(FILES ${PROJECT_BINARY_DIR}/rekindle-co.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES include/rekindle/co.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rekindle)
+install(TARGETS rekindle-co EXPORT rekindle-co COMPONENT co)
+install(EXPORT rekindle-co NAMESPACE rekindle:: FILE rekindle-co-config.cmake DESTINATION ${co_package}
+	COMPONENT co)
+install(FILES ${PROJECT_BINARY_DIR}/rekindle-co-config-version.cmake DESTINATION ${co_package}
+	COMPONENT co)
+install(FILES ${PROJECT_BINARY_DIR}/rekindle-co.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+	COMPONENT co)
+install(FILES include/rekindle/co.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rekindle COMPONENT co)
 
 # Never built by default; this tells the static checks how programs that use it are compiled.
 file(GLOB yield_examples CONFIGURE_DEPENDS examples/yield/*.c bench/yield/*.c

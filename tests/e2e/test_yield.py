@@ -69,7 +69,7 @@ class Library(SharedCase):
 
     def test_the_installed_library_is_found_by_pkg_config_and_cmake(self):
         prefix = self.dir / "prefix"
-        run("cmake", "--install", Path(REKINDLE).parent, "--prefix", prefix)
+        run("cmake", "--install", Path(REKINDLE).parent, "--prefix", prefix, "--component", "co")
         found = next(prefix.rglob("rekindle-co.pc")).parent
         flags = run("pkg-config", "--cflags", "--libs", "rekindle-co", env={**os.environ, "PKG_CONFIG_PATH": str(found)})
         words = [word.replace("\\ ", " ") for word in re.findall(r"(?:\\ |\S)+", flags.stdout)]
