@@ -47,9 +47,12 @@ static const char *name_of(struct rk_arena *arena, const struct rk_binary *binar
 	return rk_display_name(arena, rk_binary_function(binary, function)->name);
 }
 
+// Loads outside tasks come last, since a program's start-up may have many.
 static int compare_shares(const void *left, const void *right)
 {
 	const struct rk_candidate *a = left, *b = right;
+	if ((a->verdict == RK_OUTSIDE_TASKS) != (b->verdict == RK_OUTSIDE_TASKS))
+		return a->verdict == RK_OUTSIDE_TASKS ? 1 : -1;
 	return a->share != b->share ? RK_COMPARE(b->share, a->share)
 				    : RK_COMPARE(a->address, b->address);
 }

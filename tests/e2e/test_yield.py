@@ -282,7 +282,7 @@ class Examples(Case):
         words = ["4", "100000"]
         expected = rekindle("record", "--mode", "samples", "-o", self.dir / "stalls", "--", program, *words).stdout
         fast, report = rewrite(program, "--profile", self.dir / "stalls")
-        self.assertEqual([row["function"] for row in report["candidates"] if row["verdict"] == "yield"], ["walk"])
+        self.assertEqual({row["function"] for row in report["candidates"] if row["verdict"] == "yield"}, {"walk"})
         self.assertEqual(output(fast, *words), expected)
 
 
