@@ -175,7 +175,7 @@ static void add_check(struct placement *p, uint32_t f, uint32_t block, double ns
 	while (insn < body->blocks[block + 1].first_insn && live[insn] & RK_REGS_FLAGS)
 		insn++;
 	insn = insn == body->blocks[block + 1].first_insn ? first : insn;
-	int32_t ticks = (int32_t)fmin(ceil(ns * RK_CO_TICKS_PER_NS), 1 << 24);
+	int32_t ticks = (int32_t)fmin(ceil(ns * (double)RK_CO_TICKS_PER_NS), 1 << 24);
 	rk_push(p->arena, p->sites, (struct rk_site){f, insn, live[insn], {0}, ticks});
 }
 

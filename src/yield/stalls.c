@@ -163,7 +163,7 @@ static bool counts_everything(const struct rk_program *program, const struct rk_
 			instructions += rk_counts_weight(program->binary->bodies[f],
 							 stalls->flow.counts[f]);
 	return !stalls->flow.sparse &&
-	       instructions * SLOWEST_INSN_NS >= stalls->time.total * stalls->time.unit &&
+	       instructions * (double)SLOWEST_INSN_NS >= stalls->time.total * stalls->time.unit &&
 	       instructions >= stalls->misses.total * stalls->misses.unit;
 }
 

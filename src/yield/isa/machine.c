@@ -42,7 +42,7 @@ static double time_misses(void)
 			node = *node;
 		least = fmin(least, rk_clock() - start);
 	}
-	return least * 1e9 / NODES;
+	return least * 1e9 / (double)NODES;
 }
 
 // The inserted sequence with eight live registers, in a ring of one task.
@@ -78,7 +78,7 @@ static double time_each(void (*repeat)(void))
 		repeat();
 		least = fmin(least, rk_clock() - start);
 	}
-	return least * 1e9 / REPEATS;
+	return least * 1e9 / (double)REPEATS;
 }
 
 void rk_machine_measure(struct rk_machine *machine)
