@@ -104,7 +104,7 @@ def loop_programs(folder: Path, loops: Sequence[Loop], compiler: str) -> list[li
 
 
 def time_loop(programs: Mapping[str, Sequence[Path]], rounds: int) -> list[str]:
-    hashes = set()
+    hashes: set[str] = set()
 
     def time(side: str) -> float:
         answers = [run([program, "0.002"]).split() for program in programs[side]]

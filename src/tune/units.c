@@ -36,6 +36,9 @@ static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_a
 {
 	rk_argv plain = {0};
 	uint32_t first = 0;
+	if (argv.len > 3 && strcmp(argv.data[1], "tune") == 0 && strcmp(argv.data[2], "cc") == 0 &&
+	    *argv.data[3] != '-')
+		first = 3;
 	while (first + 1 < argv.len &&
 	       find(rk_str(rk_path_base(argv.data[first])), LIST("ccache", "sccache", "distcc"),
 		    rk_str_is) &&

@@ -14,8 +14,13 @@ static bool has_loops(const rk_loop_files *files)
 static struct rk_error *compile_tuned(struct cli_args *args, struct rk_tuning *tuning, bool *done)
 {
 	struct rk_compiler compiler;
-	RK_TRY(rk_compiler_identify(&args->arena, tuning->files.data[0].compile->argv.data[0], NULL,
-				    &compiler));
+	struct rk_error *unknown = rk_compiler_identify(
+		&args->arena, tuning->files.data[0].compile->argv.data[0], NULL, &compiler);
+	if (unknown) {
+		cli_warn("not tuning: %s", unknown->message);
+		rk_error_free(unknown);
+		return NULL;
+	}
 	const char *mismatch;
 	RK_TRY(cli_tune_choose(args, &compiler, tuning, &mismatch));
 	rk_changes changes = rk_chosen(&args->arena, &tuning->choices, NULL);

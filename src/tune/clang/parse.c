@@ -38,7 +38,7 @@ static void read_function(struct rk_syntax *syntax, CXCursor cursor)
 	function.takes_attribute = first != RK_NONE && name != function.offset &&
 				   cursor.kind == CXCursor_FunctionDecl &&
 				   !clang_Cursor_isFunctionInlined(cursor) &&
-				   !strstr(syntax->out->text.data, "GCC optimize");
+				   !syntax->file_has_options;
 	// Its declaration starts where the one before it ends, whatever the preprocessor skipped.
 	while (first != RK_NONE && first && !rk_str_is(syntax->tokens.data[first - 1].text, "}") &&
 	       !rk_str_is(syntax->tokens.data[first - 1].text, ";"))
@@ -120,6 +120,7 @@ struct rk_loop_file rk_loops_parse(struct rk_arena *arena, const struct rk_compi
 		file.problem = "libclang cannot read it with these flags";
 	else if (!(file.problem = first_error(arena, syntax.unit))) {
 		syntax.main_file = clang_getFile(syntax.unit, name);
+		syntax.file_has_options = strstr(file.text.data, "GCC optimize");
 		clang_visitChildren(clang_getTranslationUnitCursor(syntax.unit), find_functions,
 				    &syntax);
 	}

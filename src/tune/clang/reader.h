@@ -23,10 +23,11 @@ struct rk_syntax {
 	RK_VEC(struct rk_c_token) tokens; // without comments, but with what `#if` skips
 	struct rk_map variables;
 	uint32_t depth;
-	uint32_t compound;  // the node that the next simple statement joins, or RK_NONE
-	bool break_leaves;  // a `break` here would end a loop
-	bool under_options; // the function or a loop around this place has options
-	bool unfit;	    // something in the open loop has no place in a stream
+	uint32_t compound;     // the node that the next simple statement joins, or RK_NONE
+	bool break_leaves;     // a `break` here would end a loop
+	bool file_has_options; // a `#pragma GCC optimize`
+	bool under_options;    // the function or a loop around this place has options
+	bool unfit;	       // something in the open loop has no place in a stream
 };
 
 typedef RK_VEC(CXCursor) rk_cursors;

@@ -55,7 +55,8 @@ bool rk_cursor_constant(CXCursor cursor, long long *out)
 static bool ends_line(struct rk_str gap)
 {
 	for (size_t i = 0; i < gap.len; i++)
-		if (gap.data[i] == '\n' && !memchr(gap.data + i - RK_MIN(i, 2), '\\', RK_MIN(i, 2)))
+		if (gap.data[i] == '\n' && !rk_str_ends(rk_str_head(gap, i), "\\") &&
+		    !rk_str_ends(rk_str_head(gap, i), "\\\r"))
 			return true;
 	return false;
 }
