@@ -48,8 +48,7 @@ static void end_by_signal(int number)
 {
 	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only calls unlink
 	rk_output_abandon_all();
-	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only forks and
-	// waits
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only forks
 	rk_temporary_abandon_all();
 	signal(number, SIG_DFL);
 	raise(number);

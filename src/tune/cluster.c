@@ -129,7 +129,7 @@ static struct rk_error *bisect(struct clustering *c, const struct rk_segment *me
 		uint64_t sum = 0;
 		for (uint32_t m = 0; m < count; m++)
 			sum += members[m].total;
-		uint32_t mean = (uint32_t)(sum / count), light = 0;
+		uint32_t mean = (uint32_t)(sum / RK_MAX(count, 1)), light = 0;
 		while (members[light].total <= mean)
 			light++;
 		RK_TRY(bisect(c, members, light, least, mean, splits + 1));

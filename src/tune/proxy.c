@@ -71,7 +71,7 @@ static void write_term(struct writer *w, uint32_t term)
 {
 	const struct rk_costs *costs = w->proxy->costs;
 	write_load(w, term);
-	uint32_t kind = w->left >= 2 * costs->load ? draw(w, 4) : 0;
+	uint32_t kind = w->left / 2 >= costs->load ? draw(w, 4) : 0;
 	if (kind == 1) {
 		fputs(" * k", w->stream);
 		pay_once(w, 'k', costs->load);
@@ -111,9 +111,9 @@ static void write_statement(struct writer *w, bool innermost)
 {
 	const struct rk_costs *costs = w->proxy->costs;
 	uint32_t temporary = 0;
-	if (w->left > 12 * costs->load && draw(w, 3)) {
+	if (w->left > 12 * (int64_t)costs->load && draw(w, 3)) {
 		fprintf(w->stream, "; T t%u = ", w->temporaries + 1);
-		int64_t kept = 3 * costs->load + 2 * costs->store;
+		int64_t kept = 3 * (int64_t)costs->load + 2 * (int64_t)costs->store;
 		w->left -= costs->store + kept;
 		pay(w, RK_OP_MOVE);
 		write_sum(w, false, false);

@@ -13,7 +13,7 @@ static struct rk_segment segment(struct rk_arena *arena, const char *shape, uint
 	struct rk_segment made = {shape, traits, .num_weights = rk_shape_slots(shape)};
 	made.weights = rk_arena_copy(arena, weights, made.num_weights, sizeof(*weights));
 	for (uint32_t i = 0; i < made.num_weights; i++)
-		made.total += weights[i];
+		made.total += made.weights[i];
 	return made;
 }
 

@@ -53,7 +53,7 @@ static void parse(struct cli_args *args, int argc, char **argv)
 	}
 	int own = 2;
 	while (own < argc &&
-	       (request.step == TUNE_CC ? launcher_flag(argv + own) : strcmp(argv[own], "--")))
+	       (request.step == TUNE_CC ? launcher_flag(argv + own) : strcmp(argv[own], "--") != 0))
 		own += request.step == TUNE_CC ? launcher_flag(argv + own) : 1;
 	for (int i = own + (own < argc && strcmp(argv[own], "--") == 0); i < argc; i++)
 		rk_push(&args->arena, &request.rest, argv[i]);
