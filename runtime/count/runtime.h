@@ -8,8 +8,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// The rewriter fills this in.
-extern struct rk_runtime_settings rk_settings;
+// The rewriter fills this in. Unless it is hidden, clang reaches it through a relocated pointer.
+extern __attribute__((visibility("hidden"))) struct rk_runtime_settings rk_settings;
 
 // The run-time address of what the binary has at `linked`.
 static inline void *rk_runtime_address(uint64_t linked)

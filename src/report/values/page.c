@@ -75,15 +75,15 @@ static void write_plot(FILE *stream, const struct rk_spread *spreads, int measur
 	for (int bin = 0; bin < RK_VALUE_BINS; bin++) {
 		for (int basis = 0; basis < RK_NUM_VALUE_BASES; basis++) {
 			double share = bar_share(&spreads[basis], measure, bin, dynamic),
-			       height = HEIGHT * share / scale;
+			       height = (double)HEIGHT * share / scale;
 			fprintf(stream,
 				"<rect class=\"%s\" x=\"%d\" y=\"%.1f\" width=\"%d\" "
 				"height=\"%.1f\">"
 				"<title>%d-%d%%, by %s: %.1f%%</title></rect>\n",
 				basis_classes[basis],
 				LEFT + bin * BIN_WIDTH + BIN_WIDTH / 2 + (basis - 1) * BAR_WIDTH,
-				TOP + HEIGHT - height, BAR_WIDTH, height, 10 * bin, 10 * bin + 10,
-				basis_names[basis], share);
+				(double)(TOP + HEIGHT) - height, BAR_WIDTH, height, 10 * bin,
+				10 * bin + 10, basis_names[basis], share);
 		}
 	}
 	fputs("</svg></section>\n", stream);

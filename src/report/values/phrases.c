@@ -51,7 +51,7 @@ void rk_value_rows(const struct rk_value_study *study, struct rk_value_row *out)
 
 struct rk_value_tally rk_value_share(const struct rk_spread *spread, struct rk_value_tally part)
 {
-	if (!spread->all.things)
+	if (spread->all.things == 0)
 		return (struct rk_value_tally){0};
 	return (struct rk_value_tally){100 * part.things / spread->all.things,
 				       100 * part.calls / spread->all.calls};
