@@ -40,7 +40,10 @@ PAPER = {
     (6, "parameter_instances", "predictability", 0): (0.9, 12.3, 1.8, 25.4),
     (6, "parameter_instances", "predictability", 9): (17.6, 37.3, 3.1, 26.7),
 }
-TITLES = {"parameters": "parameters", "procedures": "procedures", "parameter_instances": "parameters by site", "call_sites": "call sites"}
+TITLES = {
+    "parameters": "parameters", "procedures": "procedures", "parameter_instances": "parameters by site",
+    "call_sites": "call sites",
+}
 MEASURES = {"invariance_1": "Inv-1", "invariance_4": "Inv-4", "predictability": "Predictability"}
 
 
@@ -56,7 +59,7 @@ def cpu_seconds(command: Command, counts: Path) -> tuple[float, str]:
 def profile(subject: str, binary: Path, command: Callable[[Path], Command], rounds: int) -> tuple[Figures, Figures, str]:
     """Runs a program and its instrumented copy in turn. Returns the cost, the report with every site, and the output."""
     instrumented, counts = work_file(subject, "values.inst"), work_file(subject, "values.rkc")
-    run([REKINDLE, "instrument", binary, "-o", instrumented, "--values"])
+    left = json.loads(run([REKINDLE, "instrument", binary, "-o", instrumented, "--values", "--json", "-"]))["left"]
     times = []
     for _ in range(rounds):
         (plain, expected), (counted, output) = (cpu_seconds(command(program), counts) for program in (binary, instrumented))
@@ -67,6 +70,7 @@ def profile(subject: str, binary: Path, command: Callable[[Path], Command], roun
     passed = report["tables"][0]["dynamic_count"]
     cost = {
         "values": passed,
+        "left": [function["function"] for function in left],
         "slowdown": statistics.median(counted / plain for plain, counted in times),
         "nanoseconds": statistics.median(1e9 * (counted - plain) / passed for plain, counted in times),
     }
@@ -78,7 +82,11 @@ def measure_values(pair: str, rounds: int) -> Figures:
     cost, _, _ = profile(pair, binary, lambda program: [BENCH / "workload", pair, program], rounds)
     counts = work_file(pair, "values.rkc")
     report = json.loads(run([REKINDLE, "show", counts, "--binary", binary, "--topn", "0", "--json", "-"]))
-    return {**cost, "parameters": report["parameters"], "tables": report["tables"]}
+    exact = binary.with_name("profile.fdata")
+    ran = json.loads(run([REKINDLE, "show", exact, "--binary", binary, "--topn", str(2**31), "--json", "-"]))
+    left = {name.split("/")[0] for name in cost["left"]}
+    rewritten = sum(function["percent"] for function in ran["functions"] if function["symbol"].split("/")[0] not in left)
+    return {**cost, "rewritten": rewritten, "parameters": report["parameters"], "tables": report["tables"]}
 
 
 def measure_stream(limit: str, rounds: int) -> Figures:
@@ -97,12 +105,14 @@ def measure_stream(limit: str, rounds: int) -> Figures:
 def cost_table() -> str:
     rows = [
         [
-            pair, f"{f['parameters']['wanted']:,}", f"{100 * f['parameters']['located'] / f['parameters']['wanted']:.1f}",
+            pair, f"{f['rewritten']:.1f}", f"{f['parameters']['wanted']:,}",
+            f"{100 * f['parameters']['located'] / f['parameters']['wanted']:.1f}",
             f"{f['values'] / 1e6:.1f}", f"{f['slowdown']:.2f}", f"{f['nanoseconds']:.1f}",
         ]
         for pair, f in results.load("values", MAIN).items()
     ]
-    return table(["Program", "Parameters", "Located, %", "Values passed, millions", "Slowdown", "ns a value"], rows)
+    header = ["Program", "Rewritten, %", "Parameters", "Located, %", "Values, millions", "Slowdown", "ns a value"]
+    return table(header, rows)
 
 
 def stream_table() -> str:
