@@ -16,7 +16,7 @@ _rekindle() {
     value=$(awk -v flag="$previous" '$1 == flag "," || $2 == flag { print $3; exit }' <<<"$help")
     case $value in
     DIR) compopt -o dirnames +o default 2>/dev/null; return 0 ;;
-    N | PERCENT | REV | NAME) compopt +o default 2>/dev/null; return 0 ;;
+    N | PID | SECONDS | PERCENT | REV | NAME) compopt +o default 2>/dev/null; return 0 ;;
     STAGE) words=$("$program" "$command" --list-stages 2>/dev/null) ;;
     *) [[ $current != -* ]] || words=$(awk '{ print $2 }' <<<"$help") ;;
     esac

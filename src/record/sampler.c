@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -106,6 +107,18 @@ static void start_thread(struct rk_sampler *s, uint32_t pid, uint32_t parent_pid
 	else if (parent && !process->mappings.len)
 		rk_each (mapping, &parent->mappings)
 			rk_push(&process->arena, &process->mappings, *mapping);
+}
+
+// A process that we joined may be in a container, or run a program whose file has been replaced.
+static const char *reachable(struct rk_arena *arena, pid_t pid, const char *path, bool is_program)
+{
+	const char *theirs = is_program ? rk_format(arena, "/proc/%d/exe", pid)
+					: rk_format(arena, "/proc/%d/root%s", pid, path);
+	struct stat real, ours;
+	if (stat(theirs, &real) != 0 ||
+	    (stat(path, &ours) == 0 && ours.st_dev == real.st_dev && ours.st_ino == real.st_ino))
+		return path;
+	return theirs;
 }
 
 static void add_mapping(struct rk_sampler *s, struct rk_sampled_process *process,
@@ -307,7 +320,9 @@ static struct rk_error *read_mappings(struct rk_arena *arena, struct rk_sampler 
 		if (!path || at[3] != 'x')
 			continue;
 		mapping.file_offset = strtoull(at + strlen(" r-xp"), NULL, 16);
-		add_mapping(s, process, mapping, path, strcmp(path, program) == 0);
+		bool is_program = strcmp(path, program) == 0;
+		add_mapping(s, process, mapping,
+			    reachable(arena, (pid_t)process->pid, path, is_program), is_program);
 	}
 	fclose(maps);
 	return NULL;

@@ -77,6 +77,22 @@ LIBRARY = """static volatile int sink;
 __attribute__((noinline)) static void NAME(int i) { if (i & 1) sink++; }
 void step(void) { for (int i = 0; i < 99999; i++) NAME(i); }
 """
+# Runs a command as a container would, with perf_event_open refused.
+CONFINE = """
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, 2, &(struct sock_fprog){4, rules})) return 9;
+    return execv(argv[1], argv + 1);
+}
+"""
 
 
 def functions(path):
@@ -196,12 +212,14 @@ class Record(SharedCase):
     def test_bursts_agree_with_single_stepping(self):
         log = self.dir / "log"
         for tunables in "", "glibc.cpu.hwcaps=-AVX512VL", "glibc.cpu.hwcaps=-AVX512VL,-AVX2":
-            run("sort", "-o", "/dev/null", "--parallel=1", *sorted((ROOT / "src/base").glob("*")), env={
+            run("sort", "-o", "/dev/null", "--parallel=1", *sorted((ROOT / "src").glob("*/*.c")), env={
                 **os.environ, "LD_PRELOAD": str(Path(REKINDLE).with_name("librekindle-stepper.so")),
                 "STEPPER_LOG": str(log), "STEPPER_BURST": "64", "GLIBC_TUNABLES": tunables})
-        run(self.app, 200, env={"LD_PRELOAD": Path(REKINDLE).with_name("librekindle-stepper.so"), "STEPPER_LOG": log,
+        run(self.app, 100, env={"LD_PRELOAD": Path(REKINDLE).with_name("librekindle-stepper.so"), "STEPPER_LOG": log,
                                 "STEPPER_BURST": "64"})
-        self.assertEqual({line.split()[0] for line in log.read_text().splitlines()}, {"right"})
+        verdicts = [line.split() for line in log.read_text().splitlines()]
+        self.assertEqual({verdict[0] for verdict in verdicts}, {"right"})
+        self.assertGreater(sum(int(verdict[1]) for verdict in verdicts), 16 * len(verdicts))
 
     def test_counts_outlive_the_recorder(self):
         server, _ = self.start(REKINDLE, "record", "-o", self.out, "--", self.app, 0, "serve")
@@ -225,7 +243,9 @@ class Record(SharedCase):
 
     def test_samples_of_a_running_process(self):
         self.need_events()
-        server, pid = self.start(self.app, 0, "serve")
+        replaced = shutil.copy(self.app, self.dir)
+        server, pid = self.start(replaced, 0, "serve")
+        os.unlink(replaced)
         rekindle("record", "-o", self.out, "-p", pid, "--duration", 0.6, *FAST)
         self.assertIsNone(server.poll())
         self.assertRegex(self.out.read_text(), r"^no_lbr cpu-clock/period=200000/u\n")
@@ -238,6 +258,15 @@ class Record(SharedCase):
         self.record(static, 100, flags=("--mode", "samples", *FAST))
         rekindle("convert", self.out, "--binary", static, "-o", self.dir / "edges")
         self.assertIn("often", calls_from(read_fdata(self.dir / "edges"), "work"))
+
+    def test_without_perf_events(self):
+        run("gcc", "-xc", "-", "-o", self.dir / "confine", input=CONFINE)
+        record = (self.dir / "confine", REKINDLE, "record", "-o", self.out, *FAST)
+        done = run(*record, "--mode", "samples", "--", self.app, 1, status=1)
+        self.assertRegex(done.stderr, "forbidden.*--mode bursts")
+        self.assertEqual(done.stdout, "")
+        self.assertIn("as often as the kernel ticks", run(*record, "--", self.app, 100).stderr)
+        self.assertGreater(self.overlap(self.out), 0.9)
 
     def test_other_formats(self):
         self.record(self.app, 100, flags=(*FAST, "--format", "llvm-sample"))
