@@ -22,7 +22,7 @@ PAIRS = ("lua", "sqlite", "cppcheck", "gcc")
 STEPPED = ("lua", "lua-minor", "sqlite", "cppcheck")  # C and C++, from gcc and clang
 # The old builds of the first two, and the new one that they share: Lua 5.4.2, 5.4.4 and 5.4.7.
 CHAIN = ("lua-from-5.4.2", "lua-from-5.4.4")
-RECORDED_SECONDS = 27.0  # of CPU time without a recorder, which leaves room under 30 with one
+RECORDED_SECONDS = 27  # of the program's CPU time, which leaves room under 30 for the recorder
 DEFAULT_FREQUENCY, DEFAULT_BURST, SAMPLES_FREQUENCY = 50, 1024, 1999
 # Stepping costs 10 us an instruction, so most checked bursts are short: (length, bursts for each program).
 STEPPING = ((64, 2500), (DEFAULT_BURST, 50))
@@ -37,13 +37,17 @@ def cpu_seconds(command: Command) -> tuple[float, str]:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
 
-def repeated(pair: str, binary: Path, seconds: float) -> Command:
-    """A command that repeats the pair's workload for about that much CPU time."""
-    runs, used = 1, 0.0
-    while used < 0.5:
+def repeated(pair: str, binary: Path, seconds: int) -> Command:
+    """A command that repeats the pair's workload for that much CPU time."""
+    return [BENCH / "repeat", pair, f"{seconds}s", binary]
+
+
+def fixed_work(pair: str) -> Command:
+    """A command that does the same work each time, for at least 0.3 s."""
+    runs, binary = 1, built(pair) / "new/bin"
+    while cpu_seconds([BENCH / "repeat", pair, str(runs), binary])[0] < 0.3:
         runs *= 2
-        used = cpu_seconds([BENCH / "repeat", pair, str(runs), binary])[0]
-    return [BENCH / "repeat", pair, str(max(1, int(seconds / used * runs))), binary]
+    return [BENCH / "repeat", pair, str(runs), binary]
 
 
 def record(output: Path, command: Command, flags: Command = ()) -> dict[str, Any]:
@@ -85,7 +89,7 @@ def measure_stepping(pair: str) -> Figures:
 
 def measure_cost(pair: str, rounds: int) -> Figures:
     """Each round runs the workload recorded and not. A second plain run shows the noise."""
-    command = repeated(pair, built(pair) / "new/bin", 0.5)
+    command = fixed_work(pair)
     runners: dict[str, Callable[[], float]] = {
         "recorded": lambda: float(record(work_file(pair, "timed.fdata"), command)["program_cpu"]),
         "plain": lambda: own_seconds(run(timed(command))),
@@ -99,13 +103,8 @@ def measure_cost(pair: str, rounds: int) -> Figures:
 
 def measure_overlap(pair: str) -> Figures:
     side, output = built(pair) / "new", work_file(pair, "thousand.fdata")
-    seconds = 0.97 * 1000 / DEFAULT_FREQUENCY
-    for _ in range(3):
-        report = record(output, repeated(pair, side / "bin", seconds))
-        if 900 <= report["samples"] <= 1020:
-            return {"bursts": report["samples"], "median": report["median_length"], "overlap": edge_overlap(side, output)}
-        seconds *= 970 / report["samples"]
-    raise BenchError(f"{pair}: the workload's time is too unsteady to take 1,000 bursts")
+    report = record(output, repeated(pair, side / "bin", 1000 // DEFAULT_FREQUENCY))
+    return {"bursts": report["samples"], "median": report["median_length"], "overlap": edge_overlap(side, output)}
 
 
 def measure_scores(pair: str) -> Figures:

@@ -143,7 +143,7 @@ static struct rk_error *write_subject(struct cli_args *args, struct rk_recording
 		RK_TRY(write_records(kept, &records));
 	if (outputs->is_fdata && !cli_value(args, FLAG_BINARY))
 		return NULL;
-	struct rk_error *err = convert(args, outputs, path, subject->binary.elf.path, &records);
+	struct rk_error *err = convert(args, outputs, path, subject->binary->elf.path, &records);
 	if (!err && kept && kept != path)
 		unlink(kept);
 	return kept ? rk_error_wrap(err, "the counts are kept in %s", kept) : err;

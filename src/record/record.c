@@ -84,7 +84,7 @@ struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options 
 void rk_recording_close(struct rk_recording *recording)
 {
 	for (uint32_t i = 0; i < recording->options.num_subjects; i++)
-		rk_binary_close(&recording->options.subjects[i].binary);
+		rk_subject_close(&recording->options.subjects[i]);
 	rk_sampler_close(&recording->sampler);
 	rk_target_close(&recording->target);
 	rk_bursts_close(&recording->bursts);

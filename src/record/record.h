@@ -12,9 +12,9 @@ struct rk_subject {
 	const char *checkpoint; // where its fdata is kept during the run, or NULL
 	// The rest is the recording's.
 	uint32_t module;
-	struct rk_binary binary;
-	const char *failure;	 // why the module cannot be used, or NULL
-	long whole_bytes, bytes; // of the checkpoint: when last written whole, and now
+	struct rk_binary *binary; // NULL until it has a module
+	const char *failure;	  // why the module cannot be used, or NULL
+	long whole_bytes, bytes;  // of the checkpoint: when last written whole, and now
 };
 
 struct rk_record_options {
@@ -50,5 +50,6 @@ void rk_recording_close(struct rk_recording *recording);
 RK_CHECKED struct rk_error *rk_subject_records(struct rk_arena *arena,
 					       struct rk_recording *recording,
 					       struct rk_subject *subject, struct rk_records *out);
+void rk_subject_close(struct rk_subject *subject);
 // Brings each subject's checkpoint up to date, as far as that can be done yet.
 void rk_subjects_save(struct rk_recording *recording);

@@ -59,6 +59,14 @@ static struct rk_error *explain_absence(const struct rk_recording *r,
 			    busiest && busiest->samples ? busiest->path : "code that has no file");
 }
 
+void rk_subject_close(struct rk_subject *subject)
+{
+	if (subject->binary)
+		rk_binary_close(subject->binary);
+	free(subject->binary);
+	subject->binary = NULL;
+}
+
 // The binary stays open, so a deployment may replace its file during the run.
 static struct rk_error *open_module(struct rk_recording *r, struct rk_subject *subject)
 {
@@ -66,12 +74,14 @@ static struct rk_error *open_module(struct rk_recording *r, struct rk_subject *s
 	if (!module)
 		return explain_absence(r, subject);
 	if (module != subject->module) {
-		rk_binary_close(&subject->binary);
+		rk_subject_close(subject);
 		*subject =
 			(struct rk_subject){subject->wanted, subject->checkpoint, .module = module};
+		subject->binary = rk_must(
+			aligned_alloc(_Alignof(struct rk_binary), sizeof(struct rk_binary)));
 		struct rk_error *err =
 			rk_binary_open_with(r->pool, r->tally.modules.data[module - 1].path,
-					    RK_AS_DEPLOYED, &r->options.debug, &subject->binary);
+					    RK_AS_DEPLOYED, &r->options.debug, subject->binary);
 		if (err)
 			subject->failure = rk_str_dup(r->tally.arena, rk_str(err->message));
 		rk_error_free(err);
@@ -83,11 +93,11 @@ static struct rk_error *take_records(struct rk_arena *arena, struct rk_recording
 				     struct rk_subject *subject, enum rk_portion portion,
 				     struct rk_records *out)
 {
-	*out = rk_tally_records(arena, &r->tally, subject->module, subject->binary.elf.path,
+	*out = rk_tally_records(arena, &r->tally, subject->module, subject->binary->elf.path,
 				portion);
 	if (!out->list.len)
 		return explain_absence(r, subject);
-	return rk_records_symbolize(arena, &subject->binary, out);
+	return rk_records_symbolize(arena, subject->binary, out);
 }
 
 struct rk_error *rk_subject_records(struct rk_arena *arena, struct rk_recording *recording,

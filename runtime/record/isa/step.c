@@ -122,15 +122,15 @@ static unsigned read_escape(struct machine *m, const uint8_t **next, struct insn
 // Returns whether the address is relative to the next instruction.
 static inline bool read_operands(const struct machine *m, const uint8_t **at, struct insn *insn)
 {
-	unsigned modrm = *(*at)++, mode = modrm >> 6, base = modrm & 7;
-	insn->reg = (uint8_t)((modrm >> 3 & 7) | (insn->rex & REX_R) << 1);
-	insn->rm = (uint8_t)(base | (insn->rex & REX_B) << 3);
+	unsigned modrm = *(*at)++, mode = modrm >> 6, base = modrm & 7, rex = insn->rex;
+	insn->reg = (uint8_t)((modrm >> 3 & 7) | (rex & REX_R) << 1);
+	insn->rm = (uint8_t)(base | (rex & REX_B) << 3);
 	insn->in_memory = mode != 3;
 	if (!insn->in_memory)
 		return false;
 	bool has_index = base == RSP;
 	if (has_index) {
-		unsigned sib = *(*at)++, index = (sib >> 3 & 7) | (insn->rex & REX_X) << 2;
+		unsigned sib = *(*at)++, index = (sib >> 3 & 7) | (rex & REX_X) << 2;
 		insn->address = index == RSP ? 0 : m->registers[index] << (sib >> 6);
 		base = sib & 7;
 	}
@@ -138,7 +138,7 @@ static inline bool read_operands(const struct machine *m, const uint8_t **at, st
 		insn->address += (uint64_t)take(at, 4);
 		return !has_index;
 	}
-	insn->address += m->registers[base | (insn->rex & REX_B) << 3];
+	insn->address += m->registers[base | (rex & REX_B) << 3];
 	// The displacement has 0, 1 or 4 bytes.
 	int64_t word = take(at, 4), displacement = mode == 1 ? (int8_t)word : mode ? word : 0;
 	*at -= 4 - mode * mode;
