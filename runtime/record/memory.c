@@ -144,7 +144,8 @@ uint64_t memory_read(struct memory *memory, uint64_t address, void *out, unsigne
 		const struct line *line = page ? written_line(memory, page, address) : NULL;
 		if (line) {
 			memcpy((char *)out + done, line->bytes + address % LINE_BYTES, part);
-			unknown |= (line->unknown >> address % LINE_BYTES & low_bits(part)) << done;
+			unknown |= (line->unknown >> address % LINE_BYTES & low_bits(part))
+				   << done % LINE_BYTES;
 		} else if (page) {
 			memcpy((char *)out + done, page->bytes + address % PAGE_BYTES, part);
 		} else {
@@ -165,7 +166,7 @@ void memory_write(struct memory *memory, uint64_t address, const void *bytes, un
 		unsigned at = address % LINE_BYTES;
 		memcpy(line->bytes + at, (const char *)bytes + done, part);
 		line->unknown &= ~(low_bits(part) << at);
-		line->unknown |= (unknown >> done & low_bits(part)) << at;
+		line->unknown |= (unknown >> done % LINE_BYTES & low_bits(part)) << at;
 	}
 }
 

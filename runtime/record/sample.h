@@ -4,7 +4,7 @@
 #include "record/channel.h"
 
 // Call it once, before the rest.
-void sample_prepare(struct rk_channel *channel);
+void sample_prepare(struct rk_channel *shared);
 // Installs the handler, unless it is in place. What it displaces gets the signals that no timer
 // sent.
 void sample_handle_signal(void);

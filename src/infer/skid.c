@@ -25,7 +25,10 @@ enum {
 	AFTER_FORK,
 	AFTER_INDIRECT_JUMP,
 	AFTER_JUMP,
-	NUM_CLASSES,
+	NUM_CLASSES
+};
+
+enum {
 	ROUNDS = 4
 };
 

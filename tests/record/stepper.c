@@ -16,6 +16,7 @@
 #include <time.h>
 
 enum {
+	MAX_BURST = 4096,
 	TRAP_FLAG = 0x100,
 	INTERVAL = 400000, // nanoseconds
 };
@@ -103,7 +104,9 @@ static __attribute__((constructor)) void start(void)
 	if (!path || !length)
 		abort();
 	most = (uint32_t)strtoul(length, NULL, 10);
-	burst = calloc(1, rk_burst_size(most));
+	if (most > MAX_BURST)
+		abort();
+	burst = calloc(1, rk_burst_size(MAX_BURST));
 	log_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	machine_prepare();

@@ -95,10 +95,10 @@ static inline void run_arithmetic(struct machine *m, const struct insn *insn, un
 static void shift(struct machine *m, const struct insn *insn, uint64_t given, unsigned size)
 {
 	enum {
-		ROTATE_LEFT,
-		ROTATE_RIGHT,
+		ROTATE_LEFT = 0,
+		ROTATE_RIGHT = 1,
 		LEFT = 4,
-		RIGHT,
+		RIGHT = 5,
 		SIGNED_RIGHT = 7
 	};
 	unsigned count = (unsigned)given & (size == 8 ? 63 : 31), bits = 8 * size,

@@ -21,7 +21,7 @@ enum part {
 	MASKS = 5,
 	NEXT_32 = 6,
 	MORE_VECTORS = 7,
-	NUM_PARTS
+	NUM_PARTS = 8
 };
 
 struct features features;

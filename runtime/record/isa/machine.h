@@ -15,7 +15,10 @@ enum {
 	RSP,
 	RBP,
 	RSI,
-	RDI,
+	RDI
+};
+
+enum {
 	NUM_REGISTERS = 16,
 	NUM_VECTORS = 32,
 	VECTOR_BYTES = 64,

@@ -63,8 +63,8 @@ static void shift_elements(struct shuffle *s, unsigned size)
 {
 	enum {
 		RIGHT = 2,
-		RIGHT_BYTES,
-		SIGNED_RIGHT,
+		RIGHT_BYTES = 3,
+		SIGNED_RIGHT = 4,
 		LEFT_BYTES = 7
 	};
 	static const struct vector zeros;

@@ -42,8 +42,8 @@ static inline void copy_bytes(struct vector *to, unsigned at, const struct vecto
 			      unsigned start, unsigned size)
 {
 	memcpy(to->bytes + at, from->bytes + start, size);
-	to->unknown &= ~(low_bits(size) << at);
-	to->unknown |= (from->unknown >> start & low_bits(size)) << at;
+	to->unknown &= ~(low_bits(size) << at % VECTOR_BYTES);
+	to->unknown |= (from->unknown >> start & low_bits(size)) << at % VECTOR_BYTES;
 }
 
 // For a value that is about to leave the vector registers.
