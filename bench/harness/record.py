@@ -103,7 +103,7 @@ def measure_cost(pair: str, rounds: int) -> Figures:
 
 def measure_overlap(pair: str) -> Figures:
     side, output = built(pair) / "new", work_file(pair, "thousand.fdata")
-    report = record(output, repeated(pair, side / "bin", 1000 // DEFAULT_FREQUENCY))
+    report = record(output, repeated(pair, side / "bin", 900 // DEFAULT_FREQUENCY))  # so as to stay under 1,000
     return {"bursts": report["samples"], "median": report["median_length"], "overlap": edge_overlap(side, output)}
 
 

@@ -43,7 +43,8 @@ static inline void copy_bytes(struct vector *to, unsigned at, const struct vecto
 {
 	memcpy(to->bytes + at, from->bytes + start, size);
 	to->unknown &= ~(low_bits(size) << at % VECTOR_BYTES);
-	to->unknown |= (from->unknown >> start & low_bits(size)) << at % VECTOR_BYTES;
+	to->unknown |= (from->unknown >> start % VECTOR_BYTES & low_bits(size))
+		       << at % VECTOR_BYTES;
 }
 
 // For a value that is about to leave the vector registers.
