@@ -14,7 +14,6 @@ struct event {
 };
 
 RK_FROM_INSERTED_CODE void rk_count_key(struct event event);
-RK_FROM_INSERTED_CODE void rk_count_target(struct event event);
 RK_FROM_INSERTED_CODE void rk_take_sample(struct event event);
 
 static inline struct rk_tally **bucket(struct rk_thread *thread, uint64_t site, uint64_t key)
@@ -58,7 +57,7 @@ static __attribute__((noinline)) RK_FROM_INSERTED_CODE void add_tally_keeping(st
 	add_tally(event.site, event.key);
 }
 
-static inline __attribute__((always_inline)) void count_key(uint64_t site, uint64_t key)
+static inline __attribute__((always_inline)) void tally_key(uint64_t site, uint64_t key)
 {
 	struct rk_tally *tally = *bucket(rk_runtime_thread(), site, key);
 	while (tally && (tally->key != key || tally->site != site))
@@ -69,14 +68,8 @@ static inline __attribute__((always_inline)) void count_key(uint64_t site, uint6
 		add_tally_keeping((struct event){site, key, 0});
 }
 
+// A site has two counters: its first key, which inserted code compares with, and that one's count.
 void rk_count_key(struct event event)
-{
-	count_key(event.site, event.key);
-}
-
-// A site has two counters: its first target, which inserted code compares with, and that one's
-// count.
-void rk_count_target(struct event event)
 {
 	uint64_t *site = (uint64_t *)((char *)rk_runtime_thread() + rk_settings.counters +
 				      sizeof(struct rk_chunk_header)) +
@@ -84,7 +77,7 @@ void rk_count_target(struct event event)
 	if (!site[0] && __sync_bool_compare_and_swap(site, 0, event.key))
 		rk_increment(site + 1);
 	else
-		count_key(event.site, event.key);
+		tally_key(event.site, event.key);
 }
 
 static inline uint64_t random_below(struct rk_thread *thread, uint64_t bound)

@@ -282,7 +282,8 @@ static json_t *counters_json(const struct rk_counted_profile *profile,
 		set_count(item, "paths", function->paths.len);
 		json_object_set_new(
 			item, "hashed",
-			json_boolean(function->counters.first_path == function->counters.end));
+			json_boolean(function->counters.end - function->counters.first_path <
+				     function->numbers.count));
 		set_count(item, "abandoned", function->abandoned);
 	}
 	return item;

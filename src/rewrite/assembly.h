@@ -35,6 +35,8 @@ struct rk_code *rk_code_new(struct rk_arena *scratch, uint32_t num_fragments, ui
 void rk_code_select(struct rk_code *code, uint32_t fragment);
 uint32_t rk_code_selected(const struct rk_code *code);
 void rk_code_origin(struct rk_code *code, uint64_t old, bool inserted);
+// Pads with instructions that do nothing, up to a multiple of RK_CODE_ALIGNMENT if that is near.
+void rk_code_align(struct rk_code *code);
 // Four bytes: the address of `target`, less `base`.
 void rk_code_absolute(struct rk_code *code, struct rk_target target, uint64_t base);
 

@@ -9,7 +9,8 @@ enum mark_kind {
 	LABEL,
 	NOTE,
 	FIXUP,
-	JUMP
+	JUMP,
+	ALIGN
 };
 
 struct mark {
@@ -89,6 +90,11 @@ struct rk_target rk_code_block(struct rk_code *code, uint32_t copy, uint32_t blo
 void rk_code_bind(struct rk_code *code, struct rk_target label)
 {
 	add_mark(code, (struct mark){.kind = LABEL, .fixup.target = label});
+}
+
+void rk_code_align(struct rk_code *code)
+{
+	add_mark(code, (struct mark){.kind = ALIGN});
 }
 
 void rk_code_bytes(struct rk_code *code, const void *bytes, size_t count)
@@ -184,6 +190,12 @@ uint64_t rk_code_place(const struct rk_code *code, struct rk_target label)
 	return code->places.data[label.value];
 }
 
+static uint32_t padding_at(uint32_t offset)
+{
+	uint32_t padding = -offset % RK_CODE_ALIGNMENT;
+	return padding <= RK_MAX_PADDING ? padding : 0;
+}
+
 // Gives each mark and label its offset, and returns the fragment's size.
 static uint32_t measure(struct rk_code *code, uint32_t fragment)
 {
@@ -197,6 +209,8 @@ static uint32_t measure(struct rk_code *code, uint32_t fragment)
 					rk_pair(fragment, mark->offset);
 			else if (mark->kind == JUMP)
 				before += rk_jump_size(mark->condition, mark->is_long);
+			else if (mark->kind == ALIGN)
+				before += padding_at(mark->offset);
 		}
 		before += stream->bytes.len;
 	}
@@ -234,6 +248,10 @@ static void write_mark(struct rk_code *code, const struct mark *mark, struct rk_
 		rk_push(code->arena, &out->notes, mark->note);
 		rk_last(&out->notes)->offset = mark->offset;
 		return;
+	}
+	if (mark->kind == ALIGN) {
+		rk_padding_encode(out->bytes + out->size, padding_at(mark->offset));
+		out->size += padding_at(mark->offset);
 	}
 	struct rk_fixup fixup = mark->fixup;
 	fixup.offset = mark->offset;

@@ -10,8 +10,9 @@ struct rk_code;
 struct rk_target {
 	enum {
 		RK_TO_LABEL,
-		RK_TO_ADDRESS,	// in the binary as it was linked, or in a segment that was added
-		RK_TO_FUNCTION, // by index: its new entry if it moves, else the old one
+		RK_TO_ADDRESS,	   // in the binary as it was linked, or in a segment that was added
+		RK_TO_FUNCTION,	   // by index: its new entry if it moves, else the old one
+		RK_TO_SECOND_COPY, // the same for the entry of its copy 1
 	} kind;
 	uint64_t value;
 };

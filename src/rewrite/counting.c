@@ -18,6 +18,7 @@
 enum {
 	PATH_SLOTS = 1024,
 	PATH_SLOTS_PER_CASE = 64,
+	MOST_PATH_SITES = 1 << 14,
 };
 
 struct counting {
@@ -117,7 +118,12 @@ static uint32_t choose_path_slots(const struct rk_body *body, uint32_t num_paths
 	uint64_t most = PATH_SLOTS;
 	for (uint32_t e = 0; e < body->num_edges; e++)
 		most += body->edges[e].kind == RK_EDGE_TABLE ? PATH_SLOTS_PER_CASE : 0;
-	return num_paths <= RK_MIN(most, RK_MAX_PATH_SLOTS) ? num_paths : 0;
+	if (num_paths <= RK_MIN(most, RK_MAX_PATH_SLOTS))
+		return num_paths;
+	uint32_t sites = PATH_SLOTS / 8;
+	while (sites < body->num_edges && sites < MOST_PATH_SITES && 4 * sites < num_paths)
+		sites *= 2;
+	return 2 * sites;
 }
 
 static bool frames_are_known(const struct counting *c, uint32_t f,
@@ -189,6 +195,11 @@ static struct rk_error *plan(struct rk_instrumenting *job)
 	return NULL;
 }
 
+static bool is_hashed(const struct plotted *p)
+{
+	return p->choices->path_slots < p->numbers.count;
+}
+
 static void find_certain(struct rk_arena *scratch, struct plotted *p)
 {
 	const struct rk_path_numbers *numbers = &p->numbers;
@@ -210,7 +221,7 @@ static void find_certain(struct rk_arena *scratch, struct plotted *p)
 		}
 	for (uint32_t k = numbers->order.len; k--;) {
 		uint32_t n = numbers->order.data[k];
-		p->needs_number[n] = p->certain[n] == RK_NONE || !p->choices->path_slots;
+		p->needs_number[n] = p->certain[n] == RK_NONE || is_hashed(p);
 		for (uint32_t a = graph->first_arc[n]; a < graph->first_arc[n + 1]; a++)
 			p->needs_number[n] |= numbers->role[a] == RK_PATH_GOES_ON &&
 					      p->needs_number[graph->arcs.data[a].to];
@@ -284,17 +295,15 @@ static void end_path(const struct rk_instrumenting *job, struct rk_code *code,
 		     const struct rk_point *point, uint32_t node, uint32_t worth)
 {
 	const struct plotted *p = point->state;
-	bool hashed = !p->choices->path_slots;
-	if (!hashed && p->certain[node] != RK_NONE)
+	if (!is_hashed(p) && p->certain[node] != RK_NONE) {
 		rk_probe_count(code, job, point->live,
 			       p->counters.first_path + p->certain[node] + worth);
-	else
-		rk_probe_path_end(code, job, point->live,
-				  &(struct rk_path_end){frame_at(job, point),
-							p->potential[node] + worth,
-							hashed ? p->choices->first_counter
-							       : p->counters.first_path,
-							hashed});
+		return;
+	}
+	struct rk_path_end end = {frame_at(job, point), p->potential[node] + worth,
+				  p->counters.first_path,
+				  is_hashed(p) ? p->choices->path_slots / 2 : 0};
+	rk_probe_path_end(code, job, point->live, &end);
 }
 
 static void insert_paths(void *context, struct rk_code *code, const struct rk_point *point)

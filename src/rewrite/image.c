@@ -64,6 +64,23 @@ static void patch_entries(struct image *image)
 	}
 }
 
+// Profilers keep binaries and their symbols by this id, and would take one file for the other.
+static void change_build_id(struct image *image)
+{
+	enum {
+		ID_OFFSET = sizeof(Elf64_Nhdr) + sizeof("GNU")
+	};
+	const struct rk_section *note = rk_elf_section(image->elf, ".note.gnu.build-id");
+	uint64_t hash = 0;
+	if (!note || note->bytes.len < ID_OFFSET + sizeof(hash))
+		return;
+	memcpy(&hash, note->bytes.data + ID_OFFSET, sizeof(hash));
+	rk_each (segment, &image->rewriter->segments)
+		hash = rk_mix(hash, rk_str_hash((struct rk_str){(const char *)segment->bytes,
+								segment->size}));
+	memcpy(image->rewriter->old + note->header.sh_offset + ID_OFFSET, &hash, sizeof(hash));
+}
+
 static Elf64_Phdr describe(const struct image *image, uint32_t type,
 			   const struct rk_segment *segment)
 {
@@ -223,6 +240,7 @@ struct rk_error *rk_rewriter_write(struct rk_rewriter *rewriter, struct rk_outpu
 			      .tail.arena = &scratch};
 	Elf64_Ehdr header = rewriter->header;
 	patch_entries(&image);
+	change_build_id(&image);
 	add_program_headers(&image, &header);
 	image.tail_offset = offset_of(&image, rewriter->next_free);
 	add_symbols(&image, add_sections(&image));

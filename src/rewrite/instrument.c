@@ -15,6 +15,10 @@
 
 #define HALF_OF_WINDOWS ((uint64_t)1 << 30)
 
+enum {
+	FOLLOWING_LEVELS = 2
+};
+
 struct sampled {
 	void *state; // the mode's
 	struct rk_shape shape;
@@ -44,6 +48,29 @@ static void count_checks(void *context, struct rk_worker *worker, uint32_t funct
 	job->first_countdown[function + 1] = 1;
 	rk_each (block, &s.shape.order)
 		job->first_countdown[function + 1] += is_header(&s, *block);
+}
+
+// Those at the bottom of the call graph, which are called most and do least. With more of them,
+// samples would be longer and fewer.
+static bool *find_followers(const struct rk_instrumenting *job)
+{
+	uint32_t count = rk_binary_num_functions(job->binary);
+	bool *follows = rk_arena_array(job->arena, bool, count);
+	for (uint32_t level = 0; level < FOLLOWING_LEVELS; level++) {
+		const bool *below = rk_arena_clone(job->arena, follows, count);
+		for (uint32_t f = 0; f < count; f++) {
+			const struct rk_body *body = job->binary->bodies[f];
+			follows[f] = rk_rewriter_moves(job->rewriter, f);
+			for (uint32_t i = 0; follows[f] && i < body->num_insns; i++) {
+				uint32_t callee = body->insns[i].callee;
+				follows[f] = callee == RK_NONE || below[callee] ||
+					     !rk_rewriter_moves(job->rewriter, callee) ||
+					     body->blocks[body->insns[i].block].flags &
+						     RK_BLOCK_DEAD_END;
+			}
+		}
+	}
+	return follows;
 }
 
 // Returns how many there are.
@@ -99,8 +126,12 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *g
 	struct rk_point point = *given;
 	point.state = s->state;
 	uint32_t block = body->insns[point.insn].block;
+	bool follows = job->follows_caller && job->follows_caller[point.function];
 	if (point.kind == RK_AT_OLD_ENTRY) {
 		rk_probe_thread(code, job, point.live);
+		if (follows)
+			rk_probe_check(code, job, point.live, job->first_countdown[point.function],
+				       rk_code_entry(code, 1));
 	} else if (job->sample == 1 || point.copy) {
 		job->mode->insert(job, code, &point);
 		block = point.kind == RK_ON_EDGE ? body->edges[point.index].to : block;
@@ -108,7 +139,7 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *g
 		     point.kind == RK_AT_PAD) &&
 		    is_header(s, block))
 			rk_code_jump(code, RK_X86_ALWAYS, rk_code_block(code, 0, block));
-	} else if (point.kind == RK_AT_ENTRY) {
+	} else if (point.kind == RK_AT_ENTRY && !follows) {
 		rk_probe_check(code, job, point.live, job->first_countdown[point.function],
 			       rk_code_entry(code, 1));
 	} else if (point.kind == RK_BEFORE && point.insn == body->blocks[block].first_insn &&
@@ -219,16 +250,20 @@ struct rk_error *rk_instrument(struct rk_arena *arena, struct rk_instrumenting *
 						 offsetof(struct rk_runtime_settings, main_thread),
 					 rk_runtime_symbol(job, "rk_attach"),
 					 rk_runtime_symbol(job, "rk_count_key"),
-					 rk_runtime_symbol(job, "rk_count_target"),
+
 					 rk_runtime_symbol(job, "rk_take_sample")};
 	job->calls = calls;
 	RK_TRY(job->mode->plan(job));
 	RK_TRY(take_stock(arena, job, out));
 
+	if (job->sample > 1 && job->mode->samples_loops)
+		job->follows_caller = find_followers(job);
 	struct rk_runtime_settings settings = {0};
 	place_window(job, rk_path_base(output->path), &settings);
-	RK_TRY(rk_rewriter_move(rewriter, &(struct rk_inserter){job->sample > 1 ? 2 : 1, begin,
-								insert, .context = job}));
+	RK_TRY(rk_rewriter_move(rewriter,
+				&(struct rk_inserter){job->sample > 1 ? 2 : 1, begin, insert,
+						      .context = job,
+						      .follows_caller = job->follows_caller}));
 	if (job->mode->finish)
 		job->mode->finish(job);
 	add_preamble(job, &settings);

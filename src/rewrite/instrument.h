@@ -30,6 +30,8 @@ struct rk_instrumenting {
 	// Set before code is inserted: where a thread's window and its parts are, from gs.
 	int32_t window, counters, countdowns;
 	uint32_t *first_countdown; // [function]
+	bool *follows_caller; // [function] it is counted when its caller is, and has no check at
+			      // its entry
 };
 
 // One kind of profile. With sampling, `insert` is called only for the copy that counts, and each

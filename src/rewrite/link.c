@@ -43,6 +43,8 @@ static uint64_t resolve(const struct rk_rewriter *rewriter, const struct rk_move
 	if (target.kind == RK_TO_LABEL)
 		return moved->pieces[rk_high(target.value)].address + rk_low(target.value);
 	const struct rk_moved *callee = &rewriter->functions[target.value];
+	if (callee->fragments && target.kind == RK_TO_SECOND_COPY)
+		return callee->pieces[callee->num_parts].address;
 	return callee->fragments ? callee->pieces[0].address + callee->entry
 				 : rewriter->binary->symbols.addresses[target.value];
 }

@@ -1,4 +1,5 @@
-// Writes one function's new code, block by block in the old order, without its padding.
+// Writes one function's new code, block by block in the old order. Blocks that were aligned are
+// aligned again.
 //
 // Code on an edge goes in line where the edge falls through. Else it goes before the target, if
 // that has no other way in. Else a branch that goes back is turned round to skip the code, and one
@@ -61,8 +62,11 @@ static struct rk_target block_label(const struct mover *m, uint32_t block)
 static struct rk_target outside(const struct mover *m, uint64_t address)
 {
 	uint32_t f = rk_symbols_function_at(&m->binary->symbols, address);
-	return f != RK_NONE && m->binary->symbols.addresses[f] == address ? rk_to_function(f)
-									  : rk_to_address(address);
+	if (f == RK_NONE || m->binary->symbols.addresses[f] != address)
+		return rk_to_address(address);
+	bool follows =
+		m->point.copy && m->inserter->follows_caller && m->inserter->follows_caller[f];
+	return (struct rk_target){follows ? RK_TO_SECOND_COPY : RK_TO_FUNCTION, f};
 }
 
 // Where a jump goes: along an edge, or out of the body if that is RK_NONE.
@@ -253,6 +257,8 @@ static void write_block(struct mover *m, uint32_t block)
 {
 	uint32_t first = first_insn(m, block), last = first_insn(m, block + 1) - 1, length = 0;
 	uint32_t next = runs_on(m, last) ? rk_block_next_edge(m->body, block) : RK_NONE;
+	if (!m->point.copy && first && m->body->insns[first - 1].kind == RK_INSN_NOP)
+		rk_code_align(m->code);
 	if (m->only_edge[block] != RK_NONE) {
 		rk_code_bind(m->code, m->arrivals[block]);
 		insert_on_edge(m, m->only_edge[block], first);

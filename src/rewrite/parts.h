@@ -42,7 +42,8 @@ struct rk_moved {
 	uint32_t num_parts, num_pieces;
 	struct rk_fragment *fragments;
 	struct rk_moved_part *pieces;
-	uint32_t entry; // in the first fragment, behind the code for RK_AT_OLD_ENTRY
+	uint32_t entry; // in the first fragment, behind the code for RK_AT_OLD_ENTRY; copy 1 has
+			// none
 };
 
 struct rk_loaded_unwind {

@@ -94,8 +94,7 @@ struct rk_point {
 // Both are called from several threads, each with a function of its own. Blocks that nothing
 // reaches, such as padding, have no points.
 struct rk_inserter {
-	// 1, or 2 for a second copy of each function, which only inserted jumps lead into. Calls
-	// from either copy go to copy 0.
+	// 1, or 2 for a second copy of each function. Calls from either copy go to copy 0.
 	uint32_t copies;
 	// May be NULL. `scratch` lasts as long as the work on the function.
 	void *(*begin)(void *context, struct rk_arena *scratch, uint32_t function);
@@ -104,6 +103,9 @@ struct rk_inserter {
 	void (*insert)(void *context, struct rk_code *code, const struct rk_point *point);
 	void *context;
 	const struct rk_liveness_facts *facts; // may be NULL
+	// [function] whether direct calls of it from a copy 1 go to its copy 1 instead. May be
+	// NULL.
+	const bool *follows_caller;
 };
 
 RK_CHECKED struct rk_error *rk_rewriter_move(struct rk_rewriter *rewriter,

@@ -10,7 +10,7 @@ struct rk_function_choices {
 	uint32_t function;
 	uint32_t first_counter, num_counters;
 	uint32_t check;	     // a hash of the graph and of its numbering
-	uint32_t path_slots; // counters for its paths; 0 if they are hashed, or not counted
+	uint32_t path_slots; // counters for its paths; they are hashed if they are more
 	// A bit for each call, whether it is unsure, and then one for each arc, whether it is
 	// counted.
 	struct rk_str bits;
@@ -18,8 +18,9 @@ struct rk_function_choices {
 
 typedef RK_VEC(struct rk_function_choices) rk_plan;
 
-// A function's counters are those of its arcs, then two for each indirect call and jump, then
-// those of its paths. Hashed paths are tallied under the first of them, which is the entry's.
+// A function's counters are those of its arcs, then two for each indirect call and jump, then those
+// of its paths. Such a pair is a site: the first key that came, and its count. Other keys are
+// tallied under the site. Hashed paths have sites too, whose keys are their numbers plus 1.
 struct rk_function_counters {
 	struct rk_count_graph graph;
 	uint32_t *of_arc;  // [arc] or RK_NONE

@@ -8,14 +8,16 @@ struct keyed {
 	uint64_t bias;
 };
 
+typedef RK_VEC(struct keyed) key_list;
+
 struct reading {
 	struct rk_binary *binary;
 	const struct rk_counted *files;
 	uint32_t num_files;
 	struct rk_counted_profile *profile;
-	uint64_t *sums;		      // [counter]
-	RK_VEC(struct keyed) tallies; // by site and key
-	rk_keys sites;		      // [tally]
+	uint64_t *sums;	  // [counter]
+	key_list tallies; // by site and key
+	rk_keys sites;	  // [tally]
 	rk_plan ran;
 	atomic_bool misfit;
 };
@@ -99,27 +101,33 @@ static uint64_t scaled(const struct reading *r, int64_t count)
 	return count > 0 ? rk_count_times((uint64_t)count, r->profile->header.sample) : 0;
 }
 
-static void add_target(struct rk_arena *arena, const struct reading *r, rk_call_list *calls,
-		       uint32_t insn, uint64_t address, uint64_t count)
+// Appends the keys of one site. They may repeat.
+static void list_keys(struct rk_arena *arena, const struct reading *r, uint32_t site,
+		      key_list *keys)
 {
-	uint32_t callee = rk_keys_find(r->binary->symbols.addresses,
-				       rk_binary_num_functions(r->binary), address);
-	if (count)
-		rk_push(arena, calls, (struct rk_call){insn, callee, scaled(r, (int64_t)count)});
+	for (uint32_t k = 0; r->sums[site + 1] && k < r->num_files; k++)
+		rk_each (chunk, &r->files[k].chunks)
+			if (chunk->kind == RK_CHUNK_COUNTERS && counter_in(chunk, site + 1))
+				rk_push(arena, keys,
+					(struct keyed){site, counter_in(chunk, site),
+						       counter_in(chunk, site + 1), chunk->bias});
+	for (uint32_t t = first_tally(r, site); t < r->sites.len && r->sites.data[t] == site; t++)
+		rk_push(arena, keys, r->tallies.data[t]);
 }
 
 static void add_targets(struct rk_arena *arena, const struct reading *r, rk_call_list *calls,
 			uint32_t insn, uint32_t site)
 {
-	for (uint32_t k = 0; r->sums[site + 1] && k < r->num_files; k++)
-		rk_each (chunk, &r->files[k].chunks)
-			if (chunk->kind == RK_CHUNK_COUNTERS)
-				add_target(arena, r, calls, insn,
-					   counter_in(chunk, site) - chunk->bias,
-					   counter_in(chunk, site + 1));
-	for (uint32_t t = first_tally(r, site); t < r->sites.len && r->sites.data[t] == site; t++)
-		add_target(arena, r, calls, insn, r->tallies.data[t].key - r->tallies.data[t].bias,
-			   r->tallies.data[t].count);
+	RK_SCRATCH scratch = {0};
+	key_list targets = {0};
+	list_keys(&scratch, r, site, &targets);
+	rk_each (target, &targets) {
+		uint32_t callee = rk_keys_find(r->binary->symbols.addresses,
+					       rk_binary_num_functions(r->binary),
+					       target->key - target->bias);
+		rk_push(arena, calls,
+			(struct rk_call){insn, callee, scaled(r, (int64_t)target->count)});
+	}
 }
 
 // `runs` is by node.
@@ -176,11 +184,17 @@ static void walk_paths(struct rk_arena *arena, const struct reading *r,
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_count_graph *graph = &function->counters.graph;
-	for (uint32_t p = 0; p < choices->path_slots; p++)
-		add_path(arena, function, p, r->sums[function->counters.first_path + p]);
-	for (uint32_t t = first_tally(r, choices->first_counter);
-	     t < r->sites.len && r->sites.data[t] == choices->first_counter; t++)
-		add_path(arena, function, r->tallies.data[t].key, r->tallies.data[t].count);
+	uint32_t first = function->counters.first_path;
+	bool hashed = choices->path_slots < function->numbers.count;
+	key_list keys = {0};
+	for (uint32_t p = 0; !hashed && p < choices->path_slots; p++)
+		add_path(arena, function, p, r->sums[first + p]);
+	for (uint32_t p = 0; hashed && p + 1 < choices->path_slots; p += 2)
+		list_keys(&scratch, r, first + p, &keys);
+	// A number always hashes to the same site.
+	rk_vec_sort(&keys, compare_tallies);
+	rk_each (key, &keys)
+		add_path(arena, function, key->key - 1, key->count);
 	uint32_t *length = rk_arena_array(&scratch, uint32_t, graph->num_nodes);
 	for (uint32_t i = 0; i < graph->body->num_insns; i++)
 		if (graph->node[i] != RK_NONE)

@@ -16,7 +16,7 @@ struct rk_counted_function {
 	struct rk_function_counters counters;
 	// Only a path profile has the rest.
 	struct rk_path_numbers numbers;
-	RK_VEC(struct rk_path_count) paths; // that ran, by number
+	RK_VEC(struct rk_path_count) paths; // that ran
 	// Paths that started and did not end: an exception or a longjmp passed through the
 	// function, or the program ended inside it. It is 0 if the profile is a sample.
 	uint64_t abandoned;

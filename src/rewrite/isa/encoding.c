@@ -29,6 +29,12 @@ void rk_jump_encode(uint8_t *out, uint32_t condition, bool is_long, int64_t dist
 	memcpy(out, &distance, is_long ? 4 : 1);
 }
 
+void rk_padding_encode(uint8_t *out, uint32_t size)
+{
+	if (size)
+		ZydisEncoderNopFill(out, size);
+}
+
 uint32_t rk_dwarf_register(uint64_t column)
 {
 	static const uint8_t first[] = {RK_RAX, RK_RDX, RK_RCX, RK_RBX,

@@ -8,6 +8,7 @@ enum {
 	RK_PATCH_SIZE = 5,
 	RK_TRAP_BYTE = 0xcc,
 	RK_CODE_ALIGNMENT = 16,
+	RK_MAX_PADDING = 10,
 	// In unwind tables.
 	RK_DWARF_STACK_POINTER = 7,
 	RK_DWARF_RETURN_ADDRESS = 16,
@@ -21,6 +22,7 @@ static inline uint32_t rk_jump_size(uint32_t condition, bool is_long)
 }
 
 void rk_jump_encode(uint8_t *out, uint32_t condition, bool is_long, int64_t distance);
+void rk_padding_encode(uint8_t *out, uint32_t size);
 // An enum rk_gpr, or RK_NONE.
 uint32_t rk_dwarf_register(uint64_t column);
 

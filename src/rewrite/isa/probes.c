@@ -7,6 +7,9 @@ enum {
 	STEP = 0xff | RK_X86_WIDE,
 	INCREMENT = 0,
 	AND = 0x23,
+	MULTIPLY = 0x69,
+	SHIFT = 0xc1,
+	RIGHT = 5,
 	// Processors confuse accesses whose low 12 bits agree, so a frame's shadow is kept clear of
 	// those of the frame itself.
 	SHADOW_OFFSET = 2048,
@@ -22,17 +25,38 @@ static struct rk_x86_operand counter_at(const struct rk_instrumenting *job, uint
 	return own(job->counters + (int32_t)(counter * sizeof(uint64_t)));
 }
 
-// The stack pointer is put back by hand, since there may be no room whose closing would do it.
-static void call_runtime(struct rk_code *code, uint64_t function, uint32_t key, uint32_t site)
+static struct rk_x86_operand counter_from(const struct rk_instrumenting *job, uint32_t first,
+					  uint32_t index)
+{
+	struct rk_x86_operand counter = counter_at(job, first);
+	counter.index = index;
+	counter.shift = 3;
+	return counter;
+}
+
+// Unless a room has done so. Returns how far the stack pointer had been moved.
+static uint32_t step_over_red_zone(struct rk_code *code)
 {
 	uint32_t before = rk_code_stack_now(code);
 	rk_x86_reserve(code, before ? 0 : RK_X86_RED_ZONE);
+	return before;
+}
+
+static void call_and_step_back(struct rk_code *code, uint64_t function, uint32_t before)
+{
+	rk_x86_call(code, rk_to_address(function));
+	rk_x86_reserve(code, (int32_t)(before - rk_code_stack_now(code)));
+}
+
+// `key` is a register. Either may be RK_NONE.
+static void call_runtime(struct rk_code *code, uint64_t function, uint32_t key, uint32_t site)
+{
+	uint32_t before = step_over_red_zone(code);
 	if (key != RK_NONE)
 		rk_x86_push(code, key);
 	if (site != RK_NONE)
 		rk_x86_push_constant(code, (int32_t)site);
-	rk_x86_call(code, rk_to_address(function));
-	rk_x86_reserve(code, (int32_t)(before - rk_code_stack_now(code)));
+	call_and_step_back(code, function, before);
 }
 
 // After a comparison: calls the runtime out of line if it failed, and then goes to `done`.
@@ -89,7 +113,7 @@ void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
 	if (!in_register)
 		rk_x86_load(code, reg, target);
 	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, reg, counter_at(job, site));
-	call_if_different(code, job->calls->count_target, reg, site, done);
+	call_if_different(code, job->calls->count_key, reg, site, done);
 	rk_x86_op(code, STEP, INCREMENT, counter_at(job, site + 1));
 	rk_code_bind(code, done);
 	rk_x86_close_room(code, &room);
@@ -143,23 +167,46 @@ void rk_probe_path_add(struct rk_code *code, struct rk_frame_base frame, rk_regs
 	rk_x86_close_room(code, &room);
 }
 
+static void count_hashed(struct rk_code *code, const struct rk_instrumenting *job,
+			 const struct rk_path_end *end, uint32_t key, uint32_t site)
+{
+	struct rk_target different = rk_code_label(code), done = rk_code_label(code);
+	rk_x86_op(code, MULTIPLY, site, rk_x86_reg(key));
+	rk_code_bytes(code, &(uint32_t){0x9e3779b1}, 4);
+	rk_x86_op(code, SHIFT, RIGHT, rk_x86_reg(site));
+	rk_code_bytes(code, &(uint8_t){(uint8_t)(32 - __builtin_ctz(end->sites))}, 1);
+	rk_x86_op(code, RK_X86_ADD, site, rk_x86_reg(site));
+	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, key, counter_from(job, end->counter, site));
+	rk_code_jump(code, RK_X86_NOT_EQUAL, different);
+	rk_x86_op(code, STEP, INCREMENT, counter_from(job, end->counter + 1, site));
+	rk_code_bind(code, done);
+
+	rk_code_aside(code);
+	rk_code_bind(code, different);
+	uint32_t before = step_over_red_zone(code);
+	rk_x86_op_constant(code, RK_X86_ADD, rk_x86_reg(site), (int32_t)end->counter);
+	rk_x86_push(code, key);
+	rk_x86_push(code, site);
+	call_and_step_back(code, job->calls->count_key, before);
+	rk_code_jump(code, RK_X86_ALWAYS, done);
+	rk_code_resume(code);
+}
+
 void rk_probe_path_end(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		       const struct rk_path_end *end)
 {
 	struct rk_x86_room room = rk_x86_open_room(
-		code, live, (struct rk_x86_needs){1, RK_REG(end->frame.reg), .flags = true});
-	uint32_t number = room.reg[0];
+		code, live,
+		(struct rk_x86_needs){end->sites ? 2 : 1, RK_REG(end->frame.reg), .flags = true});
+	uint32_t number = room.reg[0], more = end->more + (end->sites != 0);
 	rk_x86_op(code, RK_X86_LOAD, number, shadow(code, end->frame));
-	if (end->more)
-		rk_x86_op_constant(code, RK_X86_ADD, rk_x86_reg(number), (int32_t)end->more);
-	if (end->hashed) {
-		call_runtime(code, job->calls->count_key, number, end->counter);
+	if (more)
+		rk_x86_op_constant(code, RK_X86_ADD, rk_x86_reg(number), (int32_t)more);
+	if (end->sites) {
+		count_hashed(code, job, end, number, room.reg[1]);
 	} else {
-		struct rk_x86_operand counter = counter_at(job, end->counter);
-		counter.index = number;
-		counter.shift = 3;
 		rk_x86_op_constant(code, AND, rk_x86_reg(number), RK_MAX_PATH_SLOTS - 1);
-		rk_x86_op(code, STEP, INCREMENT, counter);
+		rk_x86_op(code, STEP, INCREMENT, counter_from(job, end->counter, number));
 	}
 	rk_x86_close_room(code, &room);
 }

@@ -5,7 +5,7 @@
 
 // Addresses in the runtime.
 struct rk_probe_calls {
-	uint64_t main_thread, attach, count_key, count_target, take_sample;
+	uint64_t main_thread, attach, count_key, take_sample;
 };
 
 // Makes sure that gs points to the calling thread's own counters.
@@ -27,8 +27,8 @@ void rk_probe_path_add(struct rk_code *code, struct rk_frame_base frame, rk_regs
 struct rk_path_end {
 	struct rk_frame_base frame;
 	uint32_t more;	  // to add to the number first
-	uint32_t counter; // that of path 0, or the site to tally paths under
-	bool hashed;
+	uint32_t counter; // the first of those for paths
+	uint32_t sites;	  // to hash the number to, a power of 2; or 0
 };
 
 void rk_probe_path_end(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
