@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, realtime, record, report, results, scaling, tune, values, yields
+from . import accuracy, corpus, cost, instrument, realtime, record, report, results, scaling, tune, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -46,6 +46,13 @@ PARTS = {
         scaling.measure_scaling, list(scaling.SHAPES), ["scaling"], 3,
     ),
     "real-time": Part("real speedup, with its spread", realtime.measure_real_time, ["gcc"], ["real-time"], 81),
+    "instrument-counts": Part(
+        "edges against callgrind, paths against edges, and samples",
+        instrument.measure_counts, instrument.SUBJECTS, ["instrument-counts"],
+    ),
+    "instrument-cost": Part(
+        "slowdown of instrumented programs, beside BOLT's", instrument.measure_cost, instrument.SUBJECTS, ["instrument-cost"], 41
+    ),
     "values": Part(
         "cost and coverage of value profiles, and their tables",
         values.measure_values, ["lua", "sqlite", "cppcheck"], ["values-cost", "values-tables"], 7,
@@ -119,7 +126,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name in ("yield", "value-streams", "record-stress"):
+    if name in ("yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress"):
         subjects = {subject: subject for subject in names or part.subjects}
     elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}

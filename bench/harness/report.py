@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import chart, goals, record, results, tables, values, yields
+from . import chart, goals, instrument, record, results, tables, values, yields
 from .corpus import MAIN
 from .process import BenchError
 from .settings import RESULTS, ROOT
@@ -30,6 +30,7 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "values-cost": ("Value profiles", values.cost_table),
     "value-streams": ("Value profiles of random arguments", values.stream_table),
     "values-tables": ("Parameter values beside the paper's, static / dynamic %", values.paper_table),
+    **instrument.SECTIONS,
     **record.SECTIONS,
     "goals": ("Goals", goals.goals),
 }

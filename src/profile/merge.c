@@ -118,5 +118,11 @@ struct rk_error *rk_merge_run(struct rk_arena *arena, struct rk_pool *pool, stru
 	}
 	*out = total.records;
 	rk_records_sort(out);
-	return settle_errors(arena, &m);
+	RK_TRY(settle_errors(arena, &m));
+	// One count file may be empty, as that of a child which only ran another program.
+	if (merge->binary && !out->list.len && !out->memory.len)
+		return rk_error_new("%s has no counts%s", merge->inputs->path,
+				    merge->num_inputs > 1 ? ", and neither has any other input"
+							  : "");
+	return NULL;
 }

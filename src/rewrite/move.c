@@ -164,21 +164,18 @@ static void write_direct(struct mover *m, uint32_t i, struct rk_str bytes, uint6
 		write_branch(m, &way, bytes, edge != RK_NONE && m->body->edges[edge].to <= block);
 }
 
-static void write_leaving(struct mover *m, uint32_t i, struct rk_str bytes, uint64_t reference,
-			  rk_regs live)
+static void write_leaving(struct mover *m, uint32_t i, struct rk_str bytes, rk_regs live)
 {
 	insert(m, RK_ON_LEAVING, i, i, live);
 	rk_code_origin(m->code, m->address[i], false);
-	rk_copy_instruction(m->code, bytes, reference);
+	rk_copy_instruction(m->code, bytes, m->address[i]);
 }
 
-static void write_indirect_jump(struct mover *m, uint32_t i, struct rk_str bytes,
-				uint64_t reference)
+static void write_indirect_jump(struct mover *m, uint32_t i, struct rk_str bytes)
 {
 	uint32_t block = m->body->insns[i].block;
 	if (!rk_block_degree(m->body, block)) {
-		write_leaving(m, i, bytes, reference,
-			      rk_live_before(&m->liveness, i) & ~RK_REGS_FLAGS);
+		write_leaving(m, i, bytes, rk_live_before(&m->liveness, i) & ~RK_REGS_FLAGS);
 		return;
 	}
 	struct rk_dispatch dispatch = {rk_x86_target_of(bytes, m->address[i]),
@@ -200,7 +197,7 @@ static void write_indirect_jump(struct mover *m, uint32_t i, struct rk_str bytes
 	rk_code_aside(m->code);
 	rk_code_bind(m->code, dispatch.miss);
 	rk_x86_close_room(m->code, &room);
-	write_leaving(m, i, bytes, reference, RK_REGS_ALL);
+	write_leaving(m, i, bytes, RK_REGS_ALL);
 	rk_code_resume(m->code);
 
 	uint32_t fragment = rk_code_selected(m->code);
@@ -231,7 +228,7 @@ static uint32_t write_instruction(struct mover *m, uint32_t i, struct rk_str cod
 		if (decoded.target)
 			rk_x86_call(m->code, outside(m, decoded.target));
 		else
-			rk_copy_instruction(m->code, bytes, decoded.reference);
+			rk_copy_instruction(m->code, bytes, m->address[i]);
 		// What follows a call that never returns may belong to another frame.
 		insert(m, RK_AFTER_CALL, i, i,
 		       is_last ? RK_REGS_ALL & ~RK_REGS_FLAGS
@@ -242,13 +239,13 @@ static uint32_t write_instruction(struct mover *m, uint32_t i, struct rk_str cod
 		write_direct(m, i, bytes, decoded.target);
 		break;
 	case RK_INSN_INDIRECT_JUMP:
-		write_indirect_jump(m, i, bytes, decoded.reference);
+		write_indirect_jump(m, i, bytes);
 		break;
 	case RK_INSN_RETURN:
-		write_leaving(m, i, bytes, 0, rk_live_before(&m->liveness, i));
+		write_leaving(m, i, bytes, rk_live_before(&m->liveness, i));
 		break;
 	default:
-		rk_copy_instruction(m->code, bytes, decoded.reference);
+		rk_copy_instruction(m->code, bytes, m->address[i]);
 	}
 	return decoded.length;
 }

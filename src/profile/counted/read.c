@@ -1,7 +1,7 @@
 #include "profile/counted/read.h"
 
 // No counter gets this far, so one that did is damaged.
-#define IMPOSSIBLE_COUNT ((uint64_t)1 << 56)
+#define IMPOSSIBLE_COUNT ((int64_t)1 << 56)
 
 struct keyed {
 	uint64_t site, key, count;
@@ -19,7 +19,7 @@ struct reading {
 	key_list tallies; // by site and key
 	rk_keys sites;	  // [tally]
 	rk_plan ran;
-	atomic_bool misfit;
+	atomic_bool misfit, *impossible;
 };
 
 static uint64_t counter_in(const struct rk_counted_chunk *chunk, uint32_t index)
@@ -33,11 +33,8 @@ static bool add_chunk(struct rk_arena *scratch, struct reading *r,
 		      const struct rk_counted_chunk *chunk)
 {
 	uint32_t num_counters = r->profile->header.num_counters;
-	uint64_t all = 0;
-	for (uint32_t i = 0; chunk->kind == RK_CHUNK_COUNTERS && i < num_counters; i++) {
+	for (uint32_t i = 0; chunk->kind == RK_CHUNK_COUNTERS && i < num_counters; i++)
 		r->sums[i] += counter_in(chunk, i);
-		all |= counter_in(chunk, i);
-	}
 	struct rk_tally tally;
 	for (size_t at = 0;
 	     chunk->kind == RK_CHUNK_TALLIES && at + sizeof(tally) <= chunk->bytes.len;
@@ -47,17 +44,23 @@ static bool add_chunk(struct rk_arena *scratch, struct reading *r,
 			continue;
 		if (tally.site >= num_counters)
 			return false;
-		all |= tally.count;
 		rk_push(scratch, &r->tallies,
 			(struct keyed){tally.site, tally.key, tally.count, chunk->bias});
 	}
-	return all < IMPOSSIBLE_COUNT;
+	return true;
 }
 
 static int compare_tallies(const void *left, const void *right)
 {
 	const struct keyed *a = left, *b = right;
 	return a->site != b->site ? RK_COMPARE(a->site, b->site) : RK_COMPARE(a->key, b->key);
+}
+
+static struct rk_error *damaged(const struct rk_counted *file)
+{
+	return rk_error_new(
+		"%s is damaged: it has counts that cannot be; run the instrumented program again",
+		file->path);
 }
 
 static struct rk_error *add_files(struct rk_arena *scratch, struct reading *r)
@@ -71,10 +74,7 @@ static struct rk_error *add_files(struct rk_arena *scratch, struct reading *r)
 					    r->files->path, file->path);
 		rk_each (chunk, &file->chunks)
 			if (!add_chunk(scratch, r, chunk))
-				return rk_error_new(
-					"%s is damaged: it has counts that cannot be; run "
-					"the instrumented program again",
-					file->path);
+				return damaged(file);
 	}
 	rk_vec_sort(&r->tallies, compare_tallies);
 	rk_each (tally, &r->tallies)
@@ -98,6 +98,8 @@ static bool has_run(const struct reading *r, const struct rk_function_choices *c
 
 static uint64_t scaled(const struct reading *r, int64_t count)
 {
+	if (count >= IMPOSSIBLE_COUNT || count <= -IMPOSSIBLE_COUNT)
+		*r->impossible = true;
 	return count > 0 ? rk_count_times((uint64_t)count, r->profile->header.sample) : 0;
 }
 
@@ -280,7 +282,8 @@ struct rk_error *rk_counted_read(struct rk_binary *binary, const struct rk_count
 {
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_counted_profile){files->header, .flow = rk_flow_new(binary)};
-	struct reading r = {binary, files, num_files, .profile = out};
+	struct reading r = {binary, files, num_files, .profile = out,
+			    .impossible = &(atomic_bool){false}};
 	rk_plan plan;
 	RK_TRY(refuse_values(files));
 	RK_TRY(rk_counted_require_binary(files, binary));
@@ -304,7 +307,10 @@ struct rk_error *rk_counted_read(struct rk_binary *binary, const struct rk_count
 	out->functions.data = rk_arena_array(&rk_pool_caller(binary->pool)->arena,
 					     struct rk_counted_function, functions.len);
 	rk_pool_run(binary->pool, "working out counts", functions.len, read_function, &r);
-	return r.misfit ? misfit(&r) : NULL;
+	if (*r.impossible && num_files > 1)
+		return rk_error_new(
+			"one of the count files is damaged; 'rekindle merge' says which");
+	return r.misfit ? misfit(&r) : *r.impossible ? damaged(files) : NULL;
 }
 
 void rk_counted_path(struct rk_arena *arena, const struct rk_counted_function *function,

@@ -85,18 +85,29 @@ void rk_copy_odd_branch(struct rk_code *code, struct rk_str insn, struct rk_targ
 	rk_code_relative(code, otherwise, 0);
 }
 
-void rk_copy_instruction(struct rk_code *code, struct rk_str insn, uint64_t reference)
+void rk_copy_instruction(struct rk_code *code, struct rk_str bytes, uint64_t address)
 {
-	if (!reference) {
-		rk_code_bytes(code, insn.data, insn.len);
+	ZydisDecoder decoder;
+	ZydisDecodedInstruction insn;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderDecodeInstruction(&decoder, NULL, bytes.data, bytes.len, &insn);
+	if (!(insn.attributes & ZYDIS_ATTRIB_IS_RELATIVE)) {
+		rk_code_bytes(code, bytes.data, bytes.len);
 		return;
 	}
-	struct instruction i;
-	decode(insn, &i);
-	uint32_t at = i.insn.raw.disp.offset, trailing = (uint32_t)insn.len - at - 4;
-	rk_code_bytes(code, insn.data, at);
-	rk_code_relative(code, rk_to_address(reference), trailing);
-	rk_code_bytes(code, insn.data + at + 4, trailing);
+	// Decoding gives no target for a branch to address 0, which is that of a missing weak
+	// symbol.
+	bool branches = insn.raw.imm[0].is_relative;
+	uint32_t at = branches ? insn.raw.imm[0].offset : insn.raw.disp.offset;
+	if (at + 4 > bytes.len) {
+		rk_code_bytes(code, "\x0f\x0b", 2); // ud2: a short one cannot reach it
+		return;
+	}
+	uint32_t trailing = (uint32_t)bytes.len - at - 4;
+	int64_t distance = branches ? insn.raw.imm[0].value.s : insn.raw.disp.value;
+	rk_code_bytes(code, bytes.data, at);
+	rk_code_relative(code, rk_to_address(address + bytes.len + (uint64_t)distance), trailing);
+	rk_code_bytes(code, bytes.data + at + 4, trailing);
 }
 
 static uint32_t number_of(ZydisRegister reg)

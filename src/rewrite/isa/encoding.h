@@ -35,8 +35,8 @@ bool rk_branch_can_move(struct rk_str code);
 uint32_t rk_branch_condition(struct rk_str code);
 // For those: a branch that is taken runs on, and one that is not goes to `otherwise`.
 void rk_copy_odd_branch(struct rk_code *code, struct rk_str insn, struct rk_target otherwise);
-// Copies an instruction that has no relative target, though it may refer to `reference`.
-void rk_copy_instruction(struct rk_code *code, struct rk_str insn, uint64_t reference);
+// Copies the instruction that was at `address`, so that it still refers to the same place.
+void rk_copy_instruction(struct rk_code *code, struct rk_str bytes, uint64_t address);
 
 // Where the indirect call or jump at `address` takes its target from. For a direct one this is
 // its own bytes, which are the address of nothing.

@@ -4,7 +4,7 @@ import bisect
 import re
 import subprocess
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,3 +116,20 @@ def rewritten_share(trace: Trace, symbols: Symbols, left: Sequence[str]) -> floa
     skipped = {None, *(symbols.holder(symbols.address[name]) for name in left)}
     moved = sum(runs for address, runs in trace.runs.items() if symbols.holder(address) not in skipped)
     return 100 * moved / trace.runs.total()
+
+
+def path_faults(edges: Transfers, paths: Transfers, abandoned: Mapping[str, int], symbols: Symbols) -> list[str]:
+    """Where paths do not add up to the edges. An abandoned path may have taken each edge of its function once."""
+    allowed: Counter[str] = Counter()
+    by_address = {symbols.address[name]: count for name, count in abandoned.items()}
+    for name, address in symbols.address.items():
+        allowed[stem(name)] += by_address.get(address, 0)
+    return [
+        f"{symbols.holder(source)} at {source:#x}: {paths[source, target]} by paths, {edges[source, target]} by edges"
+        for source, target in sorted(edges.keys() | paths.keys())
+        if not 0 <= edges[source, target] - paths[source, target] <= allowed[stem(symbols.holder(source) or "")]
+    ]
+
+
+def stem(name: str) -> str:
+    return name.split("/")[0].removesuffix(".cold")
