@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import random
 import resource
 import shlex
 import shutil
@@ -45,8 +46,9 @@ def spread(ratios: Sequence[float]) -> tuple[float, float, float]:
 
 
 def in_turn(sides: Sequence[str], rounds: int, time: Callable[[str], float]) -> dict[str, tuple[float, float, float]]:
-    """Each side's speedup over the first. The order rotates from round to round."""
-    samples = [{side: time(side) for side in (*sides[r % len(sides) :], *sides[: r % len(sides)])} for r in range(rounds)]
+    """Each side's speedup over the first. Each round has an order of its own."""
+    order = random.Random(1)
+    samples = [{side: time(side) for side in order.sample(sides, len(sides))} for _ in range(rounds)]
     return {side: spread([sample[sides[0]] / sample[side] for sample in samples]) for side in sides[1:]}
 
 
@@ -131,7 +133,7 @@ def measure_loops(compilers: Sequence[str], rounds: int | None) -> None:
                 for loop, before, after in zip(loops, *built):
                     mine = [found for found in report["loops"] if found["function"] == loop.function]
                     options = sorted({found["options"] for found in mine if found["verdict"] == "chosen"})
-                    figures = time_loop({"plain": before, "control": before, "tuned": after}, rounds or 15)
+                    figures = time_loop({"plain": before, "control": before, "tuned": after}, rounds or 31)
                     rows.append([f"{name} `{loop.function}` {loop.case}".strip(), "; ".join(options) or "none", *figures])
         print(table(["Loop", f"Options ({compiler})", "Speedup", "Control"], rows))
         reached = sum(row[1] != "none" and float(row[2].split()[0]) >= 1.25 for row in rows)
@@ -168,6 +170,9 @@ def measure_program(name: str, compiler: str, rounds: int) -> list[list[str]]:
     outputs = set()
 
     def time(side: str) -> float:
+        # A new file for each run, so that no side keeps lucky or unlucky pages.
+        executable = folders[side] / program.executable
+        Path(shutil.copy(executable, WORK / "renewed")).replace(executable)
         seconds, output, _ = cpu_run(["sh", "-c", program.workload], folders[side])
         outputs.add(output)
         return seconds

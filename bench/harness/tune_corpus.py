@@ -116,7 +116,7 @@ PROGRAMS = {
     ),
     "libgsm": Program(
         "src/*.c", FLAGS["libgsm"], "toast", "./toast -l -c <$DATA/sound.wav",
-        "$CC -w -Iinc add-test/add_test.c -o add; ./add <add-test/add_test.dta",
+        "$CC -std=gnu89 -w -Iinc add-test/add_test.c -o add; ./add <add-test/add_test.dta",
     ),
     "zlib": Program(
         "*.c test/minigzip.c", FLAGS["zlib"], "minigzip", "./minigzip -9 <$DATA/text",
