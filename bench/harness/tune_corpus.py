@@ -123,7 +123,7 @@ PROGRAMS = {
         "$CC -I. test/example.c *.o -o example; ./example",
     ),
     "zopfli": Program(
-        "src/zopfli/*.c", FLAGS["zopfli"], "zopfli", "./zopfli -c --i3 README src/zopfli/deflate.c",
+        "src/zopfli/*.c", FLAGS["zopfli"], "zopfli", "./zopfli -c --i5 README COPYING",
         "./zopfli -c --i1 README | gzip -d | cmp - README",
     ),
 }
