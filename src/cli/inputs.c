@@ -46,7 +46,10 @@ static bool takes_pack(const struct cli_args *args)
 	if (!pack && !names_old && is_missing(first))
 		return true;
 	if (!pack && !cli_value(args, FLAG_OLD))
-		cli_usage_error(args, "--old BIN is required, since %s is not a pack", first);
+		cli_usage_error(args,
+				"--old BIN is required, since %s is not a pack as 'rekindle pack' "
+				"writes it; if it is a gzip or zstd of one, decompress it",
+				first);
 	if (!pack)
 		return false;
 	if (args->operands.len > 1)

@@ -86,7 +86,8 @@ struct rk_error *rk_pack_write(struct rk_pool *pool, const struct rk_snapshot *s
 static struct rk_error *open_sections(struct rk_str bytes, struct rk_cursor *out)
 {
 	if (!rk_pack_detect(bytes))
-		return rk_error_new("not a pack; make one with 'rekindle pack'");
+		return rk_error_new("not a pack; make one with 'rekindle pack', or decompress it "
+				    "if it is a gzip or zstd of one");
 	struct rk_str covered = rk_str_head(bytes, bytes.len - CHECKSUM_SIZE);
 	struct rk_cursor trailer = rk_cursor(rk_str_skip(bytes, covered.len));
 	*out = rk_cursor(covered);
