@@ -79,7 +79,7 @@ STEPS = {
     **{name: summary for name, (summary, _) in tune.STEPS.items()},
     "build": "install missing packages, then build and profile the pairs",
     "report": "print every table, and save them with the chart",
-    "docs": "refresh the tables and the chart of docs/benchmarks.md",
+    "docs": "refresh the tables and the chart in docs/",
 }
 
 

@@ -1,7 +1,8 @@
-"""Assembles the tables and the chart, as a report of their own or inside docs/benchmarks.md."""
+"""Assembles the tables and the chart, as a report of their own or inside the manual."""
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from . import chart, goals, instrument, record, results, tables, values, yields
@@ -59,18 +60,19 @@ def write_report() -> None:
     print(f"{body}\nSaved as {RESULTS / 'report.md'}")
 
 
+def refill(page: Path, match: re.Match[str]) -> str:
+    name = match[1]
+    if name not in SECTIONS:
+        raise BenchError(f"{page}: no table named {name}; there are: {', '.join(SECTIONS)}")
+    body = SECTIONS[name][1]()
+    if not body:
+        print(f"{page}: the table {name} has not been measured, and stays as it is")
+        return match[0]
+    return f"<!-- bench:{name} -->\n\n{body}\n\n<!-- /bench -->"
+
+
 def update_docs() -> None:
     """Replaces what stands between `<!-- bench:SECTION -->` and `<!-- /bench -->`."""
-    page = ROOT / "docs/benchmarks.md"
-
-    def refill(match: re.Match[str]) -> str:
-        name = match[1]
-        if name not in SECTIONS:
-            raise BenchError(f"{page}: no table named {name}; there are: {', '.join(SECTIONS)}")
-        body = SECTIONS[name][1]()
-        if not body:
-            raise BenchError(f"{page}: nothing has been measured for the table {name}")
-        return f"<!-- bench:{name} -->\n\n{body}\n\n<!-- /bench -->"
-
-    page.write_text(MARKED_TABLE.sub(refill, page.read_text()))
-    write_chart(page.parent)
+    for page in sorted((ROOT / "docs").glob("*.md")):
+        page.write_text(MARKED_TABLE.sub(partial(refill, page), page.read_text()))
+    write_chart(ROOT / "docs")
