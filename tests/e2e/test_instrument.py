@@ -235,6 +235,15 @@ class Ends(Instrumented):
         for command in (["show"], ["convert", *out], ["merge", *out], ["pack", *out]):
             self.assertIn("has no counts", rekindle(*command, *self.files, "--binary", self.binary, status=1).stderr)
 
+    def test_inputs_are_not_overwritten(self):
+        self.count(self.instrument(self.binary, "--edges")[0], "exit")
+        binary, profile = Path(shutil.copy(self.binary, self.dir)), self.merged(self.binary)
+        before = binary.read_bytes(), profile.read_bytes()
+        (self.dir / "link").symlink_to(binary)
+        for outputs in (["-o", binary], ["-o", self.dir / "link"], ["-o", profile], ["-o", self.dir / "out", "--json", profile]):
+            self.assertIn("overwritten", rekindle("instrument", binary, "--edges", "--profile", profile, *outputs, status=2).stderr)
+        self.assertEqual((binary.read_bytes(), profile.read_bytes()), before)
+
     def test_version_1_is_still_read(self):
         binary = self.dir / "counted"
         binary.write_bytes(gzip.decompress((ROOT / "tests/fixtures/counted.gz").read_bytes()))
