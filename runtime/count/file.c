@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum {
@@ -53,8 +54,17 @@ void rk_file_forget(void)
 	*path = '\0';
 }
 
+// Asking the kernel to go past `ulimit -f` would kill the program with SIGXFSZ.
+static bool may_grow_to(uint64_t size)
+{
+	static struct rlimit limit;
+	return RK_CALL(SYS_getrlimit, RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
 static int64_t write_all(int64_t file, const void *bytes, uint64_t size, uint64_t offset)
 {
+	if (!may_grow_to(offset + size))
+		return -EFBIG;
 	int64_t written = RK_CALL(SYS_pwrite64, file, bytes, size, offset);
 	return written < 0 ? written : (uint64_t)written < size ? -ENOSPC : 0;
 }
@@ -116,6 +126,8 @@ static int64_t open_file(uint64_t *size)
 // Taking the disk's blocks now spares the program a SIGBUS when there are none left.
 static int64_t extend(int64_t file, uint64_t offset, uint64_t size)
 {
+	if (!may_grow_to(offset + size))
+		return -EFBIG;
 	int64_t error = RK_CALL(SYS_fallocate, file, 0, offset, size);
 	return error == -EOPNOTSUPP ? RK_CALL(SYS_ftruncate, file, offset + size) : error;
 }

@@ -139,6 +139,7 @@ static const char *error_text(int64_t error)
 	return error == -ENOENT	  ? ": no such directory"
 	       : error == -EACCES ? ": permission denied"
 	       : error == -ENOSPC ? ": the disk is full"
+	       : error == -EFBIG  ? ": it would be larger than 'ulimit -f' allows"
 	       : error == -ENOMEM ? ": out of memory"
 	       : error == -EEXIST ? ": it holds something else"
 	       : error == -EISDIR ? ": it is a directory"

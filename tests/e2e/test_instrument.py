@@ -199,6 +199,12 @@ class Ends(Instrumented):
         run(program, "exit", env={}, cwd=self.dir)
         self.assertEqual(len(list(self.dir.glob("rekindle.[0-9]*.rkc"))), 1)
 
+    def test_a_limit_on_file_size_does_not_end_the_program(self):
+        program, _ = self.instrument(self.binary, "--edges")
+        for blocks in (0, 8):
+            done = run("sh", "-c", f'ulimit -f {blocks}; exec "$0" exit', program, cwd=self.dir, env={})
+            self.assertIn("ulimit -f", done.stderr)
+
     def test_wrong_and_damaged_files_are_refused(self):
         program, _ = self.instrument(self.binary, "--edges")
         self.count(program, "exit")
