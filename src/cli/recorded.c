@@ -106,15 +106,20 @@ static struct rk_error *write_pack(struct cli_args *args, const struct rk_flow *
 }
 
 static struct rk_error *convert(struct cli_args *args, const struct cli_recorded *outputs,
-				const char *path, const char *module, struct rk_records *records)
+				const char *path, const struct rk_module *module,
+				struct rk_records *records)
 {
 	const char *given = cli_value(args, FLAG_BINARY);
 	if (!given && records->placing == RK_AT_BLOCKS)
 		return rk_error_new("BOLT wrote %s, so this format needs BOLT's input as --binary",
-				    module);
+				    module->path);
+	if (!given && rk_module_was_replaced(module))
+		return rk_error_new(
+			"%s is another build now, so this format needs the earlier one as --binary",
+			module->path);
 	struct rk_debug_search search = cli_debug_search(args, FLAG_DEBUG);
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open_with(&args->pool, given ? given : module,
+	RK_TRY(rk_binary_open_with(&args->pool, given ? given : module->path,
 				   outputs->format ? outputs->format->detail : RK_WITH_DEBUG,
 				   &search, &binary));
 	RK_TRY(rk_records_place(&args->arena, &binary, records));
@@ -143,7 +148,8 @@ static struct rk_error *write_subject(struct cli_args *args, struct rk_recording
 		RK_TRY(write_records(kept, &records));
 	if (outputs->is_fdata && !cli_value(args, FLAG_BINARY))
 		return NULL;
-	struct rk_error *err = convert(args, outputs, path, subject->binary->elf.path, &records);
+	const struct rk_module *module = &recording->tally.modules.data[subject->module - 1];
+	struct rk_error *err = convert(args, outputs, path, module, &records);
 	if (!err && kept && kept != path)
 		unlink(kept);
 	return kept ? rk_error_wrap(err, "the counts are kept in %s", kept) : err;

@@ -13,6 +13,7 @@ struct rk_subject {
 	// The rest is the recording's.
 	uint32_t module;
 	struct rk_binary *binary; // NULL until it has a module
+	int file;		  // with `binary`: a descriptor of the file that it maps, or -1
 	const char *failure;	  // why the module cannot be used, or NULL
 	long whole_bytes, bytes;  // of the checkpoint: when last written whole, and now
 };

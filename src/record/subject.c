@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
 	CHECKPOINT_GROWTH = 8 // times its size when written whole
@@ -63,29 +64,37 @@ void rk_subject_close(struct rk_subject *subject)
 {
 	if (subject->binary)
 		rk_binary_close(subject->binary);
+	if (subject->binary && subject->file >= 0)
+		close(subject->file);
 	free(subject->binary);
 	subject->binary = NULL;
 }
 
-// The binary stays open, so a deployment may replace its file during the run.
+// The binary stays open, so a deployment may replace its file during the run. But writing over the
+// file, as `cp` does, changes what we have mapped.
 static struct rk_error *open_module(struct rk_recording *r, struct rk_subject *subject)
 {
 	uint32_t module = choose_module(&r->tally, subject);
 	if (!module)
 		return explain_absence(r, subject);
+	const struct rk_module *sampled = &r->tally.modules.data[module - 1];
 	if (module != subject->module) {
 		rk_subject_close(subject);
 		*subject =
 			(struct rk_subject){subject->wanted, subject->checkpoint, .module = module};
 		subject->binary = rk_must(
 			aligned_alloc(_Alignof(struct rk_binary), sizeof(struct rk_binary)));
-		struct rk_error *err =
-			rk_binary_open_with(r->pool, r->tally.modules.data[module - 1].path,
-					    RK_AS_DEPLOYED, &r->options.debug, subject->binary);
+		subject->file = rk_module_open(sampled);
+		struct rk_error *err = rk_binary_open_with(r->pool, sampled->path, RK_AS_DEPLOYED,
+							   &r->options.debug, subject->binary);
 		if (err)
 			subject->failure = rk_str_dup(r->tally.arena, rk_str(err->message));
 		rk_error_free(err);
 	}
+	if (rk_module_differs(sampled, subject->file))
+		return rk_error_new("%s became another build during the recording, so its samples "
+				    "cannot be placed; build first, and then record",
+				    sampled->path);
 	return subject->failure ? rk_error_new("%s", subject->failure) : NULL;
 }
 

@@ -1,11 +1,62 @@
 #include "record/tally.h"
 
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// The first page has the build id and the size of each segment. Times would not do, since scripts
+// copy the same build again and again.
+static uint64_t identify_build(int file)
+{
+	char page[4096];
+	struct stat status;
+	ssize_t length = pread(file, page, sizeof(page), 0);
+	if (length < 0 || fstat(file, &status) != 0)
+		return 0;
+	uint64_t hash = rk_str_hash((struct rk_str){page, (size_t)length});
+	return rk_mix(hash, (uint64_t)status.st_size) | 1;
+}
+
+int rk_module_open(const struct rk_module *module)
+{
+	return rk_is_file(module->path) ? open(module->path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+static uint64_t current_build(const struct rk_module *module)
+{
+	int file = rk_module_open(module);
+	if (file < 0)
+		return 0;
+	uint64_t build = identify_build(file);
+	close(file);
+	return build;
+}
+
+static bool is_other_build(const struct rk_module *module, uint64_t build)
+{
+	return module->build && build && build != module->build;
+}
+
+bool rk_module_differs(const struct rk_module *module, int file)
+{
+	return is_other_build(module, identify_build(file));
+}
+
+bool rk_module_was_replaced(const struct rk_module *module)
+{
+	return is_other_build(module, current_build(module));
+}
+
 uint32_t rk_tally_module(struct rk_tally *tally, const char *path, bool is_program)
 {
 	uint32_t id = rk_strings_add(tally->arena, &tally->paths, rk_str(path));
-	if (id == tally->modules.len)
-		rk_push(tally->arena, &tally->modules,
-			(struct rk_module){.path = tally->paths.text.data[id]});
+	if (id == tally->modules.len) {
+		struct rk_module module = {.path = tally->paths.text.data[id]};
+		module.build = current_build(&module);
+		rk_push(tally->arena, &tally->modules, module);
+	}
 	tally->modules.data[id].is_program |= is_program;
 	return id + 1;
 }

@@ -20,8 +20,15 @@ struct rk_trace {
 struct rk_module {
 	const char *path;
 	uint64_t samples;
+	uint64_t build; // what its file was when the recording first met it; 0 if unknown
 	bool is_program;
 };
+
+// Returns a descriptor of the file that is at the module's path now, or -1.
+int rk_module_open(const struct rk_module *module);
+// Whether `file` is known to hold something other than the build that was sampled.
+bool rk_module_differs(const struct rk_module *module, int file);
+bool rk_module_was_replaced(const struct rk_module *module);
 
 struct rk_tally {
 	struct rk_arena *arena;

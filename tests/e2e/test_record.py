@@ -241,6 +241,24 @@ class Record(SharedCase):
         server.terminate()
         self.assertEqual(server.wait(60), 128 + signal.SIGTERM)
 
+    def test_file_that_changes_during_the_recording(self):
+        # The script waits for a checkpoint, so the recorder has the file open.
+        script = 'rm -f app out.fdata; cp "$0" app; ./app 200; until [ -e out.fdata ]; do sleep 0.1; done; '
+        for change, status, said in (('cp "$0" app', 0, None), ("cp /bin/sh new; mv new app", 0, "was replaced"),
+                                     ("cp /bin/sh app", 1, "another build"), (": > app", 1, "another build")):
+            with self.subTest(change):
+                done, _ = self.record("sh", "-c", script + change, self.app, cwd=self.dir, status=status,
+                                      flags=(*FAST, "--module", "app"))
+                if said:
+                    self.assertIn(said, done.stderr)
+                else:
+                    self.assertNotRegex(done.stderr, "was replaced|another build")
+                self.assertIn("often", functions(self.out))
+        script = script.replace("-e out.fdata", "-e out.fdata.partial.fdata") + "cp /bin/sh new; mv new app"
+        done, _ = self.record("sh", "-c", script, self.app, cwd=self.dir, status=1,
+                              flags=(*FAST, "--module", "app", "--format", "lld-order"))
+        self.assertIn("the earlier one as --binary", done.stderr)
+
     def test_samples_of_a_running_process(self):
         self.need_events()
         replaced = shutil.copy(self.app, self.dir)

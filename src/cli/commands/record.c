@@ -63,6 +63,16 @@ static struct rk_record_options read_options(struct cli_args *args)
 
 static void warn_of_gaps(const struct rk_recording *r)
 {
+	for (uint32_t i = 0; i < r->options.num_subjects; i++) {
+		const struct rk_subject *subject = &r->options.subjects[i];
+		if (!subject->module)
+			continue;
+		const struct rk_module *module = &r->tally.modules.data[subject->module - 1];
+		if (rk_module_was_replaced(module) && !rk_module_differs(module, subject->file))
+			cli_warn("%s was replaced during the recording. The profile is of the "
+				 "earlier build, and is wrong if the later one ran too",
+				 module->path);
+	}
 	if (r->tally.lost)
 		cli_warn("%" PRIu64 " samples came too fast to be counted; lower --frequency",
 			 r->tally.lost);
