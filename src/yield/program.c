@@ -142,6 +142,73 @@ static void find_passed(const struct rk_binary *binary, const struct rk_body *bo
 	}
 }
 
+// The import whose slot the instruction reads, or RK_NONE.
+static uint32_t import_read(const struct scan *scan, const struct rk_step *step)
+{
+	if (!step->loads || rk_address_regs(&step->address))
+		return RK_NONE;
+	return rk_map_get(&scan->import_at, (uint64_t)step->address.displacement);
+}
+
+// By instruction, the import that `reg` holds on every path to it. Other values are UNKNOWN, or
+// RK_NONE where no path leads.
+#define UNKNOWN (RK_NONE - 1)
+static uint32_t *imports_held(struct rk_arena *arena, const struct scan *scan,
+			      const struct rk_body *body, const struct rk_step *steps, rk_regs reg)
+{
+	uint32_t *before = rk_arena_ids(arena, body->num_insns),
+		 *into = rk_arena_ids(arena, body->num_blocks);
+	rk_ids work = {0};
+	for (uint32_t b = body->num_blocks; b--;)
+		rk_push(arena, &work, b);
+	into[0] = UNKNOWN;
+	while (work.len) {
+		uint32_t b = work.data[--work.len], held = into[b];
+		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
+		     i++) {
+			before[i] = held;
+			if (steps[i].effects.kills == reg)
+				held = RK_MIN(import_read(scan, &steps[i]), UNKNOWN);
+			else if (steps[i].effects.writes & reg ||
+				 (body->insns[i].kind == RK_INSN_CALL &&
+				  !(reg & RK_REGS_PRESERVED)))
+				held = UNKNOWN;
+		}
+		rk_each_edge (e, body, b) {
+			uint32_t to = body->edges[e].to;
+			if (held == RK_NONE || into[to] == held || into[to] == UNKNOWN ||
+			    body->edges[e].kind == RK_EDGE_PHANTOM)
+				continue;
+			into[to] = into[to] == RK_NONE ? held : UNKNOWN;
+			rk_push(arena, &work, to);
+		}
+	}
+	return before;
+}
+
+// With -fno-plt, clang keeps an import that it calls more than once in a register.
+static void name_calls_by_register(const struct scan *scan, const struct rk_body *body,
+				   const struct rk_step *steps, struct rk_routine *routine)
+{
+	RK_SCRATCH scratch = {0};
+	rk_regs loaded = 0;
+	for (uint32_t i = 0; i < body->num_insns; i++)
+		if (import_read(scan, &steps[i]) != RK_NONE)
+			loaded |= steps[i].effects.kills & ~RK_REG(RK_RSP);
+	for (uint32_t r = 0; r < RK_NUM_GPRS; r++) {
+		const uint32_t *held = NULL;
+		rk_each (call, &routine->calls) {
+			const struct rk_step *step = &steps[call->insn];
+			if (!rk_call_is_indirect(call) || step->loads ||
+			    !(step->effects.reads & loaded & RK_REG(r)))
+				continue;
+			held = held ? held : imports_held(&scratch, scan, body, steps, RK_REG(r));
+			if (held[call->insn] < UNKNOWN)
+				call->name = rk_str(scan->imports.data[held[call->insn]]);
+		}
+	}
+}
+
 static struct rk_call_site describe_call(const struct scan *scan, const struct rk_body *body,
 					 const struct rk_step *steps, uint32_t insn)
 {
@@ -153,9 +220,8 @@ static struct rk_call_site describe_call(const struct scan *scan, const struct r
 			rk_binary_function(binary, body->insns[insn].callee);
 		call.name = (struct rk_str){callee->name, strcspn(callee->name, "@")};
 		call.callee = callee->is_stub ? RK_NONE : callee->owner;
-	} else if (steps[insn].loads && !rk_address_regs(&steps[insn].address)) {
-		uint32_t import =
-			rk_map_get(&scan->import_at, (uint64_t)steps[insn].address.displacement);
+	} else {
+		uint32_t import = import_read(scan, &steps[insn]);
 		if (import != RK_NONE)
 			call.name = rk_str(scan->imports.data[import]);
 	}
@@ -185,6 +251,7 @@ static void scan_function(void *context, struct rk_worker *worker, uint32_t func
 			rk_push(&worker->arena, &routine->calls,
 				describe_call(scan, body, steps, i));
 	}
+	name_calls_by_register(scan, body, steps, routine);
 }
 
 // Tables, relocations and exported symbols all hold addresses as aligned words.

@@ -109,7 +109,7 @@ class Safety(Case):
         self.assertEqual(output(fast), output(program))
         reasons = {row["function"]: row["reason"] for row in report["skipped"]}
         own = {"takes_lock": "takes a lock", "uses_wrapper": "takes a lock", "spins": "atomic", "reads_errno": "errno",
-               "catches": "catches"}
+               "catches": "catches", "locks_in_loop": "takes a lock"}
         for name, reason in {**own, **expected}.items():
             self.assertIn(reason, reasons[name])
         verdicts = {(row["function"], row["verdict"]) for row in report["candidates"]}

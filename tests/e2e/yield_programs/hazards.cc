@@ -56,6 +56,15 @@ APART long takes_lock()
 	return after_lock();
 }
 
+APART void locks_in_loop(size_t rounds)
+{
+	while (rounds--) {
+		pthread_mutex_lock(mutex.native_handle());
+		locked_total += under_lock();
+		pthread_mutex_unlock(mutex.native_handle());
+	}
+}
+
 APART void uses_wrapper()
 {
 	acquire();
@@ -126,6 +135,7 @@ int main(int argc, char **)
 			started++;
 		}
 		const char *text = i % 2 ? "99999999999999999999" : "7";
+		locks_in_loop(i);
 		uses_wrapper();
 		spins();
 		updates();
