@@ -42,6 +42,18 @@ static const char *const releasers[] = {"pthread_mutex_unlock",
 					"__cxa_guard_abort",
 					"__cxa_end_catch",
 					NULL};
+// std::lock and its parts, in libstdc++ and libc++. They release locks only to try again in another
+// order, and return with all of them held.
+static const char *const taking_several[] = {"_ZSt4lockI*",
+					     "_ZSt8try_lockI*",
+					     "_ZNSt11scoped_lockI*",
+					     "_ZNSt8__detail11__lock_implI*",
+					     "_ZNSt8__detail15__try_lock_implI*",
+					     "_ZNSt3__14lock*",
+					     "_ZNSt3__18try_lock*",
+					     "_ZNSt3__111scoped_lockI*",
+					     "_ZNSt3__112__lock_first*",
+					     NULL};
 // These call back before they return, and keep nothing for later.
 static const char *const calling_back[] = {
 	"qsort",   "qsort_r", "bsearch", "lfind",	 "lsearch",   "tsearch",	 "tfind",
@@ -66,7 +78,7 @@ static const char *const switchers[] = {"swapcontext", "setcontext", "jump_fcont
 struct search {
 	const struct rk_program *program;
 	struct rk_arena scratch;
-	int8_t *balance; // [function] 1 if it returns with a lock taken, -1 if with one released
+	int8_t *balance;     // [function] the locks that it returns with, or -1 if it releases one
 	const char **hazard; // [function]
 	bool *closed;	     // [function] its callees have the hazard too
 	const bool *can_fence;
@@ -90,7 +102,7 @@ static int balance_by_name(struct rk_str name)
 	return 0;
 }
 
-// 1 if the call takes a lock, -1 if it releases one.
+// Positive if the call takes a lock, -1 if it releases one.
 static int balance_of(const struct search *s, const struct rk_call_site *call)
 {
 	if (rk_name_among(call->name, acquirers))
@@ -140,6 +152,9 @@ static int8_t find_balance(const struct search *s, uint32_t f)
 			    (call->callee != RK_NONE && is_spin_lock(program, call->callee) &&
 			     program->routines[f].calls.len > 1);
 	}
+	if (takes && releases &&
+	    rk_name_among(rk_str(rk_binary_function(program->binary, f)->name), taking_several))
+		return 2;
 	return (int8_t)(program->routines[f].is_library ? 0 : takes - releases);
 }
 

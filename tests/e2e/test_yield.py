@@ -118,12 +118,12 @@ class Safety(Case):
 
     def test_hazards_are_skipped_and_reported(self):
         for compiler, flags in ("g++", []), ("clang++-19", ["-fno-plt"]):
-            program = build(self.dir, "hazards.cc", *flags, compiler=compiler)
+            program = build(self.dir, "hazards.cc", "-std=c++17", *flags, compiler=compiler)
             # The library turns yields off during the calls. Without it, the callees can have none.
             fast, verdicts = self.check(program, {})
             self.assertIn(("under_lock", "yield"), verdicts)
             self.assertEqual(output(fast, "order"), "interleaved\n")
-            held = dict.fromkeys(["under_lock", "under_wrapper", "under_spin"], "lock is held")
+            held = dict.fromkeys(["under_lock", "under_several", "under_wrapper", "under_spin"], "lock is held")
             self.check(program, {**held, "compare": "call it back", "under_callback": "inside compare"},
                        "--yield-function", "rk_co_yield")
 

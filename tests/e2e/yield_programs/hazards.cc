@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <shared_mutex>
 #include <stdexcept>
 
 #define APART extern "C" __attribute__((noinline))
@@ -15,7 +16,8 @@ static long locked_total, wrapped_total, spun_total, plain_total, results[8];
 
 static std::atomic<int> sorting;
 static long started, overtaken;
-static std::mutex mutex;
+static std::mutex mutex, second_mutex;
+static std::shared_mutex shared_mutex;
 static std::atomic_flag flag;
 
 APART long under_lock()
@@ -29,6 +31,10 @@ APART long under_wrapper()
 APART long under_spin()
 {
 	return word + 3;
+}
+APART long under_several()
+{
+	return word + 5;
 }
 APART long after_lock()
 {
@@ -63,6 +69,16 @@ APART void locks_in_loop(size_t rounds)
 		locked_total += under_lock();
 		pthread_mutex_unlock(mutex.native_handle());
 	}
+}
+
+APART void takes_several()
+{
+	{
+		std::scoped_lock unlike(mutex, shared_mutex);
+		locked_total += under_several();
+	}
+	std::scoped_lock alike(mutex, second_mutex);
+	locked_total += under_several();
 }
 
 APART void uses_wrapper()
@@ -136,6 +152,7 @@ int main(int argc, char **)
 		}
 		const char *text = i % 2 ? "99999999999999999999" : "7";
 		locks_in_loop(i);
+		takes_several();
 		uses_wrapper();
 		spins();
 		updates();
