@@ -334,7 +334,7 @@ static bool has_lines(const struct rk_body *body)
 	return body && body->insns[0].position.line;
 }
 
-static void find_libraries(struct rk_program *program)
+static struct rk_error *find_libraries(struct rk_program *program)
 {
 	static const char *const names[] = {(RK_CO_PREFIX "*"),
 					    "malloc",
@@ -366,6 +366,13 @@ static void find_libraries(struct rk_program *program)
 	rk_each (symbol, &binary->symbols.names)
 		if (rk_name_among(rk_str(symbol->name), names))
 			program->routines[symbol->function].is_library = true;
+	bool any_own = !has_libc;
+	for (uint32_t f = 0; f < program->num_functions; f++)
+		any_own |= !program->routines[f].is_library;
+	return any_own ? NULL
+		       : rk_error_new("%s is static, so only debug information tells its code from "
+				      "the C library's; build it with -g, or give --debug FILE",
+				      binary->elf.path);
 }
 
 bool rk_program_may_point_to(const struct rk_program *program, uint32_t function)
@@ -456,7 +463,7 @@ struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_binary *binar
 	rk_pool_run(binary->pool, "scanning functions", count, scan_function, &scan);
 	find_addresses_in_data(out);
 	bool tasks_known = link_functions(out);
-	find_libraries(out);
+	RK_TRY(find_libraries(out));
 	find_task_code(out, own_scheduler, tasks_known);
 	spread_special_state(out);
 	return NULL;

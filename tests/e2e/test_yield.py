@@ -220,7 +220,7 @@ class Decisions(SharedCase):
 
     def test_mistakes_get_one_clear_message_and_no_file(self):
         out, profile = self.dir / "out", self.samples(chain_1=500)
-        plain = build(self.dir, "own_scheduler.c")
+        plain, bare = build(self.dir, "own_scheduler.c"), build(self.dir, "library.c", "-static", "-g0")
         for argv, status, message in [
             ([self.program], 2, "--profile FILE is required"),
             ([self.program, *profile, "--scavenger-interval", "200"], 2, "with its unit"),
@@ -233,6 +233,7 @@ class Decisions(SharedCase):
             ([self.program, *self.write("faults", ["no_lbr page-faults", "1 main 0 5"])], 1, "page-faults"),
             ([self.program, *self.write("other", ["no_lbr", "1 stranger 0 5"])], 1, "other"),
             ([plain, "--policy", "all"], 1, "no tasks to switch between"),
+            ([bare, "--policy", "all"], 1, "build it with -g"),
             ([rewrite(self.program, *profile)[0], *profile], 1, "already"),
         ]:
             done = rekindle("yield", "-o", out, *argv, status=status)
