@@ -123,6 +123,16 @@ static void check_usage(struct cli_args *args, const cli_words *rest, bool apply
 				rest->data[0]);
 }
 
+static bool is_header_name(const char *path)
+{
+	static const char *const suffixes[] = {".h",   ".hh", ".hpp", ".hxx",
+					       ".h++", ".H",  ".inc", ".inl"};
+	for (size_t i = 0; i < RK_LENGTH(suffixes); i++)
+		if (rk_str_ends(rk_str(path), suffixes[i]))
+			return true;
+	return false;
+}
+
 static void protect_inputs(struct cli_args *args, enum cli_flag output, const rk_compiles *compiles)
 {
 	static const enum cli_flag inputs[] = {FLAG_DB, FLAG_PROFILE, FLAG_COMPILE_COMMANDS};
@@ -130,8 +140,8 @@ static void protect_inputs(struct cli_args *args, enum cli_flag output, const rk
 	if (!given || !rk_is_file(given))
 		return;
 	const char *path = rk_path_real(&args->arena, NULL, given);
-	bool is_input =
-		rk_is_source_name(path) || strcmp(rk_path_base(path), "compile_commands.json") == 0;
+	bool is_input = rk_is_source_name(path) || is_header_name(path) ||
+			strcmp(rk_path_base(path), "compile_commands.json") == 0;
 	for (size_t i = 0; i < RK_LENGTH(inputs); i++)
 		is_input |= cli_value(args, inputs[i]) &&
 			    strcmp(path, rk_path_real(&args->arena, NULL,
