@@ -166,6 +166,7 @@ for (;;) try { throw 1; } catch (...) { break; } }
             ("apply a.c -o a.c", 2, "overwritten"), ("apply a.c -o p --verify", 2, "needs a benchmark"),
             ("apply a.c -o p --verify -- true", 1, "give --build"), ("train a.c -o a.c", 1, "will not overwrite"),
             ("apply a.c -o a.h", 2, "overwritten"), ("suggest a.c --json a.h", 2, "overwritten"),
+            ("apply a.c -o p --src /usr/include", 1, "holds none of the sources"),
         ]:
             self.assertIn(message, self.tune(*words.split(), status=status).stderr)
         self.assertEqual((self.dir / "a.c").read_text(), COPY)

@@ -29,8 +29,11 @@ static struct rk_error *find_root(struct cli_args *args, const rk_compiles *comp
 	const char *build =
 		rk_path_real(&args->arena, NULL, cli_value(args, FLAG_COMPILE_COMMANDS) ?: "/");
 	rk_each (compile, compiles)
-		if (given || (holds(*root, compile->path) && strcmp(*root, build) != 0))
+		if (holds(*root, compile->path) && (given || strcmp(*root, build) != 0))
 			return NULL;
+	if (given)
+		return rk_error_new("--src %s holds none of the sources, such as %s", given,
+				    compiles->data[0].path);
 	*root = rk_path_join(&args->arena, compiles->data[0].path, "..");
 	if (cli_value(args, FLAG_COMPILE_COMMANDS))
 		while (!holds(*root, compiles->data[0].directory))
