@@ -3,24 +3,45 @@
 #include "tune/edit.h"
 #include "tune/stand_in.h"
 
-#define STRICT_FLAGS "-g0 -Wall -Wextra -Wno-error"
+#define STRICT_FLAGS "-g0 -Wall -Wextra -Wno-error -fdiagnostics-color=never"
 
 struct screening {
-	const rk_loop_files *files;
+	rk_loop_files *files;
 	rk_changes *changes; // [file]
 	enum rk_family family;
 	struct rk_error **errors; // [file]
 };
 
 struct trial {
-	struct rk_arena *arena;
-	const struct rk_loop_file *file;
+	struct rk_arena *arena, *lasting;
+	struct rk_loop_file *file;
 	enum rk_family family;
 	const char *folder;
 	struct rk_stand_in stand_in;
 	uint32_t usual; // warnings without any change; RK_NONE until that is needed
 	rk_changes kept;
 };
+
+// The line of the first error, or else the first line.
+static const char *complaint(struct rk_arena *arena, const char *messages)
+{
+	const char *line = strstr(messages, "error: ") ?: messages;
+	while (line > messages && line[-1] != '\n')
+		line--;
+	return rk_format(arena, "it does not compile as it is: %.*s", (int)strcspn(line, "\n"),
+			 line);
+}
+
+static struct rk_error *compile_unchanged(struct trial *t)
+{
+	struct rk_process_result result;
+	RK_TRY(rk_try_compile(t->arena, t->folder, t->file->compile, NULL, STRICT_FLAGS, &result));
+	if (result.status)
+		t->file->problem = complaint(t->lasting, result.err.data);
+	else
+		t->usual = rk_warnings_in(result.err);
+	return NULL;
+}
 
 // Keeps the changes if they are quiet together with those kept so far, and else tries each half.
 static struct rk_error *sift(struct trial *t, struct rk_choice **changes, uint32_t count)
@@ -33,8 +54,7 @@ static struct rk_error *sift(struct trial *t, struct rk_choice **changes, uint32
 	RK_TRY(rk_count_warnings(t->folder, t->file->compile, &t->stand_in, STRICT_FLAGS,
 				 &warnings));
 	if (warnings && t->usual == RK_NONE)
-		RK_TRY(rk_count_warnings(t->folder, t->file->compile, NULL, STRICT_FLAGS,
-					 &t->usual));
+		RK_TRY(compile_unchanged(t));
 	if (warnings != RK_NONE && warnings <= t->usual)
 		return NULL;
 	t->kept.len -= count;
@@ -47,13 +67,13 @@ static struct rk_error *sift(struct trial *t, struct rk_choice **changes, uint32
 	return NULL;
 }
 
-static struct rk_error *screen_file(const struct rk_loop_file *file, const rk_changes *changes,
-				    enum rk_family family)
+static struct rk_error *screen_file(struct rk_arena *arena, struct rk_loop_file *file,
+				    const rk_changes *changes, enum rk_family family)
 {
 	RK_SCRATCH scratch = {0};
 	RK_CLEANUP(rk_temporary_remove) struct rk_temporary folder = {0};
 	RK_TRY(rk_temporary_make(&folder));
-	struct trial trial = {&scratch, file, family, folder.path, .usual = RK_NONE};
+	struct trial trial = {&scratch, arena, file, family, folder.path, .usual = RK_NONE};
 	RK_TRY(rk_stand_in_make(&scratch, rk_format(&scratch, "%s/mirror", folder.path),
 				file->compile, file->text, &trial.stand_in));
 	return sift(&trial, changes->data, changes->len);
@@ -61,14 +81,14 @@ static struct rk_error *screen_file(const struct rk_loop_file *file, const rk_ch
 
 static void screen_item(void *context, struct rk_worker *worker, uint32_t item)
 {
-	(void)worker;
 	struct screening *s = context;
 	if (s->changes[item].len)
-		s->errors[item] = screen_file(&s->files->data[item], &s->changes[item], s->family);
+		s->errors[item] = screen_file(&worker->arena, &s->files->data[item],
+					      &s->changes[item], s->family);
 }
 
-struct rk_error *rk_screen(struct rk_pool *pool, const rk_loop_files *files,
-			   const rk_choices *choices, enum rk_family family)
+struct rk_error *rk_screen(struct rk_pool *pool, rk_loop_files *files, const rk_choices *choices,
+			   enum rk_family family)
 {
 	RK_SCRATCH scratch = {0};
 	struct screening screening = {files, rk_arena_array(&scratch, rk_changes, files->len),

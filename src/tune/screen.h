@@ -5,5 +5,6 @@
 #include "base/pool.h"
 #include "tune/choose.h"
 
-RK_CHECKED struct rk_error *rk_screen(struct rk_pool *pool, const rk_loop_files *files,
+// A file that does not compile even unchanged gets a `problem`.
+RK_CHECKED struct rk_error *rk_screen(struct rk_pool *pool, rk_loop_files *files,
 				      const rk_choices *choices, enum rk_family family);

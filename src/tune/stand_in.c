@@ -76,9 +76,10 @@ static bool names_an_output(struct rk_str flag)
 	       rk_str_is(flag, "-c");
 }
 
-struct rk_error *rk_count_warnings(const char *folder, const struct rk_compile *compile,
-				   const struct rk_stand_in *stand_in, const char *extra,
-				   uint32_t *count)
+struct rk_error *rk_try_compile(struct rk_arena *arena, const char *folder,
+				const struct rk_compile *compile,
+				const struct rk_stand_in *stand_in, const char *extra,
+				struct rk_process_result *result)
 {
 	RK_SCRATCH scratch = {0};
 	rk_argv argv = {0};
@@ -101,8 +102,16 @@ struct rk_error *rk_count_warnings(const char *folder, const struct rk_compile *
 	rk_push(&scratch, &argv, NULL);
 	struct rk_process process = {argv.data, compile->directory, rk_english_messages,
 				     .capture = true};
+	return rk_process_run(arena, &process, result);
+}
+
+struct rk_error *rk_count_warnings(const char *folder, const struct rk_compile *compile,
+				   const struct rk_stand_in *stand_in, const char *extra,
+				   uint32_t *count)
+{
+	RK_SCRATCH scratch = {0};
 	struct rk_process_result result;
-	RK_TRY(rk_process_run(&scratch, &process, &result));
+	RK_TRY(rk_try_compile(&scratch, folder, compile, stand_in, extra, &result));
 	*count = result.status ? RK_NONE : rk_warnings_in(result.err);
 	return NULL;
 }

@@ -20,7 +20,12 @@ RK_CHECKED struct rk_error *rk_stand_in_make(struct rk_arena *arena, const char 
 					     struct rk_stand_in *out);
 
 // Compiles the file, or the stand-in unless that is NULL, and writes only into `folder`. `extra`
-// are more flags. The count is RK_NONE if it does not compile.
+// are more flags.
+RK_CHECKED struct rk_error *rk_try_compile(struct rk_arena *arena, const char *folder,
+					   const struct rk_compile *compile,
+					   const struct rk_stand_in *stand_in, const char *extra,
+					   struct rk_process_result *result);
+// The same, for its warnings. The count is RK_NONE if it does not compile.
 RK_CHECKED struct rk_error *rk_count_warnings(const char *folder, const struct rk_compile *compile,
 					      const struct rk_stand_in *stand_in, const char *extra,
 					      uint32_t *count);

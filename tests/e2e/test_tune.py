@@ -208,6 +208,15 @@ class Applying(TuneCase):
         self.assertEqual(self.tune("cc", "--db", db, "clang-19", "-O3", "-c", "a.c").stderr.count("a.c"), 0)
         self.assertEqual(self.apply("a.c", "--compiler", "clang-19", db=db), ["chosen", "warns"])
 
+    def test_a_file_that_does_not_compile_unchanged_is_named(self):
+        self.write("a.c", COPY)
+        self.write("b.c", COPY + "#ifndef __clang__\n#error not for gcc\n#endif\n")
+        done = self.tune("apply", "a.c", "b.c", "--db", DB, "-o", "-")
+        self.assertRegex(done.stderr, r"skipping .*b.c: it does not compile as it is: .*not for gcc")
+        self.assertEqual(done.stdout.count("+++ "), 1)
+        self.assertIn("-fno-such", self.tune("apply", "a.c", "--db", DB, "-o", "p", "--", "-fno-such", status=1).stderr)
+        self.assertFalse((self.dir / "p").exists())
+
     def test_the_launcher_is_the_patch_without_a_trace(self):
         source = '#include "../top.h"\n#include "own.h"\n' + COPY + "const char *where = __FILE__; int line = __LINE__;\n"
         self.write("my src/a.c", source)

@@ -176,6 +176,24 @@ static struct rk_error *choose(struct cli_args *args, const rk_compiles *compile
 	return NULL;
 }
 
+static struct rk_error *screen(struct cli_args *args, struct rk_tuning *tuning)
+{
+	rk_changes changes = rk_chosen(&args->arena, &tuning->choices, NULL);
+	RK_TRY(rk_screen(&args->pool, &tuning->files, &tuning->choices,
+			 tuning->db->compiler.family));
+	bool *tried = rk_arena_array(&args->arena, bool, tuning->files.len), any_compiles = false;
+	rk_each (change, &changes) {
+		const struct rk_loop_file *file = (*change)->file;
+		if (file->problem && !tried[file - tuning->files.data])
+			cli_warn("skipping %s: %s", file->compile->path, file->problem);
+		tried[file - tuning->files.data] = true;
+		any_compiles |= !file->problem;
+	}
+	return any_compiles || !changes.len
+		       ? NULL
+		       : rk_error_new("no file that would change compiles with its command");
+}
+
 struct rk_error *cli_tune_suggest(struct cli_args *args, const cli_words *rest, bool apply)
 {
 	check_usage(args, rest, apply);
@@ -197,7 +215,7 @@ struct rk_error *cli_tune_suggest(struct cli_args *args, const cli_words *rest, 
 	limit(args, &tuning, apply);
 	verification.family = tuning.db->compiler.family;
 	if (apply)
-		RK_TRY(rk_screen(&args->pool, &tuning.files, &tuning.choices, verification.family));
+		RK_TRY(screen(args, &tuning));
 	rk_changes changes = rk_chosen(&args->arena, &tuning.choices, NULL);
 	if (verifies)
 		RK_TRY(rk_verify(&verification, &changes, &tuning.verified));
