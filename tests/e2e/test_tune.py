@@ -131,6 +131,14 @@ for (;;) try { throw 1; } catch (...) { break; } }
         self.assertEqual(done.stdout.count("#pragma GCC unroll 4"), 1)
         self.assertEqual(os.listdir(self.dir / "b"), ["compile_commands.json"])
 
+    def test_an_entry_whose_folder_is_gone(self):
+        self.write("a.c", COPY)
+        commands = [{"directory": folder, "file": "a.c", "command": "gcc -O3 -c a.c"} for folder in ("gone", ".")]
+        self.write("compile_commands.json", json.dumps(commands))
+        self.assertRegex(self.tune("suggest", "-p", ".").stderr, "skipping .*gone, which does not exist")
+        self.write("compile_commands.json", json.dumps(commands[:1]))
+        self.assertIn("configure the build again", self.tune("suggest", "-p", ".", status=1).stderr)
+
     def test_a_profile_keeps_hot_loops_and_orders_them(self):
         fill = "__attribute__((noipa)) void %s(int *a, int n)\n{\n\tfor (int i = 0; i < n; i++)\n\t\ta[i] = i;\n}\n"
         text = "".join(fill % name for name in ("cold", "warm", "hot"))

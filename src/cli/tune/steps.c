@@ -3,6 +3,25 @@
 #include "cli/inputs.h"
 #include "infer/load.h"
 
+// Entries outlive their folders when a tree is moved, or a part of it is no longer built.
+static struct rk_error *read_database(struct rk_arena *arena, const char *path, rk_compiles *out)
+{
+	rk_compiles all = {0};
+	RK_TRY(rk_compiles_read(arena, path, &all));
+	rk_each (compile, &all)
+		if (rk_is_directory(compile->directory))
+			rk_push(arena, out, *compile);
+	if (all.len && !out->len)
+		return rk_error_new("%s: its commands run in %s, which does not exist; configure "
+				    "the build again",
+				    path, all.data[0].directory);
+	rk_each (compile, &all)
+		if (out->len < all.len && !rk_is_directory(compile->directory))
+			cli_warn("skipping %s: its command runs in %s, which does not exist",
+				 compile->path, compile->directory);
+	return NULL;
+}
+
 struct rk_error *cli_tune_compiles(struct cli_args *args, const cli_words *flags, rk_compiles *out)
 {
 	const char *database = cli_value(args, FLAG_COMPILE_COMMANDS),
@@ -15,7 +34,7 @@ struct rk_error *cli_tune_compiles(struct cli_args *args, const cli_words *flags
 	rk_each (flag, flags)
 		rk_push(&args->arena, &words, *flag);
 	if (database)
-		RK_TRY(rk_compiles_read(&args->arena, database, out));
+		RK_TRY(read_database(&args->arena, database, out));
 	rk_each (compile, out) {
 		if (compiler)
 			compile->argv.data[0] = compiler;
