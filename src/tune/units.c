@@ -22,6 +22,14 @@ bool rk_is_source_name(const char *path)
 	return find(rk_str(path), LIST(".c", ".cc", ".cpp", ".cxx", ".c++", ".C"), rk_str_ends);
 }
 
+uint32_t rk_launcher_flag_words(const char *word)
+{
+	struct rk_str name = {word, strcspn(word, "=")};
+	if (!find(name, LIST("--db", "--match", "--profile", "--binary"), rk_str_is))
+		return 0;
+	return word[name.len] ? 1 : 2;
+}
+
 bool rk_flag_takes_value(const char *flag)
 {
 	return find(rk_str(flag),
@@ -31,14 +39,25 @@ bool rk_flag_takes_value(const char *flag)
 		    rk_str_is);
 }
 
+// The index of the word after `rekindle tune cc` and its flags, or 0 if the command is another.
+static uint32_t after_own_launcher(rk_argv argv)
+{
+	if (argv.len <= 3 || strcmp(argv.data[1], "tune") != 0 || strcmp(argv.data[2], "cc") != 0)
+		return 0;
+	uint32_t next = 3, words;
+	while (next + 1 < argv.len && (words = rk_launcher_flag_words(argv.data[next])))
+		next += words;
+	return next;
+}
+
 // Expands @FILE, and drops the launchers that stand before the compiler.
 static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_argv argv)
 {
 	rk_argv plain = {0};
-	uint32_t first = 0;
-	if (argv.len > 3 && strcmp(argv.data[1], "tune") == 0 && strcmp(argv.data[2], "cc") == 0 &&
-	    *argv.data[3] != '-')
-		first = 3;
+	uint32_t first = after_own_launcher(argv);
+	if (first && first < argv.len &&
+	    (*argv.data[first] == '-' || rk_is_source_name(argv.data[first])))
+		rk_push(arena, &plain, "cc");
 	while (first + 1 < argv.len &&
 	       find(rk_str(rk_path_base(argv.data[first])), LIST("ccache", "sccache", "distcc"),
 		    rk_str_is) &&

@@ -16,6 +16,8 @@ typedef RK_VEC(struct rk_compile) rk_compiles;
 bool rk_is_source_name(const char *path);
 // Whether the next word belongs to this flag.
 bool rk_flag_takes_value(const char *flag);
+// How many words a flag of `rekindle tune cc` takes with its value, or 0 if `word` is none.
+uint32_t rk_launcher_flag_words(const char *word);
 
 // Reads compile_commands.json, or the one in a folder. A file that is listed twice counts once.
 RK_CHECKED struct rk_error *rk_compiles_read(struct rk_arena *arena, const char *path,

@@ -131,6 +131,13 @@ for (;;) try { throw 1; } catch (...) { break; } }
         self.assertEqual(done.stdout.count("#pragma GCC unroll 4"), 1)
         self.assertEqual(os.listdir(self.dir / "b"), ["compile_commands.json"])
 
+    def test_entries_that_go_through_the_launcher(self):
+        self.write("a.c", COPY)
+        for words in "gcc", "", "--db x.db --match=precise gcc", "--db x.db":
+            command = {"directory": ".", "file": "a.c", "command": f"rekindle tune cc {words} -O3 -c a.c"}
+            self.write("compile_commands.json", json.dumps([command]))
+            self.assertEqual(self.verdicts("-p", "."), ["chosen"])
+
     def test_an_entry_whose_folder_is_gone(self):
         self.write("a.c", COPY)
         commands = [{"directory": folder, "file": "a.c", "command": "gcc -O3 -c a.c"} for folder in ("gone", ".")]

@@ -31,12 +31,10 @@ static struct {
 // How many words from `argv` on are one of the launcher's own flags.
 static int launcher_flag(char **argv)
 {
-	static const char *const names[] = {"--db", "--match", "--profile", "--binary"};
-	struct rk_str name = {*argv, strcspn(*argv, "=")};
-	for (size_t i = 0; i < RK_LENGTH(names); i++)
-		if (rk_str_is(name, names[i]))
-			return argv[0][name.len] || !argv[1] ? 1 : 2;
-	return rk_str_is(name, "--help");
+	uint32_t words = rk_launcher_flag_words(*argv);
+	if (words)
+		return argv[1] ? (int)words : 1;
+	return strcmp(*argv, "--help") == 0;
 }
 
 static void parse(struct cli_args *args, int argc, char **argv)
