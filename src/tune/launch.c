@@ -98,7 +98,8 @@ struct rk_error *rk_launch(struct rk_arena *arena, const rk_loop_files *files,
 		RK_TRY(rk_stand_in_make(arena, rk_format(arena, "%s/%u", folder.path, i),
 					file->compile, text, &stand_ins[i]));
 		argv.data[file->compile->source] = stand_ins[i].path;
-		rk_push(arena, &argv, stand_ins[i].mapping_flag);
+		rk_push(arena, &argv, stand_ins[i].macro_map);
+		rk_push(arena, &argv, stand_ins[i].debug_map);
 	}
 	rk_push(arena, &argv, NULL);
 	struct rk_process process = {argv.data, .environment = rk_english_messages,

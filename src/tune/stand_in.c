@@ -25,20 +25,20 @@ static struct rk_error *mirror_folder(const char *base, const char *folder, stru
 	return NULL;
 }
 
-// The command's own -ffile-prefix-map would not apply to the result of ours.
-static const char *mapped_folder(struct rk_arena *arena, const struct rk_compile *compile,
-				 const char *folder)
+// The command's own maps would not apply to the result of ours, so ours does their work too.
+static const char *mapping_flag(struct rk_arena *arena, const struct rk_compile *compile,
+				const struct rk_stand_in *stand_in, const char *flag)
 {
-	static const char flag[] = "-ffile-prefix-map=";
-	const char *mapped = folder;
+	const char *folder = stand_in->folder, *mapped = folder;
 	rk_each (word, &compile->argv) {
-		if (!rk_str_starts(rk_str(*word), flag))
+		if (!rk_str_starts(rk_str(*word), flag) &&
+		    !rk_str_starts(rk_str(*word), "-ffile-prefix-map="))
 			continue;
-		const char *from = *word + strlen(flag), *to = strchr(from, '=');
+		const char *from = strchr(*word, '=') + 1, *to = strchr(from, '=');
 		if (to && strncmp(folder, from, (size_t)(to - from)) == 0)
 			mapped = rk_format(arena, "%s%s", to + 1, folder + (to - from));
 	}
-	return mapped;
+	return rk_format(arena, "%s%s=%s", flag, stand_in->mirror, mapped);
 }
 
 struct rk_error *rk_stand_in_make(struct rk_arena *arena, const char *base,
@@ -56,8 +56,8 @@ struct rk_error *rk_stand_in_make(struct rk_arena *arena, const char *base,
 	out->path = rk_format(arena, "%s%s", base, path);
 	out->mirror =
 		rk_format(arena, "%.*s", (int)(rk_path_base(out->path) - out->path), out->path);
-	out->mapping_flag = rk_format(arena, "-ffile-prefix-map=%s=%s", out->mirror,
-				      mapped_folder(arena, compile, out->folder));
+	out->macro_map = mapping_flag(arena, compile, out, "-fmacro-prefix-map=");
+	out->debug_map = mapping_flag(arena, compile, out, "-fdebug-prefix-map=");
 	return rk_file_save(out->path, text);
 }
 

@@ -8,10 +8,11 @@
 #include "tune/units.h"
 
 struct rk_stand_in {
-	const char *path;	  // to compile
-	const char *mirror;	  // its folder, with a slash
-	const char *folder;	  // the real one as the command spells it: with a slash, or empty
-	const char *mapping_flag; // keeps the mirror out of __FILE__ and the debug information
+	const char *path;   // to compile
+	const char *mirror; // its folder, with a slash
+	const char *folder; // the real one as the command spells it: with a slash, or empty
+	// Flags that keep the mirror out of __FILE__, and out of the debug information.
+	const char *macro_map, *debug_map;
 };
 
 // `base` is a new folder to make.

@@ -249,6 +249,17 @@ class Applying(TuneCase):
             self.assertEqual(results[0][1:], results[1][1:])
         self.assertEqual((self.dir / "my src/a.c").read_text(), source)
 
+    def test_the_launcher_follows_prefix_maps(self):
+        self.write("a.c", COPY + "const char *where = __FILE__;\n")
+        for compiler, db in ("gcc", DB), ("clang-19", self.clang_db("scalar")):
+            for kind in "file", "debug", "macro":
+                plain, tuned = (
+                    {line.split(None, 1)[1] for line in
+                     run(*launcher, compiler, "-O3", "-g", f"-f{kind}-prefix-map={self.dir}=/X", "-S", self.dir / "a.c",
+                         "-o", "-").stdout.splitlines() if 'a.c"' in line and "#" not in line}
+                    for launcher in ([], [REKINDLE, "tune", "cc", "--db", db]))
+                self.assertEqual(plain, tuned)
+
     def test_the_launcher_links_and_fails_as_the_compiler_does(self):
         self.write("a.c", COPY + TOP + SUM)
         self.write("main.c", MAIN)
