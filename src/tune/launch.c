@@ -6,7 +6,7 @@
 
 bool rk_launch_applies(const rk_argv *argv)
 {
-	bool optimizes = false;
+	bool optimizes = false, lists_inputs = false, names_output = false;
 	rk_each (word, argv) {
 		struct rk_str flag = rk_str(*word);
 		if (rk_str_is(flag, "-E") || rk_str_is(flag, "-M") || rk_str_is(flag, "-MM") ||
@@ -16,8 +16,13 @@ bool rk_launch_applies(const rk_argv *argv)
 			return false;
 		if (rk_str_starts(flag, "-O"))
 			optimizes = !flag.data[2] || !strchr("0gsz", flag.data[2]);
+		lists_inputs |= rk_str_is(flag, "-MD") || rk_str_is(flag, "-MMD");
+		names_output |= rk_str_is(flag, "-c") || rk_str_is(flag, "-S") ||
+				rk_str_starts(flag, "-o") || rk_str_starts(flag, "-MF");
 	}
-	return optimizes;
+	// Linking a.out, each compiler has its own name for the dependency file that we must
+	// correct.
+	return optimizes && (names_output || !lists_inputs);
 }
 
 static const char *with_suffix(struct rk_arena *arena, const char *path, const char *suffix)

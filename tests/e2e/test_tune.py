@@ -266,6 +266,8 @@ class Applying(TuneCase):
         self.write("bad.c", "void f( {")
         self.tune("cc", "-O3", "a.c", "main.c", "-o", "tuned")
         self.assertEqual(run(self.dir / "tuned").stdout, self.output("gcc", "a.c"))
+        self.tune("cc", "gcc", "-O3", "-MMD", "a.c", "main.c")
+        self.assertEqual((self.dir / "a-a.d").read_text(), "a.o: a.c\n")
         self.assertIn("bad.c:1:9: error", self.tune("cc", "gcc", "-O3", "-c", "bad.c", status=1).stderr)
         self.assertEqual(self.tune("cc", "gcc", "--version").stdout, run("gcc", "--version").stdout)
 
