@@ -105,6 +105,29 @@ void f(int *a, int n) {
         self.assertEqual(self.verdicts("a.c"), ["macro", "macro", "chosen", "few-rounds", *["has-options"] * 3,
                                                 "not-a-stream", "no-place", "not-a-stream"])
 
+    def test_pragmas_of_another_configuration(self):
+        self.write("a.c", """#define OMP(x)
+#define EACH(i, n) for (int i = 0; i < (n); i++)
+void f(int *a, int n) {
+	OMP(parallel for num_threads(2))
+	for (int i = 0; i < n; i++) a[i] = i;
+#pragma omp simd
+#ifdef BACKWARDS
+	for (int i = n; i > 0; i--) a[i] = i;
+#else
+	for (int i = 0; i < n; i++) a[i] = i;
+#endif
+	if ((n)) for (int i = 0; i < n; i++) a[i] = i;
+	EACH(j, n) for (int i = 0; i < n; i++) a[i] = i;
+#ifdef BACKWARDS
+#pragma omp simd
+	for (int i = n; i > 0; i--) a[i] = i;
+#else
+	for (int i = 0; i < n; i++) a[i] = i;
+#endif
+}""")
+        self.assertEqual(self.verdicts("a.c"), ["has-options", "has-options", "chosen", "macro", "chosen", "chosen"])
+
     def test_flags_that_could_change_rounding(self):
         self.write("a.c", COPY + SUM)
         for flags, verdict in ("-ffast-math", "loose-floats"), ("-mfma", "loose-floats"), ("-mfma -ffp-contract=off", "chosen"):

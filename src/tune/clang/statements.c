@@ -132,19 +132,56 @@ static bool has_few_rounds(struct rk_syntax *syntax, const struct loop_parts *pa
 	       last - first <= FEW_ROUNDS && first - last <= FEW_ROUNDS;
 }
 
+static bool is_directive(const struct rk_c_token *token, const char *prefix)
+{
+	return token->in_directive && rk_str_is(token->text, "#") &&
+	       rk_str_starts(token[1].text, prefix);
+}
+
+// From the `#` of an #else or #elif, to that of its #if.
+static uint32_t start_of_conditional(const struct rk_c_token *tokens, uint32_t t)
+{
+	for (int depth = 1; t && depth;) {
+		t--;
+		depth += is_directive(&tokens[t], "endif") - is_directive(&tokens[t], "if");
+	}
+	return t;
+}
+
+// From a closing parenthesis, to the token before the opening one.
+static uint32_t before_parentheses(const struct rk_c_token *tokens, uint32_t t)
+{
+	int depth = 0;
+	do
+		depth += rk_str_is(tokens[t].text, ")") - rk_str_is(tokens[t].text, "(");
+	while (t && (t--, depth));
+	return t;
+}
+
 // A pragma may be one that this parse skipped, or hide in a macro just before the loop.
 static bool follows_pragma(const struct rk_syntax *syntax, uint32_t keyword)
 {
+	static const char *const keywords[] = {"else", "do",	"if",	 "constexpr",
+					       "for",  "while", "switch"};
 	const struct rk_c_token *tokens = syntax->tokens.data;
 	uint32_t t = keyword;
-	while (t && tokens[t - 1].in_directive)
+	while (t && tokens[t - 1].in_directive) {
 		if (rk_str_is(tokens[--t].text, "pragma"))
 			return true;
-	if (t >= 4 && rk_str_is(tokens[t - 4].text, "_Pragma"))
-		return true;
-	struct rk_str before = t ? tokens[t - 1].text : rk_str(";");
-	return (isalpha((unsigned char)before.data[0]) || before.data[0] == '_') &&
-	       !rk_str_is(before, "else") && !rk_str_is(before, "do");
+		if (is_directive(&tokens[t], "el"))
+			t = start_of_conditional(tokens, t);
+	}
+	if (!t--)
+		return false;
+	const struct rk_c_token *before =
+		&tokens[rk_str_is(tokens[t].text, ")") ? before_parentheses(tokens, t) : t];
+	for (size_t i = 0; i < RK_LENGTH(keywords); i++)
+		if (rk_str_is(before->text, keywords[i]))
+			return false;
+	// A macro that is itself a loop has this one as its body.
+	if (syntax->out->loops.len && rk_last(&syntax->out->loops)->offset == before->offset)
+		return false;
+	return isalpha((unsigned char)before->text.data[0]) || before->text.data[0] == '_';
 }
 
 static uint32_t keyword_at(const struct rk_syntax *syntax, uint32_t offset)
