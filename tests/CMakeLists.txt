@@ -18,3 +18,8 @@ foreach(script ${end_to_end_tests})
 	add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B ${script})
 	set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+
+# Never built: it puts the fuzz targets in the compilation database, for clang-tidy.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_sources PRIVATE rekindle_core)

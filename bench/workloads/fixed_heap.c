@@ -17,7 +17,7 @@ void *malloc(size_t size)
 	if (!next) // NOLINTNEXTLINE(performance-no-int-to-ptr)
 		next = mmap((void *)((uintptr_t)1 << 40), (size_t)4 << 30, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-	size_t room = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + ALIGNMENT;
+	long room = (long)((size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + ALIGNMENT);
 	size_t *block = (size_t *)(__atomic_fetch_add(&next, room, __ATOMIC_RELAXED) + ALIGNMENT);
 	block[-1] = size;
 	return block;

@@ -98,7 +98,7 @@ static int64_t open_file(uint64_t *size)
 		RK_CALL(SYS_flock, file, LOCK_EX);
 		int64_t error = RK_CALL(SYS_fstat, file, &status);
 		found.magic[0] = '\0';
-		if (error || !S_ISREG(status.st_mode)) {
+		if (error || !S_ISREG(status.st_mode)) { // NOLINT(bugprone-branch-clone)
 			error = -EEXIST;
 		} else if (!status.st_nlink) {
 			error = 0; // it gave way while we waited

@@ -282,8 +282,8 @@ struct rk_error *rk_counted_read(struct rk_binary *binary, const struct rk_count
 {
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_counted_profile){files->header, .flow = rk_flow_new(binary)};
-	struct reading r = {binary, files, num_files, .profile = out,
-			    .impossible = &(atomic_bool){false}};
+	atomic_bool impossible = false;
+	struct reading r = {binary, files, num_files, .profile = out, .impossible = &impossible};
 	rk_plan plan;
 	RK_TRY(refuse_values(files));
 	RK_TRY(rk_counted_require_binary(files, binary));

@@ -35,8 +35,8 @@ static void *outermost;
 APART void on_step(int number)
 {
 	void *frames[32];
-	int depth = backtrace(frames,
-			      32); // NOLINT(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp)
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp)
+	int depth = backtrace(frames, 32);
 	lost += frames[depth - 1] != outermost;
 	signals += number != 0;
 }
