@@ -1,5 +1,6 @@
 // An allocator that gives the same addresses in every run, so that programs which hash or compare
-// pointers take the same branches under callgrind as without it. It never frees.
+// pointers take the same branches under callgrind as without it. It never frees. Its memory lies
+// below valgrind's stack, as below a real one, since a set may hold pointers into both.
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@ static char *next;
 void *malloc(size_t size)
 {
 	if (!next) // NOLINTNEXTLINE(performance-no-int-to-ptr)
-		next = mmap((void *)((uintptr_t)1 << 40), (size_t)4 << 30, PROT_READ | PROT_WRITE,
+		next = mmap((void *)((uintptr_t)1 << 34), (size_t)4 << 30, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 	long room = (long)((size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + ALIGNMENT);
 	size_t *block = (size_t *)(__atomic_fetch_add(&next, room, __ATOMIC_RELAXED) + ALIGNMENT);
