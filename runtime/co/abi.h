@@ -26,8 +26,8 @@ struct rk_co_thread {
 	// Each scavenger check subtracts from it. One that finds it below zero sets it to
 	// INT32_MAX, and yields if `scavenging` is set.
 	int32_t budget;
-	// The widest vectors that this processor has, in bytes. A yield that would save wider ones
-	// does nothing.
+	// The widest vectors that this processor has, in bytes; a yield saves no more of each. With
+	// 0 they cannot be saved, and a yield that needs more than 16 bytes does nothing.
 	int32_t vector_bytes;
 };
 

@@ -102,6 +102,15 @@ class ForcedYields(Case):
         for compiler, level in ("gcc", "-O2"), ("gcc", "-O0"), ("clang-19", "-O2"):
             self.assert_unchanged(compiler, [level], [PROGRAMS / "state.c"])
 
+    def test_a_processor_without_the_widest_registers_of_the_program_still_yields(self):
+        forced.force(self.dir, "gcc", ["-O2"], [PROGRAMS / "state.c"])
+        # Valgrind's processor has no AVX-512.
+        plain, fast, counting = (run("valgrind", "-q", "--tool=none", self.dir / name) for name in ("plain", "forced", "counting"))
+        self.assertEqual(fast.stdout, plain.stdout)
+        turns, loads = int(fast.stderr.split()[0]), int(counting.stderr.split()[2])
+        self.assertGreater(loads, 50)
+        self.assertGreaterEqual(turns, 0.8 * loads)
+
 
 class Safety(Case):
     def check(self, program, expected, *flags):

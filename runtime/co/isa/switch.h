@@ -49,5 +49,8 @@ static inline void rk_co_prepare(struct rk_co_context *context, void *top, void 
 static inline int32_t rk_co_vector_bytes(void)
 {
 	__builtin_cpu_init();
-	return __builtin_cpu_supports("avx512bw") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
+	// Saving whole mask registers takes AVX512BW, which the Xeon Phi lacks.
+	if (__builtin_cpu_supports("avx512f"))
+		return __builtin_cpu_supports("avx512bw") ? 64 : 0;
+	return __builtin_cpu_supports("avx") ? 32 : 16;
 }

@@ -169,21 +169,8 @@ static void call_scheduler(struct rk_code *code, const struct rk_hook *hook)
 	rk_code_bind(code, done);
 }
 
-// With the general registers saved. `task` holds the task that may yield, or null.
-static void suspend(struct rk_code *code, const struct rk_hook *hook, rk_regs live,
-		    struct rk_x86_operand task)
+static void switch_with_special(struct rk_code *code, const struct rk_hook *hook, rk_regs live)
 {
-	struct rk_target skip = rk_code_label(code);
-	if (hook->function == RK_NONE) {
-		rk_x86_op(code, WIDE_LOAD, RK_RAX, task);
-		rk_x86_op(code, TEST, RK_RAX, rk_x86_reg(RK_RAX));
-		rk_code_jump(code, RK_X86_EQUAL, skip);
-	}
-	// A function may be shared by callers for several instruction sets.
-	if (hook->function == RK_NONE && widest(live) > 16) {
-		rk_x86_op_constant(code, RK_X86_CMP, THREAD(hook, vector_bytes), widest(live));
-		rk_code_jump(code, RK_X86_BELOW, skip);
-	}
 	int32_t size = special_size(live);
 	if (size)
 		rk_x86_reserve(code, size);
@@ -195,7 +182,51 @@ static void suspend(struct rk_code *code, const struct rk_hook *hook, rk_regs li
 	move_special(code, live, false);
 	if (size)
 		rk_x86_reserve(code, -size);
-	rk_code_bind(code, skip);
+}
+
+// The part of `live` that exists on a processor whose vectors have `bytes`, which is 16 or 32.
+static rk_regs narrowed(rk_regs live, int32_t bytes)
+{
+	rk_regs kept = live & ~(RK_REGS_VECTORS | RK_REGS_MASKS);
+	for (uint32_t v = 0; v < 16; v++)
+		if (vector_size(live, v))
+			kept |= RK_REG_XMM(v) |
+				(RK_MIN(vector_size(live, v), bytes) == 32 ? RK_REG_YMM_HIGH(v)
+									   : 0);
+	return kept;
+}
+
+// A program may choose its instruction set at run time, so wide registers can seem live on a
+// processor that lacks them. There is a switch for each width, and the widest possible one runs.
+static void switch_by_width(struct rk_code *code, const struct rk_hook *hook, rk_regs live,
+			    struct rk_target done)
+{
+	for (int32_t bytes = widest(live); bytes >= 16; bytes /= 2) {
+		struct rk_target narrower = rk_code_label(code);
+		rk_x86_op_constant(code, RK_X86_CMP, THREAD(hook, vector_bytes), bytes);
+		rk_code_jump(code, RK_X86_BELOW, narrower);
+		switch_with_special(code, hook, bytes == 64 ? live : narrowed(live, bytes));
+		if (bytes > 16)
+			rk_code_jump(code, RK_X86_ALWAYS, done);
+		rk_code_bind(code, narrower);
+	}
+}
+
+// With the general registers saved. `task` holds the task that may yield, or null.
+static void suspend(struct rk_code *code, const struct rk_hook *hook, rk_regs live,
+		    struct rk_x86_operand task)
+{
+	struct rk_target done = rk_code_label(code);
+	if (hook->function == RK_NONE) {
+		rk_x86_op(code, WIDE_LOAD, RK_RAX, task);
+		rk_x86_op(code, TEST, RK_RAX, rk_x86_reg(RK_RAX));
+		rk_code_jump(code, RK_X86_EQUAL, done);
+	}
+	if (hook->function == RK_NONE && widest(live) > 16)
+		switch_by_width(code, hook, live, done);
+	else
+		switch_with_special(code, hook, live);
+	rk_code_bind(code, done);
 }
 
 static uint32_t register_or_none(uint8_t reg)
