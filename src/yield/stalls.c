@@ -16,6 +16,9 @@ enum {
 	// Even code that always misses runs an instruction more often than this. Counts that say
 	// otherwise are a sample.
 	SLOWEST_INSN_NS = 100,
+	// A fused pair is now and then split, and its branch then takes up to one sample in this
+	// many.
+	STRAY_SAMPLES = 10,
 };
 
 // From a name in perf's syntax, such as cpu-clock:u or mem_load_retired.l3_miss/period=1009/pp.
@@ -54,13 +57,13 @@ void rk_count_at(const struct rk_program *program, double **table, uint32_t func
 	table[function][insn] += count;
 }
 
-// The load that a sample just after `insn` waited for, or RK_NONE.
+// The load that the samples just after `insn`, `after` in number, waited for, or RK_NONE.
 static uint32_t load_up_to(const struct rk_body *body, const struct rk_step *steps,
-			   const double *raw, uint32_t insn)
+			   const double *raw, uint32_t insn, double after)
 {
 	// A branch with samples of its own was not fused, and what follows it is misprediction.
 	if (body->insns[insn].kind >= RK_INSN_CALL &&
-	    (body->insns[insn].kind != RK_INSN_BRANCH || raw[insn] > 0))
+	    (body->insns[insn].kind != RK_INSN_BRANCH || raw[insn] * STRAY_SAMPLES > after))
 		return RK_NONE;
 	uint32_t first = body->blocks[body->insns[insn].block].first_insn;
 	for (uint32_t i = insn + 1; i-- > first && insn - i < MOST_SKID;) {
@@ -90,7 +93,7 @@ static void trace_back(const struct rk_program *program, struct rk_tally *tally,
 						.first_insn -
 					1);
 	rk_each (previous, &before) {
-		uint32_t load = load_up_to(body, steps, raw, *previous);
+		uint32_t load = load_up_to(body, steps, raw, *previous, raw[insn]);
 		if (load != RK_NONE)
 			rk_push(&scratch, &loads, load);
 	}

@@ -185,6 +185,13 @@ class Decisions(SharedCase):
         [load] = self.decide(*self.samples(fused_1=500))
         self.assertEqual(int(load["address"], 16), self.symbols["fused"] + 7)
 
+    def test_stray_samples_on_a_fused_branch_do_not_hide_its_load(self):
+        [load] = self.decide(*self.samples(fused_0=8, fused_1=1000))
+        self.assertEqual((int(load["address"], 16), load["share"]), (self.symbols["fused"] + 7, 1))
+        # With this many, the branch was not fused, and what follows it is misprediction.
+        [load] = self.decide(*self.samples(fused_0=300, fused_1=1000))
+        self.assertAlmostEqual(load["share"], 300 / 1300, 2)
+
     def test_counts_give_the_time_per_load(self):
         stalls = self.samples(chain_1=800, chain_2=20)
         slow, fast = self.decide(*stalls, *self.calls("chain", 10000))

@@ -16,7 +16,8 @@ TASK(chain, "mov (%rsi,%rdi,8), %rax; chain_1: mov (%rsi,%rax,8), %rax; chain_2:
 TASK(pair, "mov %rdi, %rdx; mov (%rsi,%rdi,8), %rax; pair_1: imul $5, %rdx, %rdx; and $63, %edx;"
 	   "add (%rsi,%rdx,8), %rax; pair_2: add %rdx, %rax");
 // A comparison that is fused with its branch.
-TASK(fused, "xor %eax, %eax; cmp %rdi, (%rsi,%rdi,8); jb fused_1; inc %eax; fused_1: inc %eax");
+TASK(fused,
+     "xor %eax, %eax; cmp %rdi, (%rsi,%rdi,8); fused_0: jb fused_1; inc %eax; fused_1: inc %eax");
 // A hash picks the slot that points to the entry.
 TASK(hashed,
      "imul $77, %rdi, %rax; and $63, %eax; mov (%rsi,%rax,8), %rax; hashed_1: nop; nop; nop;"
