@@ -41,6 +41,7 @@ void memory_reset(struct memory *memory, bool alone, uint32_t max_copies)
 {
 	memory->ending = RK_END_FULL;
 	memory->alone = alone;
+	memory->code_changed = false;
 	memory->num_pages = memory->num_lines = memory->num_copies = 0;
 	memory->max_copies = max_copies < MAX_COPIES ? max_copies : MAX_COPIES;
 	memset(memory->index, 0, sizeof(memory->index));
@@ -98,6 +99,7 @@ struct page *memory_add_page(struct memory *memory, uint64_t number, uint32_t sl
 	page->number = number;
 	page->bytes = bytes;
 	page->written = page->read = 0;
+	page->was_decoded = false;
 	return page;
 }
 
@@ -119,6 +121,7 @@ static inline struct line *own_line(struct memory *memory, uint64_t address)
 		return NULL;
 	}
 	size_t number = address % PAGE_BYTES / LINE_BYTES;
+	memory->code_changed |= page->was_decoded && !page->written;
 	page->written |= line_bit(address);
 	page->line[number] = (uint16_t)memory->num_lines;
 	line = &memory->lines[memory->num_lines++];

@@ -25,13 +25,15 @@ struct page {
 	uint64_t number;
 	const uint8_t *bytes;
 	uint64_t written, read; // a bit for each line
+	bool was_decoded;
 	uint16_t line[PAGE_BYTES / LINE_BYTES];
 };
 
 struct memory {
 	// Why the burst cannot go on; RK_END_FULL while it can. After that, loads give zeros.
 	enum rk_ending ending;
-	bool alone; // no other thread can unmap a page while we read it
+	bool alone;	   // no other thread can unmap a page while we read it
+	bool code_changed; // a page that was decoded has been written to
 	uint32_t num_pages, num_lines, num_copies, max_copies;
 	uint16_t index[PAGE_INDEX]; // one more than a page's place; 0 is free
 	struct page pages[MAX_PAGES];

@@ -13,6 +13,7 @@
 enum {
 	SANDBOX_BYTES = 2 * PAGE_BYTES,
 	CODE_BYTES = 24,
+	MOST_BRANCHES = 1024,
 	TRAP_FLAG = 0x100,
 	PARTS_OFFERED = 472,
 	PARTS_IN_USE = 512,
@@ -318,12 +319,67 @@ TEST(test_memory_is_neither_written_nor_faulted_on)
 	assert_int_equal(memory->ending, RK_END_UNKNOWN);
 }
 
+static struct rk_burst *burst_from(const uint8_t *first, uint32_t most)
+{
+	static uint64_t room[sizeof(struct rk_burst) + 2 * MOST_BRANCHES];
+	memset(predicted.registers, 0, sizeof(predicted.registers));
+	predicted.pc = (uint64_t)first;
+	memory_reset(&predicted.memory, true, 0);
+	machine_burst(&predicted, most, (struct rk_burst *)room);
+	return (struct rk_burst *)room;
+}
+
+TEST(test_code_that_changes_is_decoded_again)
+{
+	static _Alignas(PAGE_BYTES) uint8_t page[PAGE_BYTES] = {
+		0x83, 0xc0, 0x01,		    // add $1, %eax
+		0xeb, 0x00,			    // jmp to the next
+		0xfe, 0x05, 0x02, 0x00, 0x00, 0x00, // incb the constant below
+		0x83, 0xc1, 0x00,		    // add $0, %ecx
+		0xeb, 0xf0,			    // jmp to the start
+	};
+	burst_from(page, 1);
+	assert_int_equal(predicted.registers[RAX], 1);
+	page[2] = 7;
+	burst_from(page, 1);
+	assert_int_equal(predicted.registers[RAX], 7);
+	assert_int_equal(burst_from(page, 6)->ending, RK_END_FULL);
+	assert_int_equal(predicted.registers[RCX], 1 + 2 + 3);
+}
+
+TEST(test_a_loop_may_outgrow_the_decoded_instructions)
+{
+	enum {
+		ADDS = 2 * MAX_DECODED,
+		BYTES = 3 * ADDS + 5
+	};
+	static uint8_t loop[BYTES + FETCH_BYTES];
+	uint64_t sum = 0;
+	for (size_t i = 0; i < ADDS; i++) {
+		memcpy(loop + 3 * i, (uint8_t[]){0x83, 0xc0, (uint8_t)(i % 101)}, 3); // add to %eax
+		sum += i % 101;
+	}
+	loop[BYTES - 5] = 0xe9; // jmp to the start
+	memcpy(loop + BYTES - 4, &(int32_t){-BYTES}, 4);
+	const struct rk_burst *burst = burst_from(loop, MOST_BRANCHES);
+	assert_int_equal(burst->ending, RK_END_BUDGET);
+	assert_true(burst->length >= 2);
+	assert_int_equal(burst->branches[1].from, loop + BYTES - 5);
+	assert_int_equal(burst->branches[1].to, loop);
+	sum *= burst->length;
+	for (size_t i = 0; i < (burst->stop - (uint64_t)loop) / 3; i++)
+		sum += i % 101;
+	assert_int_equal(predicted.registers[RAX], sum);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc > 1)
 		trials = (unsigned)strtoul(argv[1], NULL, 10);
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_memory_is_neither_written_nor_faulted_on),
+		cmocka_unit_test(test_code_that_changes_is_decoded_again),
+		cmocka_unit_test(test_a_loop_may_outgrow_the_decoded_instructions),
 		cmocka_unit_test(test_agrees_with_the_processor),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

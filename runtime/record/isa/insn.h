@@ -1,47 +1,7 @@
-// One decoded instruction, and what the files that run instructions share.
+// What the files that run instructions share.
 #pragma once
 
 #include "isa/machine.h"
-
-// An opcode is its last byte, plus one of these.
-enum {
-	MAP_0F = 0x100,
-	MAP_38 = 0x200,
-	MAP_3A = 0x300,
-	NUM_OPCODES = 0x400
-};
-
-enum prefix {
-	PREFIX_NONE,
-	PREFIX_66,
-	PREFIX_F3,
-	PREFIX_F2
-};
-
-enum encoding {
-	LEGACY,
-	VEX,
-	EVEX
-};
-
-struct insn {
-	uint64_t address; // of the memory operand
-	int64_t immediate;
-	uint16_t opcode;
-	uint8_t size; // of an operand that is not a byte: 2, 4 or 8
-	uint8_t reg, rm;
-	uint8_t rex;
-	uint8_t prefix, encoding;
-	bool in_memory;		      // else `rm` is a register
-	bool is_narrow, is_relocated; // by an address-size prefix; by a segment prefix
-	// Only with VEX and EVEX.
-	uint8_t other; // the register of the third operand
-	uint8_t width; // of the vectors, in bytes; 16 without them
-	uint8_t mask;
-	bool zeroing, broadcast;
-	int8_t short_displacement; // EVEX scales it by the operand's size; `address` has it
-				   // unscaled
-};
 
 struct features {
 	bool counts_trailing, counts_leading; // tzcnt and lzcnt, which else run as bsf and bsr
@@ -54,10 +14,19 @@ extern struct features features;
 void run_integer(struct machine *m, struct insn *insn);
 void run_rare_integer(struct machine *m, struct insn *insn);
 void run_vector(struct machine *m, struct insn *insn);
+// A quicker way to run this instruction, or NULL.
+runner *common_runner(const struct insn *insn);
 
 static inline void refuse(struct machine *m)
 {
 	memory_end(&m->memory, RK_END_INSTRUCTION);
+}
+
+// Before any prefix has changed it.
+static inline uint64_t address_of(const struct machine *m, const struct insn *insn)
+{
+	return m->terms[insn->base] + (m->terms[insn->index] << insn->scale) +
+	       (uint64_t)insn->displacement;
 }
 
 static inline int64_t sign_extend(uint64_t value, unsigned size)

@@ -387,3 +387,88 @@ void run_integer(struct machine *m, struct insn *insn)
 		run_rare_integer(m, insn);
 	}
 }
+
+// Most of a burst's time would go on mispredicting the choices above. So the commonest instructions
+// get copies of run_integer in which the compiler has made them: one for each size and for each
+// place of the operand. The columns are a name, the first opcode, how many there are from it (a
+// power of two), and the operation if `reg` holds one.
+#define ANY 8
+#define COMMON(X) \
+	X(add_to, 0x01, 1, ANY) \
+	X(add, 0x03, 1, ANY) \
+	X(or_to, 0x09, 1, ANY) \
+	X(and_to, 0x21, 1, ANY) \
+	X(subtract_from, 0x29, 1, ANY) \
+	X(subtract, 0x2b, 1, ANY) \
+	X(xor_to, 0x31, 1, ANY) \
+	X(compare_to, 0x39, 1, ANY) \
+	X(compare, 0x3b, 1, ANY) \
+	X(compare_al, 0x3c, 1, ANY) \
+	X(push, 0x50, 8, ANY) \
+	X(pop, 0x58, 8, ANY) \
+	X(extend, 0x63, 1, ANY) \
+	X(short_branch, 0x70, 16, ANY) \
+	X(compare_byte, 0x80, 1, COMPARE) \
+	X(add_constant, 0x83, 1, ADD) \
+	X(and_constant, 0x83, 1, AND) \
+	X(subtract_constant, 0x83, 1, SUBTRACT) \
+	X(compare_constant, 0x83, 1, COMPARE) \
+	X(test_bytes, 0x84, 1, ANY) \
+	X(test, 0x85, 1, ANY) \
+	X(store_byte, 0x88, 1, ANY) \
+	X(store, 0x89, 1, ANY) \
+	X(load, 0x8b, 1, ANY) \
+	X(address, 0x8d, 1, ANY) \
+	X(constant, 0xb8, 8, ANY) \
+	X(shift_left, 0xc1, 1, 4) \
+	X(shift_right, 0xc1, 1, 5) \
+	X(return, 0xc3, 1, ANY) \
+	X(store_constant, 0xc7, 1, 0) \
+	X(call, 0xe8, 1, ANY) \
+	X(jump, 0xe9, 1, ANY) \
+	X(short_jump, 0xeb, 1, ANY) \
+	X(test_byte, 0xf6, 1, 0) \
+	X(branch, MAP_0F + 0x80, 16, ANY) \
+	X(load_byte, MAP_0F + 0xb6, 1, ANY) \
+	X(load_word, MAP_0F + 0xb7, 1, ANY)
+
+#define COPY(name, first, count, operation, memory, bytes) \
+	static __attribute__((flatten)) void name(struct machine *m, const struct insn *insn) \
+	{ \
+		run_integer(m, &(struct insn){ \
+				       .address = address_of(m, insn), \
+				       .immediate = insn->immediate, \
+				       .opcode = (first) + insn->opcode % (count), \
+				       .size = (bytes), \
+				       .reg = (operation) == ANY ? insn->reg : (operation), \
+				       .rm = insn->rm, \
+				       .rex = insn->rex, \
+				       .in_memory = (memory), \
+			       }); \
+	}
+#define COPIES(name, ...) \
+	COPY(name##_register_4, __VA_ARGS__, false, 4) \
+	COPY(name##_register_8, __VA_ARGS__, false, 8) \
+	COPY(name##_memory_4, __VA_ARGS__, true, 4) \
+	COPY(name##_memory_8, __VA_ARGS__, true, 8)
+#define NUMBER(name, ...) name##_number,
+#define ROW(name, ...) {{name##_register_4, name##_register_8}, {name##_memory_4, name##_memory_8}},
+#define PLACE(name, first, count, operation) \
+	[(first)...(first) + (count) - 1][(operation) % ANY...(operation) - (operation) / ANY] = \
+		name##_number,
+
+COMMON(COPIES)
+
+runner *common_runner(const struct insn *insn)
+{
+	enum {
+		UNCOMMON,
+		COMMON(NUMBER)
+	};
+	static const uint8_t numbers[MAP_38][8] = {COMMON(PLACE)};
+	static runner *const copies[][2][2] = {{{NULL}}, COMMON(ROW)};
+	if (insn->encoding != LEGACY || insn->opcode >= MAP_38 || insn->size == 2 ||
+	    insn->is_narrow || insn->is_relocated)
+		return NULL;
+	return copies[numbers[insn->opcode][insn->reg & 7]][insn->in_memory][insn->size == 8];
+}

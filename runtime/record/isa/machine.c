@@ -86,7 +86,7 @@ void machine_load(struct machine *m, const ucontext_t *context)
 	m->flags = (unsigned)saved->gregs[REG_EFL] & ALL_FLAGS;
 	m->backwards = saved->gregs[REG_EFL] & BACKWARDS;
 	m->unknown_flags = 0;
-	m->code = NULL;
+	m->zero = 0;
 	__asm__("mov %%fs:0, %0" : "=r"(m->thread_base));
 	m->usual_floats = (saved->fpregs->mxcsr & FLOAT_CONTROL) == USUAL_FLOAT_CONTROL;
 	load_vectors(m, (const uint8_t *)saved->fpregs);

@@ -3,26 +3,18 @@
 // and the burst ends when such a value would decide anything.
 #pragma once
 
+#include "isa/decode.h"
 #include "memory.h"
 
 #include <ucontext.h>
-
-enum {
-	RAX,
-	RCX,
-	RDX,
-	RBX,
-	RSP,
-	RBP,
-	RSI,
-	RDI
-};
 
 enum {
 	NUM_REGISTERS = 16,
 	NUM_VECTORS = 32,
 	VECTOR_BYTES = 64,
 	NUM_MASKS = 8,
+	MAX_DECODED = 4096,
+	DECODED_INDEX = 8192,
 };
 
 // As in the flags register.
@@ -41,17 +33,35 @@ struct vector {
 	uint64_t unknown; // a bit for each byte
 };
 
+struct machine;
+typedef void runner(struct machine *m, const struct insn *insn);
+
+struct decoded {
+	uint64_t pc;
+	runner *run;
+	struct insn insn;
+};
+
 struct machine {
-	uint64_t registers[NUM_REGISTERS], pc, thread_base;
+	union {
+		struct {
+			uint64_t registers[NUM_REGISTERS], pc, zero;
+		};
+		uint64_t terms[NO_REGISTER + 1]; // of an address
+	};
+	uint64_t thread_base;
 	unsigned flags, unknown_flags;
 	bool jumped;	   // the last instruction took a branch
 	bool backwards;	   // string instructions count down
 	bool usual_floats; // rounding and exceptions are as at the start of a program
 	int64_t budget;	   // instructions that may still run
-	const struct page *code;
 	uint64_t masks[NUM_MASKS];
 	struct vector vectors[NUM_VECTORS];
 	struct memory memory;
+	// The instructions that this burst has met, in that order. The index is only a guess.
+	uint32_t num_decoded;
+	uint16_t decoded_index[DECODED_INDEX];
+	struct decoded decoded[MAX_DECODED];
 };
 
 // Asks the processor what it has. Call it once, before the rest.
