@@ -32,7 +32,7 @@ def with_counters(assembly: str) -> Iterator[str]:
             stack = ["(%rsp"]
         elif (mnemonic, operands.strip()) == ("movq", "%rsp, %rbp"):
             stack.append("(%rbp")
-        if mnemonic[:1].isalpha() and re.search(r"\(,?%[re]|%fs:", operands) and not NO_ACCESS.match(mnemonic):
+        if mnemonic[:1].isalpha() and re.search(r"\(,?%[rexyz]|%fs:", operands) and not NO_ACCESS.match(mnemonic):
             stores = ONLY_STORES.match(mnemonic) and re.search(r"\)\s*({%k.})?\s*$", operands)
             if not stores and not any(base in operands for base in stack):
                 yield COUNTER

@@ -106,7 +106,8 @@ def measure_example(subject: str, rounds: int) -> Figures:
 
 
 def measure_control(subject: str, rounds: int) -> Figures:
-    program, figures = example(subject), {}
+    program = example(subject)
+    figures: Figures = {}
     for kib in SMALL_KIB:
         words = [str(kib / 1024), str(LOOKUPS[program.name][1])]
         samples = sample(program, words)
@@ -116,10 +117,14 @@ def measure_control(subject: str, rounds: int) -> Figures:
         }
         commands: dict[str, Command] = {name: [path, *words] for name, (path, yields) in versions.items() if yields}
         # The runs are short and the losses slight, so there are more rounds.
-        times = time_in_turn({"original": [program, *words], **commands}, 5 * rounds)
+        same: dict[str, Command] = {name: [program, *words] for name in ("original", "again")}
+        times = time_in_turn({**same, **commands}, 7 * rounds) if commands else {}
         figures[str(kib)] = {
-            name: {"yields": yields, "time": ratio(times, name, "original") if yields else None}
-            for name, (_, yields) in versions.items()
+            "noise": ratio(times, "again", "original") if commands else None,
+            **{
+                name: {"yields": yields, "time": ratio(times, name, "original") if yields else None}
+                for name, (_, yields) in versions.items()
+            },
         }
     return figures
 
@@ -225,6 +230,7 @@ def tables() -> str:
     ]
     controls = [
         [f"{name.split('-')[0]}, {kib} KiB", control_cell(row["samples"]), control_cell(row["counts"])]
+        + [f"{row['noise']:.3f}x" if row["noise"] else ""]
         for name, f in results.load("yield", CONTROLS).items()
         for kib, row in f.items()
     ]
@@ -241,7 +247,7 @@ def tables() -> str:
     ]
     filled = [
         markdown.table(["Example", "Yields", "ns per lookup before", "Speedup", "Of the twin's throughput"], speed),
-        markdown.table(["Control", "Time, from samples", "From samples and counts"], controls),
+        markdown.table(["Control", "Time, from samples", "From samples and counts", "The original again"], controls),
         markdown.table(["ns per load", "With a switch at each"], switch),
         markdown.table(["Interval", "The primary's step", "The scavengers' throughput"], scavengers),
         markdown.table(["Program", "Loads run", "With a yield", "Output"], forcing),
