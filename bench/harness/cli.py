@@ -39,7 +39,7 @@ PARTS = {
         accuracy.measure_trial, ["trials"], ["distance", "other-workload", "compiler-profiles"],
     ),
     "yield": Part(
-        "hidden cache misses; takes its own subjects in place of pairs", yields.measure, yields.SUBJECTS, ["yield"], 5
+        "hidden cache misses; takes its own subjects in place of pairs", yields.measure, yields.SUBJECTS, ["yield"], 11
     ),
     "scaling": Part(
         "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
@@ -62,7 +62,7 @@ PARTS = {
         values.measure_stream, [str(limit) for limit in values.RANGES], ["value-streams"], 7,
     ),
     **{
-        f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 41 if name == "cost" else None)
+        f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 121 if name == "cost" else None)
         for name, (summary, measure, pairs) in record.PARTS.items()
     },
 }

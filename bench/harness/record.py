@@ -23,7 +23,7 @@ STEPPED = ("lua", "lua-minor", "sqlite", "cppcheck")  # C and C++, from gcc and 
 # The old builds of the first two, and the new one that they share: Lua 5.4.2, 5.4.4 and 5.4.7.
 CHAIN = ("lua-from-5.4.2", "lua-from-5.4.4")
 RECORDED_SECONDS = 27  # of the program's CPU time, which leaves room under 30 for the recorder
-DEFAULT_FREQUENCY, DEFAULT_BURST, SAMPLES_FREQUENCY = 50, 1024, 1999
+DEFAULT_FREQUENCY, DEFAULT_BURST, SAMPLES_FREQUENCY = 35, 1024, 1999
 # Stepping costs 10 us an instruction, so most checked bursts are short: (length, bursts for each program).
 STEPPING = ((64, 2500), (DEFAULT_BURST, 50))
 STRESS_RUNS = 200

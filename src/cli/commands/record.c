@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-	BURSTS_A_SECOND = 50,
+	BURSTS_A_SECOND = 35,
 	SAMPLES_A_SECOND = 1999, // a prime, to stay out of step with the program
 	MAX_FREQUENCY = 10000,
 	DEFAULT_BURST = 1024
