@@ -17,8 +17,11 @@ enum {
 	RSP,
 	RBP,
 	RSI,
-	RDI,
-	// Only in addresses.
+	RDI
+};
+
+// Only in addresses.
+enum {
 	RIP = 16,
 	NO_REGISTER
 };

@@ -453,6 +453,7 @@ void run_integer(struct machine *m, struct insn *insn)
 	COPY(name##_memory_8, __VA_ARGS__, true, 8)
 #define NUMBER(name, ...) name##_number,
 #define ROW(name, ...) {{name##_register_4, name##_register_8}, {name##_memory_4, name##_memory_8}},
+// Fills the opcodes' rows at the operation, or for ANY at all eight.
 #define PLACE(name, first, count, operation) \
 	[(first)...(first) + (count) - 1][(operation) % ANY...(operation) - (operation) / ANY] = \
 		name##_number,
