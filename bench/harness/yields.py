@@ -116,8 +116,8 @@ def measure_control(subject: str, rounds: int) -> Figures:
             "counts": rewrite(program, ".counted", [*samples, *count(program, words)]),
         }
         commands: dict[str, Command] = {name: [path, *words] for name, (path, yields) in versions.items() if yields}
-        # The runs are short and the losses slight, so there are more rounds.
         same: dict[str, Command] = {name: [program, *words] for name in ("original", "again")}
+        # The runs are short and the losses slight, so there are more rounds.
         times = time_in_turn({**same, **commands}, 7 * rounds) if commands else {}
         figures[str(kib)] = {
             "noise": ratio(times, "again", "original") if commands else None,
