@@ -34,19 +34,22 @@ set(warnings -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes 
 
 find_package(Threads REQUIRED)
 set(libraries Threads::Threads m)
-foreach(name Zydis dw elf iberty jansson yaml zstd z)
+foreach(name Zydis dw elf iberty jansson md yaml zstd z)
 	find_library(${name}_library ${name})
 	if(NOT ${name}_library)
 		message(FATAL_ERROR "lib${name} is missing. On Debian 12, run: make deps")
 	endif()
 	list(APPEND libraries ${${name}_library})
 endforeach()
+# Debian keeps libiberty's headers in a folder of their own, and Fedora does not.
+find_path(iberty_headers demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/(commands/)?[^/]*$")
 list(FILTER core_sources EXCLUDE REGEX "/src/(cli/tune|tune/clang)/[^/]*$")
 add_library(rekindle_core STATIC ${core_sources})
 target_include_directories(rekindle_core PUBLIC src)
+target_include_directories(rekindle_core SYSTEM PRIVATE ${iberty_headers})
 target_compile_options(rekindle_core PRIVATE ${warnings})
 target_link_libraries(rekindle_core PUBLIC ${libraries})
 

@@ -4,12 +4,12 @@ JOBS ?= $(shell nproc)
 LLVM ?= 22
 
 packages.build := build-essential cmake libclang-19-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
-	libxxhash-dev libyaml-dev libzstd-dev libzydis-dev zlib1g-dev
+	libmd-dev libxxhash-dev libyaml-dev libzstd-dev libzydis-dev zlib1g-dev
 packages.demo := valgrind bolt-$(LLVM)
 packages.bench := python3 clang-19 libstb-dev
 packages.test := python3 libcmocka-dev clang-19 lld-19 llvm-19 libclang-rt-19-dev \
 	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev clang-22 lld-22 llvm-22 rustc git zstd chromium \
-	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev
+	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev dwz
 packages.fuzz := clang-19 libclang-rt-19-dev llvm-19
 packages.lint := clang-format-19 clang-tidy-19 mypy ninja-build shellcheck git
 
@@ -30,14 +30,17 @@ deps:
 
 deps-ci:
 	$(call install,test fuzz lint)
+	@.ci/install-toolchains --required >/dev/null
 
 test:
 	$(call install,test)
+	@.ci/install-toolchains >/dev/null
 	$(call build,build,-DREKINDLE_TESTS=ON,all)
 	$(ctest) build
 
 test-sanitized:
 	$(call install,test)
+	@.ci/install-toolchains >/dev/null
 	$(call build,build-sanitize,-DREKINDLE_TESTS=ON -DREKINDLE_SANITIZE=ON,all)
 	$(ctest) build-sanitize
 

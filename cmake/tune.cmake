@@ -8,10 +8,17 @@ set_source_files_properties(src/tune/embedded.c PROPERTIES OBJECT_DEPENDS "${tun
 	COMPILE_DEFINITIONS RK_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 
 add_custom_target(programs DEPENDS rekindle)
-find_path(clang_headers clang-c/Index.h HINTS /usr/lib/llvm-19/include)
-find_library(clang_library NAMES clang-19 clang HINTS /usr/lib/llvm-19/lib)
+# Any libclang from 16 on will do: the one under CMAKE_PREFIX_PATH, or else the newest of those that
+# Debian and Fedora install side by side, or else the system's only one.
+file(GLOB llvm_folders /usr/lib/llvm-* /usr/lib64/llvm[0-9]*)
+list(SORT llvm_folders COMPARE NATURAL ORDER DESCENDING)
+list(FILTER llvm_folders EXCLUDE REGEX "llvm-?([0-9]|1[0-5])([.].*)?$")
+find_path(clang_headers clang-c/CXDiagnostic.h HINTS ${llvm_folders} PATH_SUFFIXES include) # new in 16
+get_filename_component(clang_prefix "${clang_headers}" DIRECTORY)
+find_library(clang_library clang PATHS ${clang_prefix} NO_DEFAULT_PATH
+	PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
 if(NOT clang_headers OR NOT clang_library)
-	message(STATUS "libclang 19 is missing, so 'rekindle tune' will not work. On Debian 12, run: make deps")
+	message(STATUS "libclang 16 or later is missing, so 'rekindle tune' will not work. On Debian 12, run: make deps")
 	return()
 endif()
 

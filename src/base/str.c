@@ -1,5 +1,6 @@
 #include "base/str.h"
 
+#include <md5.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -9,6 +10,16 @@
 uint64_t rk_str_hash(struct rk_str str)
 {
 	return XXH3_64bits(str.data, str.len);
+}
+
+struct rk_md5 rk_str_md5(struct rk_str str)
+{
+	struct rk_md5 md5;
+	MD5_CTX context;
+	MD5Init(&context);
+	MD5Update(&context, (const uint8_t *)(str.data ? str.data : ""), str.len);
+	MD5Final((uint8_t *)md5.bytes, &context);
+	return md5;
 }
 
 char *rk_str_dup(struct rk_arena *arena, struct rk_str str)

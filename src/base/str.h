@@ -53,6 +53,14 @@ static inline bool rk_str_ends(struct rk_str str, const char *suffix)
 
 // Stored snapshots hold such hashes, so the function is fixed: XXH3, 64 bits, no seed.
 uint64_t rk_str_hash(struct rk_str str);
+
+struct rk_md5 {
+	char bytes[16];
+};
+
+// For comparing with the digests that compilers store.
+struct rk_md5 rk_str_md5(struct rk_str str);
+
 char *rk_str_dup(struct rk_arena *arena, struct rk_str str);
 RK_PRINTF(2) char *rk_format(struct rk_arena *arena, const char *format, ...);
 

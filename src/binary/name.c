@@ -1,6 +1,6 @@
 #include "binary/name.h"
 
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 // Some template names expand exponentially, so the rest of a longer one is dropped.
 enum {

@@ -1,8 +1,5 @@
 #include "source/checksum.h"
 
-// libiberty has it, but does not install its md5.h.
-void *md5_buffer(const char *buffer, size_t len, void *digest);
-
 struct check {
 	struct rk_source_file *files;
 	const struct rk_str *checksums;
@@ -11,9 +8,8 @@ struct check {
 
 static bool has_checksum(struct rk_str bytes, struct rk_str checksum)
 {
-	uint32_t digest[4];
-	md5_buffer(bytes.data, bytes.len, digest);
-	return rk_str_equal((struct rk_str){(const char *)digest, sizeof(digest)}, checksum);
+	struct rk_md5 md5 = rk_str_md5(bytes);
+	return rk_str_equal((struct rk_str){md5.bytes, sizeof(md5.bytes)}, checksum);
 }
 
 // The text as a checkout with other settings would hold it.

@@ -3,7 +3,7 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <libiberty/libiberty.h>
+#include <libiberty.h>
 #include <stdlib.h>
 
 void rk_bytes_add(struct rk_arena *arena, rk_bytes *bytes, struct rk_str text)

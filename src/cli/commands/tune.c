@@ -100,7 +100,7 @@ static struct rk_error *run(struct cli_args *args)
 		rk_path_join(&args->arena, rk_own_directory(&args->arena), "rekindle-tune");
 	if (!rk_is_file(request.all.data[0]))
 		return rk_error_new(
-			"%s is missing; install libclang-19-dev and build rekindle again",
+			"%s is missing; install libclang 16 or later and build rekindle again",
 			request.all.data[0]);
 	return cli_tune_execute(&args->arena, request.all);
 }

@@ -6,9 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-// In libiberty, whose package leaves out md5.h.
-void *md5_buffer(const char *buffer, size_t size, void *digest);
-
 uint32_t rk_samples_instance(struct rk_arena *arena, struct rk_samples *samples, uint32_t parent,
 			     struct rk_site site, struct rk_str name)
 {
@@ -67,9 +64,8 @@ uint64_t rk_samples_name_hash(struct rk_str name)
 	uint64_t hash;
 	if (rk_str_to_number(name, 10, &hash))
 		return hash;
-	_Alignas(8) char digest[16];
-	md5_buffer(name.data, name.len, digest);
-	struct rk_cursor cursor = rk_cursor((struct rk_str){digest, sizeof(digest)});
+	struct rk_md5 md5 = rk_str_md5(name);
+	struct rk_cursor cursor = rk_cursor((struct rk_str){md5.bytes, sizeof(md5.bytes)});
 	return rk_cursor_uint(&cursor, sizeof(hash));
 }
 
