@@ -1,7 +1,12 @@
 #include "base/file.h"
 
+#include "base/vec.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,6 +15,22 @@
 
 // A stream may never end, as /dev/zero does not.
 #define STREAM_LIMIT ((size_t)4 << 30)
+
+enum {
+	MAX_LINKS = 40 // in a row, as in Linux
+};
+
+struct identity {
+	dev_t device;
+	ino_t inode;
+};
+
+// The regular files that were opened as inputs.
+static struct {
+	pthread_mutex_t lock;
+	struct rk_arena arena;
+	RK_VEC(struct identity) files;
+} inputs = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 // The temporary files that exist now. No command writes more at once.
 static const char *_Atomic temporaries[8];
@@ -52,7 +73,7 @@ static struct rk_error *read_all(int fd, const char *path, struct rk_input *out)
 	return NULL;
 }
 
-struct rk_error *rk_input_open(const char *path, struct rk_input *out)
+struct rk_error *rk_input_peek(const char *path, struct rk_input *out)
 {
 	*out = (struct rk_input){0};
 	// Standard input cannot be opened anew if it is a socket, or another user's pipe.
@@ -65,6 +86,31 @@ struct rk_error *rk_input_open(const char *path, struct rk_input *out)
 	if (err)
 		rk_input_close(out);
 	return err;
+}
+
+struct rk_error *rk_input_open(const char *path, struct rk_input *out)
+{
+	RK_TRY(rk_input_peek(path, out));
+	struct stat status;
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	pthread_mutex_lock(&inputs.lock);
+	rk_push(&inputs.arena, &inputs.files, (struct identity){status.st_dev, status.st_ino});
+	pthread_mutex_unlock(&inputs.lock);
+	return NULL;
+}
+
+bool rk_was_read(const char *path)
+{
+	struct stat status;
+	if (rk_is_standard_output(path) || stat(path, &status) != 0)
+		return false;
+	bool found = false;
+	pthread_mutex_lock(&inputs.lock);
+	rk_each (file, &inputs.files)
+		found |= file->device == status.st_dev && file->inode == status.st_ino;
+	pthread_mutex_unlock(&inputs.lock);
+	return found;
 }
 
 void rk_input_close(struct rk_input *input)
@@ -101,10 +147,58 @@ void rk_output_abandon_all(void)
 	}
 }
 
-static FILE *open_temporary(struct rk_output *out, const struct stat *existing)
+struct rk_output_place rk_output_place_of(struct rk_arena *arena, const char *path)
 {
-	// Replacing the file behind a symbolic link keeps the link.
-	out->target = existing ? realpath(out->path, NULL) : strdup(out->path);
+	if (rk_is_standard_output(path))
+		return (struct rk_output_place){path, STDOUT_FILENO, true};
+	char folder[PATH_MAX], link[PATH_MAX];
+	for (int links = 0; links < MAX_LINKS; links++) {
+		const char *base = rk_path_base(path);
+		if (!realpath(rk_format(arena, "%.*s.", (int)(base - path), path), folder))
+			break;
+		path = rk_format(arena, "%s/%s", folder[1] ? folder : "", base);
+		uint64_t number;
+		if (fnmatch("/proc/[0-9]*/fd", folder, 0) == 0 &&
+		    rk_str_to_number(rk_str(base), 10, &number) && number <= INT_MAX) {
+			bool own = rk_is_same_file(folder, "/proc/self/fd") ||
+				   rk_is_same_file(folder, "/proc/thread-self/fd");
+			return (struct rk_output_place){path, own ? (int)number : -1, true};
+		}
+		ssize_t length = readlink(path, link, sizeof(link));
+		if (length <= 0)
+			break;
+		path = *link == '/' ? rk_format(arena, "%.*s", (int)length, link)
+				    : rk_format(arena, "%s/%.*s", folder, (int)length, link);
+	}
+	return (struct rk_output_place){path, -1, false};
+}
+
+bool rk_is_written_whole(const char *path)
+{
+	RK_SCRATCH scratch = {0};
+	struct stat status;
+	return !rk_output_place_of(&scratch, path).is_open &&
+	       (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : errno != ELOOP);
+}
+
+// A descriptor that closes on exec is one of our own, and not one that the caller gave.
+static FILE *open_descriptor(int descriptor)
+{
+	if (descriptor == STDOUT_FILENO)
+		return stdout;
+	if (fcntl(descriptor, F_GETFD) != 0 ||
+	    (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+		errno = EBADF;
+		return NULL;
+	}
+	return fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "w");
+}
+
+static FILE *open_temporary(struct rk_output *out, const char *target)
+{
+	struct stat status;
+	const struct stat *existing = stat(target, &status) == 0 ? &status : NULL;
+	out->target = strdup(target);
 	if (!out->target || asprintf(&out->temporary, "%s.XXXXXX", out->target) < 0)
 		return NULL;
 	replace_temporary(NULL, out->temporary);
@@ -122,22 +216,23 @@ static FILE *open_temporary(struct rk_output *out, const struct stat *existing)
 struct rk_error *rk_output_open(const char *path, struct rk_output *out)
 {
 	*out = (struct rk_output){.path = path};
-	struct stat status;
-	bool exists = stat(path, &status) == 0;
-	// Either may lead to a log file, which must not be replaced.
-	if (rk_is_standard_output(path))
-		out->stream = stdout;
-	else if (strcmp(path, "/dev/stderr") == 0)
-		out->stream = fdopen(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0), "w");
-	else if (exists && !S_ISREG(status.st_mode))
-		out->stream = fopen(path, "we");
+	RK_SCRATCH scratch = {0};
+	struct rk_output_place destination = rk_output_place_of(&scratch, path);
+	// A descriptor may lead to a log file, which must not be replaced. Replacing the file
+	// behind a symbolic link keeps the link.
+	if (destination.descriptor >= 0)
+		out->stream = open_descriptor(destination.descriptor);
+	else if (rk_is_written_whole(path))
+		out->stream = open_temporary(out, destination.path);
 	else
-		out->stream = open_temporary(out, exists ? &status : NULL);
+		out->stream = fopen(path, destination.is_open ? "ae" : "we");
 	return out->stream ? NULL : rk_error_errno("cannot write %s", path);
 }
 
 struct rk_error *rk_output_flush(struct rk_output *output)
 {
+	if (output->spares_inputs && output->temporary && rk_was_read(output->path))
+		return rk_error_new("'%s' is an input, and would be overwritten", output->path);
 	if (fflush(output->stream) != 0 || ferror(output->stream))
 		return rk_error_errno("cannot write %s", output->path);
 	return NULL;

@@ -80,6 +80,14 @@ enum cli_flag {
 	NUM_FLAGS
 };
 
+// What a flag's value is.
+enum cli_role {
+	CLI_NO_FILE,
+	CLI_READS_FILE,
+	CLI_WRITES_FILE,
+	CLI_NAMES_FOLDER
+};
+
 typedef RK_VEC(const char *) cli_words;
 
 struct cli_args {
@@ -88,6 +96,7 @@ struct cli_args {
 	struct rk_pool pool;
 	cli_words operands;
 	cli_words values[NUM_FLAGS]; // "" for each use of a flag that takes no value
+	bool updates_operand;	     // -o is an operand too, and the guard allows it
 	double started;
 	enum cli_status status; // if the command returns no error
 };
@@ -118,6 +127,7 @@ double cli_percent(const struct cli_args *args, enum cli_flag flag, double other
 uint32_t cli_count(const struct cli_args *args, enum cli_flag flag, uint32_t least, uint32_t most,
 		   uint32_t otherwise);
 void cli_print_help(const struct cli_command *command);
+enum cli_role cli_flag_role(enum cli_flag flag);
 
 // output.c
 RK_PRINTF(1) void cli_warn(const char *format, ...);

@@ -7,11 +7,12 @@
 
 static const struct flag {
 	const char *name;
-	const char *value; // NULL if it takes none
+	const char *value; // NULL if it takes none; see `roles`
 	const char *help;
 	char letter;
 	bool repeats;
 	bool optional; // the value is a number, which may be left out
+	bool writes;   // the value is a file that the command writes
 } flags[NUM_FLAGS] = {
 	[FLAG_OLD] = {.name = "old", "BIN", "the build that was profiled"},
 	[FLAG_NEW] = {.name = "new", "BIN", "the build to be optimized"},
@@ -109,7 +110,10 @@ static const struct flag {
 	[FLAG_MIN_INVARIANCE] = {.name = "min-invariance",
 				 "PERCENT",
 				 "list parameters this often the same (default 90)"},
-	[FLAG_HTML] = {.name = "html", "FILE", "also write the report as one self-contained page"},
+	[FLAG_HTML] = {.name = "html",
+		       "FILE",
+		       "also write the report as one self-contained page",
+		       .writes = true},
 	[FLAG_COMPILE_COMMANDS] = {.name = "compile-commands",
 				   "DIR",
 				   "the build folder that holds compile_commands.json",
@@ -137,15 +141,18 @@ static const struct flag {
 	[FLAG_FORMAT] = {.name = "format", "FORMAT", "the format of the result"},
 	[FLAG_SYMBOL_ORDER] = {.name = "symbol-order",
 			       "FILE",
-			       "where to write the symbol order that goes with clusters"},
+			       "where to write the symbol order that goes with clusters",
+			       .writes = true},
 	[FLAG_FUNCTION] = {.name = "function", "NAME", "a symbol, or a demangled name"},
 	[FLAG_OUTPUT] = {.name = "output",
 			 "FILE",
 			 "where to write the result; - is standard output",
-			 'o'},
+			 'o',
+			 .writes = true},
 	[FLAG_JSON] = {.name = "json",
 		       "FILE",
-		       "also write the report as JSON; - is standard output"},
+		       "also write the report as JSON; - is standard output",
+		       .writes = true},
 	[FLAG_MIN_FIT] = {.name = "min-fit",
 			  "PERCENT",
 			  "refuse a profile that fits its binary less (default 90)"},
@@ -160,6 +167,24 @@ static const struct flag {
 	[FLAG_JOBS] = {.name = "jobs", "N", "threads to use (default: one for each core)", 'j'},
 	[FLAG_HELP] = {.name = "help", NULL, "print this help", 'h'},
 };
+
+// What the help calls a flag's value also tells the guard whether it is a file or a folder.
+static const struct {
+	const char *value;
+	enum cli_role role;
+} roles[] = {{"FILE", CLI_READS_FILE}, {"BIN", CLI_READS_FILE},	    {"LIST", CLI_READS_FILE},
+	     {"PATH", CLI_READS_FILE}, {"PROFILE", CLI_READS_FILE}, {"PROGRAM", CLI_READS_FILE},
+	     {"DIR", CLI_NAMES_FOLDER}};
+
+enum cli_role cli_flag_role(enum cli_flag flag)
+{
+	if (flags[flag].writes)
+		return CLI_WRITES_FILE;
+	for (size_t i = 0; flags[flag].value && i < RK_LENGTH(roles); i++)
+		if (strcmp(flags[flag].value, roles[i].value) == 0)
+			return roles[i].role;
+	return CLI_NO_FILE;
+}
 
 // getopt_long returns a long flag as this plus its number.
 enum {

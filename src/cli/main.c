@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/process.h"
+#include "cli/guard.h"
 #include "cli/tune.h"
 
 #include <malloc.h>
@@ -70,6 +71,7 @@ static enum cli_status run_command(const struct cli_command *command, int argc, 
 	static struct cli_args args;
 	args = (struct cli_args){.command = command, .started = rk_clock()};
 	(command->parse ? command->parse : cli_parse)(&args, argc, argv);
+	cli_guard(&args, argc, argv);
 	rk_pool_init(&args.pool, cli_count(&args, FLAG_JOBS, 1, UINT16_MAX, 0), cli_progress());
 	struct rk_error *err = command->run(&args);
 	if (!err)

@@ -1,5 +1,6 @@
 #include "cli/recorded.h"
 
+#include "cli/guard.h"
 #include "cli/inputs.h"
 #include "infer/load.h"
 #include "infer/repair.h"
@@ -11,22 +12,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// A stream cannot be written again and again.
-static bool is_rewritable(const char *path)
+static struct rk_error *try_output(struct cli_args *args, const char *path)
 {
-	return !rk_str_starts(rk_str(path), "/dev/std") && !rk_is_standard_output(path) &&
-	       (rk_is_file(path) || access(path, F_OK) != 0);
-}
-
-static struct rk_error *try_output(const struct cli_args *args, const char *path)
-{
-	if (!is_rewritable(path) && !rk_is_directory(path))
+	cli_guard_derived(args, path);
+	if (!rk_is_written_whole(path) && !rk_is_directory(path))
 		return NULL;
-	RK_CLEANUP(rk_input_close) struct rk_input old = {0};
-	if (rk_is_file(path))
-		RK_TRY(rk_input_open(path, &old));
-	if (rk_str_starts(old.bytes, ELFMAG) || rk_str_starts(old.bytes, "#!"))
-		cli_usage_error(args, "'%s' is a program, and would be overwritten", path);
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
 	return rk_output_open(path, &output);
 }
@@ -79,10 +69,13 @@ struct rk_error *cli_recorded_plan(struct cli_args *args, struct rk_record_optio
 			if (strcmp(path, out->paths[k]) == 0)
 				cli_usage_error(args, "two modules would both go to '%s'", path);
 		RK_TRY(try_output(args, path));
-		if (is_rewritable(path))
+		// A stream cannot be written again and again.
+		if (rk_is_written_whole(path))
 			subject->checkpoint =
 				out->is_fdata ? path
 					      : rk_format(&args->arena, "%s.partial.fdata", path);
+		if (subject->checkpoint)
+			cli_guard_derived(args, subject->checkpoint);
 	}
 	return NULL;
 }

@@ -165,7 +165,7 @@ struct rk_error *cli_merge_samples(struct cli_args *args, const struct rk_merge 
 		const struct rk_merge_input *input = &merge->inputs[i];
 		struct rk_error *err =
 			cli_add_samples(&args->arena, &sum, input->path, NULL, input->weight);
-		if (err && !merge->skip_bad)
+		if (err && (!merge->skip_bad || input->required))
 			return err;
 		if (err)
 			cli_warn("left out: %s", err->message);

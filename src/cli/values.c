@@ -119,7 +119,8 @@ struct rk_error *cli_merge_values(struct cli_args *args, const struct rk_merge *
 		const struct rk_merge_input *input = &merge->inputs[i];
 		struct rk_error *err =
 			add_path(&runs, input->path, input->weight, checks ? &binary : NULL);
-		if (err && (!merge->skip_bad || (!runs.first && i + 1 == merge->num_inputs)))
+		if (err && (!merge->skip_bad || input->required ||
+			    (!runs.first && i + 1 == merge->num_inputs)))
 			return err;
 		if (err)
 			cli_warn("left out: %s", err->message);

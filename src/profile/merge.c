@@ -58,7 +58,7 @@ static void add_input(void *context, struct rk_worker *worker, uint32_t item)
 	struct rk_records records;
 	bool added = false;
 	if ((m->errors[i] = read_input(m, partial, input, &scratch, &added, &records)))
-		m->fatal[i] = !m->merge->skip_bad;
+		m->fatal[i] = !m->merge->skip_bad || input->required;
 	else if (added)
 		return;
 	else if ((m->errors[i] = rk_records_require_alike(&m->kind, &records)))

@@ -8,6 +8,7 @@
 struct rk_merge_input {
 	const char *path;
 	uint64_t weight;
+	bool required;	     // it is never left out, since the sum will replace it
 	const char *failure; // set if the input was left out
 };
 

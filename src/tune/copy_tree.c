@@ -46,7 +46,7 @@ static struct rk_error *copy_file(const struct copying *c, const char *from, con
 {
 	RK_SCRATCH scratch = {0};
 	RK_CLEANUP(rk_input_close) struct rk_input input = {0};
-	RK_TRY(rk_input_open(from, &input));
+	RK_TRY(rk_input_peek(from, &input));
 	struct rk_str bytes = input.bytes;
 	if (bytes.len && !rk_is_source_name(from) && !rk_str_ends(rk_str(from), ".h") &&
 	    !memchr(bytes.data, '\0', bytes.len))

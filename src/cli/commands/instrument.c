@@ -89,28 +89,14 @@ static struct rk_error *choose_functions(struct cli_args *args, const regex_t *p
 				  cli_value(args, FLAG_FUNCTION_PATTERN));
 }
 
-// Counts can only be read with the original binary.
-static void check_outputs(const struct cli_args *args)
-{
-	const char *program = cli_required(args, FLAG_OUTPUT), *json = cli_value(args, FLAG_JSON);
-	if (rk_is_standard_output(program))
-		cli_usage_error(args, "-o takes a file here, since the result is a program");
-	if (rk_is_same_file(program, args->operands.data[0]))
-		cli_usage_error(args, "'%s' is needed to read the counts, and would be overwritten",
-				program);
-	rk_each (profile, &args->values[FLAG_PROFILE])
-		if (rk_is_same_file(program, *profile) || (json && rk_is_same_file(json, *profile)))
-			cli_usage_error(args, "'%s' is an input, and would be overwritten",
-					*profile);
-}
-
 static struct rk_error *run(struct cli_args *args)
 {
 	struct rk_instrumenting job = {.mode = choose_mode(args),
 				       .sample = cli_count(args, FLAG_SAMPLE, 1, MAX_SAMPLE, 1)};
 	job.options = choose_value_options(args);
 	job.burst = choose_burst(args, job.sample);
-	check_outputs(args);
+	if (rk_is_standard_output(cli_required(args, FLAG_OUTPUT)))
+		cli_usage_error(args, "-o takes a file here, since the result is a program");
 	double min_fit = cli_min_fit(args);
 	struct rk_debug_search search = cli_debug_search(args, FLAG_DEBUG);
 	RK_CLEANUP(regfree) regex_t pattern;

@@ -1,5 +1,6 @@
 #include "profile/merge.h"
 #include "carry/summary.h"
+#include "cli/guard.h"
 #include "cli/inputs.h"
 #include "cli/samples.h"
 #include "cli/values.h"
@@ -181,6 +182,8 @@ static struct rk_error *run(struct cli_args *args)
 				 .context = args};
 	input_list inputs = {0};
 	RK_TRY(list_inputs(args, &inputs));
+	rk_each (input, &inputs)
+		input->required = cli_guard_operand(args, input->path);
 	RK_TRY(require_one_kind(args, &inputs));
 	merge.inputs = inputs.data;
 	merge.num_inputs = inputs.len;

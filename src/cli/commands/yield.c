@@ -78,23 +78,11 @@ static struct rk_yield_options read_options(const struct cli_args *args)
 	return options;
 }
 
-static void refuse_overwriting(const struct cli_args *args, enum cli_flag flag)
-{
-	const char *path = cli_value(args, flag);
-	bool is_input = path && rk_is_same_file(path, args->operands.data[0]);
-	rk_each (profile, &args->values[FLAG_PROFILE])
-		is_input |= path && rk_is_same_file(path, *profile);
-	if (is_input)
-		cli_usage_error(args, "'%s' is an input, and would be overwritten", path);
-}
-
 static struct rk_error *run(struct cli_args *args)
 {
 	struct rk_yield_options options = read_options(args);
 	uint32_t topn = cli_count(args, FLAG_TOPN, 0, UINT32_MAX, DEFAULT_TOPN);
 	cli_required(args, FLAG_OUTPUT);
-	refuse_overwriting(args, FLAG_OUTPUT);
-	refuse_overwriting(args, FLAG_JSON);
 	RK_CLEANUP(rk_output_close) struct rk_output program = {0};
 	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
 	RK_TRY(cli_open_output(args, FLAG_OUTPUT, &program));

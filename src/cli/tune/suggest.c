@@ -1,4 +1,5 @@
 // `suggest`, and `apply`, which goes on from there.
+#include "cli/guard.h"
 #include "cli/tune/steps.h"
 #include "report/report.h"
 #include "report/words.h"
@@ -126,35 +127,6 @@ static void check_usage(struct cli_args *args, const cli_words *rest, bool apply
 				rest->data[0]);
 }
 
-static bool is_header_name(const char *path)
-{
-	static const char *const suffixes[] = {".h",   ".hh", ".hpp", ".hxx",
-					       ".h++", ".H",  ".inc", ".inl"};
-	for (size_t i = 0; i < RK_LENGTH(suffixes); i++)
-		if (rk_str_ends(rk_str(path), suffixes[i]))
-			return true;
-	return false;
-}
-
-static void protect_inputs(struct cli_args *args, enum cli_flag output, const rk_compiles *compiles)
-{
-	static const enum cli_flag inputs[] = {FLAG_DB, FLAG_PROFILE, FLAG_COMPILE_COMMANDS};
-	const char *given = cli_value(args, output);
-	if (!given || !rk_is_file(given))
-		return;
-	const char *path = rk_path_real(&args->arena, NULL, given);
-	bool is_input = rk_is_source_name(path) || is_header_name(path) ||
-			strcmp(rk_path_base(path), "compile_commands.json") == 0;
-	for (size_t i = 0; i < RK_LENGTH(inputs); i++)
-		is_input |= cli_value(args, inputs[i]) &&
-			    strcmp(path, rk_path_real(&args->arena, NULL,
-						      cli_value(args, inputs[i]))) == 0;
-	rk_each (compile, compiles)
-		is_input |= strcmp(path, compile->path) == 0;
-	if (is_input)
-		cli_usage_error(args, "'%s' is an input, and would be overwritten", given);
-}
-
 static struct rk_error *choose(struct cli_args *args, const rk_compiles *compiles,
 			       struct rk_tuning *tuning)
 {
@@ -200,8 +172,8 @@ struct rk_error *cli_tune_suggest(struct cli_args *args, const cli_words *rest, 
 	bool verifies = cli_value(args, FLAG_VERIFY);
 	rk_compiles compiles = {0};
 	RK_TRY(cli_tune_compiles(args, verifies ? &(cli_words){0} : rest, &compiles));
-	protect_inputs(args, FLAG_OUTPUT, &compiles);
-	protect_inputs(args, FLAG_JSON, &compiles);
+	rk_each (compile, &compiles)
+		cli_guard_input(args, compile->path);
 	struct rk_tuning tuning = {0};
 	RK_TRY(find_root(args, &compiles, &tuning.root));
 	struct rk_verification verification = {0};
