@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+import unittest
 
 from support import REKINDLE, Release, SharedCase, carry_flags, rekindle, run
 
@@ -87,3 +88,7 @@ class Files(SharedCase):
                     f"7 cpu-clock: {0x70000 + work:x}\n")
             done = rekindle("convert", "-", "--binary", library, "-o", "-", input=text)
             self.assertIn(" work ", done.stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
