@@ -1,5 +1,6 @@
 """BOLT takes the lock prefix for an instruction, so its records may point inside one of ours."""
 import re
+import unittest
 
 from support import EVERY_EDGE, Case, Release, carry_flags, read_fdata, records_from, rekindle, run
 
@@ -39,3 +40,7 @@ class Atomics(Case):
         rekindle("carry", "-", *carry_flags(app, app), "-o", out, input=samples)
         self.assertGreaterEqual(len(records_from(read_fdata(out), "skipped")), 3)
         self.assert_bolt_accepts(app.binary, out)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -85,7 +85,7 @@ class Files(SharedCase):
         work = int(re.search(r"(\w+) T work", run("nm", library).stdout)[1], 16)
         for name in "libwork.so.1.2", "libwork.so (deleted)":
             text = (f"7 PERF_RECORD_MMAP2 7/7: [0x70000(0x9000) @ 0 fe:00 1 0]: r-xp /lib/{name}\n"
-                    f"7 cpu-clock: {0x70000 + work:x}\n")
+                    + f"7 cpu-clock: {0x70000 + work:x}\n" * 200)
             done = rekindle("convert", "-", "--binary", library, "-o", "-", input=text)
             self.assertIn(" work ", done.stdout)
 
