@@ -8,7 +8,8 @@ BOLT=/usr/lib/llvm-$LLVM/bin/llvm-bolt
 source "$HERE/measure.sh"
 
 # load_pair NAME|RECIPE.sh: defines OLD, NEW, compile and workload; sets PAIR, DIR and WORKLOADS.
-# A recipe may also define prepare, and SAME_NEW_AS to share the new side of another pair.
+# A recipe may also define prepare; smoke, a brief run that stands for the new release's tests; and SAME_NEW_AS, to
+# share the new side of another pair.
 load_pair() {
   local recipe=$1
   [[ -f $recipe ]] || recipe=$HERE/pairs/$1.sh
@@ -19,6 +20,7 @@ load_pair() {
   SAME_NEW_AS=
   # shellcheck disable=SC2317
   prepare() { :; }
+  unset -f smoke
   # shellcheck source=/dev/null
   source "$recipe"
 }

@@ -7,8 +7,8 @@ from .process import BenchError, Command, run
 from .settings import BENCH, CORPUS
 
 QUICK = ("lua", "lua-minor", "lua-inline", "sqlite")
-TUNING = (*QUICK, "cppcheck", "postgres", "gcc")
-HELD_OUT = ("ninja", "jq")
+TUNING = (*QUICK, "redis", "cppcheck", "postgres", "gcc")
+HELD_OUT = ("ninja", "jq", "mariadb")
 MAIN = (*TUNING, *HELD_OUT)
 DISTANCE = ("lua-from-5.4.4", "lua-from-5.4.2", "lua-from-5.3", "lua-from-5.2", "lua-from-5.1")
 TRIALS = (*DISTANCE, "lua-cross", "lua-pgo")

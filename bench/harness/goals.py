@@ -9,7 +9,9 @@ from .markdown import table
 from .results import load
 from .scaling import LEAST_BASE_SECONDS, SHAPES
 
-LEAST_SCORES = {"lua": 70, "lua-minor": 98, "lua-inline": 92, "sqlite": 96, "cppcheck": 78, "postgres": 95, "gcc": 95}
+LEAST_SCORES = {
+    "lua": 70, "lua-minor": 98, "lua-inline": 92, "sqlite": 96, "redis": 72, "cppcheck": 78, "postgres": 95, "gcc": 95,
+}
 LARGE = ("sqlite", "cppcheck", "postgres", "gcc")
 
 
