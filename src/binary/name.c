@@ -75,6 +75,64 @@ uint64_t rk_name_rust_key(const char *symbol)
 	return rk_str_hash(demangle_stem(symbol, 0, &printed)) | 1;
 }
 
+static bool holds_any(const char *text, const char *const *words)
+{
+	for (; *words; words++)
+		if (strstr(text, *words))
+			return true;
+	return false;
+}
+
+static bool demangled_holds_any(const char *symbol, const char *const *words)
+{
+	struct printed printed;
+	struct rk_str name = demangle_stem(symbol, DMGL_PARAMS, &printed);
+	for (; *words; words++)
+		if (memmem(name.data, name.len, *words, strlen(*words)))
+			return true;
+	return false;
+}
+
+bool rk_name_has_ordinal(const char *symbol)
+{
+	static const char *const in_any[] = {
+		"$_",	    "._anon_",	     "_block_invoke",		// clang and gcc
+		"._omp_fn", ".omp_outlined",				// OpenMP
+		"$closure", "{closure",	     "{async_block",		// Rust
+		".func",    ".gowrap",	     ".deferwrap",    "-range", // Go
+		NULL};
+	// Demangling is slow, so the mangled name must first have the letters for one of these.
+	static const char *const mangled[] = {"Ul", "Ut", "NC", NULL};
+	static const char *const demangled[] = {"{lambda", "{unnamed type", "{closure", NULL};
+	// Local classes of one name in one function are numbered too.
+	if (strncmp(symbol, "_ZZ", 3) == 0 || holds_any(symbol, in_any))
+		return true;
+	return *symbol == '_' && holds_any(symbol, mangled) &&
+	       demangled_holds_any(symbol, demangled);
+}
+
+uint64_t rk_name_family(const char *symbol)
+{
+	struct printed printed;
+	size_t legacy = legacy_rust_length(symbol);
+	struct rk_str name = legacy ? (struct rk_str){symbol, legacy - strlen("0123456789abcdefE")}
+			     : strncmp(symbol, "_R", 2) == 0 ? demangle_stem(symbol, 0, &printed)
+							     : rk_str(symbol);
+	// A suffix such as .isra.0 comes and goes. But gcc's name for an anonymous type has a dot
+	// too.
+	if (!legacy && rk_str_starts(name, "_Z") && !strstr(symbol, "._anon_"))
+		name = rk_name_stem(symbol);
+	// The first of a kind may have no number, and then no separator for it.
+	char letters[MAX_DEMANGLED];
+	size_t len = 0;
+	for (size_t i = 0; i < name.len && len < sizeof(letters); i++) {
+		letters[len] = name.data[i];
+		len += (name.data[i] < '0' || name.data[i] > '9') && name.data[i] != '_' &&
+		       name.data[i] != '.';
+	}
+	return rk_str_hash((struct rk_str){letters, len}) | 1;
+}
+
 const char *rk_name_demangle(struct rk_arena *arena, const char *symbol)
 {
 	struct printed printed;

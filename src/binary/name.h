@@ -13,6 +13,11 @@ struct rk_str rk_name_stem(const char *symbol);
 bool rk_name_is_legacy_rust(const char *symbol);
 // A hash of a Rust symbol's stem without the hashes of its crates; 0 for any other symbol.
 uint64_t rk_name_rust_key(const char *symbol);
+// Whether the symbol tells code or a type that has no name from others by a mere number, as for a
+// lambda, a closure, or a template's instance for one. Adding another above it changes the number.
+bool rk_name_has_ordinal(const char *symbol);
+// A hash of the symbol that is the same whatever those numbers are; never 0.
+uint64_t rk_name_family(const char *symbol);
 // The name as people read it. One that does not demangle stays as it is.
 const char *rk_name_demangle(struct rk_arena *arena, const char *symbol);
 // Template arguments of the function itself count as parameters.

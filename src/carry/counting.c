@@ -5,6 +5,7 @@
 
 #include "carry/overrides.h"
 #include "infer/infer.h"
+#include "match/callees.h"
 
 #define UNDERCOUNT 4.0 // a function is redone if it is called this many times as often as it ran
 
@@ -78,8 +79,9 @@ static struct rk_counts *copy_counts(struct rk_arena *arena, const struct rk_car
 	rk_each (call, &counts->calls) {
 		if (body->insns[call->insn].callee != RK_NONE)
 			call->callee = body->insns[call->insn].callee;
-		else if (call->callee != RK_NONE)
-			call->callee = carry->match.new_function[call->callee];
+		else
+			call->callee =
+				rk_match_callee(&carry->match, call->callee, function, call->insn);
 	}
 	rk_calls_normalize(&counts->calls);
 	return counts;

@@ -54,12 +54,26 @@ static void vote_on_cases(struct rk_pairing *p, uint32_t old_block, uint32_t new
 	struct rk_map by_target = {0};
 	rk_each_edge (e, p->old.body, old_block)
 		rk_map_add(p->arena, &by_target, rk_side_target(&p->old, e), e);
+	// A case that was rewritten has no mate. It is known by its place, if no other case moved.
+	uint32_t shift = p->old.body->blocks[old_block].first_edge -
+			 p->new.body->blocks[new_block].first_edge;
+	bool in_place =
+		rk_block_degree(p->old.body, old_block) == rk_block_degree(p->new.body, new_block);
+	rk_ids unmated = {0};
 	rk_each_edge (e, p->new.body, new_block) {
 		uint32_t target = rk_side_target(&p->new, e),
-			 mate = target == RK_NONE ? RK_NONE : p->new.mate[target];
-		if (mate != RK_NONE && rk_map_get(&by_target, mate) != RK_NONE)
-			add_vote(p, rk_map_get(&by_target, mate), e, confidence);
+			 mate = target == RK_NONE ? RK_NONE : p->new.mate[target],
+			 old = mate == RK_NONE ? RK_NONE : rk_map_get(&by_target, mate);
+		if (old == RK_NONE) {
+			rk_push(p->arena, &unmated, e);
+			continue;
+		}
+		add_vote(p, old, e, confidence);
+		in_place &= old == e + shift;
 	}
+	if (in_place && 2 * unmated.len < rk_block_degree(p->new.body, new_block))
+		rk_each (e, &unmated)
+			add_vote(p, *e + shift, *e, confidence);
 }
 
 void rk_vote_on_edges(struct rk_pairing *p, uint32_t old, uint32_t new, float confidence)

@@ -1,7 +1,7 @@
 // Combines the votes of all links into one new function. Links that cover the same scope stand for
 // different runs of it, so their counts add up. Different scopes in one block speak of the same
 // runs, so they vote.
-#include "match/match.h"
+#include "match/callees.h"
 #include "match/median.h"
 
 #include <math.h>
@@ -162,11 +162,9 @@ static void add_targets(struct tally *t, const struct rk_link *link, const struc
 				   rk_call_skipped(old->body, old->counts, rk_high(*pair)));
 			continue;
 		}
+		calls = rk_match_callees(t->scratch, t->match, &link->ends, rk_high(*pair), insn);
 		rk_each (call, &calls)
-			add_target(t, link, insn,
-				   call->callee == RK_NONE ? RK_NONE
-							   : t->match->new_function[call->callee],
-				   call->count);
+			add_target(t, link, insn, call->callee, call->count);
 	}
 }
 

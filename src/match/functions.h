@@ -11,6 +11,8 @@ struct rk_newcomers {
 
 // Pairs the functions whose name each build has once.
 void rk_match_names(struct rk_match *match);
+// Corrects the partners of functions whose names hold mere ordinals. It needs the line map.
+RK_CHECKED struct rk_error *rk_match_ordinals(struct rk_match *match, bool *changed);
 // Pairs old functions that ran with newcomers. It needs the line map.
 RK_CHECKED struct rk_error *rk_match_renamed(struct rk_match *match,
 					     const struct rk_newcomers *newcomers);

@@ -1,5 +1,6 @@
 #include "match/links.h"
 
+#include "match/callees.h"
 #include "match/pairing.h"
 
 #include <math.h>
@@ -31,10 +32,28 @@ uint32_t rk_links_propose(struct rk_match *match, const struct rk_link_ends *end
 		rk_push(rk_match_arena(match), &match->links,
 			(struct rk_link){.ends = *ends,
 					 .kind = kind,
+					 .portion =
+						 kind == RK_LINK_PARTNERS || kind == RK_LINK_HEIR,
 					 .next = match->first_link[ends->new_function]});
 		match->first_link[ends->new_function] = id;
 	}
 	return id;
+}
+
+static void divert_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
+			const struct rk_call *old, uint32_t new_callee, enum rk_link_kind kind)
+{
+	const struct rk_counts *callee = match->old->functions[old->callee].counts;
+	if (callee && old->count && new_callee != RK_NONE &&
+	    (match->new_function[old->callee] != new_callee ||
+	     rk_match_is_unfolded(match, old->callee)))
+		rk_push(arena, &link->leads,
+			(struct rk_lead){{old->callee, 0, new_callee, 0},
+					 kind,
+					 (double)old->count /
+						 (double)RK_MAX(callee->entry, old->count),
+					 true,
+					 RK_NONE});
 }
 
 void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
@@ -43,19 +62,23 @@ void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct
 	const struct rk_old_function *caller = &match->old->functions[link->ends.old_function];
 	const struct rk_insn *old = &caller->body->insns[old_insn],
 			     *new = &match->new->bodies[link->ends.new_function]->insns[new_insn];
-	if (old->callee == RK_NONE || match->new_function[old->callee] == new->callee ||
-	    match->options.disabled[RK_STAGE_RENAMES])
+	rk_call_list calls = rk_calls_at(&caller->counts->calls, old_insn);
+	if (match->options.disabled[RK_STAGE_RENAMES])
 		return;
-	const struct rk_counts *callee = match->old->functions[old->callee].counts;
-	uint64_t count = rk_calls_total(rk_calls_at(&caller->counts->calls, old_insn));
-	if (callee && count)
-		rk_push(arena, &link->leads,
-			(struct rk_lead){{old->callee, 0, new->callee, 0},
-					 old->detail == new->detail ? RK_LINK_SAME_CALLEE
-								    : RK_LINK_OTHER_CALLEE,
-					 (double)count / (double)RK_MAX(callee->entry, count),
-					 true,
-					 RK_NONE});
+	if (old->callee != RK_NONE) {
+		divert_call(match, arena, link,
+			    &(struct rk_call){old_insn, old->callee, rk_calls_total(calls)},
+			    new->callee,
+			    old->detail == new->detail ? RK_LINK_SAME_CALLEE
+						       : RK_LINK_OTHER_CALLEE);
+		return;
+	}
+	rk_each (call, &calls)
+		if (call->callee != RK_NONE && new->callee == RK_NONE)
+			divert_call(match, arena, link, call,
+				    rk_match_callee(match, call->callee, link->ends.new_function,
+						    new_insn),
+				    RK_LINK_SAME_CALLEE);
 }
 
 static bool same_position(const struct rk_match *match, const struct rk_insn *old,
@@ -159,7 +182,7 @@ static void align_link(const struct rk_match *match, struct rk_arena *scratch, s
 		link->identical = true;
 		link->quality = 1;
 		rk_each (call, &old->counts->calls)
-			if (new->insns[call->insn].callee != RK_NONE)
+			if (call == old->counts->calls.data || call[-1].insn != call->insn)
 				rk_follow_call(match, scratch, link, call->insn, call->insn);
 		return;
 	}
@@ -242,12 +265,12 @@ void rk_links_scale(struct rk_match *match)
 	for (unsigned sweep = 0, changed = 1; changed && sweep < SCALING_SWEEPS; sweep++) {
 		changed = 0;
 		rk_each (link, &match->links) {
-			bool is_root = link->kind == RK_LINK_PARTNERS || link->kind == RK_LINK_HEIR;
-			double kept = is_root ? fmax(0, 1 - diverted[link->ends.old_function]) : 0;
+			double kept =
+				link->portion * fmax(0, 1 - diverted[link->ends.old_function]);
 			double scale = link->accepted
 					       ? fmin(kept + received[link - match->links.data], 1)
 					       : 0;
-			link->absolute |= link->accepted && is_root;
+			link->absolute |= link->accepted && link->portion > 0;
 			changed += fabs(scale - link->scale) > 1e-9;
 			link->scale = scale < 1e-12 ? 0 : scale;
 		}

@@ -11,5 +11,8 @@ RK_CHECKED struct rk_error *rk_links_explore(struct rk_match *match, uint32_t fi
 // Adds links for old code that the scaled links so far have left behind.
 RK_CHECKED struct rk_error *rk_links_rehome(struct rk_match *match,
 					    const struct rk_newcomers *newcomers);
+// Adds links for old lines that are left behind even then, and that stand in another function now.
+RK_CHECKED struct rk_error *rk_links_find_pieces(struct rk_match *match,
+						 const struct rk_newcomers *newcomers);
 void rk_links_scale(struct rk_match *match);
 void rk_links_index_exemplars(struct rk_match *match);

@@ -1,5 +1,6 @@
 #include "match/match.h"
 
+#include "match/callees.h"
 #include "match/files.h"
 #include "match/functions.h"
 #include "match/links.h"
@@ -15,15 +16,11 @@ static struct rk_error *load_partners(struct rk_match *match)
 	return rk_binary_load(match->new, partners.data, partners.len);
 }
 
-// Newcomers matter only if some function that ran is still without a partner.
 static struct rk_error *list_newcomers(struct rk_arena *arena, struct rk_match *match,
 				       struct rk_newcomers *out)
 {
-	bool needed = false;
-	for (uint32_t f = 0; f < match->old->num_functions; f++)
-		needed |= match->old->functions[f].body && match->new_function[f] == RK_NONE;
 	*out = (struct rk_newcomers){0};
-	for (uint32_t f = 0; needed && f < rk_binary_num_functions(match->new); f++)
+	for (uint32_t f = 0; f < rk_binary_num_functions(match->new); f++)
 		if (match->old_function[f] == RK_NONE && rk_binary_has_body(match->new, f))
 			rk_push(arena, &out->functions, f);
 	out->declared = rk_arena_array(arena, struct rk_position, out->functions.len);
@@ -114,16 +111,24 @@ struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_binary
 	RK_TRY(load_partners(out));
 	RK_TRY(list_newcomers(&scratch, out, &newcomers));
 	RK_TRY(match_sources(out, new_sources, &newcomers));
+	bool renumbered = false;
+	if (!options->disabled[RK_STAGE_RENAMES])
+		RK_TRY(rk_match_ordinals(out, &renumbered));
+	if (renumbered)
+		RK_TRY(list_newcomers(&scratch, out, &newcomers));
 	RK_TRY(rk_match_renamed(out, &newcomers));
 	for (uint32_t f = 0; f < old->num_functions; f++)
 		if (old->functions[f].body && out->new_function[f] != RK_NONE)
 			rk_links_propose(out, &(struct rk_link_ends){f, 0, out->new_function[f], 0},
 					 RK_LINK_PARTNERS);
+	rk_links_unfold(out);
 	rk_links_index_exemplars(out);
 	RK_TRY(rk_links_explore(out, 0));
 	rk_links_scale(out);
 	if (!options->disabled[RK_STAGE_INLINING]) {
 		RK_TRY(rk_links_rehome(out, &newcomers));
+		rk_links_scale(out);
+		RK_TRY(rk_links_find_pieces(out, &newcomers));
 		rk_links_scale(out);
 	}
 	settle_methods(out);

@@ -86,6 +86,7 @@ struct rk_link {
 	bool identical; // two whole functions with the same code; it stores no votes
 	bool absolute;	// its counts mean something, and not only their proportions
 	float quality;	// the share of its instructions that found partners
+	double portion; // what it gets of the old function's runs that no lead diverts
 	double scale;
 	struct rk_votes votes;
 	rk_lead_list leads;
@@ -97,9 +98,11 @@ struct rk_match {
 	struct rk_binary *new;
 	struct rk_match_options options;
 	struct rk_line_map lines;
-	uint32_t *new_function; // [old function] its partner, or RK_NONE
-	uint32_t *old_function; // [new function]
-	uint8_t *method;	// [old function] enum rk_method
+	uint32_t *new_function;	      // [old function] its partner, or RK_NONE
+	uint32_t *old_function;	      // [new function]
+	uint8_t *method;	      // [old function] enum rk_method
+	struct rk_groups successors;  // [old function] the new ones that have one of its names
+	struct rk_map piece_of_block; // by old function and block, the function that it became
 	RK_VEC(struct rk_link) links;
 	uint32_t *first_link; // [new function]
 	struct rk_map link_by_ends;

@@ -69,7 +69,8 @@ static void find_heirs(struct search *s, uint32_t f)
 	}
 }
 
-// The new function without counts that is declared last before the orphan's middle line.
+// The new function without counts that is declared last before the orphan's middle line, if it
+// holds most of the others too.
 static void find_heir_by_lines(const struct search *s, const rk_keys *declared,
 			       const struct rk_map *hosts, struct orphan *orphan)
 {
@@ -89,7 +90,10 @@ static void find_heir_by_lines(const struct search *s, const rk_keys *declared,
 	if (!body)
 		return;
 	own = rk_scope_own_lines(&scratch, body, 0);
-	if (own.len && own.data[0] <= middle && middle <= *rk_last(&own))
+	uint32_t inside = 0;
+	rk_each (line, &moved)
+		inside += own.len && own.data[0] <= *line && *line <= *rk_last(&own);
+	if (2 * inside > moved.len)
 		*orphan = (struct orphan){orphan->function, orphan->scope, 1, host, 0};
 }
 

@@ -21,6 +21,7 @@ struct suspect {
 	struct rk_name_parts parts;
 	uint64_t declared; // in new terms; the line is 0 if only the file is known
 	uint32_t instance; // see rk_binary_instance
+	uint64_t family;   // if its name holds an ordinal, else 0
 	uint64_t bucket;
 	rk_keys code, lines; // sorted fingerprints; lines in new terms
 	bool wanted, described;
@@ -91,6 +92,7 @@ static void split_name(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct suspect *suspect = &((struct search *)context)->suspects.data[item];
 	suspect->parts = rk_name_split(&worker->arena, suspect->name);
+	suspect->family = rk_name_has_ordinal(suspect->name) ? rk_name_family(suspect->name) : 0;
 }
 
 static void describe(void *context, struct rk_worker *worker, uint32_t item)
@@ -151,6 +153,10 @@ static void score(void *context, struct rk_worker *worker, uint32_t item)
 	double code = shared_part(&old->code, &new->code),
 	       lines = shared_part(&old->lines, &new->lines);
 	offer->score = -1;
+	// Siblings have had their turn; see ordinals.c.
+	if (old->family && old->family == new->family &&
+	    !s->match->options.disabled[RK_STAGE_RENAMES])
+		return;
 	if (RK_MAX(code, lines) < least_likeness[s->method] &&
 	    !(s->method <= RK_BY_CLONE && same_file(old, new)))
 		return;

@@ -8,6 +8,8 @@
 //
 // Sites that are left over then pair across the whole link, which sees through a new wrapper.
 #include "match/pairing.h"
+
+#include "binary/name.h"
 #include "match/pairs.h"
 #include "match/scope_lines.h"
 
@@ -245,10 +247,13 @@ static uint64_t site_key(const struct walk *w, const struct tree *tree, const st
 	}
 }
 
-// Two inlined functions of different names are one if their declarations correspond.
+// Two inlined functions of different names are one if their declarations correspond. A name that is
+// only an ordinal counts for nothing at another place.
 static bool is_plausible(const struct walk *w, const struct site *old, const struct site *new)
 {
-	if (old->key == new->key || old->scope == RK_NONE || new->scope == RK_NONE)
+	if (old->scope == RK_NONE || new->scope == RK_NONE ||
+	    (old->key == new->key && (old->place == new->place ||
+				      !rk_name_has_ordinal(w->old.body->scopes[old->scope].name))))
 		return true;
 	uint64_t declared = rk_position_line(&w->old.body->scopes[old->scope].declared);
 	if (!rk_line_has_text(w->old.lines, declared))

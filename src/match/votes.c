@@ -20,6 +20,7 @@
 #define EDITED_WEIGHT 0.7   // the line is not quite the same
 #define ISOLATED_WEIGHT 0.6 // no neighbouring block agrees
 #define STRAY_WEIGHT 0.25
+#define PIECE_QUALITY 0.7F // of a piece that has all its lines, however little aligns
 
 // What two tokens must share in one pass.
 enum {
@@ -144,6 +145,60 @@ static void align(struct ballot *b, unsigned shared, enum rk_ties ties, double w
 	}
 }
 
+// Whether most ways into a new block come from mates of blocks that lead to its own mate.
+static bool is_entered_alike(const struct rk_pairing *p, uint32_t new)
+{
+	const struct rk_body *body = p->new.body;
+	uint32_t block = p->new.blocks.data[new], alike = 0;
+	if (!new)
+		return !p->new.mate[new];
+	for (uint32_t k = body->incoming.first[block]; k < body->incoming.first[block + 1]; k++) {
+		uint32_t from = rk_side_block(&p->new, body->edges[body->incoming.item[k]].from);
+		if (from == RK_NONE || p->new.mate[from] == RK_NONE)
+			continue;
+		uint32_t old = p->old.blocks.data[p->new.mate[from]];
+		bool leads = rk_block_degree(p->old.body, old) > 2; // a table, too long to search
+		for (uint32_t e = 0; !leads && e < rk_block_degree(p->old.body, old); e++)
+			leads = rk_side_target(&p->old, p->old.body->blocks[old].first_edge + e) ==
+				p->new.mate[new];
+		alike += leads;
+	}
+	return 2 * alike > rk_group_size(&body->incoming, block);
+}
+
+// The side's token for the indirect jump that ends a block, if it has no partner yet; else RK_NONE.
+static uint32_t open_dispatch(const struct ballot *b, bool is_new, uint32_t block)
+{
+	const struct rk_side *side = side_of(b, is_new);
+	uint32_t t = side->first_token[block + 1] - 1;
+	return side->tokens.data[t].insn->kind == RK_INSN_INDIRECT_JUMP &&
+			       !side->tokens.data[t].absent && b->partner[is_new][t] == RK_NONE
+		       ? t
+		       : RK_NONE;
+}
+
+// Compilers merge the dispatch jumps of an interpreter and copy them out again, which leaves them
+// with no line or with another handler's. Such a jump is known by the block that it ends.
+static void align_dispatches(struct ballot *b)
+{
+	const struct rk_pairing *p = b->p;
+	for (uint32_t new = 0; new < p->new.blocks.len; new ++) {
+		uint32_t old = p->new.mate[new], to = open_dispatch(b, true, new),
+			 from = old == RK_NONE ? RK_NONE : open_dispatch(b, false, old);
+		if (from == RK_NONE || to == RK_NONE)
+			continue;
+		bool has_line = false;
+		for (uint32_t t = p->new.first_token[new]; t < to; t++)
+			has_line |= b->partner[1][t] != RK_NONE &&
+				    p->old.tokens.data[b->partner[1][t]].block == old;
+		if (has_line || is_entered_alike(p, new)) {
+			b->partner[0][from] = to;
+			b->partner[1][to] = from;
+			b->weight[to] = 1;
+		}
+	}
+}
+
 static void align_tokens(struct ballot *b)
 {
 	align(b, MATES | PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, 1);
@@ -151,6 +206,8 @@ static void align_tokens(struct ballot *b)
 	align(b, PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, AMBIGUOUS_WEIGHT);
 	align(b, MATES | PLACE | DETAIL, RK_TIES_IN_ORDER, 1);
 	align(b, MATES | PLACE, RK_TIES_IN_ORDER, 0.8);
+	if (b->p->link->kind != RK_LINK_MOVED_CODE)
+		align_dispatches(b);
 	align(b, PLACE | DETAIL, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
 	align(b, PLACE | COLUMN, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
 	align(b, MATES | LINE, RK_TIES_IN_ORDER, LINE_WEIGHT);
@@ -214,7 +271,7 @@ static void vote_on_transfer(struct ballot *b, uint32_t old_token, const struct 
 		return;
 	if (new->insn->callee == RK_NONE || rk_call_skipped(p->old.body, p->counts, old_insn))
 		rk_push(p->arena, &p->link->votes.calls, rk_pair(old_insn, new_insn));
-	if (new->insn->callee != RK_NONE && aligned)
+	if (aligned)
 		rk_follow_call(p->match, p->arena, p->link, old_insn, new_insn);
 }
 
@@ -332,6 +389,18 @@ static float aligned_share(const struct ballot *b, bool is_new)
 	return total > 0 ? aligned / total : 0;
 }
 
+// The share of the new tokens with a line, whose line is not new.
+static float inherited_share(const struct rk_pairing *p)
+{
+	uint32_t inherited = 0, total = 0;
+	rk_each (token, &p->new.tokens) {
+		uint64_t line = rk_position_line(&token->insn->position);
+		inherited += token->place || rk_line_partner(&p->match->lines.new, line);
+		total += token->place || line;
+	}
+	return (float)inherited / (float)RK_MAX(total, 1);
+}
+
 void rk_cast_votes(struct rk_pairing *p)
 {
 	struct ballot b = {.p = p,
@@ -356,4 +425,9 @@ void rk_cast_votes(struct rk_pairing *p)
 	float old = aligned_share(&b, false), new = aligned_share(&b, true);
 	p->link->quality =
 		p->link->kind == RK_LINK_OTHER_CALLEE ? (old + new) / 2 : fmaxf(old, new);
+	// A piece is compiled quite differently once it stands alone, so its lines must speak for
+	// it.
+	if (p->link->kind == RK_LINK_MOVED_CODE && p->link->portion > 0 &&
+	    p->match->old_function[p->link->ends.new_function] == RK_NONE)
+		p->link->quality = fmaxf(p->link->quality, PIECE_QUALITY * inherited_share(p));
 }

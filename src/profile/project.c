@@ -59,6 +59,10 @@ static void project_function(struct projection *p, uint32_t f, const struct rk_c
 					counts->edge[e]);
 	}
 	rk_each (call, &counts->calls) {
+		// BOLT would take a call into the function's own middle for an edge, and has none.
+		if (call->callee == f && body->insns[call->insn].kind == RK_INSN_CALL &&
+		    body->insns[call->insn].skips_entry)
+			continue;
 		struct rk_spot from = spot_of(p, f, call->insn), to = {call->callee, 0};
 		add_record(p, from,
 			   body->insns[call->insn].skips_entry ? rk_binary_target(p->binary, from)
