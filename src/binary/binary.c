@@ -1,6 +1,5 @@
 #include "binary/binary.h"
 
-#include "binary/compressed.h"
 #include "binary/decode.h"
 #include "binary/exceptions.h"
 #include "binary/name.h"
@@ -44,12 +43,17 @@ static struct rk_error *open_files(struct rk_binary *binary, const char *path,
 	return NULL;
 }
 
-static struct rk_error *open_units(struct rk_binary *binary, const struct rk_elf *debug)
+static struct rk_error *open_units(struct rk_binary *binary, const struct rk_elf *debug,
+				   const struct rk_debug_search *search)
 {
+	if (debug && !rk_elf_debug_section(debug, ".debug_info"))
+		debug = NULL;
 	if (debug)
-		RK_TRY(rk_expand_debug_sections(&binary->arena, binary->pool, debug));
-	RK_TRY(rk_units_open(&binary->arena, debug, &binary->symbols, binary->pool->num_workers,
-			     &binary->units));
+		RK_TRY(rk_shared_debug_file_open(&binary->arena, debug, search,
+						 &binary->shared_file));
+	RK_TRY(rk_units_open(&binary->arena, binary->pool, debug,
+			     binary->shared_file.handle ? &binary->shared_file : NULL,
+			     &binary->symbols, &binary->units));
 	const char *package = rk_format(&binary->arena, "%s.dwp", binary->elf.path);
 	binary->units.package = rk_is_file(package) ? package : NULL;
 	return NULL;
@@ -67,7 +71,7 @@ struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enu
 	rk_exceptions_index(&out->elf, &out->symbols);
 	out->bodies = rk_arena_array(&out->arena, struct rk_body *, rk_binary_num_functions(out));
 	out->loaded = rk_arena_array(&out->arena, bool, rk_binary_num_functions(out));
-	return rk_error_wrap(open_units(out, detail == RK_WITH_DEBUG ? debug : NULL), "%s",
+	return rk_error_wrap(open_units(out, detail == RK_WITH_DEBUG ? debug : NULL, search), "%s",
 			     debug->path);
 }
 
@@ -80,6 +84,7 @@ struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path, enum rk_
 void rk_binary_close(struct rk_binary *binary)
 {
 	rk_units_close(&binary->units);
+	rk_elf_close(&binary->shared_file);
 	rk_elf_close(&binary->debug_file);
 	rk_elf_close(&binary->elf);
 	rk_arena_deinit(&binary->arena);

@@ -15,7 +15,8 @@ struct rk_binary {
 	struct rk_arena arena;
 	struct rk_pool *pool;
 	struct rk_elf elf;
-	struct rk_elf debug_file; // all zeros unless a separate one is in use
+	struct rk_elf debug_file;  // all zeros unless a separate one is in use
+	struct rk_elf shared_file; // all zeros unless dwz moved debug information to one
 	struct rk_symbols symbols;
 	bool optimized; // by BOLT
 	struct rk_translation translation;

@@ -33,7 +33,7 @@ struct attributes {
 static int gather_attribute(Dwarf_Attribute *attribute, void *context)
 {
 	struct attributes *all = context;
-	switch (attribute->code) {
+	switch (dwarf_whatattr(attribute)) {
 	case DW_AT_name:
 		all->name = *attribute;
 		break;
@@ -79,13 +79,52 @@ static struct attributes gather(Dwarf_Die *entry)
 static uint32_t number(Dwarf_Attribute *attribute, uint32_t otherwise)
 {
 	Dwarf_Word value;
-	return attribute->code && dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value
-									  : otherwise;
+	return dwarf_whatattr(attribute) && dwarf_formudata(attribute, &value) == 0
+		       ? (uint32_t)value
+		       : otherwise;
 }
 
 static const char *text(Dwarf_Attribute *attribute)
 {
-	return attribute->code ? dwarf_formstring(attribute) : NULL;
+	return dwarf_whatattr(attribute) ? dwarf_formstring(attribute) : NULL;
+}
+
+static struct rk_position declaration_of(const struct rk_units *units, Dwarf_Die *entry)
+{
+	struct attributes all = gather(entry);
+	return (struct rk_position){.file = rk_unit_file(rk_units_holding(units, entry),
+							 number(&all.declared_file, RK_NONE)),
+				    .line = number(&all.declared_line, 0)};
+}
+
+static bool follow_type(Dwarf_Die *entry)
+{
+	Dwarf_Attribute type;
+	return dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &type), entry) &&
+	       dwarf_peel_type(entry, entry) == 0;
+}
+
+// gcc does not say where the methods that it writes itself are declared, such as the operator() of
+// a lambda, and counts their lines from the class. A lambda's class is declared where its list of
+// captures ends, so a capture may show an earlier line.
+static struct rk_position declaration_of_class(const struct rk_units *units, Dwarf_Die *method)
+{
+	Dwarf_Die entry, member;
+	int status = dwarf_child(method, &entry);
+	while (status == 0 && dwarf_tag(&entry) != DW_TAG_formal_parameter)
+		status = dwarf_siblingof(&entry, &entry);
+	if (status != 0 || !dwarf_hasattr_integrate(&entry, DW_AT_artificial) ||
+	    !follow_type(&entry) || dwarf_tag(&entry) != DW_TAG_pointer_type ||
+	    !follow_type(&entry))
+		return (struct rk_position){.file = RK_NONE};
+	struct rk_position first = declaration_of(units, &entry);
+	for (status = dwarf_hasattr(&entry, DW_AT_name) ? 1 : dwarf_child(&entry, &member);
+	     status == 0; status = dwarf_siblingof(&member, &member)) {
+		struct rk_position capture = declaration_of(units, &member);
+		if (capture.file == first.file && capture.line && capture.line < first.line)
+			first = capture;
+	}
+	return first;
 }
 
 static struct rk_origin read_origin(const struct rk_units *units, Dwarf_Die entry)
@@ -99,12 +138,14 @@ static struct rk_origin read_origin(const struct rk_units *units, Dwarf_Die entr
 		name = text(&all.name) ? text(&all.name) : name;
 		linkage_name = linkage_name ? linkage_name : text(&all.linkage_name);
 		declared.line = declared.line ? declared.line : number(&all.declared_line, 0);
-		if (declared.file == RK_NONE && all.declared_file.code)
+		if (declared.file == RK_NONE && dwarf_whatattr(&all.declared_file))
 			declared.file = rk_unit_file(rk_units_holding(units, &entry),
 						     number(&all.declared_file, RK_NONE));
-		if (!all.origin.code || !dwarf_formref_die(&all.origin, &entry))
+		if (!dwarf_whatattr(&all.origin) || !dwarf_formref_die(&all.origin, &entry))
 			break;
 	}
+	if (!declared.line && dwarf_hasattr(&entry, DW_AT_artificial))
+		declared = declaration_of_class(units, &entry);
 	if (!linkage_name)
 		linkage_name = name ? name : "";
 	uint32_t key = name ? rk_name_key_of_source(name) : rk_name_key_of_symbol(linkage_name);
@@ -129,7 +170,7 @@ static uint32_t add_scope(struct walk *w, Dwarf_Die *entry, uint32_t parent)
 {
 	struct attributes all = gather(entry);
 	Dwarf_Die abstract;
-	if (!all.origin.code || !dwarf_formref_die(&all.origin, &abstract))
+	if (!dwarf_whatattr(&all.origin) || !dwarf_formref_die(&all.origin, &abstract))
 		return parent;
 	struct rk_origin origin = find_origin(w->reader, &abstract);
 	struct rk_position call = {rk_unit_file(w->unit, number(&all.call_file, RK_NONE)),
@@ -187,10 +228,15 @@ static struct rk_error *walk_children(struct walk *w, Dwarf_Die *parent, uint32_
 		void *after = NULL;
 		if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
 			RK_TRY(walk_children(w, &entry, inner, depth + 1, &after));
-		Dwarf_Die sibling = {.addr = after, .cu = entry.cu};
-		status = after ? *(uint8_t *)after == 0 : dwarf_siblingof(&entry, &sibling);
+		Dwarf_Die sibling = {0};
+		if (!after)
+			status = dwarf_siblingof(&entry, &sibling);
+		else if (!dwarf_die_addr_die(dwarf_cu_getdwarf(entry.cu), after, &sibling))
+			status = -1;
+		else
+			status = *(uint8_t *)after == 0;
 		entry = sibling;
-		// At the end of a list, libdw leaves the address of its terminating zero.
+		// At the end of a list, dwarf_siblingof gives the address of its closing zero.
 		if (status == 1 && entry.addr && depth > 0)
 			*next = (uint8_t *)entry.addr + 1;
 	}

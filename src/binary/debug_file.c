@@ -1,12 +1,19 @@
-// The places are those where gdb looks: by build id under each debug directory, and by debug link
-// beside the binary, in .debug there, and under each debug directory.
+// libdwfl finds a binary's debug file, by build id or by debug link. The file that dwz shares among
+// binaries we look for ourselves, since libdwfl misses it in a debug package that was unpacked
+// somewhere else.
 #include "binary/debug_file.h"
 
+#include "base/cursor.h"
+
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <zlib.h>
 
-typedef RK_VEC(const char *) path_list;
+#define SYSTEM_DIRECTORY "/usr/lib/debug"
+#define SERVERS_VARIABLE "DEBUGINFOD_URLS"
 
 const char *rk_debug_link(const struct rk_elf *binary)
 {
@@ -14,15 +21,20 @@ const char *rk_debug_link(const struct rk_elf *binary)
 	return dwelf_elf_gnu_debuglink(binary->handle, &checksum);
 }
 
-// In hexadecimal; empty if there is none.
+static const char *hexadecimal(struct rk_arena *arena, struct rk_str bytes)
+{
+	char *text = rk_arena_array(arena, char, 2 * bytes.len + 1);
+	for (size_t i = 0; i < bytes.len; i++)
+		sprintf(text + 2 * i, "%02x", (uint8_t)bytes.data[i]);
+	return text;
+}
+
+// Empty if there is none.
 static const char *build_id(struct rk_arena *arena, const struct rk_elf *elf)
 {
-	const void *bytes;
+	const void *bytes = NULL;
 	ssize_t len = dwelf_elf_gnu_build_id(elf->handle, &bytes);
-	char *text = rk_arena_array(arena, char, len > 0 ? 2 * (size_t)len + 1 : 1);
-	for (ssize_t i = 0; i < len; i++)
-		sprintf(text + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
-	return text;
+	return hexadecimal(arena, (struct rk_str){bytes, len > 0 ? (size_t)len : 0});
 }
 
 // A debug file keeps the headers of the sections that it leaves out.
@@ -67,48 +79,129 @@ static struct rk_error *try_file(struct rk_arena *arena, const struct rk_elf *bi
 	return err;
 }
 
-static path_list list_places(struct rk_arena *arena, const struct rk_elf *binary,
-			     const struct rk_debug_search *search)
+static const char *resolve(struct rk_arena *arena, const char *path)
 {
-	path_list places = {0};
-	const char *id = build_id(arena, binary), *link = rk_debug_link(binary);
-	char *real = realpath(binary->path, NULL);
-	const char *home = rk_path_join(arena, real ? real : binary->path, "..");
-	for (uint32_t i = 0; i <= search->num_directories; i++) {
-		const char *root =
-			i < search->num_directories ? search->directories[i] : "/usr/lib/debug";
-		if (*id)
-			rk_push(arena, &places,
-				rk_format(arena, "%s/.build-id/%.2s/%s.debug", root, id, id + 2));
-		if (link) {
-			rk_push(arena, &places, rk_format(arena, "%s/%s", root, link));
-			rk_push(arena, &places, rk_format(arena, "%s%s/%s", root, home, link));
-		}
-	}
-	if (link) {
-		// A link often has the binary's own name.
-		if (!real || strcmp(link, rk_path_base(real)) != 0)
-			rk_push(arena, &places, rk_format(arena, "%s/%s", home, link));
-		rk_push(arena, &places, rk_format(arena, "%s/.debug/%s", home, link));
-	}
+	char *real = realpath(path, NULL);
+	const char *copy = rk_str_dup(arena, rk_str(real ? real : path));
 	free(real);
-	return places;
+	return copy;
+}
+
+// The path of the debug file, or NULL. `places` is in the form of libdwfl's debuginfo_path.
+static const char *ask_libdwfl(struct rk_arena *arena, const struct rk_elf *binary, char *places)
+{
+	const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+					  .debuginfo_path = &places};
+	Dwfl *session = rk_must(dwfl_begin(&callbacks));
+	const char *path = resolve(arena, binary->path), *found = NULL;
+	struct rk_str bytes = binary->input.bytes;
+	Dwfl_Module *module = binary->input.mapped
+				      ? dwfl_report_elf(session, path, path, -1, 0, true)
+				      : dwfl_report_offline_memory(session, path, path,
+								   (char *)bytes.data, bytes.len);
+	dwfl_report_end(session, NULL, NULL);
+	// It looks once it is asked for something that the binary lacks.
+	if (rk_elf_symbol_table(binary))
+		dwfl_module_getdwarf(module, &(Dwarf_Addr){0});
+	else
+		dwfl_module_getsymtab(module);
+	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &found);
+	found = found ? resolve(arena, found) : NULL;
+	dwfl_end(session);
+	return found;
+}
+
+static const char *find_debug_file(struct rk_arena *arena, const struct rk_elf *binary,
+				   const struct rk_debug_search *search)
+{
+	// libdwfl takes absolute names without a colon, and a descriptor gives every folder one.
+	int *folders = rk_arena_array(arena, int, search->num_directories);
+	const char *places = "";
+	for (uint32_t i = 0; i < search->num_directories; i++) {
+		folders[i] = open(search->directories[i], O_PATH | O_CLOEXEC);
+		places = rk_format(arena, "%s/proc/self/fd/%d:", places, folders[i]);
+	}
+	// Only the environment can keep libdwfl from asking servers for the file.
+	const char *servers = getenv(SERVERS_VARIABLE);
+	if (servers) {
+		servers = rk_str_dup(arena, rk_str(servers));
+		setenv(SERVERS_VARIABLE, "", true);
+	}
+	const char *found = ask_libdwfl(arena, binary,
+					rk_format(arena, "%s" SYSTEM_DIRECTORY "::.debug", places));
+	if (servers)
+		setenv(SERVERS_VARIABLE, servers, true);
+	for (uint32_t i = 0; i < search->num_directories; i++)
+		close(folders[i]);
+	return found;
+}
+
+static const char *beside(struct rk_arena *arena, const char *file, const char *name)
+{
+	return rk_path_join(arena, rk_path_join(arena, resolve(arena, file), ".."), name);
 }
 
 struct rk_error *rk_debug_file_open(struct rk_arena *arena, const struct rk_elf *binary,
 				    const struct rk_debug_search *search, struct rk_elf *out)
 {
 	*out = (struct rk_elf){0};
-	if (search->file)
-		return try_file(arena, binary, search->file, out);
-	struct rk_error *err = NULL;
-	path_list places = list_places(arena, binary, search);
-	rk_each (place, &places) {
-		if (out->handle || !rk_is_file(*place))
-			continue;
-		if (err)
-			rk_error_free(err);
-		err = try_file(arena, binary, *place, out);
+	const char *path = search->file, *link = rk_debug_link(binary);
+	if (!path && (link || *build_id(arena, binary)))
+		path = find_debug_file(arena, binary, search);
+	// libdwfl passes over a file of another build. If one has the link's name, say what it is.
+	for (uint32_t i = 0; link && !path && i <= search->num_directories; i++) {
+		const char *place =
+			i < search->num_directories
+				? rk_format(arena, "%s/%s", search->directories[i], link)
+				: beside(arena, binary->path, link);
+		path = rk_is_file(place) && !rk_is_same_file(place, binary->path) ? place : NULL;
 	}
-	return err;
+	return path ? try_file(arena, binary, path, out) : NULL;
+}
+
+// Where a debug directory holds the file that its package installs as `name`.
+static const char *place_within(struct rk_arena *arena, const char *directory, const char *name)
+{
+	const char *tail = strstr(name, "/.dwz/");
+	return rk_format(arena, "%s/%s", directory, tail ? tail + 1 : rk_path_base(name));
+}
+
+struct rk_error *rk_shared_debug_file_open(struct rk_arena *arena, const struct rk_elf *debug,
+					   const struct rk_debug_search *search, struct rk_elf *out)
+{
+	*out = (struct rk_elf){0};
+	if (rk_elf_section(debug, ".debug_sup"))
+		return rk_error_new("its debug information goes on in a supplementary file, which "
+				    "cannot be read; run dwz without --dwarf-5");
+	const struct rk_section *link = rk_elf_section(debug, ".gnu_debugaltlink");
+	if (!link)
+		return NULL;
+	struct rk_cursor c = rk_cursor(link->bytes);
+	const char *name = rk_cursor_string(&c),
+		   *id = hexadecimal(arena, rk_cursor_bytes(&c, rk_cursor_left(&c)));
+	if (!*name || !*id)
+		return rk_error_new("section %s is damaged; copy the file again", link->name);
+	RK_VEC(const char *) places = {0};
+	rk_push(arena, &places, beside(arena, debug->path, name));
+	rk_push(arena, &places, beside(arena, debug->path, rk_path_base(name)));
+	for (uint32_t i = 0; i <= search->num_directories; i++) {
+		const char *root =
+			i < search->num_directories ? search->directories[i] : SYSTEM_DIRECTORY;
+		rk_push(arena, &places,
+			rk_format(arena, "%s/.build-id/%.2s/%s.debug", root, id, id + 2));
+		rk_push(arena, &places, place_within(arena, root, name));
+		rk_push(arena, &places, place_within(arena, root, rk_path_base(name)));
+	}
+	rk_each (place, &places) {
+		if (!rk_is_file(*place))
+			continue;
+		RK_TRY(rk_elf_open_unlinked(arena, *place, out));
+		if (strcmp(build_id(arena, out), id) == 0)
+			return NULL;
+		rk_elf_close(out);
+	}
+	return rk_error_new(
+		"dwz moved part of its debug information to %s, with build id %s, which "
+		"was not found; give its folder with --debug-dir",
+		name, id);
 }

@@ -10,10 +10,16 @@ struct rk_debug_search {
 	uint32_t num_directories;
 };
 
-// `out->handle` is NULL if there is none. A file of another build is an error, unless the right one
-// is found too.
+// `out->handle` is NULL if there is none. A file of another build under the link's name is an
+// error, unless the right one is found too.
 RK_CHECKED struct rk_error *rk_debug_file_open(struct rk_arena *arena, const struct rk_elf *binary,
 					       const struct rk_debug_search *search,
 					       struct rk_elf *out);
+// The file to which dwz moved what `debug` has in common with other binaries. `out->handle` is NULL
+// if it did not. Close `out` after a failure too.
+RK_CHECKED struct rk_error *rk_shared_debug_file_open(struct rk_arena *arena,
+						      const struct rk_elf *debug,
+						      const struct rk_debug_search *search,
+						      struct rk_elf *out);
 // The file name in the binary's debug link, or NULL.
 const char *rk_debug_link(const struct rk_elf *binary);

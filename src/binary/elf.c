@@ -4,9 +4,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static struct rk_error *check_header(struct rk_elf *elf)
+static struct rk_error *check_header(struct rk_elf *elf, struct rk_str bytes, bool linked)
 {
-	struct rk_str bytes = elf->input.bytes;
 	if (!bytes.len)
 		return rk_error_new("the file is empty; give an ELF executable or shared library");
 	if (!rk_str_starts(bytes, ELFMAG))
@@ -25,7 +24,7 @@ static struct rk_error *check_header(struct rk_elf *elf)
 		return rk_error_new(
 			"built for another architecture (ELF machine %u); only x86-64 is supported",
 			header.e_machine);
-	if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+	if (linked && header.e_type != ET_EXEC && header.e_type != ET_DYN)
 		return rk_error_new("not an executable or shared library (ELF type %u); give the "
 				    "linked program",
 				    header.e_type);
@@ -46,7 +45,8 @@ static bool occupies_addresses(const struct rk_section *section)
 	return section->header.sh_flags & SHF_ALLOC && !(section->header.sh_flags & SHF_TLS);
 }
 
-static struct rk_error *read_sections(struct rk_arena *arena, struct rk_elf *elf)
+static struct rk_error *read_sections(struct rk_arena *arena, struct rk_elf *elf,
+				      struct rk_str bytes)
 {
 	size_t count, names;
 	if (elf_getshdrnum(elf->handle, &count) != 0 || elf_getshdrstrndx(elf->handle, &names) != 0)
@@ -62,8 +62,8 @@ static struct rk_error *read_sections(struct rk_arena *arena, struct rk_elf *elf
 		    !(section->name = elf_strptr(elf->handle, names, header->sh_name)))
 			return rk_error_new("section %zu is damaged: %s", i, elf_errmsg(-1));
 		if (header->sh_type != SHT_NOBITS && header->sh_type != SHT_NULL) {
-			section->bytes = rk_str_head(
-				rk_str_skip(elf->input.bytes, header->sh_offset), header->sh_size);
+			section->bytes =
+				rk_str_head(rk_str_skip(bytes, header->sh_offset), header->sh_size);
 			if (section->bytes.len != header->sh_size)
 				return rk_error_new("truncated: section %s at 0x%" PRIx64
 						    " runs past the end; copy the file again",
@@ -77,14 +77,32 @@ static struct rk_error *read_sections(struct rk_arena *arena, struct rk_elf *elf
 	return NULL;
 }
 
+static struct rk_error *parse(struct rk_arena *arena, struct rk_elf *elf, struct rk_str bytes,
+			      bool linked)
+{
+	struct rk_error *err = check_header(elf, bytes, linked);
+	return rk_error_wrap(err ? err : read_sections(arena, elf, bytes), "%s", elf->path);
+}
+
 struct rk_error *rk_elf_open(struct rk_arena *arena, const char *path, struct rk_elf *out)
 {
 	*out = (struct rk_elf){.path = path};
 	RK_TRY(rk_input_open(path, &out->input));
-	struct rk_error *err = check_header(out);
-	if (!err)
-		err = read_sections(arena, out);
-	return rk_error_wrap(err, "%s", path);
+	return parse(arena, out, out->input.bytes, true);
+}
+
+struct rk_error *rk_elf_open_unlinked(struct rk_arena *arena, const char *path, struct rk_elf *out)
+{
+	*out = (struct rk_elf){.path = path};
+	RK_TRY(rk_input_open(path, &out->input));
+	return parse(arena, out, out->input.bytes, false);
+}
+
+struct rk_error *rk_elf_open_bytes(struct rk_arena *arena, const char *path, struct rk_str bytes,
+				   struct rk_elf *out)
+{
+	*out = (struct rk_elf){.path = path};
+	return parse(arena, out, bytes, false);
 }
 
 void rk_elf_close(struct rk_elf *elf)

@@ -27,6 +27,11 @@ struct rk_elf {
 
 RK_CHECKED struct rk_error *rk_elf_open(struct rk_arena *arena, const char *path,
 					struct rk_elf *out);
+// These take an ELF file of any type. The bytes must be writable, and outlive `out`.
+RK_CHECKED struct rk_error *rk_elf_open_unlinked(struct rk_arena *arena, const char *path,
+						 struct rk_elf *out);
+RK_CHECKED struct rk_error *rk_elf_open_bytes(struct rk_arena *arena, const char *path,
+					      struct rk_str bytes, struct rk_elf *out);
 void rk_elf_close(struct rk_elf *elf);
 
 // NULL if there is none.

@@ -8,7 +8,8 @@
 struct entry {
 	const char *name, *unit;
 	uint64_t address, size;
-	uint32_t order; // in the table
+	uint32_t order;	 // in the table
+	uint32_t object; // how many file symbols come before a local symbol; 0 for a global one
 	uint32_t ordinal, unit_ordinal;
 	bool is_code, is_typed, is_local, is_stub;
 };
@@ -30,6 +31,7 @@ static struct rk_error *read_table(struct rk_arena *arena, const struct rk_elf *
 				    elf->path);
 	Elf_Data *data = elf_getdata(table->scn, NULL);
 	const char *unit = "";
+	uint32_t object = 0;
 	for (uint32_t i = 1; i < table->bytes.len / sizeof(Elf64_Sym); i++) {
 		GElf_Sym symbol;
 		const char *name =
@@ -45,6 +47,7 @@ static struct rk_error *read_table(struct rk_arena *arena, const struct rk_elf *
 					 : 0;
 		if (type == STT_FILE && strcmp(name, "ld-temp.o") != 0)
 			unit = name;
+		object += type == STT_FILE;
 		if (type == STT_FILE || type == STT_SECTION || !*name ||
 		    !(flags & SHF_ALLOC || symbol.st_shndx == SHN_ABS))
 			continue;
@@ -55,6 +58,7 @@ static struct rk_error *read_table(struct rk_arena *arena, const struct rk_elf *
 				       .address = symbol.st_value,
 				       .size = symbol.st_size,
 				       .order = i,
+				       .object = is_local ? object : 0,
 				       .is_code = flags & SHF_EXECINSTR && type != STT_OBJECT,
 				       .is_typed = type == STT_FUNC || type == STT_GNU_IFUNC,
 				       .is_local = is_local});
@@ -161,22 +165,43 @@ static struct rk_str owner_name(const char *name)
 	return rk_str_head(whole, rk_str_ends(whole, ".cold") ? whole.len - strlen(".cold") : 0);
 }
 
-static void join_parts(struct rk_symbols *symbols)
+// A part's owner is the local function of its own object file, else the global one. Several object
+// files may have one name, so they are told apart by their place in the table. A linker may have
+// made the global one local, and listed it with no file.
+static uint32_t find_owner(const struct rk_symbols *symbols, const struct rk_map *by_object,
+			   const struct entry *part)
 {
+	struct rk_str name = owner_name(part->name), none = rk_str("");
+	uint32_t found = rk_map_get(by_object, name_key(name, none, part->object));
+	if (found != RK_NONE)
+		return found;
+	uint64_t spellings[] = {name_key(name, none, 0), name_key(name, none, part->ordinal)};
+	for (size_t i = 0; i < RK_LENGTH(spellings) && found == RK_NONE; i++)
+		found = rk_map_get(&symbols->by_name, spellings[i]);
+	return found == RK_NONE ? RK_NONE : symbols->names.data[found].function;
+}
+
+static void join_parts(struct rk_symbols *symbols, const entry_list *entries)
+{
+	RK_SCRATCH scratch = {0};
 	struct rk_function *functions = symbols->functions.data;
-	for (uint32_t f = 0; f < symbols->functions.len; f++) {
-		struct rk_str name = owner_name(functions[f].name), none = rk_str("");
-		if (!name.len)
+	struct rk_map by_object = {0};
+	rk_each (entry, entries) {
+		uint32_t f = entry->object && entry->is_code
+				     ? rk_symbols_function_at(symbols, entry->address)
+				     : RK_NONE;
+		if (f != RK_NONE)
+			rk_map_add(&scratch, &by_object,
+				   name_key(rk_str(entry->name), rk_str(""), entry->object), f);
+	}
+	rk_each (entry, entries) {
+		uint32_t f = entry->is_code && owner_name(entry->name).len
+				     ? rk_symbols_function_at(symbols, entry->address)
+				     : RK_NONE;
+		if (f == RK_NONE || functions[f].name != entry->name || functions[f].owner != f)
 			continue;
-		uint64_t spellings[] = {name_key(name, rk_str(functions[f].unit), 1),
-					name_key(name, none, 0),
-					name_key(name, none, functions[f].ordinal)};
-		uint32_t found = RK_NONE;
-		for (size_t i = 0; i < RK_LENGTH(spellings) && found == RK_NONE; i++)
-			found = rk_map_get(&symbols->by_name, spellings[i]);
-		uint32_t owner = found == RK_NONE ? f : symbols->names.data[found].function,
-			 last = owner;
-		if (owner_name(functions[owner].name).len)
+		uint32_t owner = find_owner(symbols, &by_object, entry), last = owner;
+		if (owner == RK_NONE || owner_name(functions[owner].name).len)
 			continue;
 		while (functions[last].next_part != RK_NONE)
 			last = functions[last].next_part;
@@ -222,7 +247,7 @@ struct rk_error *rk_symbols_read(struct rk_arena *arena, const struct rk_elf *el
 			"%s: holds no code; give the program, not its separate debug file",
 			elf->path);
 	close_functions(arena, elf, out);
-	join_parts(out);
+	join_parts(out, &entries);
 	return NULL;
 }
 

@@ -3,23 +3,19 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#define IN_SHARED_FILE (UINT64_C(1) << 63)
+
 static struct rk_error *libdw_error(Dwarf_Off offset)
 {
 	return rk_error_new("debug information at 0x%" PRIx64 ": %s", offset, dwarf_errmsg(-1));
-}
-
-// libdw has inflated the section by now, if it was compressed.
-static struct rk_str section_data(const struct rk_elf *elf, const char *name)
-{
-	const struct rk_section *section = rk_elf_debug_section(elf, name);
-	Elf_Data *data = section ? elf_getdata(section->scn, NULL) : NULL;
-	return data && data->d_buf ? (struct rk_str){data->d_buf, data->d_size} : rk_str("");
 }
 
 struct opening {
 	struct rk_arena *arena, *scratch;
 	struct rk_units *units;
 	struct rk_line_sections sections;
+	uint64_t file_mark;	 // 0, or IN_SHARED_FILE
+	struct rk_map by_table;	 // dwz makes many units that have one line table
 	struct rk_map spellings; // most files recur in unit after unit, and joining a path is slow
 };
 
@@ -56,74 +52,95 @@ static void claim_functions(struct rk_units *units, Dwarf_Die *root)
 	}
 }
 
+static struct rk_error *open_table(struct opening *o, uint64_t table, const char *directory,
+				   struct rk_unit *unit)
+{
+	uint32_t first = rk_map_add(o->scratch, &o->by_table,
+				    rk_mix(rk_str_hash(rk_str(directory)), table | o->file_mark),
+				    o->units->list.len);
+	if (first < o->units->list.len) {
+		unit->table = o->units->list.data[first].table;
+		unit->files = o->units->list.data[first].files;
+		return NULL;
+	}
+	RK_SCRATCH scratch = {0};
+	rk_line_files files;
+	RK_TRY(rk_line_table_open(&scratch, &o->sections, table, &unit->table, &files));
+	unit->files = (rk_ids){rk_arena_ids(o->arena, files.len), files.len, files.len};
+	for (uint32_t i = 0; i < files.len; i++)
+		unit->files.data[i] = add_file(o, directory, &files.data[i]);
+	return NULL;
+}
+
 static struct rk_error *add_unit(struct opening *o, Dwarf_Die *root)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word table;
 	if (dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &table) != 0)
 		return NULL;
-	RK_SCRATCH scratch = {0};
 	struct rk_unit unit = {.offset = dwarf_dieoffset(root), .lock = PTHREAD_MUTEX_INITIALIZER};
-	rk_line_files files;
-	RK_TRY(rk_line_table_open(&scratch, &o->sections, table, &unit.table, &files));
 	const char *directory = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute));
-	unit.files = (rk_ids){rk_arena_ids(o->arena, files.len), files.len, files.len};
-	for (uint32_t i = 0; i < files.len; i++)
-		unit.files.data[i] = add_file(o, directory ? directory : "", &files.data[i]);
-	claim_functions(o->units, root);
+	RK_TRY(open_table(o, table, directory ? directory : "", &unit));
+	if (!o->file_mark)
+		claim_functions(o->units, root);
 	uint8_t type;
 	uint64_t id;
 	if (dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, &id, NULL, NULL) == 0 &&
 	    type == DW_UT_skeleton)
 		rk_map_add(o->arena, &o->units->by_split_id, id, o->units->list.len);
 	rk_push(o->arena, &o->units->list, unit);
-	rk_push(o->arena, &o->units->offsets, unit.offset);
+	rk_push(o->arena, &o->units->offsets, unit.offset | o->file_mark);
 	return NULL;
 }
 
-struct rk_error *rk_units_open(struct rk_arena *arena, const struct rk_elf *elf,
-			       const struct rk_symbols *symbols, uint32_t num_workers,
-			       struct rk_units *out)
+static struct rk_error *add_units(struct opening *o, const struct rk_dwarf_file *file)
 {
-	*out = (struct rk_units){.elf = elf, .symbols = symbols};
-	out->places = rk_arena_array(arena, struct rk_debug_place, symbols->functions.len);
-	for (uint32_t f = 0; f < symbols->functions.len; f++)
-		out->places[f].unit = RK_NONE;
-	if (!elf || !rk_elf_debug_section(elf, ".debug_info"))
-		return NULL;
-	out->handles = rk_arena_array(arena, Dwarf *, num_workers);
-	for (; out->num_handles < num_workers; out->num_handles++)
-		if (!(out->handles[out->num_handles] =
-			      dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL)))
-			return libdw_error(0);
-	RK_SCRATCH scratch = {0};
-	struct opening opening = {arena,
-				  &scratch,
-				  out,
-				  {section_data(elf, ".debug_line"),
-				   section_data(elf, ".debug_line_str"),
-				   section_data(elf, ".debug_str")},
-				  {0}};
+	o->sections = (struct rk_line_sections){rk_dwarf_file_section(file, ".debug_line"),
+						rk_dwarf_file_section(file, ".debug_line_str"),
+						rk_dwarf_file_section(file, ".debug_str")};
 	Dwarf_Off at = 0;
 	size_t header_size;
 	for (Dwarf_Off next;
-	     dwarf_nextcu(out->handles[0], at, &next, &header_size, NULL, NULL, NULL) == 0;
+	     dwarf_nextcu(file->handles[0], at, &next, &header_size, NULL, NULL, NULL) == 0;
 	     at = next) {
 		Dwarf_Die root;
-		if (!dwarf_offdie(out->handles[0], at + header_size, &root))
+		if (!dwarf_offdie(file->handles[0], at + header_size, &root))
 			return libdw_error(at);
 		if (dwarf_tag(&root) != DW_TAG_type_unit)
-			RK_TRY(add_unit(&opening, &root));
+			RK_TRY(add_unit(o, &root));
 	}
-	return at == section_data(elf, ".debug_info").len
+	return at == rk_dwarf_file_section(file, ".debug_info").len
 		       ? NULL
 		       : rk_error_new("debug information at 0x%" PRIx64 ": damaged unit", at);
 }
 
+struct rk_error *rk_units_open(struct rk_arena *arena, struct rk_pool *pool,
+			       const struct rk_elf *elf, const struct rk_elf *shared,
+			       const struct rk_symbols *symbols, struct rk_units *out)
+{
+	*out = (struct rk_units){.symbols = symbols};
+	out->places = rk_arena_array(arena, struct rk_debug_place, symbols->functions.len);
+	for (uint32_t f = 0; f < symbols->functions.len; f++)
+		out->places[f].unit = RK_NONE;
+	if (!elf)
+		return NULL;
+	RK_TRY(rk_dwarf_file_open(arena, pool, elf, &out->own));
+	if (shared)
+		RK_TRY(rk_error_wrap(rk_dwarf_file_open(arena, pool, shared, &out->shared), "%s",
+				     shared->path));
+	for (uint32_t i = 0; i < out->shared.num_handles; i++)
+		dwarf_setalt(out->own.handles[i], out->shared.handles[i]);
+	RK_SCRATCH scratch = {0};
+	struct opening opening = {.arena = arena, .scratch = &scratch, .units = out};
+	RK_TRY(add_units(&opening, &out->own));
+	opening.file_mark = IN_SHARED_FILE;
+	return shared ? rk_error_wrap(add_units(&opening, &out->shared), "%s", shared->path) : NULL;
+}
+
 void rk_units_close(struct rk_units *units)
 {
-	for (uint32_t i = 0; i < units->num_handles; i++)
-		dwarf_end(units->handles[i]);
+	rk_dwarf_file_close(&units->own);
+	rk_dwarf_file_close(&units->shared);
 	*units = (struct rk_units){0};
 }
 
@@ -192,7 +209,7 @@ static struct rk_error *open_root(struct rk_units *units, const struct rk_worker
 {
 	Dwarf_Die split;
 	uint8_t type;
-	if (!dwarf_offdie(units->handles[worker->index], units->list.data[u].offset, out) ||
+	if (!dwarf_offdie(units->own.handles[worker->index], units->list.data[u].offset, out) ||
 	    dwarf_cu_info(out->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0)
 		return libdw_error(units->list.data[u].offset);
 	if (type == DW_UT_skeleton && split.addr)
@@ -267,13 +284,14 @@ const struct rk_unit *rk_units_holding(const struct rk_units *units, Dwarf_Die *
 	Dwarf_Die root;
 	uint8_t type;
 	uint64_t id;
-	if (dwarf_cu_info(entry->cu, NULL, &type, &root, NULL, &id, NULL, NULL) != 0)
+	if (dwarf_cu_info(entry->cu, NULL, &type, &root, NULL, &id, NULL, NULL) != 0 ||
+	    type == DW_UT_type || type == DW_UT_split_type)
 		return NULL;
-	// Offsets in a file that several binaries share, as dwz makes, are not those of our units.
-	uint32_t u = RK_NONE;
-	if (type == DW_UT_split_compile)
-		u = rk_map_get(&units->by_split_id, id);
-	else if (dwarf_getelf(dwarf_cu_getdwarf(entry->cu)) == units->elf->handle)
-		u = rk_keys_find(units->offsets.data, units->offsets.len, dwarf_dieoffset(&root));
+	bool shared = units->shared.num_handles && dwarf_getelf(dwarf_cu_getdwarf(entry->cu)) ==
+							   dwarf_getelf(units->shared.handles[0]);
+	uint32_t u = type == DW_UT_split_compile
+			     ? rk_map_get(&units->by_split_id, id)
+			     : rk_keys_find(units->offsets.data, units->offsets.len,
+					    dwarf_dieoffset(&root) | (shared ? IN_SHARED_FILE : 0));
 	return u == RK_NONE ? NULL : &units->list.data[u];
 }

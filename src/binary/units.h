@@ -2,11 +2,10 @@
 // indexed when one of its functions is first wanted; after that, reading one costs only its size.
 #pragma once
 
-#include "base/pool.h"
+#include "binary/dwarf_file.h"
 #include "binary/line_table.h"
 #include "binary/symbols.h"
 
-#include <elfutils/libdw.h>
 #include <pthread.h>
 
 struct rk_unit {
@@ -29,23 +28,21 @@ struct rk_debug_place {
 };
 
 struct rk_units {
-	const struct rk_elf *elf;
+	struct rk_dwarf_file own, shared; // the latter is the one that dwz made, or all zeros
 	const struct rk_symbols *symbols;
-	RK_VEC(struct rk_unit) list; // by offset
-	rk_keys offsets;
+	RK_VEC(struct rk_unit) list;   // our own by offset, then those of the shared file
+	rk_keys offsets;	       // [unit] with the top bit set in the shared file
 	struct rk_map by_split_id;     // the id that a unit shares with its .dwo file
 	struct rk_debug_place *places; // [function]
 	struct rk_strings files;
 	RK_VEC(struct rk_str) checksums; // [file] MD5, or empty
 	const char *package;		 // a .dwp file beside the binary, or NULL
-	uint32_t num_handles;
-	Dwarf **handles; // [worker], because libdw fills caches as it reads
 };
 
-// There are no units if `elf` is NULL or has no debug information.
-RK_CHECKED struct rk_error *rk_units_open(struct rk_arena *arena, const struct rk_elf *elf,
-					  const struct rk_symbols *symbols, uint32_t num_workers,
-					  struct rk_units *out);
+// There are no units if `elf` is NULL. `shared` may be NULL too. Close them after a failure too.
+RK_CHECKED struct rk_error *rk_units_open(struct rk_arena *arena, struct rk_pool *pool,
+					  const struct rk_elf *elf, const struct rk_elf *shared,
+					  const struct rk_symbols *symbols, struct rk_units *out);
 void rk_units_close(struct rk_units *units);
 
 RK_CHECKED struct rk_error *rk_units_index(struct rk_units *units, const struct rk_worker *worker,

@@ -1,6 +1,7 @@
 #include "layout/block_map.h"
 
 #include "base/cursor.h"
+#include "binary/compressed.h"
 
 enum {
 	SECTION_TYPE = 0x6fff4c0a,
@@ -116,10 +117,15 @@ struct rk_error *rk_block_map_read(struct rk_arena *arena, const struct rk_binar
 {
 	*out = (struct rk_block_map){0};
 	const struct rk_elf *elf = &binary->elf;
-	for (uint32_t i = 0; i < elf->num_sections; i++)
-		if (elf->sections[i].header.sh_type == SECTION_TYPE)
-			RK_TRY(rk_error_wrap(rk_block_map_parse(arena, elf->sections[i].bytes, out),
-					     "%s", elf->path));
+	for (uint32_t i = 0; i < elf->num_sections; i++) {
+		if (elf->sections[i].header.sh_type != SECTION_TYPE)
+			continue;
+		RK_SCRATCH scratch = {0};
+		struct rk_str bytes;
+		struct rk_error *err = rk_section_content(&scratch, &elf->sections[i], &bytes);
+		RK_TRY(rk_error_wrap(err ? err : rk_block_map_parse(arena, bytes, out), "%s",
+				     elf->path));
+	}
 	if (!out->functions.len)
 		return rk_error_new(
 			"%s: no block address map, which Propeller needs; compile with clang "

@@ -61,7 +61,7 @@ const char *rk_function_module(const struct rk_binary *binary, uint32_t function
 	uint32_t unit = units->list.len ? units->places[function].unit : RK_NONE;
 	Dwarf_Die root, split;
 	if (unit == RK_NONE ||
-	    !dwarf_offdie(units->handles[0], units->list.data[unit].offset, &root))
+	    !dwarf_offdie(units->own.handles[0], units->list.data[unit].offset, &root))
 		return NULL;
 	const char *name = dwarf_diename(&root);
 	if (!name && !dwarf_cu_info(root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) &&
