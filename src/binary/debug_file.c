@@ -29,8 +29,7 @@ static const char *hexadecimal(struct rk_arena *arena, struct rk_str bytes)
 	return text;
 }
 
-// Empty if there is none.
-static const char *build_id(struct rk_arena *arena, const struct rk_elf *elf)
+const char *rk_build_id(struct rk_arena *arena, const struct rk_elf *elf)
 {
 	const void *bytes = NULL;
 	ssize_t len = dwelf_elf_gnu_build_id(elf->handle, &bytes);
@@ -53,7 +52,7 @@ static uint64_t hash_code_layout(const struct rk_elf *elf)
 static const char *difference(struct rk_arena *arena, const struct rk_elf *binary,
 			      const struct rk_elf *debug)
 {
-	const char *wanted = build_id(arena, binary), *found = build_id(arena, debug);
+	const char *wanted = rk_build_id(arena, binary), *found = rk_build_id(arena, debug);
 	struct rk_str bytes = debug->input.bytes;
 	GElf_Word checksum;
 	if (*wanted && *found && strcmp(wanted, found) != 0)
@@ -146,7 +145,7 @@ struct rk_error *rk_debug_file_open(struct rk_arena *arena, const struct rk_elf 
 {
 	*out = (struct rk_elf){0};
 	const char *path = search->file, *link = rk_debug_link(binary);
-	if (!path && (link || *build_id(arena, binary)))
+	if (!path && (link || *rk_build_id(arena, binary)))
 		path = find_debug_file(arena, binary, search);
 	// libdwfl passes over a file of another build. If one has the link's name, say what it is.
 	for (uint32_t i = 0; link && !path && i <= search->num_directories; i++) {
@@ -196,7 +195,7 @@ struct rk_error *rk_shared_debug_file_open(struct rk_arena *arena, const struct 
 		if (!rk_is_file(*place))
 			continue;
 		RK_TRY(rk_elf_open_unlinked(arena, *place, out));
-		if (strcmp(build_id(arena, out), id) == 0)
+		if (strcmp(rk_build_id(arena, out), id) == 0)
 			return NULL;
 		rk_elf_close(out);
 	}

@@ -21,5 +21,7 @@ RK_CHECKED struct rk_error *rk_shared_debug_file_open(struct rk_arena *arena,
 						      const struct rk_elf *debug,
 						      const struct rk_debug_search *search,
 						      struct rk_elf *out);
+// In hexadecimal; empty if there is none.
+const char *rk_build_id(struct rk_arena *arena, const struct rk_elf *elf);
 // The file name in the binary's debug link, or NULL.
 const char *rk_debug_link(const struct rk_elf *binary);

@@ -2,7 +2,12 @@
 
 #include "profile/fields.h"
 
-// The ids of the profile's two names.
+// In place of an address, -1 is none. As a trace's source, -2 is a jump from outside and -3 a
+// return.
+#define NO_ADDRESS UINT64_MAX
+#define RETURN_FROM_OUTSIDE (UINT64_MAX - 2)
+
+// The ids of the profile's first two names.
 enum {
 	INSIDE,
 	OUTSIDE
@@ -26,18 +31,40 @@ bool rk_aggregated_detect(struct rk_str text)
 }
 
 // "1a2b", "BUILD-ID:1a2b", or "X:1a2b" for a place outside the binary.
-static struct rk_error *read_address(struct rk_str *line, struct rk_location *out)
+static struct rk_error *read_address(struct rk_arena *arena, struct rk_str *line,
+				     struct rk_records *records, struct rk_location *out)
 {
 	struct rk_str field = rk_next_field(line), digits = field;
 	const char *colon = memchr(field.data, ':', field.len);
 	if (colon)
 		digits = rk_str_skip(field, (size_t)(colon - field.data) + 1);
-	*out = (struct rk_location){.offset = UINT64_MAX};
-	if (!rk_str_is(digits, "-1") && !rk_str_to_number(digits, 16, &out->offset))
+	*out = (struct rk_location){.name = INSIDE};
+	bool negative =
+		rk_str_is(digits, "-1") || rk_str_is(digits, "-2") || rk_str_is(digits, "-3");
+	if (!rk_str_to_number(rk_str_skip(digits, negative), 16, &out->offset))
 		return rk_expected("an address in hex, without 0x", field);
-	if (rk_str_starts(field, "X:") || out->offset == UINT64_MAX)
+	out->offset = negative ? -out->offset : out->offset;
+	if (out->offset >= RETURN_FROM_OUTSIDE) {
+		out->name = OUTSIDE;
+	} else if (rk_str_starts(field, "X:")) {
 		*out = (struct rk_location){.name = OUTSIDE};
+	} else if (colon) {
+		RK_SCRATCH scratch = {0};
+		out->name =
+			rk_strings_add(arena, &records->names,
+				       rk_str(rk_format(&scratch, RK_BUILD_PREFIX "%.*s",
+							(int)(colon - field.data), field.data)));
+	}
 	return NULL;
+}
+
+static void add_run(struct rk_arena *arena, struct rk_records *out, struct rk_record run,
+		    bool from_outside)
+{
+	rk_push(arena, &out->runs, run);
+	if (from_outside)
+		rk_push(arena, &out->returns,
+			(struct rk_record){.to = run.from, .count = run.count});
 }
 
 static struct rk_error *read_record(struct rk_arena *arena, struct rk_str line,
@@ -59,20 +86,24 @@ static struct rk_error *read_record(struct rk_arena *arena, struct rk_str line,
 	bool is_trace = kind == 'T' || kind == 'R';
 	struct rk_record record = {0};
 	struct rk_location end = {.name = OUTSIDE};
-	RK_TRY(read_address(&line, &record.from));
+	RK_TRY(read_address(arena, &line, out, &record.from));
 	if (kind != 'S')
-		RK_TRY(read_address(&line, &record.to));
+		RK_TRY(read_address(arena, &line, out, &record.to));
 	if (is_trace)
-		RK_TRY(read_address(&line, &end));
+		RK_TRY(read_address(arena, &line, out, &end));
 	RK_TRY(rk_next_count(&line, &record.count));
 	rk_skip_blanks(&line);
 	if (kind == 'B' || (is_trace && line.len))
 		RK_TRY(rk_next_number(&line, "a count of mispredictions", 10, RK_COUNT_MAX,
 				      &record.mispredicts));
-	rk_record_list *list = strchr("Ffr", kind) ? &out->runs : &out->list;
-	rk_push(arena, list, record);
-	if (end.name == INSIDE)
-		rk_push(arena, &out->runs, (struct rk_record){record.to, end, record.count, 0});
+	bool only_runs = is_trace && record.from.offset >= RETURN_FROM_OUTSIDE;
+	if (strchr("Ffr", kind))
+		add_run(arena, out, record, kind != 'F');
+	else if (!only_runs)
+		rk_push(arena, &out->list, record);
+	if (end.name != OUTSIDE)
+		add_run(arena, out, (struct rk_record){record.to, end, record.count, 0},
+			only_runs && record.from.offset != NO_ADDRESS);
 	return rk_end_of_line(&line);
 }
 

@@ -20,6 +20,24 @@ static struct rk_error *ask_perf(struct rk_arena *arena, const char *path, const
 	return NULL;
 }
 
+// Whether the events have branch stacks, and those hold every taken branch. `perf evlist` prints
+// their kind as in "branch_sample_type: USER|ANY,". With --call-graph lbr they hold the calls that
+// have not returned, and with a filter such as -j cond only some branches.
+static bool has_branch_history(const char *events)
+{
+	static const char label[] = "branch_sample_type: ";
+	bool found = false;
+	for (const char *at = events; (at = strstr(at, label)); found = true) {
+		RK_SCRATCH scratch = {0};
+		at += strlen(label);
+		const char *kinds = rk_format(&scratch, "|%.*s|", (int)strcspn(at, ", \n"), at);
+		if (!strstr(kinds, "|ANY|") || strstr(kinds, "|CALL_STACK|") ||
+		    strstr(kinds, "|IN_TX|"))
+			return false;
+	}
+	return found;
+}
+
 struct rk_error *rk_perf_data_parse(struct rk_arena *arena, const char *path, struct rk_str bytes,
 				    struct rk_records *out)
 {
@@ -36,11 +54,11 @@ struct rk_error *rk_perf_data_parse(struct rk_arena *arena, const char *path, st
 		&scratch, path,
 		(const char *[]){"perf", "evlist", "--force", "--verbose", "-i", path, NULL},
 		&events));
-	const char *fields =
-		strstr(events.data, "BRANCH_STACK") ? "pid,ip,brstack" : "pid,event,ip";
+	const char *fields = has_branch_history(events.data) ? "pid,ip,brstack" : "pid,event,ip";
 	RK_TRY(ask_perf(&scratch, path,
 			(const char *[]){"perf", "script", "--force", "--hide-call-graph",
-					 "--show-mmap-events", "-F", fields, "-i", path, NULL},
+					 "--show-mmap-events", "--show-task-events", "-F", fields,
+					 "-i", path, NULL},
 			&text));
 	return rk_perf_script_parse(arena, path, text, out);
 }

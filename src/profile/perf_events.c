@@ -97,6 +97,7 @@ struct rk_error *rk_events_read(struct rk_arena *arena, const char *path, rk_eve
 				      "--force",
 				      "--hide-call-graph",
 				      "--show-mmap-events",
+				      "--show-task-events",
 				      "-F",
 				      "pid,period,event,ip",
 				      "-i",

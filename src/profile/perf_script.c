@@ -6,27 +6,18 @@
 #include "profile/perf_script.h"
 
 #include "profile/fields.h"
+#include "profile/perf_maps.h"
 
 enum {
-	REGION_BITS = 22, // mappings are indexed by the 4 MiB regions that they touch
-	MAX_REGIONS = 1024,
-	MAX_LOOKS = 256, // at the mappings of one region, newest first
 	SHORTEST_ADDRESS = 4,
 	LINES_TO_DETECT = 3
 };
 
-struct mapping {
-	uint64_t start, size, file_offset;
-	uint32_t name;
-	uint32_t older; // in the same region, or RK_NONE
-};
-
 struct parser {
-	struct rk_arena *arena, *scratch;
+	struct rk_arena *arena;
 	struct rk_records *records;
-	uint32_t unmapped; // the name of addresses in no mapping
-	RK_VEC(struct mapping) mappings;
-	struct rk_map newest; // by process and region; process 0 stands for all
+	struct rk_perf_maps maps;
+	const char *measure; // of the events whose samples are kept; see measure_of
 	rk_record_list samples;
 	struct rk_map by_branch, by_run, by_sample;
 	uint64_t first_process;
@@ -112,11 +103,6 @@ static struct head read_head(struct rk_str line)
 	return head;
 }
 
-static uint64_t region_key(uint64_t process, uint64_t region)
-{
-	return process << (64 - REGION_BITS) | region;
-}
-
 // "123/123: [0x55000(0x1000) @ 0x1000 fe:00 7 0]: r-xp /bin/app"
 static struct rk_error *read_mapping(struct parser *p, struct rk_str line)
 {
@@ -126,7 +112,7 @@ static struct rk_error *read_mapping(struct parser *p, struct rk_str line)
 	struct rk_str start = after(line, "["), size = after(start, "("),
 		      offset = after(size, "@ ");
 	struct rk_str path = after(offset, "]: ");
-	struct mapping mapping;
+	struct rk_perf_mapping mapping;
 	if (!path.len || !take_hex(&start, &mapping.start) || !take_hex(&size, &mapping.size) ||
 	    !take_hex(&offset, &mapping.file_offset))
 		return rk_error_new(
@@ -137,38 +123,48 @@ static struct rk_error *read_mapping(struct parser *p, struct rk_str line)
 		path.len--;
 	if (!path.len)
 		return rk_expected("the path of the mapped file", path);
-	if (!memchr(access.data, 'x', access.len) || mapping.size >> REGION_BITS >= MAX_REGIONS)
+	if (!memchr(access.data, 'x', access.len))
 		return NULL;
-	mapping.name = rk_strings_add(p->arena, &p->records->names, path);
-	for (uint64_t region = mapping.start >> REGION_BITS;
-	     region <= (mapping.start + mapping.size) >> REGION_BITS; region++) {
-		for (int own = 0; own < 2; own++) {
-			uint32_t *newest = rk_map_slot(p->scratch, &p->newest,
-						       region_key(own ? process : 0, region));
-			mapping.older = *newest;
-			*newest = p->mappings.len;
-			rk_push(p->scratch, &p->mappings, mapping);
-		}
+	mapping.anonymous = rk_perf_is_anonymous(path);
+	// A program may also be started from a memfd, which is then its file.
+	mapping.name = mapping.anonymous && !rk_str_starts(path, "/memfd:")
+			       ? p->maps.unmapped
+			       : rk_strings_add(p->arena, &p->records->names, path);
+	rk_perf_maps_add(&p->maps, process, mapping);
+	return NULL;
+}
+
+// Takes the next decimal number off `text`, and all that comes before it.
+static uint64_t take_number(struct rk_str *text)
+{
+	while (text->len && (unsigned)(*text->data - '0') >= 10)
+		*text = rk_str_skip(*text, 1);
+	uint64_t number = 0;
+	for (; text->len && (unsigned)(*text->data - '0') < 10; *text = rk_str_skip(*text, 1))
+		number = number * 10 + (unsigned)(*text->data - '0');
+	return number;
+}
+
+// "FORK(124:124):(123:123)" names the new process and thread, and then their parents.
+// "COMM exec: app:124/124" ends in the process.
+static struct rk_error *read_record(struct parser *p, struct rk_str record)
+{
+	if (rk_str_starts(record, "MMAP"))
+		return read_mapping(p, record);
+	if (rk_str_starts(record, "FORK(")) {
+		uint64_t process = take_number(&record), thread = take_number(&record);
+		rk_perf_maps_fork(&p->maps, process, thread, take_number(&record));
+	} else if (rk_str_starts(record, "COMM exec:")) {
+		const char *colon = memrchr(record.data, ':', record.len);
+		record = rk_str_skip(record, (size_t)(colon - record.data));
+		rk_perf_maps_exec(&p->maps, take_number(&record));
 	}
 	return NULL;
 }
 
-// Threads and forked children have no mappings of their own, and use those of the others.
-static struct rk_location locate(const struct parser *p, uint64_t process, uint64_t address)
+static struct rk_location locate(struct parser *p, uint64_t task, uint64_t address)
 {
-	for (int own = 1; own >= 0; own--) {
-		uint32_t m = rk_map_get(&p->newest,
-					region_key(own ? process : 0, address >> REGION_BITS));
-		for (unsigned looks = 0; m != RK_NONE && looks < MAX_LOOKS; looks++) {
-			const struct mapping *mapping = &p->mappings.data[m];
-			if (address - mapping->start < mapping->size)
-				return (struct rk_location){address - mapping->start +
-								    mapping->file_offset,
-							    mapping->name, false};
-			m = mapping->older;
-		}
-	}
-	return (struct rk_location){address, p->unmapped, false};
+	return rk_perf_maps_locate(&p->maps, task, address);
 }
 
 // Takes "0x1a2b/" or "0x1a2b(/bin/app)/" off the stack.
@@ -205,6 +201,37 @@ static struct rk_error *read_stack(struct parser *p, uint64_t process, struct rk
 	return NULL;
 }
 
+// What an event counts, if that tells how often code runs; otherwise NULL.
+static const char *measure_of(struct rk_str event)
+{
+	static const char *const measures[] = {"cycles", "cpu-clock", "task-clock", "branches",
+					       "instructions"};
+	for (size_t i = 0; i < RK_LENGTH(measures); i++)
+		if (after(event, measures[i]).data)
+			return measures[i];
+	return NULL;
+}
+
+// Samples of different events do not add up, so the first measure displaces all else. One measure
+// may have several events, as on a processor with two kinds of core.
+static void add_sample(struct parser *p, const struct head *head)
+{
+	const char *measure = measure_of(head->event);
+	if (measure && !p->measure) {
+		p->measure = measure;
+		p->samples.len = 0;
+		p->by_sample = (struct rk_map){0};
+		p->records->event = NULL;
+	}
+	if (measure != p->measure)
+		return;
+	if (head->event.len && !p->records->event)
+		p->records->event = rk_str_dup(p->arena, head->event);
+	rk_record_tally(
+		p->arena, &p->samples, &p->by_sample,
+		&(struct rk_record){.from = locate(p, head->process, head->ip), .count = 1});
+}
+
 static bool is_call_chain(struct rk_str line)
 {
 	uint64_t address;
@@ -215,7 +242,7 @@ static struct rk_error *read_line(struct parser *p, struct rk_str line, struct r
 {
 	struct rk_str event = after(line, "PERF_RECORD_"), next;
 	if (event.data)
-		return rk_str_starts(event, "MMAP") ? read_mapping(p, event) : NULL;
+		return read_record(p, event);
 	if (rk_str_next_line(&rest, &next) && is_call_chain(next))
 		return rk_error_new("it has a call chain; run perf script with -G to leave it out");
 	struct head head = read_head(line);
@@ -227,10 +254,7 @@ static struct rk_error *read_line(struct parser *p, struct rk_str line, struct r
 	if (!head.has_ip)
 		return rk_error_new("it has no address; run perf script with -F pid,ip, or with -F "
 				    "pid,ip,brstack");
-	if (head.event.len && !p->records->event)
-		p->records->event = rk_str_dup(p->arena, head.event);
-	rk_record_tally(p->arena, &p->samples, &p->by_sample,
-			&(struct rk_record){.from = locate(p, head.process, head.ip), .count = 1});
+	add_sample(p, &head);
 	return NULL;
 }
 
@@ -267,15 +291,20 @@ struct rk_error *rk_perf_script_parse(struct rk_arena *arena, const char *path, 
 {
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_records){.path = path, .placing = RK_AT_ADDRESSES};
-	struct parser parser = {.arena = arena, .scratch = &scratch, .records = out};
-	parser.unmapped = rk_strings_add(arena, &out->names, rk_str(RK_RUN_TIME_ADDRESS));
+	struct parser parser = {.arena = arena, .records = out, .maps.arena = &scratch};
+	parser.maps.unmapped = rk_strings_add(arena, &out->names, rk_str(RK_RUN_TIME_ADDRESS));
 	struct rk_str line;
 	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
 		struct rk_error *err = is_remark(line) ? NULL : read_line(&parser, line, text);
+		if (!err && parser.maps.in_doubt)
+			err = rk_error_new("several programs have its address, and nothing tells "
+					   "which of them this process was forked from; run perf "
+					   "script with --show-task-events");
 		if (err)
 			return rk_bad_line(err, path, number, text,
 					   "cannot use this line of perf script");
 	}
+	out->from_stacks = out->list.len > 0;
 	if (!out->list.len) {
 		out->list = parser.samples;
 		out->samples = true;

@@ -1,5 +1,6 @@
 // The text that `perf script` prints: branch stacks, or else plain samples. With
-// --show-mmap-events, addresses become offsets into the mapped files.
+// --show-mmap-events, addresses become offsets into the mapped files. --show-task-events
+// tells which of them a forked process has.
 #pragma once
 
 #include "profile/records.h"

@@ -35,18 +35,21 @@ enum rk_placing {
 
 #define RK_OUTSIDE "[unknown]"
 #define RK_ADDRESS "[address]"		 // as the binary was linked
+#define RK_BUILD_PREFIX "[build] "	 // then a build id; as that build was linked
 #define RK_RUN_TIME_ADDRESS "[run time]" // as it was loaded
 
 // All zeros is an empty profile of branches.
 struct rk_records {
 	const char *path; // for messages
 	struct rk_strings names;
-	rk_record_list list;   // branches, or samples
-	rk_record_list runs;   // code that ran straight through; only RK_AT_ADDRESSES has them
-	rk_record_list memory; // from an instruction to the data that it touched
+	rk_record_list list;	// branches, or samples
+	rk_record_list runs;	// code that ran straight through; only RK_AT_ADDRESSES has them
+	rk_record_list returns; // `to` places where runs were entered from outside their function
+	rk_record_list memory;	// from an instruction to the data that it touched
 	const struct rk_counted *counted; // the count file that they come from, or NULL
 	enum rk_placing placing;
 	bool samples;
+	bool from_stacks;	// perf's branch stacks, which it may have filtered
 	bool several_processes; // so run-time addresses need not agree
 	const char *event;	// that was sampled, or NULL
 };

@@ -6,19 +6,26 @@
 enum {
 	PAGE_BYTES = 4096,
 	PROBES = 256, // branches that are tried in the search for the load address
-	LEAST_VOTES = 3
+	LEAST_VOTES = 3,
+	// Branch stacks were filtered if this share of their runs cannot have happened, or if they
+	// have this many calls and returns and no jump.
+	MOST_IMPOSSIBLE_PERCENT = 25,
+	MOST_WITHOUT_JUMP = 64,
 };
 
 struct symbolizer {
 	struct rk_arena *arena, *scratch;
 	const struct rk_binary *binary;
 	const struct rk_records *raw;
-	uint32_t linked, loaded, file; // the raw names that stand for the binary, or RK_NONE
-	uint64_t bias;		       // of `loaded` addresses
+	bool *linked;	       // [raw name] its offsets are addresses of the binary
+	uint32_t loaded, file; // the raw names that stand for the binary, or RK_NONE
+	uint64_t bias;	       // of `loaded` addresses
 	struct rk_records out;
 	struct rk_map index;
 	uint32_t *names; // [function] in the new pool
 	struct rk_location outside;
+	rk_keys returned; // how often branches returned to each place
+	struct rk_map by_return;
 };
 
 // perf gives a library's full name, "libz.so.1.3", and adds a remark if the file was replaced.
@@ -100,7 +107,7 @@ static bool find_bias(struct symbolizer *s)
 
 static uint64_t address_of(const struct symbolizer *s, const struct rk_location *location)
 {
-	if (location->name == s->linked)
+	if (s->linked[location->name])
 		return location->offset;
 	if (location->name == s->loaded)
 		return location->offset - s->bias;
@@ -272,20 +279,48 @@ static bool follows_call(const struct symbolizer *s, const struct rk_piece *piec
 	return insn.kind == RK_INSN_CALL;
 }
 
+// A run starts after the call, so the return must count the edge if the call ends a block.
+static void add_return(struct symbolizer *s, struct rk_spot to, uint64_t count)
+{
+	const struct rk_insn *target = insn_at(s, to);
+	if (target && to.offset && target[-1].kind == RK_INSN_CALL &&
+	    target[-1].block != target->block &&
+	    !(s->binary->bodies[owner_of(s, to)]->blocks[target->block].flags & RK_BLOCK_PAD))
+		fall_through(s, owner_of(s, to), target[-1].block, count);
+	const struct rk_piece *piece = piece_of(s, to);
+	if (piece && follows_call(s, piece, to))
+		run_through(s, piece, to.offset - 1, to.offset, count);
+}
+
+// A profile may tell of one return twice: by its branch, and by the run that it entered.
+static void add_returns_of_runs(struct symbolizer *s)
+{
+	rk_each (run, &s->raw->returns) {
+		struct rk_spot to = spot_of(s, &run->to);
+		uint32_t id = rk_map_get(&s->by_return, rk_pair(to.function, to.offset));
+		uint64_t known = id == RK_NONE ? 0 : RK_MIN(s->returned.data[id], run->count);
+		if (known)
+			s->returned.data[id] -= known;
+		if (run->count > known)
+			add_return(s, to, run->count - known);
+	}
+}
+
 static void add_branch(struct symbolizer *s, const struct rk_record *record)
 {
 	struct rk_spot from = spot_of(s, &record->from), to = spot_of(s, &record->to);
-	const struct rk_insn *source = insn_at(s, from), *target = insn_at(s, to);
+	const struct rk_insn *source = insn_at(s, from);
 	bool returns = piece_of(s, from) ? decode_at(s, from).kind == RK_INSN_RETURN
 					 : source && source->kind == RK_INSN_RETURN;
 	const struct rk_piece *piece = piece_of(s, to);
-	// A run starts after the call, so the return must count the edge if the call ends a block.
-	if ((returns || from.function == RK_NONE) && target && to.offset &&
-	    target[-1].kind == RK_INSN_CALL && target[-1].block != target->block &&
-	    !(s->binary->bodies[owner_of(s, to)]->blocks[target->block].flags & RK_BLOCK_PAD))
-		fall_through(s, owner_of(s, to), target[-1].block, record->count);
-	if ((returns || from.function == RK_NONE) && piece && follows_call(s, piece, to))
-		run_through(s, piece, to.offset - 1, to.offset, record->count);
+	if (returns || from.function == RK_NONE) {
+		add_return(s, to, record->count);
+		uint32_t id =
+			rk_map_number(s->scratch, &s->by_return, rk_pair(to.function, to.offset));
+		if (id == s->returned.len)
+			rk_push(s->scratch, &s->returned, 0);
+		s->returned.data[id] = rk_count_add(s->returned.data[id], record->count);
+	}
 	// Within rewritten code, only a landmark is sure to be at an instruction of the input.
 	const struct rk_landmark *mark = piece ? rk_piece_landmark(piece, to.offset) : NULL;
 	returns |= from.function == RK_NONE && mark && mark->output != to.offset;
@@ -310,13 +345,72 @@ static void add_run(struct symbolizer *s, const struct rk_record *run)
 		fall_through(s, owner_of(s, from), b, run->count);
 }
 
+// Whether code can run straight from `first` to `last`, which lie in one function.
+static bool runs_straight(const struct rk_insn *first, const struct rk_insn *last)
+{
+	for (; first < last; first++)
+		if (first->kind == RK_INSN_CALL || first->kind == RK_INSN_JUMP ||
+		    first->kind == RK_INSN_INDIRECT_JUMP || first->kind == RK_INSN_RETURN)
+			return false;
+	return first == last;
+}
+
+// perf's text does not say which branches its stacks leave out, but the code shows that some are.
+static struct rk_error *require_every_branch(const struct symbolizer *s)
+{
+	double runs = 0, impossible = 0, jumps = 0, others = 0;
+	rk_each (run, &s->raw->runs) {
+		struct rk_spot from = spot_of(s, &run->from), to = spot_of(s, &run->to);
+		const struct rk_insn *first = insn_at(s, from), *last = insn_at(s, to);
+		if (!first || !last)
+			continue;
+		runs += (double)run->count;
+		if (from.function != to.function || !runs_straight(first, last))
+			impossible += (double)run->count;
+	}
+	rk_each (branch, &s->raw->list) {
+		struct rk_spot from = spot_of(s, &branch->from);
+		if (from.function == RK_NONE ||
+		    rk_binary_function(s->binary, from.function)->is_stub)
+			continue;
+		unsigned kind = decode_at(s, from).kind;
+		*(kind == RK_INSN_CALL || kind == RK_INSN_RETURN ? &others : &jumps) +=
+			(double)branch->count;
+	}
+	if (100 * impossible <= MOST_IMPOSSIBLE_PERCENT * runs &&
+	    (jumps > 0 || others < MOST_WITHOUT_JUMP))
+		return NULL;
+	return rk_error_new(
+		"%s: its branch stacks leave out branches that %s must have taken, as with "
+		"--call-graph lbr or a filter other than -j any, or are of another build; "
+		"give the perf.data, or run perf script with -F pid,event,ip for plain samples",
+		s->raw->path, s->binary->elf.path);
+}
+
+// Addresses may come with a build id. Those of other builds count only if none has the binary's.
+static void find_linked(struct symbolizer *s)
+{
+	const struct rk_strings *names = &s->raw->names;
+	uint32_t own =
+		rk_strings_find(names, rk_str(rk_format(s->scratch, RK_BUILD_PREFIX "%s",
+							rk_build_id(s->scratch, &s->binary->elf))));
+	s->linked = rk_arena_array(s->scratch, bool, names->text.len);
+	for (uint32_t name = 0; name < names->text.len; name++) {
+		struct rk_str text = rk_str(names->text.data[name]);
+		s->linked[name] =
+			rk_str_is(text, RK_ADDRESS) ||
+			(own == RK_NONE ? rk_str_starts(text, RK_BUILD_PREFIX) : name == own);
+	}
+}
+
 static struct rk_error *find_binary(struct symbolizer *s)
 {
 	const struct rk_records *raw = s->raw;
-	s->linked = rk_strings_find(&raw->names, rk_str(RK_ADDRESS));
+	find_linked(s);
 	s->file = find_file(s);
-	s->loaded = s->file == RK_NONE ? rk_strings_find(&raw->names, rk_str(RK_RUN_TIME_ADDRESS))
-				       : RK_NONE;
+	s->loaded = s->file == RK_NONE || !s->binary->elf.position_independent
+			    ? rk_strings_find(&raw->names, rk_str(RK_RUN_TIME_ADDRESS))
+			    : RK_NONE;
 	if (s->loaded == RK_NONE || !s->binary->elf.position_independent ||
 	    (!raw->samples && !raw->several_processes && find_bias(s)))
 		return NULL;
@@ -350,6 +444,8 @@ struct rk_error *rk_records_symbolize(struct rk_arena *arena, struct rk_binary *
 	rk_each (run, &records->runs)
 		rk_push(&scratch, &functions, owner_of(&s, spot_of(&s, &run->from)));
 	RK_TRY(rk_binary_load(binary, functions.data, functions.len));
+	if (records->from_stacks)
+		RK_TRY(require_every_branch(&s));
 	rk_each (record, &records->list) {
 		struct rk_spot at = spot_of(&s, &record->from);
 		if (!records->samples)
@@ -359,6 +455,7 @@ struct rk_error *rk_records_symbolize(struct rk_arena *arena, struct rk_binary *
 	}
 	rk_each (run, &records->runs)
 		add_run(&s, run);
+	add_returns_of_runs(&s);
 	if (!s.out.list.len)
 		return rk_error_new("%s: none of its addresses lie in %s; give the binary that was "
 				    "profiled",
