@@ -7,18 +7,14 @@ enum {
 	MOST_TALLIES = 4 << 20, // bytes in one chunk
 };
 
-// Inserted code pushes the first two, or only the first. The size makes the compiler look for them
-// on the stack.
-struct event {
-	uint64_t site, key, unused;
-};
-
-RK_FROM_INSERTED_CODE void rk_count_key(struct event event);
-RK_FROM_INSERTED_CODE void rk_take_sample(struct event event);
+RK_FROM_INSERTED_CODE void rk_count_key(struct rk_event event);
+RK_FROM_INSERTED_CODE void rk_take_sample(struct rk_event event);
 
 static inline struct rk_tally **bucket(struct rk_thread *thread, uint64_t site, uint64_t key)
 {
-	return &thread->tallies[(key + (site << 29)) * 0x9e3779b97f4a7c15U >> (64 - RK_TALLY_BITS)];
+	struct rk_tally **buckets = (struct rk_tally **)((char *)thread + rk_settings.tallies);
+	return &buckets[(key + (site << 29)) * 0x9e3779b97f4a7c15U >>
+			(64 - rk_settings.tally_bits)];
 }
 
 static struct rk_tally *new_tally(struct rk_thread *thread)
@@ -52,7 +48,7 @@ static __attribute__((noinline)) void add_tally(uint64_t site, uint64_t key)
 	__atomic_store_n(first, tally, __ATOMIC_RELEASE);
 }
 
-static __attribute__((noinline)) RK_FROM_INSERTED_CODE void add_tally_keeping(struct event event)
+static __attribute__((noinline)) RK_FROM_INSERTED_CODE void add_tally_keeping(struct rk_event event)
 {
 	add_tally(event.site, event.key);
 }
@@ -65,11 +61,11 @@ static inline __attribute__((always_inline)) void tally_key(uint64_t site, uint6
 	if (tally)
 		rk_increment(&tally->count);
 	else
-		add_tally_keeping((struct event){site, key, 0});
+		add_tally_keeping((struct rk_event){site, key, 0});
 }
 
 // A site has two counters: its first key, which inserted code compares with, and that one's count.
-void rk_count_key(struct event event)
+void rk_count_key(struct rk_event event)
 {
 	uint64_t *site = (uint64_t *)((char *)rk_runtime_thread() + rk_settings.counters +
 				      sizeof(struct rk_chunk_header)) +
@@ -108,7 +104,7 @@ void rk_start_countdowns(struct rk_thread *thread)
 
 // A check has taken its countdown below 0, where it stays for the length of a burst. The gaps
 // between bursts vary around their mean, or samples would keep step with loops.
-void rk_take_sample(struct event event)
+void rk_take_sample(struct rk_event event)
 {
 	const struct rk_counted_header *header = rk_runtime_address(rk_settings.preamble);
 	struct rk_thread *thread = rk_runtime_thread();

@@ -1,6 +1,8 @@
 // The count file. Counts are made in shared mappings of it, so they are there however the program
 // ends. It is opened anew for each chunk, because programs close descriptors that they do not know.
-// Processes that are given the same name add their chunks to the same file.
+// Processes that are given the same name add their chunks to the same file. The name
+// belongs to the program that started last: the counts of another move to NAME.old1, NAME.old2 and
+// so on, and follow there if it is still running.
 #include "internal.h"
 
 #include <elf.h>
@@ -14,9 +16,16 @@
 enum {
 	PATH_SIZE = 4096,
 	MAX_TRIES = 8,
+	// Descriptors; see open_high.
+	USUAL_LIMIT = 1024,
+	ROOM_BELOW_LIMIT = 24,
 };
 
 static char pattern[PATH_SIZE], path[PATH_SIZE];
+static char aside[PATH_SIZE + 32];
+static struct stat own_file; // where the last chunk went
+// A view of the first chunk that was saved, in this process or an ancestor.
+static struct rk_chunk_header *witness;
 static bool complained;
 
 // It is made absolute at once, since the program may change its directory.
@@ -84,24 +93,61 @@ static bool is_count_file(const struct rk_counted_header *header)
 	return true;
 }
 
-// Returns it locked, and sets `size`. The counts of another build give way; nothing else does.
+static bool is_at(const char *name, const struct stat *file)
+{
+	static struct stat status;
+	return RK_CALL(SYS_stat, name, &status) == 0 && status.st_dev == file->st_dev &&
+	       status.st_ino == file->st_ino;
+}
+
+// The lowest free descriptor is one that another thread may still write to, as to a closed standard
+// output, or may close and get again for a file of its own. So we hold it only for a moment.
+static int64_t open_high(const char *name)
+{
+	static struct rlimit limit;
+	int64_t low = RK_CALL(SYS_open, name, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+	if (low < 0 || RK_CALL(SYS_getrlimit, RLIMIT_NOFILE, &limit) != 0)
+		return low;
+	uint64_t top = limit.rlim_cur < USUAL_LIMIT ? limit.rlim_cur : USUAL_LIMIT;
+	int64_t high = RK_CALL(SYS_fcntl, low, F_DUPFD_CLOEXEC, top - ROOM_BELOW_LIMIT);
+	if (high < 0)
+		return high == -EBADF ? high : low;
+	RK_CALL(SYS_close, low);
+	return high;
+}
+
+// Sets `aside` to the name that our own file was moved to, or else to the first that is free.
+static bool find_aside(void)
+{
+	const char *end = aside + sizeof(aside) - 1;
+	char *number = rk_append(rk_append(aside, end, path), end, ".old");
+	for (uint64_t n = 1;; n++) {
+		*rk_append_number(number, end, n) = '\0';
+		if (RK_CALL(SYS_access, aside, F_OK) != 0)
+			return false;
+		if (own_file.st_ino && is_at(aside, &own_file))
+			return true;
+	}
+}
+
+// Returns it locked, and sets `size`. The counts of another program move aside; nothing else does.
 static int64_t open_file(uint64_t *size)
 {
 	const struct rk_counted_header *own = rk_runtime_address(rk_settings.preamble);
 	static struct rk_counted_header found;
 	static struct stat status;
+	const char *name = path;
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
-		int64_t file =
-			RK_CALL(SYS_open, path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+		int64_t file = open_high(name);
 		if (file < 0)
 			return file;
 		RK_CALL(SYS_flock, file, LOCK_EX);
 		int64_t error = RK_CALL(SYS_fstat, file, &status);
 		found.magic[0] = '\0';
-		if (error || !S_ISREG(status.st_mode)) { // NOLINT(bugprone-branch-clone)
+		if (error || !is_at(name, &status)) {
+			// It moved aside while we waited.
+		} else if (!S_ISREG(status.st_mode)) { // NOLINT(bugprone-branch-clone)
 			error = -EEXIST;
-		} else if (!status.st_nlink) {
-			error = 0; // it gave way while we waited
 		} else if (!status.st_size) {
 			*size = own->size;
 			if (!(error = write_all(file, own, own->size, 0)))
@@ -113,8 +159,10 @@ static int64_t open_file(uint64_t *size)
 			   found.size <= (uint64_t)status.st_size) {
 			*size = found.size;
 			return file;
+		} else if (name == path && find_aside()) {
+			name = aside;
 		} else {
-			error = RK_CALL(SYS_unlink, path);
+			error = name == path ? RK_CALL(SYS_rename, path, aside) : -EEXIST;
 		}
 		release(file);
 		if (error)
@@ -130,6 +178,17 @@ static int64_t extend(int64_t file, uint64_t offset, uint64_t size)
 		return -EFBIG;
 	int64_t error = RK_CALL(SYS_fallocate, file, 0, offset, size);
 	return error == -EOPNOTSUPP ? RK_CALL(SYS_ftruncate, file, offset + size) : error;
+}
+
+static void remember(int64_t file, uint64_t offset)
+{
+	RK_CALL(SYS_fstat, file, &own_file);
+	if (witness)
+		return;
+	int64_t view = RK_CALL(SYS_mmap, NULL, RK_COUNTED_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			       file, offset);
+	if (!rk_failed(view))
+		witness = (struct rk_chunk_header *)view; // NOLINT(performance-no-int-to-ptr)
 }
 
 static int64_t map_chunk(const struct rk_chunk_header *header, void *place)
@@ -148,6 +207,8 @@ static int64_t map_chunk(const struct rk_chunk_header *header, void *place)
 	if (!result)
 		result = RK_CALL(SYS_mmap, place, header->size, PROT_READ | PROT_WRITE,
 				 MAP_SHARED | (place ? MAP_FIXED : 0), file, offset);
+	if (!rk_failed(result))
+		remember(file, offset);
 	release(file);
 	return result;
 }
@@ -162,7 +223,12 @@ struct rk_chunk_header *rk_file_add(enum rk_chunk_kind kind, uint64_t size, void
 	if (!*path)
 		choose_path();
 	int64_t result = map_chunk(&header, place);
+	// Another thread may close every descriptor.
+	for (int tries = 1; result == -EBADF && tries < MAX_TRIES; tries++)
+		result = map_chunk(&header, place);
 	if (rk_failed(result)) {
+		if (witness)
+			witness->unsaved = true;
 		if (!complained)
 			rk_complain("counts will be lost; cannot write ", path, result);
 		complained = true;
@@ -178,8 +244,8 @@ struct rk_chunk_header *rk_file_add(enum rk_chunk_kind kind, uint64_t size, void
 
 void *rk_runtime_grow(enum rk_chunk_kind kind, uint64_t size)
 {
-	uint64_t signals = rk_lock();
+	struct rk_locked locked = rk_lock();
 	struct rk_chunk_header *chunk = rk_file_add(kind, size, NULL);
-	rk_unlock(signals);
+	rk_unlock(locked);
 	return chunk + 1;
 }

@@ -4,9 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static bool locked;
+static struct stat standard_error; // all zeros if it is not known
 
 bool rk_failed(int64_t result)
 {
@@ -146,6 +151,23 @@ static const char *error_text(int64_t error)
 				  : NULL;
 }
 
+void rk_note_standard_error(void)
+{
+	RK_CALL(SYS_fstat, STDERR_FILENO, &standard_error);
+}
+
+static bool may_complain(void)
+{
+	static struct stat now;
+	pid_t session = 0;
+	if (RK_CALL(SYS_fstat, STDERR_FILENO, &now) != 0)
+		return false;
+	if (standard_error.st_mode)
+		return now.st_dev == standard_error.st_dev && now.st_ino == standard_error.st_ino;
+	return S_ISCHR(now.st_mode) && RK_CALL(SYS_ioctl, STDERR_FILENO, TIOCGSID, &session) == 0 &&
+	       session == RK_CALL(SYS_getsid, 0);
+}
+
 void rk_complain(const char *what, const char *subject, int64_t error)
 {
 	static char line[4400];
@@ -157,25 +179,37 @@ void rk_complain(const char *what, const char *subject, int64_t error)
 	else if (error)
 		at = rk_append_number(rk_append(at, end, ": error "), end, (uint64_t)-error);
 	*at++ = '\n';
-	RK_CALL(SYS_write, 2, line, at - line);
+	// A pipe without a reader would end the program by SIGPIPE, and a full one would stop it.
+	struct pollfd stream = {STDERR_FILENO, POLLOUT, 0};
+	if (may_complain() && RK_CALL(SYS_poll, &stream, 1, 0) == 1 && stream.revents == POLLOUT)
+		RK_CALL(SYS_write, STDERR_FILENO, line, at - line);
 }
 
-uint64_t rk_lock(void)
+void *rk_allocate(uint64_t size)
 {
-	uint64_t all = UINT64_MAX, old = 0;
-	RK_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all));
-	while (__atomic_test_and_set(&locked, __ATOMIC_ACQUIRE))
+	int64_t start = RK_CALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+	if (rk_failed(start)) {
+		rk_complain("cannot go on counting", "", start);
+		RK_CALL(SYS_exit_group, 127);
+	}
+	return (void *)start; // NOLINT(performance-no-int-to-ptr)
+}
+
+// A trap whose signal is blocked would be fatal.
+struct rk_locked rk_lock(void)
+{
+	struct rk_locked locked = {.stepping = rk_set_stepping(false)};
+	uint64_t all = UINT64_MAX;
+	RK_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &locked.signals, sizeof(all));
+	while (__atomic_test_and_set(&rk_process.locked, __ATOMIC_ACQUIRE))
 		RK_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20000});
-	return old;
+	return locked;
 }
 
-void rk_lock_reset(void)
+void rk_unlock(struct rk_locked locked)
 {
-	__atomic_clear(&locked, __ATOMIC_RELEASE);
-}
-
-void rk_unlock(uint64_t signals)
-{
-	rk_lock_reset();
-	RK_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &signals, NULL, sizeof(signals));
+	__atomic_clear(&rk_process.locked, __ATOMIC_RELEASE);
+	RK_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &locked.signals, NULL, sizeof(locked.signals));
+	rk_set_stepping(locked.stepping);
 }

@@ -2,6 +2,7 @@
 // no C library, no relocations (no pointers in initializers) and only general registers.
 #pragma once
 
+#include "isa/system.h"
 #include "profile/counted/layout.h"
 #include "rewrite/isa/window.h"
 
@@ -18,12 +19,20 @@ static inline void *rk_runtime_address(uint64_t linked)
 	return (void *)((uint64_t)&rk_settings - rk_settings.self + linked);
 }
 
+// Inserted code calls these with every register but the flags in use.
+#define RK_FROM_INSERTED_CODE __attribute__((no_caller_saved_registers))
+
+// Makes gs lead to a window of the calling thread, and this binary's slot there to its own.
+RK_FROM_INSERTED_CODE void rk_attach(void);
+
 // The calling thread's own memory. Any moved code may ask for it. It starts as zeros, and does so
 // again in the child of a fork. A thread may inherit that of one which has ended.
 static inline struct rk_thread *rk_runtime_thread(void)
 {
+	uint64_t slot = offsetof(struct rk_thread, slots) + rk_settings.slot * sizeof(void *);
 	struct rk_thread *thread;
-	__asm__ volatile("mov %%gs:(%1), %0" : "=r"(thread) : "r"(rk_settings.window));
+	while ((thread = rk_load_from_gs(slot))->binary != rk_settings.id)
+		rk_attach();
 	return thread;
 }
 

@@ -1,156 +1,185 @@
-// Gives each thread its own counters; see rewrite/isa/window.h. A new thread inherits gs, but can
+// Gives each thread its own window; see rewrite/isa/window.h. A new thread inherits gs, but can
 // reach moved code only through an old entry, where its thread pointer gives it away. No two live
-// threads share a thread pointer, so a thread that gets an old one takes over its counters too, and
-// nothing has to happen when a thread ends.
+// threads share a thread pointer, so a thread that gets an old one takes over its window too, and
+// nothing has to happen when a thread ends. Windows outlast their library, since gs may point to
+// one.
 #include "internal.h"
 
 #include <asm/prctl.h>
 #include <elf.h>
-#include <signal.h>
 #include <sys/mman.h>
 
-#define BELOW_GS ((uint64_t)2 << 30)
-#define REGION_SIZE (BELOW_GS + ((uint64_t)4 << 30) + RK_COUNTED_PAGE)
-#define PRIVATE_MEMORY (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
-
 enum {
-	MAX_WINDOWS = 160
+	// The loader starts a program's own libraries with less of the stack in use than this, in
+	// bytes. dlopen alone takes more.
+	STACK_AT_START = 512
 };
-
-// All instrumented binaries of a process share this.
-struct region {
-	uint64_t thread, num_windows;
-	struct {
-		int64_t start, end;
-		uint64_t checksum;
-	} windows[MAX_WINDOWS];
-};
-
-_Static_assert(sizeof(struct region) <= RK_COUNTED_PAGE, "it has one page");
 
 struct rk_runtime_settings rk_settings = {.self = 1};
+struct rk_process_page rk_process;
 static struct rk_thread *threads;
+static uint32_t process; // the id of the one that `threads` are of
 static bool can_read_gs;
 // A static program runs for a while before it has a thread pointer.
 static uint64_t early_thread[128];
 
-static struct region *region_at(char *gs)
+static struct rk_thread *current_gs(void)
 {
-	return (struct region *)(gs - RK_COUNTED_PAGE);
-}
-
-static struct rk_thread *window_at(char *gs)
-{
-	return (struct rk_thread *)(gs + rk_settings.window);
-}
-
-static char *current_gs(void)
-{
-	char *gs = NULL;
+	if (can_read_gs)
+		return rk_read_gs();
+	struct rk_thread *gs = NULL;
 	RK_CALL(SYS_arch_prctl, ARCH_GET_GS, &gs);
 	return gs;
 }
 
-static char *find_region(uint64_t self)
+static struct rk_thread *find_window(uint64_t owner)
 {
-	char *gs = current_gs();
-	if (gs && region_at(gs)->thread == (uint64_t)early_thread) {
-		region_at(gs)->thread = self;
-		if (window_at(gs)->owner)
-			window_at(gs)->owner = self;
-	}
-	if (gs && region_at(gs)->thread == self)
-		return gs;
-	for (struct rk_thread *thread = threads; thread; thread = thread->next)
-		if (thread->owner == self)
-			return (char *)thread - rk_settings.window;
-	int64_t start =
-		RK_CALL(SYS_mmap, NULL, REGION_SIZE, PROT_READ | PROT_WRITE, PRIVATE_MEMORY, -1);
-	if (rk_failed(start)) {
-		rk_complain("each thread needs 6 GiB of address space; see ulimit -v", "", start);
-		RK_CALL(SYS_exit_group, 127);
-	}
-	RK_CALL(SYS_madvise, start, REGION_SIZE, MADV_DONTDUMP);
-	RK_CALL(SYS_madvise, start, REGION_SIZE, MADV_NOHUGEPAGE);
-	gs = (char *)start + BELOW_GS; // NOLINT(performance-no-int-to-ptr)
-	region_at(gs)->thread = self;
-	return gs;
+	struct rk_thread *thread = __atomic_load_n(&threads, __ATOMIC_ACQUIRE);
+	while (thread && thread->owner != owner)
+		thread = thread->next;
+	return thread;
 }
 
-static void claim_window(struct region *region, uint64_t checksum)
-{
-	int64_t start = rk_settings.window, end = start + (int64_t)rk_settings.window_size;
-	bool clashes = region->num_windows == MAX_WINDOWS;
-	for (uint64_t i = 0; i < region->num_windows; i++) {
-		if (region->windows[i].start == start && region->windows[i].checksum == checksum)
-			return;
-		clashes |= region->windows[i].start < end && start < region->windows[i].end;
-	}
-	if (clashes) {
-		rk_complain("the counters of two libraries overlap; instrument this one again, to "
-			    "an output of another name: *",
-			    rk_runtime_address(rk_settings.suffix), 0);
-		RK_CALL(SYS_exit_group, 127);
-	}
-	region->windows[region->num_windows].start = start;
-	region->windows[region->num_windows].end = end;
-	region->windows[region->num_windows++].checksum = checksum;
-}
-
-static void open_window(char *gs, uint64_t self)
+static void start_counts(struct rk_thread *thread)
 {
 	const struct rk_counted_header *header = rk_runtime_address(rk_settings.preamble);
-	struct rk_thread *thread = window_at(gs);
-	claim_window(region_at(gs), header->checksum);
 	if (header->num_counters)
 		rk_file_add(RK_CHUNK_COUNTERS, header->num_counters * sizeof(uint64_t),
 			    (char *)thread + rk_settings.counters);
-	thread->self = thread;
-	thread->next = threads;
+	thread->process = process;
+	thread->bias = (uint64_t)rk_runtime_address(0);
 	rk_start_countdowns(thread);
-	thread->owner = self;
-	threads = thread;
+}
+
+// What the thread counted so far stays in the file that it was counted in.
+static void restart_counts(struct rk_thread *thread)
+{
+	thread->chunk = NULL;
+	RK_CALL(SYS_mmap, thread->extra, rk_settings.frames - sizeof(*thread),
+		PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+	start_counts(thread);
+}
+
+static void attach_program(void)
+{
+	rk_attach();
+}
+
+static struct rk_thread *new_window(uint64_t owner)
+{
+	struct rk_thread *thread = rk_allocate(rk_settings.window_size);
+	thread->binary = rk_settings.id;
+	thread->owner = owner;
+	thread->attach_program = rk_settings.is_library ? NULL : attach_program;
+	// An empty slot leads to a window too, so that inserted code has only one test to make.
+	for (size_t i = 0; i < RK_NUM_SLOTS; i++)
+		thread->slots[i] = thread;
+	start_counts(thread);
+	return thread;
+}
+
+static bool is_current(const struct rk_thread *thread)
+{
+	return thread->process == process && thread->bias == (uint64_t)rk_runtime_address(0);
+}
+
+static struct rk_thread *add_window(struct rk_thread *thread)
+{
+	thread->next = threads;
+	__atomic_store_n(&threads, thread, __ATOMIC_RELEASE);
+	return thread;
+}
+
+// A slot may still hold the window from when the library was last loaded.
+static struct rk_thread *open_window(uint64_t owner)
+{
+	struct rk_thread *gs = current_gs(), *thread = gs ? gs->slots[rk_settings.slot] : NULL;
+	if (!thread || thread->binary != rk_settings.id || thread->owner != owner)
+		return add_window(new_window(owner));
+	if (!is_current(thread))
+		restart_counts(thread);
+	return add_window(thread);
+}
+
+// Only anonymous memory can be cleared on a fork. The page holds the lock, so it is replaced in one
+// step.
+static void clear_page_on_fork(void)
+{
+	struct rk_process_page *page = rk_allocate(sizeof(*page));
+	page->locked = true;
+	RK_CALL(SYS_madvise, page, sizeof(*page), MADV_WIPEONFORK);
+	RK_CALL(SYS_mremap, page, sizeof(*page), sizeof(*page), MREMAP_MAYMOVE | MREMAP_FIXED,
+		&rk_process);
+}
+
+// The child of a fork would otherwise count in its parent's counters, at the same time.
+static void start_process(uint64_t self)
+{
+	if (!process) {
+		can_read_gs = rk_auxiliary(AT_HWCAP2) & RK_CAN_READ_GS;
+		clear_page_on_fork();
+	}
+	process = (uint32_t)RK_CALL(SYS_getpid);
+	struct rk_thread *survivor = find_window(self);
+	threads = NULL;
+	rk_file_forget();
+	if (survivor)
+		restart_counts(add_window(survivor));
+	rk_process.started = true;
 }
 
 static __attribute__((noinline)) RK_FROM_INSERTED_CODE void attach_slowly(void)
 {
-	uint64_t signals = rk_lock(), self = rk_thread_pointer();
-	if (!threads)
-		can_read_gs = rk_auxiliary(AT_HWCAP2) & RK_CAN_READ_GS;
-	char *gs = find_region(self);
-	RK_CALL(SYS_arch_prctl, ARCH_SET_GS, gs);
-	if (window_at(gs)->owner != self)
-		open_window(gs, self);
+	uint64_t self = rk_thread_pointer();
+	struct rk_thread *gs = current_gs();
+	// The library may switch to a coroutine that is in the middle of the program's code.
+	if (rk_settings.is_library && gs && gs->owner != self && gs->attach_program)
+		gs->attach_program();
+	struct rk_locked locked = rk_lock();
+	if (!rk_process.started)
+		start_process(self);
+	struct rk_thread *thread = find_window(self);
+	if (!thread && (thread = find_window((uint64_t)early_thread)))
+		thread->owner = self;
+	if (!thread)
+		thread = open_window(self);
+	gs = current_gs();
+	if (!rk_settings.is_library || !gs || gs->owner != self)
+		RK_CALL(SYS_arch_prctl, ARCH_SET_GS, gs = thread);
+	gs->slots[rk_settings.slot] = thread;
 	if (RK_CALL(SYS_gettid) == RK_CALL(SYS_getpid))
-		rk_settings.main_thread = self;
-	rk_unlock(signals);
+		rk_process.main_thread = self;
+	rk_unlock(locked);
 }
 
 void rk_attach(void)
 {
-	char *gs = can_read_gs ? rk_read_gs() : current_gs();
-	if (!gs || window_at(gs)->owner != rk_thread_pointer())
-		attach_slowly();
+	uint64_t self = rk_thread_pointer();
+	struct rk_thread *gs = rk_process.started ? current_gs() : NULL, *thread;
+	if (gs && gs->owner == self) {
+		thread = gs->slots[rk_settings.slot];
+		if (thread->binary == rk_settings.id && is_current(thread))
+			return;
+		if (rk_settings.is_library && (thread = find_window(self))) {
+			gs->slots[rk_settings.slot] = thread;
+			return;
+		}
+	}
+	attach_slowly();
 }
 
-// The child would otherwise count in its parent's counters, at the same time.
+// Moved code may be under way in the child, and would not come by an old entry. Before Linux 4.14,
+// the kernel does not clear the page.
 static void after_fork(void)
 {
-	rk_lock_reset();
-	uint64_t signals = rk_lock();
-	char *gs = current_gs();
-	if (gs)
-		RK_CALL(SYS_mmap, window_at(gs), rk_settings.window_size, PROT_READ | PROT_WRITE,
-			PRIVATE_MEMORY | MAP_FIXED, -1);
-	threads = NULL;
-	rk_settings.main_thread = 0;
-	rk_file_forget();
-	rk_lock_reset();
-	attach_slowly();
-	RK_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &signals, NULL, sizeof(signals));
+	if (process != (uint32_t)RK_CALL(SYS_getpid)) {
+		rk_process.main_thread = 0;
+		rk_process.started = rk_process.locked = false;
+	}
+	rk_attach();
 }
 
-void *rk_start(void)
+void *rk_start(void *stack, char **argv)
 {
 	uint64_t fs = 0;
 	RK_CALL(SYS_arch_prctl, ARCH_GET_FS, &fs);
@@ -158,6 +187,8 @@ void *rk_start(void)
 		early_thread[0] = early_thread[2] = (uint64_t)early_thread;
 		RK_CALL(SYS_arch_prctl, ARCH_SET_FS, early_thread);
 	}
+	if (!rk_settings.is_library || (uint64_t)argv - (uint64_t)stack < STACK_AT_START)
+		rk_note_standard_error();
 	rk_attach();
 	int (*register_atfork)(void (*)(void), void (*)(void), void (*)(void), void *) =
 		rk_settings.register_atfork ? rk_runtime_address(rk_settings.register_atfork)

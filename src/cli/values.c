@@ -1,5 +1,6 @@
 #include "cli/values.h"
 
+#include "cli/counted.h"
 #include "cli/inputs.h"
 #include "report/report.h"
 #include "report/values/views.h"
@@ -16,6 +17,7 @@ static struct rk_error *add_file(struct rk_value_runs *runs, const struct rk_pro
 	RK_SCRATCH scratch = {0};
 	struct rk_counted counted;
 	RK_TRY(rk_counted_parse(&scratch, file->path, file->bytes, &counted));
+	cli_warn_if_incomplete(&counted);
 	return rk_value_runs_add(runs, &counted, weight, binary);
 }
 

@@ -49,7 +49,7 @@ void rk_report_instrumented(FILE *stream, const struct rk_instrumenting *job,
 	for (uint32_t i = 0; i < result->left.len && i < MOST_LEFT; i++)
 		fprintf(stream, "  %s: %s\n",
 			short_name(&scratch, job->binary, result->left.data[i].function),
-			result->left.data[i].why);
+			rk_printable(&scratch, rk_str(result->left.data[i].why)));
 	if (result->left.len > MOST_LEFT)
 		fprintf(stream, "  and %u more, which --json FILE lists\n",
 			result->left.len - MOST_LEFT);
@@ -58,10 +58,12 @@ void rk_report_instrumented(FILE *stream, const struct rk_instrumenting *job,
 json_t *rk_instrumented_json(const struct rk_instrumenting *job,
 			     const struct rk_instrumented *result)
 {
+	RK_SCRATCH scratch = {0};
 	json_t *left = json_array();
 	rk_each (function, &result->left) {
 		json_t *item = function_json(job->binary, function->function);
-		json_object_set_new(item, "reason", json_string(function->why));
+		json_object_set_new(item, "reason",
+				    json_string(rk_printable(&scratch, rk_str(function->why))));
 		json_array_append_new(left, item);
 	}
 	json_t *all = json_pack("{s:i, s:s}", "version", RK_JSON_VERSION, "mode",

@@ -287,7 +287,7 @@ static void start_path(const struct rk_instrumenting *job, struct rk_code *code,
 {
 	const struct plotted *p = point->state;
 	if (p->needs_number[node])
-		rk_probe_path_set(code, frame_at(job, point),
+		rk_probe_path_set(code, job, point->live, frame_at(job, point),
 				  p->numbers.start[node] - p->potential[node]);
 }
 
@@ -301,7 +301,7 @@ static void end_path(const struct rk_instrumenting *job, struct rk_code *code,
 		return;
 	}
 	struct rk_path_end end = {frame_at(job, point), p->potential[node] + worth,
-				  p->counters.first_path,
+				  p->counters.first_path, p->choices->path_slots,
 				  is_hashed(p) ? p->choices->path_slots / 2 : 0};
 	rk_probe_path_end(code, job, point->live, &end);
 }
@@ -317,7 +317,7 @@ static void insert_paths(void *context, struct rk_code *code, const struct rk_po
 	uint32_t role = p->numbers.role[a], worth = p->numbers.worth[a],
 		 more = worth + p->potential[arc->from] - p->potential[arc->to];
 	if (role == RK_PATH_GOES_ON && more && p->needs_number[arc->to])
-		rk_probe_path_add(code, frame_at(context, point), point->live, more);
+		rk_probe_path_add(code, context, point->live, frame_at(context, point), more);
 	if (role & RK_PATH_ENDS)
 		end_path(context, code, point, arc->from, worth);
 	if (role & RK_PATH_STARTS)

@@ -1,5 +1,6 @@
 // The new file is the old one, with jumps over the entries of moved functions, and behind it the
-// new segments, a longer table of program headers, and symbols for the new code.
+// new segments, a longer table of program headers, and symbols for the new code. Data that was
+// appended to the old file keeps its offset, and is also appended to the new one.
 #include "rewrite/parts.h"
 
 #include <sys/stat.h>
@@ -213,6 +214,23 @@ static void write_at(FILE *stream, uint64_t *position, uint64_t offset, const vo
 	*position += size;
 }
 
+// What follows the last byte that the headers describe. A program finds it from the end of its
+// file, or from the end of the section headers.
+static struct rk_str appended_data(const struct rk_rewriter *rewriter)
+{
+	const struct rk_elf *elf = &rewriter->binary->elf;
+	const Elf64_Ehdr *file = &rewriter->header;
+	uint64_t end = RK_MAX(file->e_shoff + elf->num_sections * sizeof(Elf64_Shdr),
+			      file->e_phoff + file->e_phnum * sizeof(Elf64_Phdr));
+	for (uint32_t i = 0; i < elf->num_sections; i++)
+		if (elf->sections[i].bytes.len)
+			end = RK_MAX(end, elf->sections[i].header.sh_offset +
+						  elf->sections[i].bytes.len);
+	rk_each (header, &rewriter->program_headers)
+		end = RK_MAX(end, header->p_offset + header->p_filesz);
+	return rk_str_skip(elf->input.bytes, end);
+}
+
 // Whoever may read the file may run it.
 static struct rk_error *make_executable(const struct rk_output *output)
 {
@@ -260,5 +278,7 @@ struct rk_error *rk_rewriter_write(struct rk_rewriter *rewriter, struct rk_outpu
 			 segment->bytes, segment->size);
 	write_at(output->stream, &position, image.tail_offset, image.tail.list.data,
 		 image.tail.list.len);
+	struct rk_str appended = appended_data(rewriter);
+	fwrite(appended.data, 1, appended.len, output->stream);
 	return make_executable(output);
 }

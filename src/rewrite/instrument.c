@@ -11,12 +11,13 @@
 #include "profile/counted/file.h"
 #include "rewrite/isa/emit.h"
 #include "rewrite/isa/probes.h"
-#include "rewrite/isa/window.h"
-
-#define HALF_OF_WINDOWS ((uint64_t)1 << 30)
+#include "rewrite/names.h"
 
 enum {
-	FOLLOWING_LEVELS = 2
+	FOLLOWING_LEVELS = 2,
+	// Of the number of a tally's bucket.
+	LEAST_TALLY_BITS = 10,
+	MOST_TALLY_BITS = 15,
 };
 
 struct sampled {
@@ -118,6 +119,14 @@ static void check_at_header(struct rk_instrumenting *job, struct rk_code *code,
 	rk_probe_check(code, job, point->live, countdown, sample);
 }
 
+// It may return in another process or on another thread, and the C library need not say so.
+static bool may_return_elsewhere(const struct rk_binary *binary, const struct rk_insn *call)
+{
+	return call->callee != RK_NONE &&
+	       rk_is_among(rk_binary_function(binary, call->callee)->name,
+			   "fork _Fork forkpty daemon syscall swapcontext jump_fcontext");
+}
+
 static void insert(void *context, struct rk_code *code, const struct rk_point *given)
 {
 	struct rk_instrumenting *job = context;
@@ -127,6 +136,9 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *g
 	point.state = s->state;
 	uint32_t block = body->insns[point.insn].block;
 	bool follows = job->follows_caller && job->follows_caller[point.function];
+	if (point.kind == RK_AFTER_CALL &&
+	    may_return_elsewhere(job->binary, &body->insns[point.index]))
+		rk_probe_thread(code, job, point.live);
 	if (point.kind == RK_AT_OLD_ENTRY) {
 		rk_probe_thread(code, job, point.live);
 		if (follows)
@@ -153,28 +165,50 @@ static uint64_t whole_pages(uint64_t size)
 	return (size + RK_COUNTED_PAGE - 1) / RK_COUNTED_PAGE * RK_COUNTED_PAGE;
 }
 
-// A program has the upper half of the windows to itself. Libraries spread over the lower one.
-static void place_window(struct rk_instrumenting *job, const char *name,
-			 struct rk_runtime_settings *settings)
+// Even a small function may have a great many paths, which are tallied.
+static uint64_t tally_bits(const struct rk_instrumenting *job)
 {
-	settings->num_countdowns = number_countdowns(job);
-	settings->countdowns = whole_pages(sizeof(struct rk_thread) + job->extra_size);
-	settings->counters =
-		settings->countdowns + whole_pages(settings->num_countdowns * sizeof(int32_t));
-	settings->window_size =
-		settings->counters +
-		whole_pages(sizeof(struct rk_chunk_header) +
-			    (job->num_counters + RK_MAX_PATH_SLOTS) * sizeof(uint64_t));
-	uint64_t places = (HALF_OF_WINDOWS - settings->window_size) / RK_COUNTED_PAGE;
-	uint64_t hash = rk_mix(rk_counted_identity(job->binary), rk_str_hash(rk_str(name)));
-	settings->window =
-		-(int64_t)(rk_rewriter_is_library(job->rewriter)
-				   ? 2 * HALF_OF_WINDOWS - hash % places * RK_COUNTED_PAGE
-				   : HALF_OF_WINDOWS);
-	job->window = (int32_t)settings->window;
-	job->countdowns = job->window + (int32_t)settings->countdowns;
-	job->counters =
-		job->window + (int32_t)(settings->counters + sizeof(struct rk_chunk_header));
+	uint64_t bits = job->mode->id == RK_COUNTED_PATHS ? MOST_TALLY_BITS : LEAST_TALLY_BITS;
+	while (bits < MOST_TALLY_BITS && job->num_counters >> bits)
+		bits++;
+	return bits;
+}
+
+static void lay_out_window(struct rk_instrumenting *job)
+{
+	struct rk_runtime_settings *s = &job->settings;
+	bool paths = job->mode->id == RK_COUNTED_PATHS;
+	// A path's number is cut to a power of 2, which may be past the last counter.
+	uint64_t slack = paths ? RK_MIN(job->num_counters, RK_MAX_PATH_SLOTS) : 0;
+	s->num_countdowns = number_countdowns(job);
+	s->tally_bits = tally_bits(job);
+	s->tallies = sizeof(struct rk_thread) + job->extra_size;
+	s->countdowns = s->tallies + (sizeof(struct rk_tally *) << s->tally_bits);
+	s->counters = whole_pages(s->countdowns + s->num_countdowns * sizeof(int32_t));
+	s->frames = whole_pages(s->counters + sizeof(struct rk_chunk_header) +
+				(job->num_counters + slack) * sizeof(uint64_t));
+	s->window_size = whole_pages(s->frames + (paths ? RK_FRAMES_SIZE : 0));
+}
+
+// Two binaries with one id and one slot would take each other's windows.
+static void choose_slot(struct rk_instrumenting *job, const char *output)
+{
+	struct rk_runtime_settings *s = &job->settings;
+	const uint64_t traits[] = {rk_str_hash(rk_str(rk_path_base(job->binary->elf.path))),
+				   rk_str_hash(rk_str(rk_path_base(output))),
+				   rk_str_hash(job->plan),
+				   job->mode->id,
+				   job->sample,
+				   job->burst,
+				   job->options,
+				   s->counters,
+				   s->window_size};
+	uint64_t hash = rk_counted_identity(job->binary);
+	for (size_t i = 0; i < RK_LENGTH(traits); i++)
+		hash = rk_mix(hash, traits[i]);
+	s->is_library = rk_rewriter_is_library(job->rewriter);
+	s->id = (uint32_t)hash;
+	s->slot = s->is_library ? 1 + (uint32_t)(hash >> 32) % (RK_NUM_SLOTS - 1) : 0;
 }
 
 static void add_preamble(struct rk_instrumenting *job, struct rk_runtime_settings *settings)
@@ -225,7 +259,8 @@ static struct rk_error *take_stock(struct rk_arena *arena, const struct rk_instr
 		out->left_bytes +=
 			rk_rewriter_obstacle(job->rewriter, part->owner) ? part->size : 0;
 		if (why)
-			rk_push(arena, &out->left, (struct rk_left_function){f, why});
+			rk_push(arena, &out->left,
+				(struct rk_left_function){f, rk_str_dup(arena, rk_str(why))});
 	}
 	if (out->num_moved)
 		return NULL;
@@ -242,31 +277,36 @@ struct rk_error *rk_instrument(struct rk_arena *arena, struct rk_instrumenting *
 {
 	RK_CLEANUP(rk_rewriter_close) struct rk_rewriter *rewriter = NULL;
 	RK_TRY(rk_rewriter_open(job->binary, job->chosen, &rewriter));
+	uint32_t user = rk_rewriter_user_of_gs(rewriter);
+	if (user != RK_NONE)
+		return rk_error_new("%s: %s uses the gs register, which counting needs for itself; "
+				    "sample the program with 'rekindle record'",
+				    job->binary->elf.path,
+				    rk_binary_function(job->binary, user)->name);
 	job->arena = arena;
 	job->rewriter = rewriter;
 	job->runtime = rk_rewriter_load(rewriter, rk_runtime_image());
 	struct rk_probe_calls *calls = rk_arena_new(arena, struct rk_probe_calls);
-	*calls = (struct rk_probe_calls){rk_runtime_symbol(job, "rk_settings") +
-						 offsetof(struct rk_runtime_settings, main_thread),
-					 rk_runtime_symbol(job, "rk_attach"),
-					 rk_runtime_symbol(job, "rk_count_key"),
-
-					 rk_runtime_symbol(job, "rk_take_sample")};
+	*calls = (struct rk_probe_calls){
+		rk_runtime_symbol(job, "rk_process") +
+			offsetof(struct rk_process_page, main_thread),
+		rk_runtime_symbol(job, "rk_attach"), rk_runtime_symbol(job, "rk_count_key"),
+		rk_runtime_symbol(job, "rk_take_sample"), rk_runtime_symbol(job, "rk_claim_place")};
 	job->calls = calls;
 	RK_TRY(job->mode->plan(job));
 	RK_TRY(take_stock(arena, job, out));
 
 	if (job->sample > 1 && job->mode->samples_loops)
 		job->follows_caller = find_followers(job);
-	struct rk_runtime_settings settings = {0};
-	place_window(job, rk_path_base(output->path), &settings);
+	lay_out_window(job);
+	choose_slot(job, output->path);
 	RK_TRY(rk_rewriter_move(rewriter,
 				&(struct rk_inserter){job->sample > 1 ? 2 : 1, begin, insert,
 						      .context = job,
 						      .follows_caller = job->follows_caller}));
 	if (job->mode->finish)
 		job->mode->finish(job);
-	add_preamble(job, &settings);
-	start_runtime(job, &settings);
+	add_preamble(job, &job->settings);
+	start_runtime(job, &job->settings);
 	return rk_rewriter_write(rewriter, output);
 }

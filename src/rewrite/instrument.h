@@ -3,6 +3,7 @@
 
 #include "profile/counted/layout.h"
 #include "profile/flow.h"
+#include "rewrite/isa/window.h"
 #include "rewrite/rewriter.h"
 
 struct rk_instrumenting {
@@ -27,9 +28,9 @@ struct rk_instrumenting {
 	uint64_t extra_size; // see rk_runtime_extra
 	uint64_t extra[4];   // for the runtime's settings; `finish` may set them too
 
-	// Set before code is inserted: where a thread's window and its parts are, from gs.
-	int32_t window, counters, countdowns;
-	uint32_t *first_countdown; // [function]
+	// Set before code is inserted.
+	struct rk_runtime_settings settings; // at first, only what concerns a window
+	uint32_t *first_countdown;	     // [function]
 	bool *follows_caller; // [function] it is counted when its caller is, and has no check at
 			      // its entry
 };

@@ -65,6 +65,7 @@ struct rk_rewriter {
 	uint64_t start;
 	uint64_t start_offset; // of the field in the file that holds it, or 0
 	bool is_library;
+	uint32_t user_of_gs;
 };
 
 static inline uint64_t rk_round_up(uint64_t value, uint64_t unit)
@@ -83,6 +84,9 @@ static inline uint64_t rk_insn_address(const struct rk_binary *binary, uint32_t 
 // The instruction of `function` that starts at `address`, or RK_NONE.
 uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, uint64_t address);
 
+// addresses.c: gives an obstacle to each chosen function whose addresses the program depends on,
+// and fails if it has a table of return addresses.
+RK_CHECKED struct rk_error *rk_check_addresses(struct rk_rewriter *rewriter);
 // survey.c: sets each chosen function's obstacle, or else its patch and frames.
 void rk_survey(struct rk_rewriter *rewriter);
 // move.c: sets the function's fragments and pieces, apart from their addresses.

@@ -105,7 +105,12 @@ struct rk_error *rk_rewriter_open(struct rk_binary *binary, const bool *chosen,
 	}
 	RK_TRY(rk_binary_load(binary, all, count));
 	rk_survey(rewriter);
-	return NULL;
+	return rk_error_wrap(rk_check_addresses(rewriter), "%s", binary->elf.path);
+}
+
+uint32_t rk_rewriter_user_of_gs(const struct rk_rewriter *rewriter)
+{
+	return rewriter->user_of_gs;
 }
 
 void rk_rewriter_close(struct rk_rewriter **rewriter)

@@ -1,6 +1,7 @@
 // Copies functions into a new segment, with whatever code a client inserts, and sends their old
 // entries there. The old code stays, and so do all addresses that the program can see, apart from
-// return addresses. Moved code gets unwind and exception tables of its own.
+// return addresses; code that depends on those is not moved. Moved code gets unwind and exception
+// tables of its own.
 //
 //	rk_rewriter_open	finds out which of the chosen functions can be moved
 //	rk_rewriter_add, _load	place data and runtimes, whose addresses are then known
@@ -19,6 +20,9 @@ struct rk_rewriter;
 RK_CHECKED struct rk_error *rk_rewriter_open(struct rk_binary *binary, const bool *chosen,
 					     struct rk_rewriter **out);
 void rk_rewriter_close(struct rk_rewriter **rewriter);
+
+// A function that reads or sets the gs register, or RK_NONE.
+uint32_t rk_rewriter_user_of_gs(const struct rk_rewriter *rewriter);
 
 bool rk_rewriter_moves(const struct rk_rewriter *rewriter, uint32_t function);
 // Why a chosen function stays as it is, such as "it is shorter than a jump". Else NULL.

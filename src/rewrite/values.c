@@ -5,6 +5,7 @@
 #include "rewrite/instrument.h"
 #include "rewrite/isa/value_code.h"
 #include "rewrite/isa/window.h"
+#include "rewrite/names.h"
 #include "rewrite/value_probes.h"
 
 // A thread's hash table has about one bucket for each call in the binary.
@@ -125,19 +126,6 @@ static struct rk_error *plan(struct rk_instrumenting *job)
 	return NULL;
 }
 
-// A library reaches its own exported functions through stubs.
-static uint32_t behind_stub(const struct rk_binary *binary, uint32_t function)
-{
-	const struct rk_function *stub = rk_binary_function(binary, function);
-	if (!stub->is_stub)
-		return function;
-	RK_SCRATCH scratch = {0};
-	const struct rk_symbol *symbol = rk_symbols_find(
-		&binary->symbols,
-		rk_str_dup(&scratch, rk_str_head(rk_str(stub->name), strcspn(stub->name, "@"))));
-	return symbol ? symbol->function : function;
-}
-
 static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *code,
 			   const struct rk_point *point)
 {
@@ -149,7 +137,7 @@ static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *c
 					    binary->symbols.addresses[spot.function] + spot.offset};
 	if (insn->kind == RK_INSN_JUMP || insn->kind == RK_INSN_BRANCH) {
 		uint32_t callee =
-			insn->callee == RK_NONE ? RK_NONE : behind_stub(binary, insn->callee);
+			insn->callee == RK_NONE ? RK_NONE : rk_behind_stub(binary, insn->callee);
 		if (callee == RK_NONE || insn->skips_entry || !values->probes[callee].exists)
 			return;
 		call.target = binary->symbols.addresses[callee];
@@ -161,8 +149,7 @@ static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *c
 	if (!binary->elf.isa->decode(bytes, call.address, &decoded))
 		return;
 	call.insn = rk_str_head(bytes, decoded.length);
-	rk_emit_tail_note(code, point->live,
-			  job->window + (int32_t)offsetof(struct rk_thread, extra), &call);
+	rk_emit_tail_note(code, job, point->live, &call);
 }
 
 // Where calls are sampled, the target of a tail call would seldom be there to take the note.

@@ -1,5 +1,7 @@
 #include "rewrite/weights.h"
 
+#include "rewrite/names.h"
+
 #include "binary/reach.h"
 
 #define LOOP_TRIPS 8.0
@@ -11,35 +13,25 @@
 #define COST_OF_DETOUR 2.0
 #define COST_OF_FLAGS 5.0
 
-static bool is_among(struct rk_str name, const char *words)
-{
-	for (const char *at = words; *at; at += strspn(at, " ")) {
-		size_t len = strcspn(at, " ");
-		if (rk_str_equal(name, (struct rk_str){at, len}))
-			return true;
-		at += len;
-	}
-	return false;
-}
-
 // What the C and C++ libraries promise, or RK_NONE.
 static uint32_t returning_by_name(const struct rk_function *function)
 {
-	struct rk_str name = {function->name, strcspn(function->name, "@")};
-	if (is_among(name, "setjmp _setjmp sigsetjmp __sigsetjmp fork vfork __vfork _Fork forkpty "
-			   "daemon getcontext swapcontext"))
+	const char *name = function->name;
+	if (rk_is_among(name,
+			"setjmp _setjmp sigsetjmp __sigsetjmp fork vfork __vfork _Fork forkpty "
+			"daemon getcontext swapcontext"))
 		return RK_RETURNS_TWICE;
 	if (!function->is_stub)
 		return RK_NONE;
-	if (is_among(name, "abort __assert_fail __stack_chk_fail __chk_fail _ZSt9terminatev"))
+	if (rk_is_among(name, "abort __assert_fail __stack_chk_fail __chk_fail _ZSt9terminatev"))
 		return RK_CRASHES;
-	return is_among(name,
-			"memcpy memmove memset memcmp bcmp memchr strlen strnlen strcmp strncmp "
-			"strchr strrchr strstr strcpy strncpy strspn strcspn strcoll strtod "
-			"strtol malloc calloc realloc free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm "
-			"__errno_location __tls_get_addr __ctype_b_loc __ctype_tolower_loc "
-			"__ctype_toupper_loc tolower toupper sqrt pow exp log sin cos floor "
-			"ceil fmod frexp ldexp")
+	return rk_is_among(name,
+			   "memcpy memmove memset memcmp bcmp memchr strlen strnlen strcmp strncmp "
+			   "strchr strrchr strstr strcpy strncpy strspn strcspn strcoll strtod "
+			   "strtol malloc calloc realloc free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm "
+			   "__errno_location __tls_get_addr __ctype_b_loc __ctype_tolower_loc "
+			   "__ctype_toupper_loc tolower toupper sqrt pow exp log sin cos floor "
+			   "ceil fmod frexp ldexp")
 		       ? RK_RETURNS_ONCE
 		       : RK_MAY_NOT_RETURN;
 }

@@ -1,5 +1,5 @@
 // What runs in place of a program's entry point, or of a library's DT_INIT. It goes on to that
-// with the registers that it got.
+// with the registers that it got. The second argument of DT_INIT is argv, which rk_start gets too.
 __asm__(".pushsection .text\n"
 	".globl rk_entry\n"
 	"rk_entry:\n"
@@ -11,6 +11,7 @@ __asm__(".pushsection .text\n"
 	"	push %rsi\n"
 	"	push %rdx\n"
 	"	push %rdx\n"
+	"	mov %rbx, %rdi\n"
 	"	call rk_start\n"
 	"	pop %rdx\n"
 	"	pop %rdx\n"

@@ -1,6 +1,7 @@
 // System calls and segment registers.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
@@ -31,12 +32,22 @@ static inline uint64_t rk_thread_pointer(void)
 // Only if the kernel has set this bit of AT_HWCAP2.
 #define RK_CAN_READ_GS 2
 
-static inline char *rk_read_gs(void)
+static inline void *rk_read_gs(void)
 {
-	char *base;
+	void *base;
 	__asm__ volatile("rdgsbase %0" : "=r"(base));
 	return base;
 }
+
+static inline void *rk_load_from_gs(uint64_t offset)
+{
+	void *pointer;
+	__asm__ volatile("mov %%gs:(%1), %0" : "=r"(pointer) : "r"(offset));
+	return pointer;
+}
+
+// Whether each instruction of this thread raises SIGTRAP. Returns the old setting.
+bool rk_set_stepping(bool on);
 
 // In one instruction, which no signal can split.
 static inline void rk_increment(uint64_t *count)

@@ -41,6 +41,7 @@ static struct rk_error *read_chunks(struct rk_arena *arena, struct rk_str bytes,
 		if (chunk.kind == RK_CHUNK_COUNTERS &&
 		    payload.len / sizeof(uint64_t) < file->header.num_counters)
 			return damaged(file, at);
+		file->incomplete |= chunk.unsaved != 0;
 		rk_push(arena, &file->chunks,
 			(struct rk_counted_chunk){chunk.kind, chunk.bias, payload});
 	}

@@ -16,6 +16,7 @@ struct rk_counted {
 	struct rk_counted_header header;
 	struct rk_str plan; // what the mode needs to know beside the binary
 	RK_VEC(struct rk_counted_chunk) chunks;
+	bool incomplete; // some counts could not be saved
 };
 
 bool rk_counted_detect(struct rk_str bytes);

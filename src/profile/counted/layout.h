@@ -45,9 +45,10 @@ enum rk_chunk_kind {
 struct rk_chunk_header {
 	uint32_t magic;
 	uint32_t kind;
-	uint64_t size; // with this header; a multiple of the page
-	uint64_t bias; // how far from its linked addresses the binary was loaded
-	uint64_t reserved[5];
+	uint64_t size;	  // with this header; a multiple of the page
+	uint64_t bias;	  // how far from its linked addresses the binary was loaded
+	uint64_t unsaved; // not 0 if its process, or a child, could not add a later chunk
+	uint64_t reserved[4];
 };
 
 // How often a site met a key: a function's path, or an indirect call's target.

@@ -3,6 +3,8 @@
 
 #include "rewrite/isa/emit.h"
 
+#include <elf.h>
+
 enum {
 	RK_JUMP_ALWAYS = RK_X86_ALWAYS,
 	RK_PATCH_SIZE = 5,
@@ -25,6 +27,12 @@ void rk_jump_encode(uint8_t *out, uint32_t condition, bool is_long, int64_t dist
 void rk_padding_encode(uint8_t *out, uint32_t size);
 // An enum rk_gpr, or RK_NONE.
 uint32_t rk_dwarf_register(uint64_t column);
+
+// Whether the loader hands the program a symbol's address, by a relocation of this type.
+static inline bool rk_relocation_takes_address(uint32_t type)
+{
+	return type == R_X86_64_64 || type == R_X86_64_GLOB_DAT;
+}
 
 // Bytes at a function's start that must stay, because indirect branches have to land on them.
 uint32_t rk_landing_size(struct rk_str code);

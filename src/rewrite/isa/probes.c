@@ -10,28 +10,24 @@ enum {
 	MULTIPLY = 0x69,
 	SHIFT = 0xc1,
 	RIGHT = 5,
-	// Processors confuse accesses whose low 12 bits agree, so a frame's shadow is kept clear of
+	// Processors confuse accesses whose low 12 bits agree, so a frame's place is kept clear of
 	// those of the frame itself.
-	SHADOW_OFFSET = 2048,
+	PLACE_OFFSET = 2048,
 };
 
-static struct rk_x86_operand own(int32_t displacement)
+static struct rk_x86_operand counters_in(const struct rk_instrumenting *job,
+					 struct rk_x86_operand window, uint32_t first)
 {
-	return rk_x86_in(RK_X86_GS, rk_x86_mem(RK_NONE, displacement));
+	return rk_in_window(window, job->settings.counters + sizeof(struct rk_chunk_header) +
+					    first * sizeof(uint64_t));
 }
 
-static struct rk_x86_operand counter_at(const struct rk_instrumenting *job, uint32_t counter)
+// The counter that lies as many further on as the register says.
+static struct rk_x86_operand counter_from(struct rk_x86_operand first, uint32_t index)
 {
-	return own(job->counters + (int32_t)(counter * sizeof(uint64_t)));
-}
-
-static struct rk_x86_operand counter_from(const struct rk_instrumenting *job, uint32_t first,
-					  uint32_t index)
-{
-	struct rk_x86_operand counter = counter_at(job, first);
-	counter.index = index;
-	counter.shift = 3;
-	return counter;
+	first.index = index;
+	first.shift = 3;
+	return first;
 }
 
 // Unless a room has done so. Returns how far the stack pointer had been moved.
@@ -72,6 +68,25 @@ static void call_if_different(struct rk_code *code, uint64_t function, uint32_t 
 	rk_code_resume(code);
 }
 
+struct rk_x86_operand rk_probe_window(struct rk_code *code, const struct rk_instrumenting *job,
+				      const struct rk_x86_room *room, uint32_t spare)
+{
+	struct rk_x86_operand gs = rk_x86_in(RK_X86_GS, rk_x86_mem(RK_NONE, 0));
+	if (!job->settings.is_library)
+		return gs;
+	struct rk_x86_operand window = rk_x86_mem(room->reg[spare], 0);
+	struct rk_target again = rk_code_label(code);
+	rk_code_bind(code, again);
+	rk_x86_op(code, RK_X86_LOAD | RK_X86_WIDE, window.base,
+		  rk_in_window(gs, offsetof(struct rk_thread, slots) +
+					   job->settings.slot * sizeof(void *)));
+	rk_x86_op_constant(code, RK_X86_CMP,
+			   rk_in_window(window, offsetof(struct rk_thread, binary)),
+			   (int32_t)job->settings.id);
+	call_if_different(code, job->calls->attach, RK_NONE, RK_NONE, again);
+	return window;
+}
+
 void rk_probe_thread(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live)
 {
 	struct rk_x86_room room =
@@ -91,8 +106,10 @@ void rk_probe_count(struct rk_code *code, const struct rk_instrumenting *job, rk
 {
 	// inc leaves the carry flag alone.
 	struct rk_x86_room room =
-		rk_x86_open_room(code, live & ~RK_REG_CF, (struct rk_x86_needs){.flags = true});
-	rk_x86_op(code, STEP, INCREMENT, counter_at(job, counter));
+		rk_x86_open_room(code, job->settings.is_library ? live : live & ~RK_REG_CF,
+				 (struct rk_x86_needs){rk_window_registers(job), .flags = true});
+	rk_x86_op(code, STEP, INCREMENT,
+		  counters_in(job, rk_probe_window(code, job, &room, 0), counter));
 	rk_x86_close_room(code, &room);
 }
 
@@ -105,16 +122,18 @@ void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
 	struct rk_x86_operand target =
 		rk_x86_target_of(rk_elf_bytes_at(&job->binary->elf, address), address);
 	bool in_register = target.kind == RK_X86_REGISTER;
-	struct rk_x86_room room = rk_x86_open_room(
-		code, point->live,
-		(struct rk_x86_needs){!in_register, rk_x86_registers_of(target), .flags = true});
+	struct rk_x86_room room =
+		rk_x86_open_room(code, point->live,
+				 (struct rk_x86_needs){!in_register + rk_window_registers(job),
+						       rk_x86_registers_of(target), .flags = true});
 	uint32_t reg = in_register ? target.base : room.reg[0];
 	struct rk_target done = rk_code_label(code);
 	if (!in_register)
 		rk_x86_load(code, reg, target);
-	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, reg, counter_at(job, site));
+	struct rk_x86_operand window = rk_probe_window(code, job, &room, !in_register);
+	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, reg, counters_in(job, window, site));
 	call_if_different(code, job->calls->count_key, reg, site, done);
-	rk_x86_op(code, STEP, INCREMENT, counter_at(job, site + 1));
+	rk_x86_op(code, STEP, INCREMENT, counters_in(job, window, site + 1));
 	rk_code_bind(code, done);
 	rk_x86_close_room(code, &room);
 }
@@ -122,11 +141,13 @@ void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
 void rk_probe_check(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		    uint32_t countdown, struct rk_target sample)
 {
-	struct rk_x86_room room =
-		rk_x86_open_room(code, live, (struct rk_x86_needs){.flags = true});
+	struct rk_x86_room room = rk_x86_open_room(
+		code, live, (struct rk_x86_needs){rk_window_registers(job), .flags = true});
 	struct rk_target due = rk_code_label(code);
 	rk_x86_op_constant(code, RK_X86_SUB,
-			   own(job->countdowns + (int32_t)(countdown * sizeof(int32_t))), 1);
+			   rk_in_window(rk_probe_window(code, job, &room, 0),
+					job->settings.countdowns + countdown * sizeof(int32_t)),
+			   1);
 	rk_code_jump(code, RK_X86_SIGN, due);
 	rk_code_aside(code);
 	rk_code_bind(code, due);
@@ -137,38 +158,55 @@ void rk_probe_check(struct rk_code *code, const struct rk_instrumenting *job, rk
 	rk_x86_close_room(code, &room);
 }
 
-static struct rk_x86_operand shadow(const struct rk_code *code, struct rk_frame_base frame)
+// The room has two registers of its own, which are free again once `path` has been used.
+struct place {
+	struct rk_x86_room room;
+	struct rk_x86_operand window, path;
+};
+
+static struct place open_place(struct rk_code *code, const struct rk_instrumenting *job,
+			       rk_regs live, struct rk_frame_base frame)
 {
-	uint32_t moved = frame.reg == RK_RSP ? rk_code_stack_now(code) : 0;
-	struct rk_x86_operand operand = rk_x86_in(
-		RK_X86_GS,
-		rk_x86_mem(frame.reg, (int32_t)((uint32_t)frame.offset + moved + SHADOW_OFFSET)));
-	operand.short_address = true;
-	return operand;
+	struct place p = {
+		.room = rk_x86_open_room(code, live,
+					 (struct rk_x86_needs){2 + rk_window_registers(job),
+							       RK_REG(frame.reg), .flags = true})};
+	uint32_t address = p.room.reg[0], low = p.room.reg[1],
+		 moved = frame.reg == RK_RSP ? rk_code_stack_now(code) : 0;
+	p.window = rk_probe_window(code, job, &p.room, 2);
+	rk_x86_op(code, RK_X86_LEA, address,
+		  rk_x86_mem(frame.reg, (int32_t)((uint32_t)frame.offset + moved + PLACE_OFFSET)));
+	rk_x86_op(code, RK_X86_LOAD_16, low, rk_x86_reg(address));
+	struct rk_x86_operand place = rk_in_window(p.window, job->settings.frames);
+	*(place.base == RK_NONE ? &place.base : &place.index) = low;
+	struct rk_target done = rk_code_label(code);
+	rk_x86_op(code, RK_X86_CMP, address,
+		  rk_in_window(place, offsetof(struct rk_frame_place, frame)));
+	call_if_different(code, job->calls->claim_place, address, RK_NONE, done);
+	rk_code_bind(code, done);
+	p.path = rk_in_window(place, offsetof(struct rk_frame_place, path));
+	return p;
 }
 
-void rk_probe_path_set(struct rk_code *code, struct rk_frame_base frame, uint32_t number)
+void rk_probe_path_set(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		       struct rk_frame_base frame, uint32_t number)
 {
-	rk_x86_op_constant(code, RK_X86_STORE, shadow(code, frame), (int32_t)number);
+	struct place place = open_place(code, job, live, frame);
+	rk_x86_op_constant(code, RK_X86_STORE, place.path, (int32_t)number);
+	rk_x86_close_room(code, &place.room);
 }
 
-void rk_probe_path_add(struct rk_code *code, struct rk_frame_base frame, rk_regs live,
-		       uint32_t more)
+void rk_probe_path_add(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		       struct rk_frame_base frame, uint32_t more)
 {
-	if (!(live & RK_REGS_FLAGS)) {
-		rk_x86_op_constant(code, RK_X86_ADD, shadow(code, frame), (int32_t)more);
-		return;
-	}
-	struct rk_x86_room room =
-		rk_x86_open_room(code, live, (struct rk_x86_needs){1, .avoid = RK_REG(frame.reg)});
-	rk_x86_op(code, RK_X86_LOAD, room.reg[0], shadow(code, frame));
-	rk_x86_op(code, RK_X86_LEA, room.reg[0], rk_x86_mem(room.reg[0], (int32_t)more));
-	rk_x86_op(code, RK_X86_STORE, room.reg[0], shadow(code, frame));
-	rk_x86_close_room(code, &room);
+	struct place place = open_place(code, job, live, frame);
+	rk_x86_op_constant(code, RK_X86_ADD, place.path, (int32_t)more);
+	rk_x86_close_room(code, &place.room);
 }
 
 static void count_hashed(struct rk_code *code, const struct rk_instrumenting *job,
-			 const struct rk_path_end *end, uint32_t key, uint32_t site)
+			 const struct rk_path_end *end, struct rk_x86_operand window, uint32_t key,
+			 uint32_t site)
 {
 	struct rk_target different = rk_code_label(code), done = rk_code_label(code);
 	rk_x86_op(code, MULTIPLY, site, rk_x86_reg(key));
@@ -176,9 +214,11 @@ static void count_hashed(struct rk_code *code, const struct rk_instrumenting *jo
 	rk_x86_op(code, SHIFT, RIGHT, rk_x86_reg(site));
 	rk_code_bytes(code, &(uint8_t){(uint8_t)(32 - __builtin_ctz(end->sites))}, 1);
 	rk_x86_op(code, RK_X86_ADD, site, rk_x86_reg(site));
-	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, key, counter_from(job, end->counter, site));
+	rk_x86_op(code, RK_X86_CMP | RK_X86_WIDE, key,
+		  counter_from(counters_in(job, window, end->counter), site));
 	rk_code_jump(code, RK_X86_NOT_EQUAL, different);
-	rk_x86_op(code, STEP, INCREMENT, counter_from(job, end->counter + 1, site));
+	rk_x86_op(code, STEP, INCREMENT,
+		  counter_from(counters_in(job, window, end->counter + 1), site));
 	rk_code_bind(code, done);
 
 	rk_code_aside(code);
@@ -195,18 +235,19 @@ static void count_hashed(struct rk_code *code, const struct rk_instrumenting *jo
 void rk_probe_path_end(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		       const struct rk_path_end *end)
 {
-	struct rk_x86_room room = rk_x86_open_room(
-		code, live,
-		(struct rk_x86_needs){end->sites ? 2 : 1, RK_REG(end->frame.reg), .flags = true});
-	uint32_t number = room.reg[0], more = end->more + (end->sites != 0);
-	rk_x86_op(code, RK_X86_LOAD, number, shadow(code, end->frame));
+	struct place place = open_place(code, job, live, end->frame);
+	uint32_t number = place.room.reg[0], more = end->more + (end->sites != 0);
+	rk_x86_op(code, RK_X86_LOAD, number, place.path);
 	if (more)
 		rk_x86_op_constant(code, RK_X86_ADD, rk_x86_reg(number), (int32_t)more);
 	if (end->sites) {
-		count_hashed(code, job, end, number, room.reg[1]);
+		count_hashed(code, job, end, place.window, number, place.room.reg[1]);
 	} else {
-		rk_x86_op_constant(code, AND, rk_x86_reg(number), RK_MAX_PATH_SLOTS - 1);
-		rk_x86_op(code, STEP, INCREMENT, counter_from(job, end->counter, number));
+		// Even a number that a switch of threads has spoilt stays within the window.
+		rk_x86_op_constant(code, AND, rk_x86_reg(number),
+				   (int32_t)(UINT32_MAX >> __builtin_clz((end->slots - 1) | 1)));
+		rk_x86_op(code, STEP, INCREMENT,
+			  counter_from(counters_in(job, place.window, end->counter), number));
 	}
-	rk_x86_close_room(code, &room);
+	rk_x86_close_room(code, &place.room);
 }

@@ -2,11 +2,29 @@
 #pragma once
 
 #include "rewrite/instrument.h"
+#include "rewrite/isa/emit.h"
 
 // Addresses in the runtime.
 struct rk_probe_calls {
-	uint64_t main_thread, attach, count_key, take_sample;
+	uint64_t main_thread, attach, count_key, take_sample, claim_place;
 };
+
+// The registers that rk_probe_window takes.
+static inline uint32_t rk_window_registers(const struct rk_instrumenting *job)
+{
+	return job->settings.is_library ? 1 : 0;
+}
+
+// Returns the start of the thread's window, to which a displacement may be added. In a library this
+// changes the flags and the room's register number `spare`.
+struct rk_x86_operand rk_probe_window(struct rk_code *code, const struct rk_instrumenting *job,
+				      const struct rk_x86_room *room, uint32_t spare);
+
+static inline struct rk_x86_operand rk_in_window(struct rk_x86_operand window, uint64_t offset)
+{
+	window.displacement += (int32_t)offset;
+	return window;
+}
 
 // Makes sure that gs points to the calling thread's own counters.
 void rk_probe_thread(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live);
@@ -19,15 +37,17 @@ void rk_probe_target(struct rk_code *code, const struct rk_instrumenting *job,
 void rk_probe_check(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		    uint32_t countdown, struct rk_target sample);
 
-// A function's path number is kept in the shadow of its frame.
-void rk_probe_path_set(struct rk_code *code, struct rk_frame_base frame, uint32_t number);
-void rk_probe_path_add(struct rk_code *code, struct rk_frame_base frame, rk_regs live,
-		       uint32_t more);
+// A function's path number is kept in a place that belongs to its frame.
+void rk_probe_path_set(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		       struct rk_frame_base frame, uint32_t number);
+void rk_probe_path_add(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
+		       struct rk_frame_base frame, uint32_t more);
 
 struct rk_path_end {
 	struct rk_frame_base frame;
 	uint32_t more;	  // to add to the number first
 	uint32_t counter; // the first of those for paths
+	uint32_t slots;	  // how many there are
 	uint32_t sites;	  // to hash the number to, a power of 2; or 0
 };
 

@@ -1,6 +1,6 @@
 #include "rewrite/isa/value_code.h"
 
-#include "rewrite/isa/emit.h"
+#include "rewrite/isa/probes.h"
 #include "rewrite/value_probes.h"
 
 #include <Zydis/Zydis.h>
@@ -84,27 +84,28 @@ static bool jump_operand(const struct rk_tail_call *call, struct rk_x86_operand 
 	return memory->segment != ZYDIS_REGISTER_GS;
 }
 
-static void store_own(struct rk_code *code, uint32_t reg, int32_t at)
-{
-	rk_x86_op(code, RK_X86_STORE | RK_X86_WIDE, reg,
-		  rk_x86_in(RK_X86_GS, rk_x86_mem(RK_NONE, at)));
-}
-
-void rk_emit_tail_note(struct rk_code *code, rk_regs live, int32_t thread,
+void rk_emit_tail_note(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		       const struct rk_tail_call *call)
 {
 	struct rk_x86_operand target = rk_x86_at(rk_to_address(call->target));
 	if (!call->target && !jump_operand(call, &target))
 		return;
 	uint32_t before = rk_code_stack_now(code);
-	struct rk_x86_room room = rk_x86_open_room(code, live, (struct rk_x86_needs){.count = 1});
+	struct rk_x86_room room =
+		rk_x86_open_room(code, live,
+				 (struct rk_x86_needs){1 + rk_window_registers(job),
+						       .flags = job->settings.is_library});
 	uint32_t reg = room.reg[0];
 	if (target.base == RK_RSP)
 		target.displacement += (int32_t)(rk_code_stack_now(code) - before);
 	rk_x86_op(code, (call->target ? RK_X86_LEA : RK_X86_LOAD) | RK_X86_WIDE, reg, target);
-	store_own(code, reg, thread + (int32_t)offsetof(struct rk_value_thread, tail_target));
+	struct rk_x86_operand thread = rk_in_window(rk_probe_window(code, job, &room, 1),
+						    offsetof(struct rk_thread, extra));
+	rk_x86_op(code, RK_X86_STORE | RK_X86_WIDE, reg,
+		  rk_in_window(thread, offsetof(struct rk_value_thread, tail_target)));
 	rk_x86_op(code, RK_X86_LEA | RK_X86_WIDE, reg,
 		  rk_x86_at(rk_to_address(call->address + call->insn.len - 1)));
-	store_own(code, reg, thread + (int32_t)offsetof(struct rk_value_thread, tail_site));
+	rk_x86_op(code, RK_X86_STORE | RK_X86_WIDE, reg,
+		  rk_in_window(thread, offsetof(struct rk_value_thread, tail_site)));
 	rk_x86_close_room(code, &room);
 }

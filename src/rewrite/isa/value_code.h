@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/isa/entry.h"
-#include "rewrite/rewriter.h"
+#include "rewrite/instrument.h"
 
 // At a function's entry: builds a struct rk_probe_frame and passes it to `runtime`, which keeps
 // every register.
@@ -15,6 +15,6 @@ struct rk_tail_call {
 	uint64_t target; // 0 if the jump is indirect
 };
 
-// Fills in the tail call of the struct rk_value_thread that lies `thread` bytes from gs.
-void rk_emit_tail_note(struct rk_code *code, rk_regs live, int32_t thread,
+// Fills in the tail call of the thread's struct rk_value_thread.
+void rk_emit_tail_note(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		       const struct rk_tail_call *call);

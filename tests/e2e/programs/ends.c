@@ -66,10 +66,6 @@ APART void step(void)
 	void (*volatile calls[])(int) = {tick, ticks};
 	void *frames[32];
 	outermost = frames[backtrace(frames, 32) - 1];
-	// The file must grow now, even if few calls are sampled: signals are blocked meanwhile, and
-	// a blocked trap is fatal.
-	for (int n = 0; n < 4000; n++)
-		sum = varied(n % 20, calls[n & 1]) & 0xff;
 	signal(SIGTRAP, on_step);
 	__asm__ volatile("pushf; .cfi_adjust_cfa_offset 8; orl $0x100, (%rsp); popf;"
 			 ".cfi_adjust_cfa_offset -8");

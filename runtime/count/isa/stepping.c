@@ -1,0 +1,17 @@
+// The trap flag, with which a program may single-step itself.
+__asm__(".pushsection .text\n"
+	".globl rk_set_stepping\n"
+	".hidden rk_set_stepping\n"
+	"rk_set_stepping:\n"
+	"	.cfi_startproc\n"
+	"	pushf\n"
+	"	.cfi_adjust_cfa_offset 8\n"
+	"	movzbl 1(%rsp), %eax\n"
+	"	and $1, %eax\n"
+	"	andb $~1, 1(%rsp)\n"
+	"	or %dil, 1(%rsp)\n"
+	"	popf\n"
+	"	.cfi_adjust_cfa_offset -8\n"
+	"	ret\n"
+	"	.cfi_endproc\n"
+	".popsection");
