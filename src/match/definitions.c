@@ -2,6 +2,8 @@
 
 #include "source/diff.h"
 
+#define MERELY_REFORMATTED 0.9 // the share of its tokens that such a definition keeps
+
 enum {
 	MAX_NAMESAKES = 256, // compared with each old definition
 };
@@ -30,7 +32,8 @@ static struct rk_definition_side find_side(struct rk_pool *pool, const struct rk
 		rk_each (text, &side.outlines[file].list) {
 			uint32_t *slot = rk_map_slot(arena, &side.by_name, rk_str_hash(text->name));
 			rk_push(arena, &side.list,
-				(struct rk_placed_definition){*text, file, RK_NONE, *slot, false});
+				(struct rk_placed_definition){
+					*text, file, RK_NONE, *slot, false, {{0}, 0}});
 			*slot = side.list.len - 1;
 		}
 	}
@@ -40,8 +43,8 @@ static struct rk_definition_side find_side(struct rk_pool *pool, const struct rk
 struct rk_definitions rk_definitions_find(struct rk_pool *pool, struct rk_line_map *lines,
 					  const struct rk_match_options *options)
 {
-	return (struct rk_definitions){lines, *options, find_side(pool, &lines->old),
-				       find_side(pool, &lines->new)};
+	return (struct rk_definitions){&rk_pool_caller(pool)->arena, lines, *options,
+				       find_side(pool, &lines->old), find_side(pool, &lines->new)};
 }
 
 uint32_t rk_definition_at(const struct rk_definition_side *side, uint64_t line)
@@ -71,6 +74,42 @@ static struct rk_text code_of(struct rk_arena *arena, const struct rk_line_side 
 		rk_push(arena, lines, line);
 	}
 	return text;
+}
+
+static bool is_unchanged(const struct rk_line_map *lines, uint64_t old)
+{
+	return rk_line_hash(&lines->old, old) ==
+	       rk_line_hash(&lines->new, rk_line_partner(&lines->old, old));
+}
+
+// A line that was split or joined gets the line of its first token for a partner. Short lines are
+// often equal by chance in a definition that was reformatted; in any other, an equal line stands.
+static void follow_tokens(struct rk_definitions *d, struct rk_placed_definition *from,
+			  const rk_keys *old_lines, const rk_keys *new_lines)
+{
+	bool edited = false;
+	rk_each (line, old_lines)
+		edited |= !is_unchanged(d->lines, *line);
+	if (!edited)
+		return;
+	struct rk_reflow *reflow = &from->reflow;
+	*reflow = rk_reflow_find(d->arena, d->lines, old_lines, new_lines);
+	uint32_t kept = 0;
+	uint64_t line = 0;
+	bool follows = false;
+	rk_each (move, &reflow->moves) {
+		if (move->old_line != line) {
+			line = move->old_line;
+			follows = reflow->kept >= MERELY_REFORMATTED ||
+				  (move->reflowed && !is_unchanged(d->lines, line));
+			if (follows && rk_low(line) != from->text.first)
+				d->lines->old.partners[from->file][rk_low(line) - 1] =
+					move->new_line;
+		}
+		if (follows && move->reflowed)
+			reflow->moves.data[kept++] = *move;
+	}
+	reflow->moves.len = kept;
 }
 
 void rk_definitions_pair(struct rk_definitions *d, uint32_t old, uint32_t new)
@@ -104,6 +143,8 @@ void rk_definitions_pair(struct rk_definitions *d, uint32_t old, uint32_t new)
 		else if (rk_definition_at(&d->new, *partner) == new)
 			*partner = 0;
 	}
+	if (!d->options.disabled[RK_STAGE_EDITED_LINES])
+		follow_tokens(d, from, &old_lines, &new_lines);
 }
 
 // The bytes of the old definition's lines that went to each new one, and in all. Short lines are

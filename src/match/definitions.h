@@ -2,7 +2,7 @@
 // belong together finds lines that a diff of whole files cannot.
 #pragma once
 
-#include "match/lines.h"
+#include "match/reflow.h"
 #include "source/outline.h"
 
 struct rk_placed_definition {
@@ -11,6 +11,7 @@ struct rk_placed_definition {
 	uint32_t partner;  // RK_NONE if it has none, or none yet
 	uint32_t namesake; // the next one of this side with the same name
 	bool sought;
+	struct rk_reflow reflow; // of an old one with a partner
 };
 
 struct rk_definition_side {
@@ -21,6 +22,7 @@ struct rk_definition_side {
 };
 
 struct rk_definitions {
+	struct rk_arena *arena;
 	struct rk_line_map *lines;
 	struct rk_match_options options;
 	struct rk_definition_side old, new;

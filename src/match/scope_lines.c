@@ -69,6 +69,35 @@ static void pair_by_text(struct rk_arena *arena, const struct rk_match *match,
 			try_pair(lines, i, lines->new.data[diff.to_new[i]]);
 }
 
+static bool is_unchanged(const struct rk_line_map *map, const struct rk_scope_lines *lines,
+			 uint32_t old)
+{
+	return old != RK_NONE && lines->to_new[old] != RK_NONE &&
+	       rk_line_hash(&map->old, lines->old.data[old]) ==
+		       rk_line_hash(&map->new, lines->new.data[lines->to_new[old]]);
+}
+
+// Lines that were split or joined do not pair one to one, so their columns say where code went.
+static void pair_by_tokens(struct rk_arena *arena, const struct rk_line_map *map,
+			   struct rk_scope_lines *lines)
+{
+	rk_keys old = {0}, new = {0};
+	for (uint32_t i = 0; i < lines->old.len; i++)
+		if (!is_unchanged(map, lines, i))
+			rk_push(arena, &old, lines->old.data[i]);
+	for (uint32_t j = 0; old.len && j < lines->new.len; j++)
+		if (!is_unchanged(map, lines, lines->to_old[j]))
+			rk_push(arena, &new, lines->new.data[j]);
+	if (!new.len)
+		return;
+	lines->reflow = rk_reflow_find(arena, map, &old, &new);
+	rk_each (token, &lines->reflow.moves)
+		if (token->reflowed)
+			lines->to_old[rk_keys_find(lines->new.data, lines->new.len,
+						   token->new_line)] =
+				rk_keys_find(lines->old.data, lines->old.len, token->old_line);
+}
+
 // What a line's code looks like: what it calls, and at which columns it does what.
 struct marks {
 	rk_keys keys, lines;
@@ -165,15 +194,20 @@ struct rk_scope_lines rk_match_scope_lines(struct rk_arena *arena, const struct 
 			try_pair(&lines, i, rk_line_partner(&match->lines.old, lines.old.data[i]));
 		old_with_text += rk_line_has_text(&match->lines.old, lines.old.data[i]);
 	}
-	if (!guess || paired == RK_MIN(lines.old.len, lines.new.len))
+	if (!guess || paired == RK_MAX(lines.old.len, lines.new.len))
 		return lines;
+	bool leftovers = paired < RK_MIN(lines.old.len, lines.new.len);
 	rk_each (line, &lines.new)
 		new_with_text += rk_line_has_text(&match->lines.new, *line);
 	struct side old = {old_body, scopes->old_scope, &match->lines.old, &lines.old};
 	struct side new = {new_body, scopes->new_scope, &match->lines.new, &lines.new};
-	if (2 * old_with_text <= lines.old.len || 2 * new_with_text <= lines.new.len)
+	bool has_text = 2 * old_with_text > lines.old.len && 2 * new_with_text > lines.new.len,
+	     by_text = has_text && !match->options.disabled[RK_STAGE_FUNCTION_LINES];
+	if (leftovers && !has_text)
 		pair_by_code(arena, &old, &new, &lines);
-	else if (!match->options.disabled[RK_STAGE_FUNCTION_LINES])
+	if (leftovers && by_text)
 		pair_by_text(arena, match, &old, &new, &lines);
+	if (by_text && !match->options.disabled[RK_STAGE_EDITED_LINES])
+		pair_by_tokens(arena, &match->lines, &lines);
 	return lines;
 }

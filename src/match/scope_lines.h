@@ -3,10 +3,12 @@
 #pragma once
 
 #include "match/match.h"
+#include "match/reflow.h"
 
 struct rk_scope_lines {
 	rk_keys old, new;	   // each scope's own lines
 	uint32_t *to_new, *to_old; // indices, or RK_NONE
+	struct rk_reflow reflow;   // for the old lines that were split or joined
 };
 
 // The lines of a scope's own instructions and inlined calls, sorted.

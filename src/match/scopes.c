@@ -40,6 +40,7 @@ struct tree {
 	uint8_t *fate;		   // [scope]
 	uint64_t *call_place;	   // [scope] of an absent one
 	uint64_t *place;	   // [instruction, in the order of `in_scope`]
+	uint32_t *column;	   // [the same] its new one if its line was split or joined, else 0
 };
 
 struct walk {
@@ -94,8 +95,8 @@ static void plant(struct walk *w, struct tree *tree, const struct rk_body *body,
 		.first_site = rk_arena_ids(w->arena, end - root + 1),
 		.fate = rk_arena_array(w->arena, uint8_t, end - root),
 		.call_place = rk_arena_array(w->arena, uint64_t, end - root),
-		.place = rk_arena_array(w->arena, uint64_t,
-					body->in_scope.first[end] - body->in_scope.first[root])};
+		.place = rk_arena_array(w->arena, uint64_t, rk_scope_size(body, root)),
+		.column = rk_arena_array(w->arena, uint32_t, rk_scope_size(body, root))};
 	struct rk_map copies = {0};
 	for (uint32_t s = root; s < end; s++) {
 		tree->first_site[s - root] = tree->sites.len;
@@ -129,9 +130,21 @@ static uint64_t bare_line(const struct walk *w, const struct tree *tree, uint32_
 	return tree == &w->old || !partner ? partner : line;
 }
 
+static const struct rk_token_move *reflowed(const struct rk_scope_lines *lines, bool is_old,
+					    const struct rk_position *position)
+{
+	return is_old && lines->reflow.moves.len
+		       ? rk_reflow_at(&lines->reflow, rk_position_line(position), position->column)
+		       : NULL;
+}
+
 static uint64_t place_of(const struct rk_scope_lines *lines, bool is_old, uint32_t new_scope,
 			 const struct rk_position *position)
 {
+	const struct rk_token_move *token = reflowed(lines, is_old, position);
+	if (token)
+		return rk_pair(new_scope + 1,
+			       rk_keys_find(lines->new.data, lines->new.len, token->new_line));
 	const rk_keys *own = is_old ? &lines->old : &lines->new;
 	uint32_t at = rk_keys_find(own->data, own->len, rk_position_line(position));
 	if (at == RK_NONE || (is_old ? lines->to_new : lines->to_old)[at] == RK_NONE)
@@ -147,7 +160,9 @@ static site_list place_scope(struct walk *w, struct tree *tree, const struct rk_
 	uint64_t place = 0;
 	for (uint32_t k = body->in_scope.first[scope]; k < body->in_scope.first[scope + 1]; k++) {
 		const struct rk_position *position = &body->insns[body->in_scope.item[k]].position;
-		if (!last || position->line != last->line || position->file != last->file)
+		const struct rk_token_move *token = reflowed(lines, tree == &w->old, position);
+		tree->column[k - body->in_scope.first[tree->root]] = token ? token->new_column : 0;
+		if (token || !last || position->line != last->line || position->file != last->file)
 			place = place_of(lines, tree == &w->old, new_scope, position);
 		tree->place[k - body->in_scope.first[tree->root]] = place;
 		last = position;
@@ -378,7 +393,12 @@ static void add_token(struct walk *w, const struct tree *tree, struct rk_side *s
 		rk_push(w->arena, &side->blocks, insn->block);
 	}
 	enum fate fate = tree->fate[insn->scope - tree->root];
-	struct rk_token token = {insn, tree->place[k], 0, side->blocks.len - 1, fate >= ABSENT};
+	struct rk_token token = {.insn = insn,
+				 .place = tree->place[k],
+				 .block = side->blocks.len - 1,
+				 .column =
+					 tree->column[k] ? tree->column[k] : insn->position.column,
+				 .absent = fate >= ABSENT};
 	if (token.absent)
 		token.place = tree->call_place[insn->scope - tree->root];
 	else if (w->pairing->has_strays)

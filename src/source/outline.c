@@ -5,28 +5,6 @@
 
 #include <stdio.h>
 
-static bool is_word_byte(char c)
-{
-	return (unsigned)((c | 0x20) - 'a') < 26 || (c >= '0' && c <= '9') || c == '_' || c & 0x80;
-}
-
-// The length of the token that `text` starts with: a word, a number, a literal, or one byte.
-static size_t token_length(struct rk_str text)
-{
-	size_t len = 1;
-	char first = *text.data;
-	if (first == '"' || first == '\'') {
-		while (len < text.len && text.data[len] != first)
-			len += text.data[len] == '\\' ? 2 : 1;
-		return RK_MIN(len + 1, text.len);
-	}
-	bool is_number = first >= '0' && first <= '9';
-	while (is_word_byte(first) && len < text.len &&
-	       (is_word_byte(text.data[len]) || (is_number && text.data[len] == '\'')))
-		len++;
-	return len;
-}
-
 enum {
 	MAX_DELIMITER = 16 // of a raw string, by the C++ standard
 };
@@ -71,7 +49,7 @@ static void blank_comments(char *line, size_t len, struct closer *closer)
 		} else if (*rest.data == '/' && rk_str_starts(rest, "//")) {
 			step = rest.len;
 		} else {
-			size_t word = token_length(rest);
+			size_t word = rk_text_token_length(rest);
 			size_t opening = rest.data[word - 1] == 'R'
 						 ? open_raw_string(rest, word, closer)
 						 : 0;
@@ -147,7 +125,7 @@ static void take_outer_token(struct state *s, struct rk_str token, uint32_t line
 		s->settled = s->candidate.first;
 	} else if (c == '=' || c == '>') {
 		s->assigns = c == '=' && !s->settled;
-	} else if (is_word_byte(c) && !is_keyword(token) &&
+	} else if (rk_text_is_word_byte(c) && !is_keyword(token) &&
 		   !(s->settled && (rk_str_is(token, "const") || rk_str_is(token, "override")))) {
 		s->word = (struct rk_definition){token, line, 0};
 	}
@@ -158,8 +136,8 @@ static struct rk_str next_token(struct rk_str *line)
 	while (line->len && (uint8_t)*line->data <= ' ')
 		*line = rk_str_skip(*line, 1);
 	struct rk_str token = rk_str_head(*line, rk_str_starts(*line, "::") ? 2
-						 : line->len		    ? token_length(*line)
-									    : 0);
+						 : line->len ? rk_text_token_length(*line)
+							     : 0);
 	*line = rk_str_skip(*line, token.len);
 	return token;
 }

@@ -73,3 +73,19 @@ struct rk_text rk_text_split(struct rk_arena *arena, struct rk_str bytes)
 		text.hash[i] = hash_line(text.lines[i]);
 	return text;
 }
+
+size_t rk_text_token_length(struct rk_str text)
+{
+	size_t len = 1;
+	char first = *text.data;
+	if (first == '"' || first == '\'') {
+		while (len < text.len && text.data[len] != first)
+			len += text.data[len] == '\\' ? 2 : 1;
+		return RK_MIN(len + 1, text.len);
+	}
+	bool is_number = first >= '0' && first <= '9';
+	while (rk_text_is_word_byte(first) && len < text.len &&
+	       (rk_text_is_word_byte(text.data[len]) || (is_number && text.data[len] == '\'')))
+		len++;
+	return len;
+}

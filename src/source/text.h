@@ -26,3 +26,11 @@ static inline uint32_t rk_text_hash(const struct rk_text *text, uint32_t number)
 
 // Copies `line` without its white space into `buffer`, as far as it fits.
 struct rk_str rk_text_squeeze(struct rk_str line, char *buffer, size_t size);
+
+static inline bool rk_text_is_word_byte(char c)
+{
+	return (unsigned)((c | 0x20) - 'a') < 26 || (c >= '0' && c <= '9') || c == '_' || c & 0x80;
+}
+
+// The length of the token that `text` starts with: a word, a number, a literal, or one byte.
+size_t rk_text_token_length(struct rk_str text);

@@ -5,6 +5,8 @@
 
 #include "binary/name.h"
 #include "carry/samples/estimates.h"
+#include "carry/samples/ordinals.h"
+#include "carry/samples/parts.h"
 #include "carry/samples/sources.h"
 
 #include <inttypes.h>
@@ -25,7 +27,8 @@ struct copying {
 	bool *unmoved;	     // [old instance]
 	bool *kept, *as_is;  // [old line]
 	struct rk_map parts; // by old instance and new line, an index into `highest`
-	uint64_t *highest;
+	rk_keys highest;
+	rk_offset_counts reflowed; // new lines that got parts of the current instance's lines
 };
 
 static bool has_code(const struct rk_source_function *function, struct rk_site site)
@@ -109,6 +112,27 @@ static uint32_t find_home(struct copying *c, uint32_t instance, struct rk_site *
 	return symbol ? rk_samples_function(c->arena, c->new, spell(c, symbol)) : RK_NONE;
 }
 
+static rk_parts parts_of(struct rk_arena *arena, struct copying *c, uint32_t instance,
+			 struct rk_site site)
+{
+	const struct rk_move *move = move_of(c, c->function[instance]);
+	return move && c->copy[instance] != RK_NONE ? rk_move_parts(arena, &c->moves, move, site)
+						    : (rk_parts){0};
+}
+
+// The same as find_home, for the call that an old instance was inlined at.
+static uint32_t find_call(struct copying *c, uint32_t instance, struct rk_site *site)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t parent = c->old->instances.data[instance].parent, callee = c->function[instance];
+	rk_parts parts = parts_of(&scratch, c, parent, *site);
+	if (!parts.len)
+		return find_home(c, parent, site);
+	*site = rk_parts_calling(&parts,
+				 callee == RK_NONE ? 0 : c->moves.old.functions.data[callee].key);
+	return c->copy[parent];
+}
+
 // An inlined copy has no count of entries, but its first line ran about as often.
 static uint64_t first_count(const struct copying *c, uint32_t instance)
 {
@@ -132,7 +156,7 @@ static void copy_instance(struct copying *c, uint32_t i)
 	if (move && move->fate == RK_FATE_GONE)
 		return;
 	struct rk_str name = new_name(c, move, rk_instance_name(c->old, i));
-	uint32_t parent = old.parent == RK_NONE ? RK_NONE : find_home(c, old.parent, &old.site);
+	uint32_t parent = old.parent == RK_NONE ? RK_NONE : find_call(c, i, &old.site);
 	if (parent == RK_NONE && old.parent != RK_NONE) {
 		if (!old.total)
 			return;
@@ -150,36 +174,68 @@ static void copy_instance(struct copying *c, uint32_t i)
 		rk_samples_add_totals(c->new, parent, old.total, 0);
 }
 
-static void copy_line(struct copying *c, uint32_t l, double total_per_count)
+// Parts of one copy that become one part ran together, so they do not add up.
+static void raise_line(struct copying *c, const struct rk_sample_line *old, uint32_t home,
+		       struct rk_site site)
 {
-	struct rk_sample_line old = c->old->lines.data[l];
-	uint32_t home = find_home(c, old.instance, &old.site);
-	if (home == RK_NONE)
-		return;
-	c->kept[l] = true;
-	c->as_is[l] = c->unmoved[old.instance] && home == c->copy[old.instance] &&
-		      rk_site_key(old.site) == rk_site_key(c->old->lines.data[l].site);
-	// Parts of one copy that become one part ran together, so they do not add up.
-	uint32_t line = rk_samples_line(c->arena, c->new, home, old.site);
-	uint64_t *seen =
-		&c->highest[rk_map_number(c->scratch, &c->parts, rk_pair(old.instance, line))];
-	uint64_t more = old.count - RK_MIN(old.count, *seen);
-	*seen += more;
-	rk_samples_add_line(c->arena, c->new, home, old.site, more);
-	if (home != c->copy[old.instance] && c->new->instances.data[home].parent == RK_NONE)
-		rk_samples_add_totals(c->new, home,
-				      rk_count_round((double)old.count * total_per_count), 0);
+	uint32_t line = rk_samples_line(c->arena, c->new, home, site),
+		 id = rk_map_number(c->scratch, &c->parts, rk_pair(old->instance, line));
+	if (id == c->highest.len)
+		rk_push(c->scratch, &c->highest, 0);
+	uint64_t more = old->count - RK_MIN(old->count, c->highest.data[id]);
+	c->highest.data[id] += more;
+	rk_samples_add_line(c->arena, c->new, home, site, more);
+}
+
+static void copy_targets(struct copying *c, uint32_t l, uint32_t home, const rk_parts *parts)
+{
 	rk_each_member(t, &c->order.targets, l)
 	{
 		const struct rk_sample_target *target = &c->old->targets.data[*t];
 		const char *name = c->old->names.text.data[target->name];
-		// Nothing tells which of several static functions a target is.
 		uint32_t callee = rk_catalog_find(&c->moves.old, name);
+		// gcc's profiles have targets only for calls through pointers.
+		uint32_t key = parts->len == 1 || c->old->format == RK_SAMPLES_GCC ? 0
+			       : callee == RK_NONE ? rk_name_key_of_symbol(name)
+						   : c->moves.old.functions.data[callee].key;
+		struct rk_site site = rk_parts_calling(parts, key);
+		// Nothing tells which of several static functions a target is.
 		if (callee != RK_NONE && c->moves.old.functions.data[callee].namesake != RK_NONE)
 			callee = RK_NONE;
-		rk_samples_add_target(c->arena, c->new, line, new_name(c, move_of(c, callee), name),
-				      target->count);
+		const struct rk_move *move = move_of(c, callee);
+		// The name of a numbered function that is gone is another one's.
+		if (!move || move->fate != RK_FATE_GONE || !move->old->numbered)
+			rk_samples_add_target(c->arena, c->new,
+					      rk_samples_line(c->arena, c->new, home, site),
+					      new_name(c, move, name), target->count);
 	}
+}
+
+static void copy_line(struct copying *c, uint32_t l, double total_per_count)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_sample_line *old = &c->old->lines.data[l];
+	rk_parts parts = parts_of(&scratch, c, old->instance, old->site);
+	rk_each (part, &parts)
+		rk_push(c->scratch, &c->reflowed,
+			(struct rk_offset_count){part->site.offset, old->count});
+	struct rk_part whole = {.site = old->site};
+	uint32_t home =
+		parts.len ? c->copy[old->instance] : find_home(c, old->instance, &whole.site);
+	if (home == RK_NONE)
+		return;
+	if (!parts.len)
+		parts = (rk_parts){&whole, 1, 1};
+	c->kept[l] = true;
+	c->as_is[l] = c->unmoved[old->instance] && home == c->copy[old->instance];
+	rk_each (part, &parts) {
+		c->as_is[l] &= rk_site_key(part->site) == rk_site_key(old->site);
+		raise_line(c, old, home, part->site);
+	}
+	if (home != c->copy[old->instance] && c->new->instances.data[home].parent == RK_NONE)
+		rk_samples_add_totals(c->new, home,
+				      rk_count_round((double)old->count * total_per_count), 0);
+	copy_targets(c, l, home, &parts);
 }
 
 static void estimate_new_lines(struct copying *c, uint32_t i)
@@ -199,8 +255,8 @@ static void estimate_new_lines(struct copying *c, uint32_t i)
 			(struct rk_offset_count){c->old->instances.data[*child].site.offset,
 						 first_count(c, *child)});
 	// gcc takes a block without a count for cold far more readily than clang does.
-	rk_offset_counts estimates = rk_estimate_new_lines(&scratch, &c->moves, move, &known,
-							   c->old->format == RK_SAMPLES_GCC);
+	rk_offset_counts estimates = rk_estimate_new_lines(
+		&scratch, &c->moves, move, &known, &c->reflowed, c->old->format == RK_SAMPLES_GCC);
 	rk_each (line, &estimates)
 		rk_samples_add_line(c->arena, c->new, c->copy[i], (struct rk_site){line->offset, 0},
 				    line->count);
@@ -228,6 +284,7 @@ static void copy_profile(struct copying *c)
 	const double *weights = rk_samples_weights(c->scratch, c->old);
 	for (uint32_t i = 0; i < c->old->instances.len; i++) {
 		copy_instance(c, i);
+		c->reflowed.len = 0;
 		double total = (double)c->old->instances.data[i].total;
 		rk_each_member(l, &c->order.lines, i)
 			copy_line(c, *l, weights[i] > 0 ? total / weights[i] : 0);
@@ -332,18 +389,18 @@ struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 	*out = (struct rk_samples_carry){.samples = {.format = samples->format,
 						     .traits = samples->traits,
 						     .symbols = samples->symbols}};
-	struct copying c = {.arena = arena,
-			    .scratch = &scratch,
-			    .old = samples,
-			    .new = &out->samples,
-			    .order = rk_samples_order(&scratch, samples),
-			    .moves.arena = arena,
-			    .function = rk_arena_ids(&scratch, samples->instances.len),
-			    .copy = rk_arena_ids(&scratch, samples->instances.len),
-			    .unmoved = rk_arena_array(&scratch, bool, samples->instances.len),
-			    .as_is = rk_arena_array(&scratch, bool, samples->lines.len),
-			    .kept = rk_arena_array(&scratch, bool, samples->lines.len),
-			    .highest = rk_arena_array(&scratch, uint64_t, samples->lines.len)};
+	struct copying c = {
+		.arena = arena,
+		.scratch = &scratch,
+		.old = samples,
+		.new = &out->samples,
+		.order = rk_samples_order(&scratch, samples),
+		.moves = {.arena = arena, .flow_sensitive = samples->traits.flow_sensitive},
+		.function = rk_arena_ids(&scratch, samples->instances.len),
+		.copy = rk_arena_ids(&scratch, samples->instances.len),
+		.unmoved = rk_arena_array(&scratch, bool, samples->instances.len),
+		.as_is = rk_arena_array(&scratch, bool, samples->lines.len),
+		.kept = rk_arena_array(&scratch, bool, samples->lines.len)};
 	RK_TRY(read_catalog(inputs->old, samples, &c.moves.old));
 	for (uint32_t i = 0; i < samples->instances.len; i++)
 		c.function[i] = identify(&c, i);
@@ -358,6 +415,11 @@ struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 	RK_TRY(require_fit(&c, inputs, out));
 	c.moves.list = rk_arena_array(&scratch, struct rk_move, c.moves.old.functions.len);
 	// All functions first, since finding one refines the line map.
+	for (uint32_t i = 0; i < samples->instances.len; i++)
+		if (c.function[i] != RK_NONE && !c.moves.old.functions.data[c.function[i]].numbered)
+			move_of(&c, c.function[i]);
+	if (inputs->new && !inputs->options.disabled[RK_STAGE_RENAMES])
+		rk_moves_pair_siblings(&c.moves);
 	for (uint32_t i = 0; i < samples->instances.len; i++)
 		move_of(&c, c.function[i]);
 	copy_profile(&c);

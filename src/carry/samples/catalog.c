@@ -1,6 +1,7 @@
 #include "carry/samples/catalog.h"
 
 #include "binary/frames.h"
+#include "binary/name.h"
 
 struct reading {
 	struct rk_arena *arena, *scratch;
@@ -8,6 +9,7 @@ struct reading {
 	struct rk_catalog *catalog;
 	struct rk_frames *frames; // [binary's function]
 	struct rk_map ids, seen_marks;
+	rk_keys calls; // a numbered source function, and a function of the binary that it calls
 };
 
 static uint64_t name_key(const struct rk_catalog *catalog, const char *symbol)
@@ -32,9 +34,11 @@ static uint32_t add_function(struct reading *r, const struct rk_scope *scope)
 	if (id < catalog->functions.len)
 		return id;
 	uint32_t *first = rk_map_slot(r->arena, &catalog->by_name, name_key(catalog, scope->name));
+	// gcc calls every inlined lambda the same.
+	bool numbered = rk_name_has_ordinal(scope->name) || rk_str_starts(name, "operator()");
 	rk_push(r->arena, &catalog->functions,
 		(struct rk_source_function){
-			rk_str_dup(r->arena, name), scope->key, *first, declared, {0}});
+			rk_str_dup(r->arena, name), scope->key, *first, declared, {0}, numbered});
 	*first = id;
 	rk_push(r->arena, &catalog->by_key, rk_pair(scope->key, id));
 	rk_push(r->arena, &catalog->by_declaration, rk_pair(rk_catalog_line_hash(declared), id));
@@ -42,7 +46,7 @@ static uint32_t add_function(struct reading *r, const struct rk_scope *scope)
 }
 
 static void add_mark(struct reading *r, const struct rk_frames *frames, uint32_t id,
-		     const struct rk_position *position, uint32_t callee)
+		     const struct rk_position *position, uint32_t callee, bool calls)
 {
 	if (id == RK_NONE || !rk_position_line(position))
 		return;
@@ -51,13 +55,22 @@ static void add_mark(struct reading *r, const struct rk_frames *frames, uint32_t
 				rk_frames_discriminator(frames, position->discriminator)},
 			       rk_position_line(position),
 			       position->column,
-			       callee};
+			       callee,
+			       calls};
 	uint32_t known = r->seen_marks.len;
-	uint64_t key =
-		rk_mix(rk_mix(rk_mix(0, id), rk_site_key(mark.site)), rk_pair(mark.column, callee));
+	uint64_t key = rk_mix(rk_mix(rk_mix(0, id), rk_site_key(mark.site)),
+			      rk_pair(2 * mark.column + calls, callee));
 	if (rk_map_number(r->scratch, &r->seen_marks, key) == known)
 		rk_push(r->arena, &function->marks, mark);
 	r->catalog->has_discriminators |= mark.site.discriminator != 0;
+}
+
+static void add_numbered_call(struct reading *r, uint32_t caller, uint32_t callee)
+{
+	if (caller == RK_NONE || callee == RK_NONE || !r->catalog->functions.data[callee].numbered)
+		return;
+	rk_push(r->arena, &r->catalog->numbered_callees, rk_pair(caller, callee));
+	rk_push(r->arena, &r->catalog->numbered_callers, rk_pair(callee, caller));
 }
 
 static void add_body(struct reading *r, const struct rk_frames *frames)
@@ -65,18 +78,30 @@ static void add_body(struct reading *r, const struct rk_frames *frames)
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = frames->body;
 	uint32_t *ids = rk_arena_ids(&scratch, body->num_scopes);
+	// The innermost numbered function around each scope, itself included.
+	uint32_t *numbered = rk_arena_ids(&scratch, body->num_scopes);
 	for (uint32_t s = 0; s < body->num_scopes; s++) {
 		const struct rk_scope *scope = &body->scopes[s];
 		ids[s] = add_function(r, scope);
-		if (s)
-			add_mark(r, frames, ids[scope->parent], &scope->call, scope->key);
+		if (s) {
+			add_mark(r, frames, ids[scope->parent], &scope->call, scope->key, true);
+			numbered[s] = numbered[scope->parent];
+		}
+		if (ids[s] != RK_NONE && r->catalog->functions.data[ids[s]].numbered) {
+			add_numbered_call(r, numbered[s], ids[s]);
+			numbered[s] = ids[s];
+		}
 	}
 	for (uint32_t i = 0; i < body->num_insns; i++) {
 		const struct rk_insn *insn = &body->insns[i];
 		add_mark(r, frames, ids[insn->scope], &insn->position,
 			 insn->callee == RK_NONE
 				 ? 0
-				 : rk_function_key(rk_binary_function(r->binary, insn->callee)));
+				 : rk_function_key(rk_binary_function(r->binary, insn->callee)),
+			 rk_insn_calls(body, insn));
+		if (insn->callee != RK_NONE && numbered[insn->scope] != RK_NONE)
+			rk_push(r->scratch, &r->calls,
+				rk_pair(numbered[insn->scope], insn->callee));
 	}
 }
 
@@ -93,10 +118,38 @@ static struct rk_error *add_bodies(struct reading *r, const bool *named, bool wh
 	return NULL;
 }
 
+// A name of the profile may have gone to any of its siblings.
+static void name_siblings(struct reading *r, bool *named)
+{
+	struct rk_map families = {0};
+	rk_each (symbol, &r->binary->symbols.names)
+		if (named[symbol->function] && rk_name_has_ordinal(symbol->name))
+			rk_map_number(r->scratch, &families, rk_name_family(symbol->name));
+	rk_each (symbol, &r->binary->symbols.names)
+		if (families.len && rk_map_get(&families, rk_name_family(symbol->name)) != RK_NONE)
+			named[symbol->function] = true;
+}
+
+static void index_numbered_calls(struct reading *r)
+{
+	struct rk_catalog *catalog = r->catalog;
+	rk_each (call, &r->calls)
+		add_numbered_call(
+			r, rk_high(*call),
+			rk_catalog_find(catalog,
+					rk_binary_function(r->binary, rk_low(*call))->name));
+	catalog->numbered_callees.len =
+		rk_keys_unique(catalog->numbered_callees.data, catalog->numbered_callees.len);
+	catalog->numbered_callers.len =
+		rk_keys_unique(catalog->numbered_callers.data, catalog->numbered_callers.len);
+}
+
 static int compare_marks(const void *left, const void *right)
 {
 	const struct rk_mark *a = left, *b = right;
 	int order = RK_COMPARE(rk_site_key(a->site), rk_site_key(b->site));
+	if (!order && a->column == b->column && a->callee == b->callee)
+		return RK_COMPARE(a->calls, b->calls);
 	return order ? order
 		     : RK_COMPARE(rk_pair(a->column, a->callee), rk_pair(b->column, b->callee));
 }
@@ -119,11 +172,13 @@ struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_sampl
 	rk_each (symbol, &binary->symbols.names)
 		named[symbol->function] |=
 			rk_map_get(&wanted, name_key(out, symbol->name)) != RK_NONE;
+	name_siblings(&r, named);
 	RK_TRY(add_bodies(&r, named, true));
 	for (uint32_t i = 0; i < samples->instances.len && complete; i++)
 		complete = rk_catalog_find(out, rk_instance_name(samples, i)) != RK_NONE;
 	if (!complete)
 		RK_TRY(add_bodies(&r, named, false));
+	index_numbered_calls(&r);
 	rk_each (function, &out->functions)
 		rk_vec_sort(&function->marks, compare_marks);
 	rk_keys_sort(out->by_key.data, out->by_key.len);

@@ -11,6 +11,7 @@ struct rk_mark {
 	uint64_t line; // as from rk_position_line
 	uint32_t column;
 	uint32_t callee; // the key of the name that it calls or inlines, or 0
+	bool calls;	 // by name or through a pointer
 };
 
 typedef RK_VEC(struct rk_mark) rk_marks;
@@ -21,6 +22,7 @@ struct rk_source_function {
 	uint32_t namesake; // the next function with this name, or RK_NONE
 	uint64_t declared;
 	rk_marks marks; // by site
+	bool numbered;	// its name does not tell it from its siblings; see rk_name_has_ordinal
 };
 
 struct rk_catalog {
@@ -28,6 +30,9 @@ struct rk_catalog {
 	struct rk_map by_name;
 	rk_keys by_key;		// key and function, sorted
 	rk_keys by_declaration; // a hash of the line, and function, sorted
+	// Pairs of numbered functions of which one calls or inlines the other, both ways round,
+	// sorted.
+	rk_keys numbered_callees, numbered_callers;
 	bool hashed, has_discriminators;
 };
 

@@ -84,6 +84,26 @@ static void place_old_lines(const struct rk_moves *moves, const struct rk_move *
 			rows[r].replaced = rows[r - 1].replaced;
 }
 
+// A row that starts with a part of a split line is not new, and has a count of its own or none.
+static void place_parts(const struct rk_line_side *new, const struct rk_reflow *reflow,
+			const struct rk_move *move, const rk_offset_counts *counts,
+			struct row *rows, uint32_t num_rows)
+{
+	rk_each (token, &reflow->moves) {
+		struct rk_str before =
+			rk_str_head(rk_line_text(new, token->new_line), token->new_column - 1);
+		char first;
+		if (token->new_line - move->declared < num_rows &&
+		    !rk_text_squeeze(before, &first, 1).len) {
+			rows[token->new_line - move->declared].is_new = false;
+			rows[token->new_line - move->declared].count = UNKNOWN;
+		}
+	}
+	rk_each (line, counts)
+		if (line->offset < num_rows)
+			rows[line->offset].count = higher(rows[line->offset].count, line->count);
+}
+
 // The count of the nearest statement of the same block, in one direction. That of a loop's first
 // line is its iterations, and says nothing about the block.
 static uint64_t neighbour(const struct row *rows, uint32_t num_rows, uint32_t r, uint32_t step)
@@ -130,7 +150,7 @@ static uint64_t estimate(const struct row *rows, uint32_t num_rows, uint32_t r)
 
 rk_offset_counts rk_estimate_new_lines(struct rk_arena *arena, const struct rk_moves *moves,
 				       const struct rk_move *move, const rk_offset_counts *old,
-				       bool all_lines)
+				       const rk_offset_counts *reflowed, bool all_lines)
 {
 	const struct rk_definitions *d = &moves->definitions;
 	rk_offset_counts estimates = {0};
@@ -154,6 +174,8 @@ rk_offset_counts rk_estimate_new_lines(struct rk_arena *arena, const struct rk_m
 		rows[r] = read_row(rk_line_text(&d->lines->new, move->declared + r));
 	find_openers(rows, num_rows);
 	place_old_lines(moves, move, counts, num_old, rows, num_rows);
+	place_parts(&d->lines->new, &d->old.list.data[definition].reflow, move, reflowed, rows,
+		    num_rows);
 	bool edited = false;
 	for (uint32_t r = 1; r < num_rows; r++)
 		edited |= rows[r].is_new && rows[r].is_code && all_lines;

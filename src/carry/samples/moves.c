@@ -73,6 +73,10 @@ static const struct rk_source_function *same_name(const struct rk_moves *moves,
 {
 	const struct rk_line_map *lines = moves->definitions.lines;
 	const struct rk_source_function *functions = moves->new.functions.data;
+	if (old->numbered && moves->siblings) {
+		uint32_t sibling = moves->siblings[old - moves->old.functions.data];
+		return sibling == RK_NONE ? NULL : &functions[sibling];
+	}
 	uint32_t first =
 		moves->new.functions.len ? rk_catalog_find(&moves->new, old->name) : RK_NONE;
 	for (uint32_t f = first; f != RK_NONE; f = functions[f].namesake)
@@ -211,6 +215,12 @@ const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function)
 		move->anchors = anchor_calls(moves->arena, move);
 	if (move->new)
 		move->name = move->new->name;
+	// Its counts must not go to the sibling that has its number now.
+	if (!move->new && moves->siblings && rk_name_has_ordinal(move->name) &&
+	    rk_catalog_find(&moves->new, move->name) != RK_NONE) {
+		compared = true;
+		move->declared = 0;
+	}
 	move->fate = compared && !move->declared	  ? RK_FATE_GONE
 		     : strcmp(move->name, old->name) != 0 ? RK_FATE_RENAMED
 		     : compared				  ? RK_FATE_FOUND
@@ -273,6 +283,8 @@ static struct rk_destination follow_line(struct rk_moves *moves, const struct rk
 	uint64_t old = line_at(move->old, site.offset);
 	uint64_t new =
 		rk_line_has_text(&d->lines->old, old) ? rk_line_partner(&d->lines->old, old) : old;
+	// The first lines of lambdas are often alike, so the diff may have taken another's.
+	new = !site.offset && move->declared ? move->declared : new;
 	struct rk_destination to = {new && move->declared, site, RK_NONE};
 	to.site.offset = rk_line_offset(rk_low(new), rk_low(move->declared));
 	// A line that was never inside the definition, as one that it includes, is still its own.

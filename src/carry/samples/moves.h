@@ -27,6 +27,9 @@ struct rk_moves {
 	struct rk_arena *arena;
 	struct rk_catalog old, new; // the new one is empty without a new build
 	struct rk_definitions definitions;
+	bool flow_sensitive; // the profile's discriminators are
+	uint32_t
+		*siblings; // [old function] a numbered one's partner or RK_NONE; NULL if not sought
 	struct rk_move *list;	      // [old function]
 	struct rk_map discriminators; // by old function and offset, an index into `anchors`
 	RK_VEC(rk_keys) anchors;
