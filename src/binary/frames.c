@@ -3,6 +3,7 @@
 #include "binary/name.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
 
 struct loading {
 	struct rk_binary *binary;
@@ -18,7 +19,8 @@ static uint64_t alias_key(uint32_t function, const char *name)
 	return rk_mix(rk_str_hash(rk_name_stem(name)), function);
 }
 
-static bool is_from_gcc(Dwarf_Die *entry)
+// The major release in a producer such as "GNU C++17 14.2.0 -O2", or 0 if that is not gcc.
+static uint64_t gcc_release(Dwarf_Die *entry)
 {
 	Dwarf_Die unit;
 	Dwarf_Attribute attribute;
@@ -26,7 +28,10 @@ static bool is_from_gcc(Dwarf_Die *entry)
 		dwarf_diecu(entry, &unit, NULL, NULL)
 			? dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_producer, &attribute))
 			: NULL;
-	return producer && rk_str_starts(rk_str(producer), "GNU ");
+	const char *version = producer && rk_str_starts(rk_str(producer), "GNU ")
+				      ? strchr(producer + strlen("GNU "), ' ')
+				      : NULL;
+	return version ? strtoull(version, NULL, 10) : 0;
 }
 
 static struct rk_error *load(struct loading *l, struct rk_worker *worker, uint32_t function)
@@ -53,10 +58,12 @@ static struct rk_error *load(struct loading *l, struct rk_worker *worker, uint32
 			&worker->arena, rk_str(rk_binary_function(binary, function)->name));
 	Dwarf_Die entry;
 	RK_TRY(rk_units_find_entry(&binary->units, worker, function, &entry));
-	l->frames[function] =
-		(struct rk_frames){body, is_from_gcc(&entry) ? RK_NUMBERING_PLAIN
-					 : l->flow_sensitive ? RK_NUMBERING_FLOW_SENSITIVE
-							     : RK_NUMBERING_PACKED};
+	uint64_t release = gcc_release(&entry);
+	l->frames[function] = (struct rk_frames){body,
+						 release	     ? RK_NUMBERING_PLAIN
+						 : l->flow_sensitive ? RK_NUMBERING_FLOW_SENSITIVE
+								     : RK_NUMBERING_PACKED,
+						 rk_gcc_of_release(release)};
 	return NULL;
 }
 
@@ -89,6 +96,23 @@ struct rk_error *rk_frames_load(struct rk_binary *binary, const uint32_t *functi
 	return rk_error_wrap(rk_error_first(l.errors, count), "%s", binary->elf.path);
 }
 
+struct rk_error *rk_binary_gcc(struct rk_binary *binary, const uint32_t *functions, uint32_t count,
+			       enum rk_gcc *out)
+{
+	RK_TRY(rk_binary_load(binary, functions, count));
+	uint64_t bytes[RK_GCC_16 + 1] = {0};
+	*out = RK_NOT_GCC;
+	for (uint32_t i = 0; i < count; i++) {
+		Dwarf_Die entry;
+		RK_TRY(rk_units_find_entry(&binary->units, rk_pool_caller(binary->pool),
+					   functions[i], &entry));
+		enum rk_gcc gcc = entry.addr ? rk_gcc_of_release(gcc_release(&entry)) : RK_NOT_GCC;
+		bytes[gcc] += gcc ? rk_binary_function(binary, functions[i])->size : 0;
+		*out = bytes[gcc] > bytes[*out] ? gcc : *out;
+	}
+	return NULL;
+}
+
 // Takes a field off the low end: one set bit for 0, else 7 bits, or 14 if bit 6 is set.
 static uint32_t take_field(uint32_t *packed)
 {
@@ -101,8 +125,11 @@ static uint32_t take_field(uint32_t *packed)
 	return (bits >> 1 & 0x1f) | (bits & 0x40 ? bits >> 2 & 0xfe0 : 0);
 }
 
-uint32_t rk_frames_discriminator(const struct rk_frames *frames, uint32_t stored)
+uint32_t rk_frames_discriminator(const struct rk_frames *frames, enum rk_gcc reader,
+				 uint32_t stored)
 {
+	if (reader)
+		return reader != RK_GCC_12 && reader == frames->gcc ? stored & UINT16_MAX : 0;
 	if (frames->numbering == RK_NUMBERING_PACKED)
 		return take_field(&stored);
 	return frames->numbering == RK_NUMBERING_FLOW_SENSITIVE ? stored & 0xff : 0;

@@ -1,5 +1,6 @@
 #include "cli/formats.h"
 
+#include "cli/samples.h"
 #include "layout/link_order.h"
 #include "layout/propeller.h"
 #include "profile/fdata.h"
@@ -17,36 +18,12 @@ static struct rk_error *write_fdata(FILE *stream, const struct rk_flow *flow)
 	return NULL;
 }
 
-static struct rk_error *write_samples(FILE *stream, const struct rk_flow *flow,
-				      enum rk_samples_format format)
-{
-	RK_SCRATCH scratch = {0};
-	struct rk_samples samples;
-	RK_TRY(rk_flow_samples(&scratch, flow, format, &samples));
-	return rk_samples_write(stream, &samples, format);
-}
-
-static struct rk_error *write_llvm_text(FILE *stream, const struct rk_flow *flow)
-{
-	return write_samples(stream, flow, RK_SAMPLES_TEXT);
-}
-
-static struct rk_error *write_llvm_binary(FILE *stream, const struct rk_flow *flow)
-{
-	return write_samples(stream, flow, RK_SAMPLES_EXTENSIBLE);
-}
-
-static struct rk_error *write_afdo(FILE *stream, const struct rk_flow *flow)
-{
-	return write_samples(stream, flow, RK_SAMPLES_GCC);
-}
-
 // A new format gets a row here and a line in CLI_FORMAT_HELP.
 static const struct cli_format formats[] = {
 	{"fdata", RK_CODE_ONLY, .write = write_fdata},
-	{"llvm-sample", RK_WITH_DEBUG, .write = write_llvm_text},
-	{"llvm-sample-binary", RK_WITH_DEBUG, .write = write_llvm_binary},
-	{"gcc-afdo", RK_WITH_DEBUG, .write = write_afdo},
+	{"llvm-sample", RK_WITH_DEBUG, .samples = RK_SAMPLES_TEXT},
+	{"llvm-sample-binary", RK_WITH_DEBUG, .samples = RK_SAMPLES_EXTENSIBLE},
+	{"gcc-afdo", RK_WITH_DEBUG, .samples = RK_SAMPLES_GCC},
 	{"propeller", RK_WITH_DEBUG, .write_with_order = rk_propeller_write},
 	{"lld-order", RK_CODE_ONLY, .write = rk_lld_order_write},
 	{"lld-call-graph", RK_CODE_ONLY, .write = rk_lld_call_graph_write},
@@ -76,6 +53,7 @@ const struct cli_format *cli_format(const struct cli_args *args, const char *oth
 				"--symbol-order goes with --format propeller; %s is written "
 				"to -o alone",
 				format->name);
+	cli_gcc(args, format->samples);
 	return format;
 }
 
@@ -85,12 +63,18 @@ struct rk_error *cli_result_open(const struct cli_args *args, struct cli_result 
 	return cli_open_output(args, FLAG_SYMBOL_ORDER, &out->symbol_order);
 }
 
-struct rk_error *cli_result_write(struct cli_result *result, const struct cli_format *format,
-				  const struct rk_flow *flow)
+struct rk_error *cli_result_write(const struct cli_args *args, struct cli_result *result,
+				  const struct cli_format *format, const struct rk_flow *flow)
 {
 	if (format->write)
 		return format->write(result->profile.stream, flow);
-	return format->write_with_order(result->profile.stream, result->symbol_order.stream, flow);
+	if (format->write_with_order)
+		return format->write_with_order(result->profile.stream, result->symbol_order.stream,
+						flow);
+	RK_SCRATCH scratch = {0};
+	struct rk_samples samples;
+	RK_TRY(rk_flow_samples(&scratch, flow, format->samples, &samples));
+	return cli_put_samples(args, result->profile.stream, &samples, format->samples);
 }
 
 void cli_result_close(struct cli_result *result)

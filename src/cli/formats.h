@@ -3,8 +3,9 @@
 
 #include "cli/cli.h"
 #include "profile/flow.h"
+#include "profile/samples/samples.h"
 
-#define CLI_FORMAT_FLAGS FLAG_FORMAT, FLAG_SYMBOL_ORDER
+#define CLI_FORMAT_FLAGS FLAG_FORMAT, FLAG_SYMBOL_ORDER, FLAG_COMPILER_VERSION
 // For the help of the commands that take them.
 #define CLI_FORMAT_HELP \
 	"Formats:\n" \
@@ -17,7 +18,7 @@
 	"  gold-order      for gold --section-ordering-file\n" \
 	"  ld-script       for GNU ld -T"
 
-// A format has one of the two writers.
+// A format has one of the two writers, or else is a compiler's.
 struct cli_format {
 	const char *name;
 	enum rk_detail detail; // what it needs of the binary
@@ -25,6 +26,7 @@ struct cli_format {
 	// `symbol_order` is NULL without that flag.
 	struct rk_error *(*write_with_order)(FILE *stream, FILE *symbol_order,
 					     const struct rk_flow *flow);
+	enum rk_samples_format samples;
 };
 
 // The one that --format names, else the one called `otherwise`. A mistake ends the run with
@@ -37,7 +39,7 @@ struct cli_result {
 };
 
 RK_CHECKED struct rk_error *cli_result_open(const struct cli_args *args, struct cli_result *out);
-RK_CHECKED struct rk_error *cli_result_write(struct cli_result *result,
+RK_CHECKED struct rk_error *cli_result_write(const struct cli_args *args, struct cli_result *result,
 					     const struct cli_format *format,
 					     const struct rk_flow *flow);
 void cli_result_close(struct cli_result *result);

@@ -124,7 +124,7 @@ static struct rk_error *convert(struct cli_args *args, const struct cli_recorded
 	RK_CLEANUP(cli_result_close) struct cli_result result = {0};
 	RK_TRY(rk_output_open(path, &result.profile));
 	RK_TRY(cli_open_output(args, FLAG_SYMBOL_ORDER, &result.symbol_order));
-	RK_TRY(outputs->format ? cli_result_write(&result, outputs->format, &flow)
+	RK_TRY(outputs->format ? cli_result_write(args, &result, outputs->format, &flow)
 			       : write_pack(args, &flow, result.profile.stream));
 	return cli_commit((struct rk_output *[]){&result.profile, &result.symbol_order}, 2);
 }

@@ -40,8 +40,10 @@ struct rk_error *cli_add_samples(struct rk_arena *arena, struct rk_samples *sum,
 		RK_TRY(rk_profile_open(path, &file));
 	struct rk_samples one;
 	RK_TRY(cli_parse_samples(&scratch, opened ? opened : &file, &one));
-	if (!sum->instances.len)
+	if (!sum->instances.len) {
 		sum->format = one.format;
+		sum->traits = one.traits;
+	}
 	if ((one.format == RK_SAMPLES_GCC) != (sum->format == RK_SAMPLES_GCC))
 		return rk_error_new(
 			"%s: profiles for gcc and for clang do not mix; convert it with "
@@ -49,8 +51,46 @@ struct rk_error *cli_add_samples(struct rk_arena *arena, struct rk_samples *sum,
 			path, rk_samples_format_name(sum->format));
 	if (one.traits.hashed)
 		sum->format = RK_SAMPLES_EXTENSIBLE;
+	// Releases of gcc that number the parts of a line differently agree only on whole lines.
+	if (rk_samples_numbering(sum) != rk_samples_numbering(&one)) {
+		*sum = rk_samples_fold(arena, sum);
+		one = rk_samples_fold(&scratch, &one);
+	}
+	sum->traits.gcc = RK_MAX(sum->traits.gcc, one.traits.gcc);
 	rk_samples_merge(arena, sum, &one, weight);
 	return NULL;
+}
+
+enum rk_gcc cli_gcc(const struct cli_args *args, enum rk_samples_format result)
+{
+	const char *version = cli_value(args, FLAG_COMPILER_VERSION);
+	if (!version)
+		return RK_NOT_GCC;
+	if (result != RK_SAMPLES_GCC)
+		cli_usage_error(args, "--compiler-version goes with --format gcc-afdo");
+	uint64_t major = 0;
+	if (!rk_str_to_number((struct rk_str){version, strcspn(version, ".")}, 10, &major) ||
+	    !rk_gcc_of_release(major))
+		cli_usage_error(args,
+				"--compiler-version takes a release of gcc from 12 on, as 'gcc "
+				"-dumpversion' prints it, not '%s'",
+				version);
+	return rk_gcc_of_release(major);
+}
+
+struct rk_error *cli_put_samples(const struct cli_args *args, FILE *stream,
+				 const struct rk_samples *samples, enum rk_samples_format format)
+{
+	enum rk_gcc gcc = cli_gcc(args, format);
+	if (format != RK_SAMPLES_GCC)
+		return rk_samples_write(stream, samples, format);
+	gcc = gcc ? gcc : samples->traits.gcc;
+	if (!gcc)
+		cli_warn("no build by gcc 12 or later tells which gcc the profile is for, so it is "
+			 "written for gcc 12; for a later one, give --compiler-version");
+	RK_SCRATCH scratch = {0};
+	struct rk_samples fitted = rk_samples_for_gcc(&scratch, samples, gcc ? gcc : RK_GCC_12);
+	return rk_samples_write(stream, &fitted, format);
 }
 
 struct rk_error *cli_write_samples(const struct cli_args *args, const struct rk_samples *samples,
@@ -66,7 +106,7 @@ struct rk_error *cli_write_samples(const struct cli_args *args, const struct rk_
 	if (cli_value(args, FLAG_SYMBOL_ORDER))
 		cli_usage_error(args, "--symbol-order goes with --format propeller");
 	RK_TRY(cli_open_output(args, FLAG_OUTPUT, out));
-	return rk_samples_write(out->stream, samples, format);
+	return cli_put_samples(args, out->stream, samples, format);
 }
 
 static void refuse_binary(const struct cli_args *args)
@@ -142,7 +182,7 @@ struct rk_error *cli_overlap_samples(struct cli_args *args, const struct rk_prof
 	if (rk_samples_weight(&test) <= 0 || rk_samples_weight(&reference) <= 0)
 		return rk_error_new("%s: all its counts are 0",
 				    rk_samples_weight(&test) <= 0 ? a->path : b->path);
-	if ((test.format == RK_SAMPLES_GCC) != (reference.format == RK_SAMPLES_GCC)) {
+	if (rk_samples_numbering(&test) != rk_samples_numbering(&reference)) {
 		test = rk_samples_fold(&args->arena, &test);
 		reference = rk_samples_fold(&args->arena, &reference);
 	}

@@ -19,6 +19,13 @@ RK_CHECKED struct rk_error *cli_parse_samples(struct rk_arena *arena,
 RK_CHECKED struct rk_error *cli_add_samples(struct rk_arena *arena, struct rk_samples *sum,
 					    const char *path, const struct rk_profile_file *opened,
 					    uint64_t weight);
+// The gcc that --compiler-version names, or RK_NOT_GCC without that flag. A mistake, or a result in
+// another compiler's format, ends the run with status 2.
+enum rk_gcc cli_gcc(const struct cli_args *args, enum rk_samples_format result);
+// For gcc, it writes what that of --compiler-version needs, or else the profile's own.
+RK_CHECKED struct rk_error *cli_put_samples(const struct cli_args *args, FILE *stream,
+					    const struct rk_samples *samples,
+					    enum rk_samples_format format);
 // Opens -o and writes the profile in its own format, or in the one that --format names.
 RK_CHECKED struct rk_error *cli_write_samples(const struct cli_args *args,
 					      const struct rk_samples *samples,

@@ -35,6 +35,26 @@ static struct rk_error *read_profiles(struct cli_args *args, const struct rk_pro
 	return rk_flow_samples(&args->arena, &flow, format, out);
 }
 
+// A profile for gcc is for the one that --compiler-version names, or else built the new binary, or
+// else the old one. Only a file that says that it is for a later gcc overrules the old binary.
+static struct rk_error *choose_gcc(struct cli_args *args,
+				   const struct rk_samples_carry_inputs *inputs,
+				   struct rk_samples *samples)
+{
+	if (samples->format != RK_SAMPLES_GCC)
+		return NULL;
+	enum rk_gcc old, new = RK_NOT_GCC, wanted = cli_gcc(args, RK_SAMPLES_GCC);
+	RK_TRY(rk_samples_builder(inputs->old, samples, &old));
+	if (inputs->new)
+		RK_TRY(rk_samples_builder(inputs->new, samples, &new));
+	// The discriminators of a file of version 2 are those of the binary that was profiled.
+	if (old && samples->traits.gcc == RK_GCC_13 && !samples->traits.whole_lines)
+		samples->traits.gcc = old;
+	wanted = wanted ? wanted : new ? new : RK_MAX(old, samples->traits.gcc);
+	*samples = rk_samples_for_gcc(&args->arena, samples, wanted);
+	return NULL;
+}
+
 static struct rk_error *check_sources(const struct rk_line_side *side,
 				      const struct rk_binary *binary, const char *build,
 				      const char *sources)
@@ -84,6 +104,7 @@ static struct rk_error *run_carry(struct cli_args *args, const struct rk_profile
 					   &given.new_debug, &new));
 	struct rk_samples samples;
 	RK_TRY(read_profiles(args, first, &inputs, &samples));
+	RK_TRY(choose_gcc(args, &inputs, &samples));
 	RK_TRY(rk_samples_carry(&samples, &inputs, out));
 	RK_TRY(check_sources(&out->lines.old, &old, given.old_binary, given.old_sources));
 	return check_sources(&out->lines.new, inputs.new,

@@ -3,6 +3,7 @@
 #include "record/sampler.h"
 
 #include "base/file.h"
+#include "profile/perf_maps.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -121,9 +122,26 @@ static const char *reachable(struct rk_arena *arena, pid_t pid, const char *path
 	return theirs;
 }
 
+// Servers copy their code onto huge pages. Such memory stands for the file that it covers or, in a
+// process that we joined, for the one that ends where it starts. Returns whether there is one.
+static bool stands_for_file(struct rk_sampled_process *process, struct mapping copy)
+{
+	rk_each (old, &process->mappings) {
+		if (old->module && copy.start - old->start <= old->size) {
+			old->size = RK_MAX(old->size, copy.start + copy.size - old->start);
+			return true;
+		}
+		if (old->module && old->start - copy.start < copy.size)
+			return true;
+	}
+	return false;
+}
+
 static void add_mapping(struct rk_sampler *s, struct rk_sampled_process *process,
 			struct mapping mapping, const char *path, bool is_program)
 {
+	if (rk_perf_is_anonymous(rk_str(path)) && stands_for_file(process, mapping))
+		return;
 	// Code that is in no file is called "//anon" or "[vdso]".
 	if (path[0] == '/' && path[1] != '/')
 		mapping.module = rk_tally_module(s->tally, path, is_program);
@@ -317,8 +335,13 @@ static struct rk_error *read_mappings(struct rk_arena *arena, struct rk_sampler 
 		struct mapping mapping = {.start = strtoull(line, &at, 16)};
 		mapping.size = strtoull(at + 1, &at, 16) - mapping.start;
 		const char *path = strchr(at, '/');
-		if (!path || at[3] != 'x')
+		if (at[3] != 'x')
 			continue;
+		if (!path) {
+			if (!strstr(at, "[v"))
+				stands_for_file(process, mapping);
+			continue;
+		}
 		mapping.file_offset = strtoull(at + strlen(" r-xp"), NULL, 16);
 		bool is_program = strcmp(path, program) == 0;
 		add_mapping(s, process, mapping,

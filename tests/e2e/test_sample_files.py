@@ -174,7 +174,7 @@ class Files(Case):
         binary = self.by_llvm("19", "--extbinary").read_bytes()
         self.assertIn("version 104", self.refusal(binary[:9] + b"\x68" + binary[10:]))
         afdo = (SEEDS / "afdo/nested").read_bytes()
-        self.assertIn("version 3", self.refusal(afdo[:4] + b"\3" + afdo[5:]))
+        self.assertIn("version 4", self.refusal(afdo[:4] + b"\4" + afdo[5:]))
 
     def test_no_part_of_a_binary_file_is_passed_over(self):
         for name in ("afdo/nested", "sample_binary/extensible"):

@@ -157,6 +157,9 @@ static void copy_instance(struct copying *c, uint32_t i)
 		return;
 	struct rk_str name = new_name(c, move, rk_instance_name(c->old, i));
 	uint32_t parent = old.parent == RK_NONE ? RK_NONE : find_call(c, i, &old.site);
+	// Once gcc 13 to 15 have inlined a call, they no longer know its discriminator.
+	if (c->old->traits.gcc == RK_GCC_13)
+		old.site.discriminator = 0;
 	if (parent == RK_NONE && old.parent != RK_NONE) {
 		if (!old.total)
 			return;
@@ -406,9 +409,8 @@ struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 		c.function[i] = identify(&c, i);
 	if (inputs->new)
 		RK_TRY(read_catalog(inputs->new, samples, &c.moves.new));
-	// gcc 12 has no use for discriminators, and we know only the base of flow-sensitive ones.
-	c.moves.new.has_discriminators &=
-		samples->format != RK_SAMPLES_GCC && !samples->traits.flow_sensitive;
+	// We know only the base of flow-sensitive discriminators.
+	c.moves.new.has_discriminators &= !samples->traits.flow_sensitive;
 	RK_TRY(rk_samples_map_sources(inputs->old, inputs->new, &inputs->old_sources,
 				      &inputs->new_sources, &inputs->options, &out->lines));
 	c.moves.definitions = rk_definitions_find(pool, &out->lines, &inputs->options);

@@ -9,6 +9,7 @@ struct reading {
 	struct rk_catalog *catalog;
 	struct rk_frames *frames; // [binary's function]
 	struct rk_map ids, seen_marks;
+	enum rk_gcc numbering;
 	rk_keys calls; // a numbered source function, and a function of the binary that it calls
 };
 
@@ -51,12 +52,13 @@ static void add_mark(struct reading *r, const struct rk_frames *frames, uint32_t
 	if (id == RK_NONE || !rk_position_line(position))
 		return;
 	struct rk_source_function *function = &r->catalog->functions.data[id];
-	struct rk_mark mark = {{rk_line_offset(position->line, rk_low(function->declared)),
-				rk_frames_discriminator(frames, position->discriminator)},
-			       rk_position_line(position),
-			       position->column,
-			       callee,
-			       calls};
+	struct rk_mark mark = {
+		{rk_line_offset(position->line, rk_low(function->declared)),
+		 rk_frames_discriminator(frames, r->numbering, position->discriminator)},
+		rk_position_line(position),
+		position->column,
+		callee,
+		calls};
 	uint32_t known = r->seen_marks.len;
 	uint64_t key = rk_mix(rk_mix(rk_mix(0, id), rk_site_key(mark.site)),
 			      rk_pair(2 * mark.column + calls, callee));
@@ -164,6 +166,7 @@ struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_sampl
 			    .scratch = &scratch,
 			    .binary = binary,
 			    .catalog = out,
+			    .numbering = rk_samples_numbering(samples),
 			    .frames = rk_arena_array(&scratch, struct rk_frames, num_functions)};
 	struct rk_map wanted = {0};
 	rk_each (name, &samples->names.text)

@@ -32,7 +32,7 @@ static struct rk_error *run(struct cli_args *args)
 	RK_CLEANUP(cli_reports_close) struct cli_reports reports = {0};
 	RK_TRY(cli_result_open(args, &result));
 	RK_TRY(cli_reports_open(args, &reports));
-	RK_TRY(cli_result_write(&result, format, &carry.flow));
+	RK_TRY(cli_result_write(args, &result, format, &carry.flow));
 	summary.seconds = rk_clock() - args->started;
 	cli_reports_write(&reports, &inputs, &carry, &summary);
 	RK_TRY(cli_commit((struct rk_output *[]){&result.profile, &result.symbol_order,

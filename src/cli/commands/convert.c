@@ -65,7 +65,7 @@ static struct rk_error *project(struct cli_args *args, const struct rk_profile_f
 	rk_repair(&flow);
 	RK_CLEANUP(cli_result_close) struct cli_result result = {0};
 	RK_TRY(cli_result_open(args, &result));
-	RK_TRY(cli_result_write(&result, format, &flow));
+	RK_TRY(cli_result_write(args, &result, format, &flow));
 	return cli_commit((struct rk_output *[]){&result.profile, &result.symbol_order}, 2);
 }
 

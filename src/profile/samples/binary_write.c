@@ -19,34 +19,19 @@ static void put(struct writer *w, uint64_t value)
 	putc_unlocked((int)value, w->out);
 }
 
-// clang takes its thresholds for hot and cold from this: for each share of the weight, in
-// millionths, the least count and the number of lines that it takes to reach it.
 static void write_summary(struct writer *w)
 {
-	static const uint32_t cutoffs[] = {10000,  100000, 200000, 300000, 400000, 500000,
-					   600000, 700000, 800000, 900000, 950000, 990000,
-					   999000, 999900, 999990, 999999};
-	uint32_t count = w->samples->lines.len, left = count;
-	uint64_t *counts = rk_arena_array(w->arena, uint64_t, count), total = 0, most_entries = 0;
-	for (uint32_t l = 0; l < count; l++)
-		total = rk_count_add(total, counts[l] = w->samples->lines.data[l].count);
-	rk_keys_sort(counts, count);
-	rk_each (instance, &w->samples->instances)
-		most_entries = RK_MAX(most_entries, instance->head);
-	put(w, total);
-	put(w, count ? counts[count - 1] : 0);
-	put(w, most_entries);
-	put(w, count);
+	struct rk_samples_summary summary = rk_samples_summarize(w->samples);
+	put(w, summary.total);
+	put(w, summary.highest);
+	put(w, summary.most_entries);
+	put(w, w->samples->lines.len);
 	put(w, w->order.functions.len);
-	put(w, RK_LENGTH(cutoffs));
-	uint64_t sum = 0, least = 0;
-	for (size_t i = 0; i < RK_LENGTH(cutoffs); i++) {
-		uint64_t wanted = (uint64_t)((unsigned __int128)total * cutoffs[i] / 1000000);
-		while (left && (sum < wanted || (left < count && counts[left - 1] == least)))
-			sum = rk_count_add(sum, least = counts[--left]);
-		put(w, cutoffs[i]);
-		put(w, least);
-		put(w, count - left);
+	put(w, RK_LENGTH(summary.cutoffs));
+	for (size_t i = 0; i < RK_LENGTH(summary.cutoffs); i++) {
+		put(w, summary.cutoffs[i].share);
+		put(w, summary.cutoffs[i].least);
+		put(w, summary.cutoffs[i].lines);
 	}
 }
 

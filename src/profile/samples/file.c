@@ -106,7 +106,6 @@ static const char *unfit_for_text(const struct rk_samples *samples)
 struct rk_error *rk_samples_write(FILE *stream, const struct rk_samples *samples,
 				  enum rk_samples_format format)
 {
-	RK_SCRATCH scratch = {0};
 	if (samples->traits.hashed && format != RK_SAMPLES_EXTENSIBLE)
 		return rk_error_new("the profile has MD5 hashes for names, which only --format "
 				    "llvm-sample-binary can hold");
@@ -119,11 +118,8 @@ struct rk_error *rk_samples_write(FILE *stream, const struct rk_samples *samples
 		rk_sample_text_write(stream, samples);
 	} else if (format != RK_SAMPLES_GCC) {
 		rk_sample_binary_write(stream, samples, format == RK_SAMPLES_EXTENSIBLE);
-	} else if (samples->format == RK_SAMPLES_GCC) {
-		rk_afdo_write(stream, samples);
 	} else {
-		struct rk_samples folded = rk_samples_fold(&scratch, samples);
-		rk_afdo_write(stream, &folded);
+		rk_afdo_write(stream, samples);
 	}
 	return NULL;
 }

@@ -13,7 +13,7 @@ RK_CHECKED struct rk_error *rk_samples_refuse_instrumented(const char *path, str
 RK_CHECKED struct rk_error *rk_samples_parse(struct rk_arena *arena, const char *path,
 					     struct rk_str bytes, struct rk_samples *out);
 // Fails before it writes if the format cannot hold the profile. Other failures show when the stream
-// is flushed.
+// is flushed. For gcc, the profile comes from an AutoFDO file or from rk_samples_for_gcc.
 RK_CHECKED struct rk_error *rk_samples_write(FILE *stream, const struct rk_samples *samples,
 					     enum rk_samples_format format);
 

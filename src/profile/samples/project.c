@@ -47,10 +47,12 @@ static struct rk_site site_of(const struct projection *p, const struct rk_frames
 {
 	return (struct rk_site){
 		rk_line_offset(position->line, frames->body->scopes[scope].declared.line),
-		p->for_gcc ? 0 : rk_frames_discriminator(frames, position->discriminator)};
+		rk_frames_discriminator(frames, rk_samples_numbering(p->samples),
+					position->discriminator)};
 }
 
-// An instance for each scope, or RK_NONE if it has no code or no name.
+// An instance for each scope, or RK_NONE if it has no code or no name. gcc counts lines from the
+// declaration even where its debug information leaves that out, so such a scope has none either.
 static uint32_t *add_instances(struct rk_arena *scratch, struct projection *p, uint32_t f)
 {
 	const struct rk_frames *frames = &p->frames[f];
@@ -60,6 +62,7 @@ static uint32_t *add_instances(struct rk_arena *scratch, struct projection *p, u
 	for (uint32_t s = 1; s < body->num_scopes; s++) {
 		const struct rk_scope *scope = &body->scopes[s];
 		if (instances[scope->parent] != RK_NONE && *scope->name &&
+		    (scope->declared.line || frames->numbering != RK_NUMBERING_PLAIN) &&
 		    body->in_scope.first[scope->end] > body->in_scope.first[s])
 			instances[s] =
 				rk_samples_instance(p->arena, p->samples, instances[scope->parent],
@@ -149,6 +152,16 @@ struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *f
 		if (flow->counts[f])
 			rk_push(&scratch, &ran, f);
 	RK_TRY(rk_frames_load(flow->binary, ran.data, ran.len, p.frames));
+	struct rk_debug_gaps gaps = rk_binary_gaps(flow->binary);
+	if (gaps.split_files.len)
+		return rk_error_new(
+			"%s: %s is missing or unreadable, so the counts of its functions would be "
+			"lost; keep .dwo files where they were compiled, or beside the binary",
+			flow->binary->elf.path, gaps.split_files.data[0]);
+	if (p.for_gcc) {
+		RK_TRY(rk_binary_gcc(flow->binary, ran.data, ran.len, &out->traits.gcc));
+		out->traits.whole_lines = out->traits.gcc <= RK_GCC_12;
+	}
 	rk_each (f, &ran)
 		if (p.frames[*f].body)
 			rk_map_add(&scratch, &p.by_declaration,
@@ -163,4 +176,16 @@ struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *f
 				    "with -fdebug-info-for-profiling too",
 				    flow->binary->elf.path);
 	return NULL;
+}
+
+struct rk_error *rk_samples_builder(struct rk_binary *binary, const struct rk_samples *samples,
+				    enum rk_gcc *out)
+{
+	RK_SCRATCH scratch = {0};
+	rk_ids named = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
+		if (rk_strings_find(&samples->names,
+				    rk_name_stem(rk_binary_function(binary, f)->name)) != RK_NONE)
+			rk_push(&scratch, &named, f);
+	return rk_binary_gcc(binary, named.data, named.len, out);
 }

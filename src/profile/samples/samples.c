@@ -152,9 +152,49 @@ void rk_samples_merge(struct rk_arena *arena, struct rk_samples *into,
 struct rk_samples rk_samples_fold(struct rk_arena *arena, const struct rk_samples *samples)
 {
 	struct rk_samples folded = {.format = RK_SAMPLES_GCC,
-				    .traits.hashed = samples->traits.hashed};
+				    .traits = {.gcc = samples->traits.gcc,
+					       .whole_lines = true,
+					       .hashed = samples->traits.hashed}};
 	add_profile(arena, &folded, samples, 1, true);
 	return folded;
+}
+
+struct rk_samples rk_samples_for_gcc(struct rk_arena *arena, const struct rk_samples *samples,
+				     enum rk_gcc gcc)
+{
+	bool fits = samples->traits.whole_lines || (samples->traits.gcc == gcc && gcc != RK_GCC_12);
+	struct rk_samples result = fits ? *samples : rk_samples_fold(arena, samples);
+	result.traits.gcc = gcc;
+	return result;
+}
+
+struct rk_samples_summary rk_samples_summarize(const struct rk_samples *samples)
+{
+	static const uint32_t shares[] = {10000,  100000, 200000, 300000, 400000, 500000,
+					  600000, 700000, 800000, 900000, 950000, 990000,
+					  999000, 999900, 999990, 999999};
+	RK_SCRATCH scratch = {0};
+	struct rk_samples_summary summary = {0};
+	uint32_t count = samples->lines.len, left = count;
+	uint64_t *counts = rk_arena_array(&scratch, uint64_t, count);
+	for (uint32_t l = 0; l < count; l++)
+		summary.total =
+			rk_count_add(summary.total, counts[l] = samples->lines.data[l].count);
+	rk_keys_sort(counts, count);
+	summary.highest = count ? counts[count - 1] : 0;
+	rk_each (instance, &samples->instances)
+		summary.most_entries = RK_MAX(summary.most_entries, instance->head);
+	uint64_t sum = 0, least = 0;
+	for (size_t i = 0; i < RK_LENGTH(summary.cutoffs); i++) {
+		uint64_t wanted =
+			(uint64_t)((unsigned __int128)summary.total * shares[i] / 1000000);
+		while (left && (sum < wanted || (left < count && counts[left - 1] == least)))
+			sum = rk_count_add(sum, least = counts[--left]);
+		summary.cutoffs[i].share = shares[i];
+		summary.cutoffs[i].lines = count - left;
+		summary.cutoffs[i].least = least;
+	}
+	return summary;
 }
 
 double *rk_samples_weights(struct rk_arena *arena, const struct rk_samples *samples)

@@ -1,12 +1,13 @@
 // A source profile: counts by function, line and inline stack, as compilers take them.
 //
-//	work:699937:1			an instance with no parent: name, total, entries
-//	 5: 100 rare:100		a line, 5 below the one that declares work, and a call
-// target 	 8.2: mix:140000		an instance that is inlined at offset 8,
-// discriminator 2 	  2: 10000			a line, 2 below the one that declares mix
+//	work:699937:1		an instance with no parent: name, total, entries
+//	 5: 100 rare:100	a line, 5 below the one that declares work, and a call target
+//	 8.2: mix:140000	an instance that is inlined at offset 8, discriminator 2
+//	  2: 10000		a line, 2 below the one that declares mix
 #pragma once
 
 #include "base/str.h"
+#include "binary/frames.h"
 
 enum rk_samples_format {
 	RK_SAMPLES_TEXT,
@@ -43,8 +44,11 @@ struct rk_sample_target {
 	uint64_t count;
 };
 
-// What a file says besides its counts. Only LLVM's extensible form holds these.
+// What a file says besides its counts.
 struct rk_samples_traits {
+	enum rk_gcc gcc;  // that it is for; RK_NOT_GCC if it is for LLVM, or if nothing tells
+	bool whole_lines; // it is for gcc, and a count stands for all the parts of its line
+	// Only LLVM's extensible form holds the rest.
 	bool compressed;
 	bool hashed;	     // names that are decimal numbers stand for MD5 hashes of names
 	bool partial;	     // a function that is absent may still be hot
@@ -83,8 +87,30 @@ void rk_samples_add_totals(struct rk_samples *samples, uint32_t instance, uint64
 // Adds `weight` times the counts of `from`. If either has hashed names, so has the sum.
 void rk_samples_merge(struct rk_arena *arena, struct rk_samples *into,
 		      const struct rk_samples *from, uint64_t weight);
-// The profile as gcc 12 needs it: no discriminators, and each line's highest count.
+// The profile in whole lines, for gcc: no discriminators, and each line's highest count.
 struct rk_samples rk_samples_fold(struct rk_arena *arena, const struct rk_samples *samples);
+
+// The profile for that gcc. It is folded unless it has that one's discriminators.
+struct rk_samples rk_samples_for_gcc(struct rk_arena *arena, const struct rk_samples *samples,
+				     enum rk_gcc gcc);
+// Whose discriminators the profile has, as rk_frames_discriminator takes it.
+static inline enum rk_gcc rk_samples_numbering(const struct rk_samples *samples)
+{
+	return samples->traits.whole_lines ? RK_GCC_12 : samples->traits.gcc;
+}
+
+// What compilers take their thresholds for hot and cold from.
+struct rk_samples_summary {
+	uint64_t total, highest, most_entries;
+	// For each share of the weight, in millionths, the least count and the number of lines that
+	// it takes to reach it.
+	struct {
+		uint32_t share, lines;
+		uint64_t least;
+	} cutoffs[16];
+};
+
+struct rk_samples_summary rk_samples_summarize(const struct rk_samples *samples);
 
 // The number that stands for a name in a profile with hashed names. A number stands for itself.
 uint64_t rk_samples_name_hash(struct rk_str name);
