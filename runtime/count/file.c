@@ -8,7 +8,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -26,6 +25,9 @@ static char aside[PATH_SIZE + 32];
 static struct stat own_file; // where the last chunk went
 // A view of the first chunk that was saved, in this process or an ancestor.
 static struct rk_chunk_header *witness;
+// A descriptor from before the program gave up its rights, and the file that it was for.
+static int64_t held = -1;
+static struct stat held_file;
 static bool complained;
 
 // It is made absolute at once, since the program may change its directory.
@@ -78,11 +80,20 @@ static int64_t write_all(int64_t file, const void *bytes, uint64_t size, uint64_
 	return written < 0 ? written : (uint64_t)written < size ? -ENOSPC : 0;
 }
 
+// Forked processes share the held descriptor, so a lock on it has to be that of the process.
+static void set_lock(int64_t file, short type)
+{
+	static struct flock whole;
+	whole.l_type = type;
+	RK_CALL(SYS_fcntl, file, file == held ? F_SETLKW : F_OFD_SETLKW, &whole);
+}
+
 // Another process may hold a copy of the descriptor, so closing it would not be enough.
 static void release(int64_t file)
 {
-	RK_CALL(SYS_flock, file, LOCK_UN);
-	RK_CALL(SYS_close, file);
+	set_lock(file, F_UNLCK);
+	if (file != held)
+		RK_CALL(SYS_close, file);
 }
 
 static bool is_count_file(const struct rk_counted_header *header)
@@ -141,7 +152,7 @@ static int64_t open_file(uint64_t *size)
 		int64_t file = open_high(name);
 		if (file < 0)
 			return file;
-		RK_CALL(SYS_flock, file, LOCK_EX);
+		set_lock(file, F_WRLCK);
 		int64_t error = RK_CALL(SYS_fstat, file, &status);
 		found.magic[0] = '\0';
 		if (error || !is_at(name, &status)) {
@@ -171,6 +182,29 @@ static int64_t open_file(uint64_t *size)
 	return -EBUSY;
 }
 
+// The program may have closed it, and opened something else.
+static void check_held(void)
+{
+	static struct stat status;
+	if (held >= 0 && (RK_CALL(SYS_fstat, held, &status) != 0 ||
+			  status.st_dev != held_file.st_dev || status.st_ino != held_file.st_ino))
+		held = -1;
+}
+
+static int64_t open_file_or_held(uint64_t *size)
+{
+	check_held();
+	int64_t file = open_file(size);
+	if (file >= 0 || held < 0)
+		return file;
+	set_lock(held, F_WRLCK);
+	if (RK_CALL(SYS_pread64, held, size, sizeof(*size),
+		    offsetof(struct rk_counted_header, size)) == sizeof(*size))
+		return held;
+	release(held);
+	return file;
+}
+
 // Taking the disk's blocks now spares the program a SIGBUS when there are none left.
 static int64_t extend(int64_t file, uint64_t offset, uint64_t size)
 {
@@ -194,7 +228,7 @@ static void remember(int64_t file, uint64_t offset)
 static int64_t map_chunk(const struct rk_chunk_header *header, void *place)
 {
 	uint64_t offset = 0;
-	int64_t file = open_file(&offset);
+	int64_t file = open_file_or_held(&offset);
 	if (file < 0)
 		return file;
 	uint64_t end = offset + header->size;
@@ -240,6 +274,26 @@ struct rk_chunk_header *rk_file_add(enum rk_chunk_kind kind, uint64_t size, void
 		RK_CALL(SYS_exit_group, 127);
 	}
 	return (struct rk_chunk_header *)result; // NOLINT(performance-no-int-to-ptr)
+}
+
+static __attribute__((noinline)) void hold_file(void)
+{
+	struct rk_locked locked = rk_lock();
+	if (!*path)
+		choose_path();
+	check_held();
+	uint64_t size;
+	int64_t file = held < 0 ? open_file(&size) : -1;
+	if (file >= 0) {
+		set_lock(file, F_UNLCK);
+		RK_CALL(SYS_fstat, held = file, &held_file);
+	}
+	rk_unlock(locked);
+}
+
+void rk_hold_file(void)
+{
+	hold_file();
 }
 
 void *rk_runtime_grow(enum rk_chunk_kind kind, uint64_t size)

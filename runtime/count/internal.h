@@ -44,6 +44,9 @@ void rk_unlock(struct rk_locked locked);
 struct rk_chunk_header *rk_file_add(enum rk_chunk_kind kind, uint64_t size, void *place);
 // The next chunk goes to the file of the process that asks for it.
 void rk_file_forget(void);
+// Keeps the file open, because the program is about to lose the right to open it. It takes the
+// lock.
+RK_FROM_INSERTED_CODE void rk_hold_file(void);
 
 // threads.c
 void *rk_start(void *stack, char **argv);

@@ -119,12 +119,20 @@ static void check_at_header(struct rk_instrumenting *job, struct rk_code *code,
 	rk_probe_check(code, job, point->live, countdown, sample);
 }
 
-// It may return in another process or on another thread, and the C library need not say so.
-static bool may_return_elsewhere(const struct rk_binary *binary, const struct rk_insn *call)
+static void watch_calls(const struct rk_instrumenting *job, struct rk_code *code,
+			const struct rk_point *point)
 {
-	return call->callee != RK_NONE &&
-	       rk_is_among(rk_binary_function(binary, call->callee)->name,
-			   "fork _Fork forkpty daemon syscall swapcontext jump_fcontext");
+	uint32_t callee = point->body->insns[point->insn].callee;
+	if (callee == RK_NONE)
+		return;
+	const char *name = rk_binary_function(job->binary, callee)->name;
+	if (point->kind == RK_BEFORE &&
+	    rk_is_among(name, "setuid seteuid setreuid setresuid setfsuid chroot"))
+		rk_probe_call(code, point->live, job->calls->hold_file);
+	// These may return in another process or on another thread, and nothing else need say so.
+	if (point->kind == RK_AFTER_CALL &&
+	    rk_is_among(name, "fork _Fork forkpty daemon syscall swapcontext jump_fcontext"))
+		rk_probe_thread(code, job, point->live);
 }
 
 static void insert(void *context, struct rk_code *code, const struct rk_point *given)
@@ -136,9 +144,7 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *g
 	point.state = s->state;
 	uint32_t block = body->insns[point.insn].block;
 	bool follows = job->follows_caller && job->follows_caller[point.function];
-	if (point.kind == RK_AFTER_CALL &&
-	    may_return_elsewhere(job->binary, &body->insns[point.index]))
-		rk_probe_thread(code, job, point.live);
+	watch_calls(job, code, &point);
 	if (point.kind == RK_AT_OLD_ENTRY) {
 		rk_probe_thread(code, job, point.live);
 		if (follows)
@@ -287,11 +293,13 @@ struct rk_error *rk_instrument(struct rk_arena *arena, struct rk_instrumenting *
 	job->rewriter = rewriter;
 	job->runtime = rk_rewriter_load(rewriter, rk_runtime_image());
 	struct rk_probe_calls *calls = rk_arena_new(arena, struct rk_probe_calls);
-	*calls = (struct rk_probe_calls){
-		rk_runtime_symbol(job, "rk_process") +
-			offsetof(struct rk_process_page, main_thread),
-		rk_runtime_symbol(job, "rk_attach"), rk_runtime_symbol(job, "rk_count_key"),
-		rk_runtime_symbol(job, "rk_take_sample"), rk_runtime_symbol(job, "rk_claim_place")};
+	*calls = (struct rk_probe_calls){rk_runtime_symbol(job, "rk_process") +
+						 offsetof(struct rk_process_page, main_thread),
+					 rk_runtime_symbol(job, "rk_attach"),
+					 rk_runtime_symbol(job, "rk_count_key"),
+					 rk_runtime_symbol(job, "rk_take_sample"),
+					 rk_runtime_symbol(job, "rk_claim_place"),
+					 rk_runtime_symbol(job, "rk_hold_file")};
 	job->calls = calls;
 	RK_TRY(job->mode->plan(job));
 	RK_TRY(take_stock(arena, job, out));

@@ -215,6 +215,23 @@ class CountFiles(Guest):
         self.assertEqual((self.dir / "data").read_text(), "")
         self.assertIn("could not save", rekindle("show", self.dir / "counts", "--binary", binary).stderr)
 
+    def test_counting_goes_on_after_rights_are_given_up(self):
+        # Whoever runs the test, the move of the folder puts the file out of reach.
+        binary = self.build("""
+            static void *work(void *unused) { ticks(30); return 0; }
+            int main(void) {
+                pthread_t thread;
+                close_range(3, ~0, 0);
+                if (setuid(getuid()) || rename("here", "gone")) return 1;
+                fork(), fork();
+                pthread_create(&thread, 0, work, 0);
+                pthread_join(thread, 0);
+                while (wait(0) > 0);
+            }""")
+        (self.dir / "here").mkdir()
+        self.count(self.instrument(binary, "--edges")[0], pattern="here/%p")
+        self.assertEqual(self.calls(binary, "ticks", list((self.dir / "gone").iterdir())), {"tick": 80})
+
     def test_an_appended_archive_still_opens(self):
         binary = self.build("int main(void) { ticks(3); }")
         with zipfile.ZipFile(binary, "a") as archive:
@@ -291,6 +308,9 @@ class ReturnAddresses(Guest):
             done = rekindle("instrument", binary, "--edges", "-o", self.dir / "out", status=1)
             self.assertIn("table of return addresses in .data", done.stderr)
             self.assertFalse((self.dir / "out").exists())
+        done = rekindle("yield", binary, "--policy", "all", "--yield-function", "ticks", "--miss-time", "100ns",
+                        "--switch-time", "4ns", "-o", self.dir / "out", status=1)
+        self.assertIn("table of return addresses in .data", done.stderr)
 
     def test_ordinary_code_all_moves(self):
         cases = "".join(f"case {n}: tick({n});" for n in range(40))

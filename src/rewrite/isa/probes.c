@@ -101,6 +101,14 @@ void rk_probe_thread(struct rk_code *code, const struct rk_instrumenting *job, r
 	rk_x86_close_room(code, &room);
 }
 
+void rk_probe_call(struct rk_code *code, rk_regs live, uint64_t function)
+{
+	struct rk_x86_room room =
+		rk_x86_open_room(code, live, (struct rk_x86_needs){.flags = true});
+	call_runtime(code, function, RK_NONE, RK_NONE);
+	rk_x86_close_room(code, &room);
+}
+
 void rk_probe_count(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		    uint32_t counter)
 {

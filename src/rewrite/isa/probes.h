@@ -6,7 +6,7 @@
 
 // Addresses in the runtime.
 struct rk_probe_calls {
-	uint64_t main_thread, attach, count_key, take_sample, claim_place;
+	uint64_t main_thread, attach, count_key, take_sample, claim_place, hold_file;
 };
 
 // The registers that rk_probe_window takes.
@@ -28,6 +28,8 @@ static inline struct rk_x86_operand rk_in_window(struct rk_x86_operand window, u
 
 // Makes sure that gs points to the calling thread's own counters.
 void rk_probe_thread(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live);
+// Calls a function of the runtime that takes no arguments.
+void rk_probe_call(struct rk_code *code, rk_regs live, uint64_t function);
 void rk_probe_count(struct rk_code *code, const struct rk_instrumenting *job, rk_regs live,
 		    uint32_t counter);
 // Counts where the indirect call or jump at the point is about to go.
