@@ -5,7 +5,9 @@
 // cost. Each instruction is classed by what ran before it, and its samples are modelled as its
 // block's rate times its class's cost. The two are fitted in turn over the whole program, which
 // needs no table of any processor's latencies. A single load that always misses the cache fits no
-// class, so a block's slowest instruction counts only up to a multiple of what the others suggest.
+// class, and neither does a branch that is often mispredicted. So if a block's most sampled
+// instruction follows one of those, it counts only up to a multiple of what the others suggest. Any
+// other is believed: instructions retire in groups, and one of a group gets all its samples.
 #include "infer/skid.h"
 
 #include "profile/place.h"
@@ -13,7 +15,8 @@
 #include <math.h>
 
 #define OUTLIER_TIMES 4.0
-#define OUTLIER_SLACK 4.0  // samples
+#define OUTLIER_SLACK \
+	4.0 // samples for each unit of the block's cost, so that length is no handicap
 #define PRIOR_SAMPLES 20.0 // that keep a rare class near the usual cost
 #define MOST_SAY 10.0	   // samples of one block that count in the costs of classes
 #define LEAST_COST 0.1
@@ -48,6 +51,13 @@ static uint32_t class_of(const struct rk_body *body, uint32_t i)
 	return class;
 }
 
+static bool follows_a_stall(const struct rk_binary *binary, const struct rk_body *body, uint32_t i)
+{
+	return i == body->blocks[body->insns[i].block].first_insn ||
+	       (body->insns[i - 1].kind != RK_INSN_CALL &&
+		binary->elf.isa->uses_memory(body->insns[i - 1].op));
+}
+
 struct block_rate {
 	double samples;	  // that are believed
 	double rate;	  // samples for each unit of cost
@@ -71,10 +81,11 @@ static struct block_rate rate_of(const struct rk_timing *timing, uint32_t f, uin
 		}
 	}
 	double others = samples - out.believed;
-	if (out.slowest != RK_NONE && rk_block_length(body, b) > 1)
-		out.believed =
-			fmin(out.believed, OUTLIER_TIMES * slowest_cost * (others + OUTLIER_SLACK) /
-						   (costs - slowest_cost));
+	if (out.slowest != RK_NONE && rk_block_length(body, b) > 1 &&
+	    follows_a_stall(timing->binary, body, out.slowest))
+		out.believed = fmin(out.believed,
+				    OUTLIER_TIMES * slowest_cost * others / (costs - slowest_cost) +
+					    OUTLIER_SLACK * costs);
 	out.samples = others + out.believed;
 	out.rate = out.samples / costs;
 	return out;

@@ -71,6 +71,9 @@ struct rk_isa {
 	// Whether the code starts with a one-byte prefix that BOLT takes for an instruction of its
 	// own.
 	bool (*has_lone_prefix)(struct rk_str code);
+	// Whether an operation has an operand in memory outside the stack, and so may miss the
+	// cache.
+	bool (*uses_memory)(uint16_t op);
 	const struct rk_entry_rules *entry_rules;
 };
 

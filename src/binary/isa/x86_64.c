@@ -169,11 +169,17 @@ static bool has_lock_prefix(struct rk_str code)
 	return rk_str_starts(code, "\xf0");
 }
 
+// The form takes an operation's low bits, and STACK has all of them set.
+static bool uses_memory(uint16_t op)
+{
+	return (op & STACK) == LOAD || (op & STACK) == STORE;
+}
+
 const struct rk_isa *rk_isa_find(uint16_t machine)
 {
-	static const struct rk_isa x86_64 = {EM_X86_64,	      R_X86_64_RELATIVE,
-					     decode,	      rk_x86_find_table,
-					     has_lock_prefix, &rk_x86_entry_rules};
+	static const struct rk_isa x86_64 = {EM_X86_64,		 R_X86_64_RELATIVE, decode,
+					     rk_x86_find_table,	 has_lock_prefix,   uses_memory,
+					     &rk_x86_entry_rules};
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (machine != x86_64.machine)
 		return NULL;
