@@ -1,6 +1,7 @@
 """Carries compilers' profiles across a formatter's run, and across renumbered lambdas."""
 import re
 import unittest
+from itertools import product
 
 from compilers import read_afdo, read_text
 from support import carry_flags, rekindle
@@ -122,9 +123,9 @@ class Lambdas(Samples):
             for inlining in "", "KEEP":
                 few, many = self.build(LAMBDAS, more, *compiler, f"-DINLINING={inlining}",
                                        name="main.cc")
-                for old, new in (few, many), (many, few):
-                    with self.subTest(form, inlining=inlining, old=old.src.name):
-                        carried, fresh = self.carry_samples(old, new, form)
+                for (old, new), built in product([(few, many), (many, few)], [True, False]):
+                    with self.subTest(form, inlining=inlining, old=old.src.name, built=built):
+                        carried, fresh = self.carry_samples(old, new, form, built)
                         self.assertIn(4000, fresh.values())
                         self.assertEqual(lines(carried, "thunk|_ZZ4main"),
                                          lines(fresh, "thunk|_ZZ4main"))

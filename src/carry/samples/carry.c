@@ -7,6 +7,7 @@
 #include "carry/samples/estimates.h"
 #include "carry/samples/ordinals.h"
 #include "carry/samples/parts.h"
+#include "carry/samples/renumber.h"
 #include "carry/samples/sources.h"
 
 #include <inttypes.h>
@@ -416,6 +417,8 @@ struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 	c.moves.definitions = rk_definitions_find(pool, &out->lines, &inputs->options);
 	RK_TRY(require_fit(&c, inputs, out));
 	c.moves.list = rk_arena_array(&scratch, struct rk_move, c.moves.old.functions.len);
+	c.moves.numbers_by_type =
+		rk_numbers_by_type(inputs->old, samples->format == RK_SAMPLES_GCC);
 	// All functions first, since finding one refines the line map.
 	for (uint32_t i = 0; i < samples->instances.len; i++)
 		if (c.function[i] != RK_NONE && !c.moves.old.functions.data[c.function[i]].numbered)

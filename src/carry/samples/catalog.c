@@ -3,6 +3,10 @@
 #include "binary/frames.h"
 #include "binary/name.h"
 
+enum {
+	MAX_RELATIVES = 16 // functions that are searched for whose instance one is
+};
+
 struct reading {
 	struct rk_arena *arena, *scratch;
 	struct rk_binary *binary;
@@ -207,4 +211,18 @@ rk_marks rk_marks_at(const struct rk_source_function *function, uint32_t offset)
 	uint32_t first = first_mark_from(&function->marks, offset),
 		 count = first_mark_from(&function->marks, offset + 1) - first;
 	return (rk_marks){count ? function->marks.data + first : NULL, count, count};
+}
+
+void rk_catalog_relatives(struct rk_arena *arena, const rk_keys *calls, uint32_t function,
+			  rk_ids *list)
+{
+	for (uint32_t k = rk_keys_lower_bound(calls->data, calls->len, rk_pair(function, 0));
+	     k < calls->len && rk_high(calls->data[k]) == function && list->len < MAX_RELATIVES;
+	     k++) {
+		bool known = false;
+		rk_each (relative, list)
+			known |= *relative == rk_low(calls->data[k]);
+		if (!known)
+			rk_push(arena, list, rk_low(calls->data[k]));
+	}
 }

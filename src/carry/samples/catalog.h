@@ -42,6 +42,10 @@ RK_CHECKED struct rk_error *
 rk_catalog_read(struct rk_binary *binary, const struct rk_samples *samples, struct rk_catalog *out);
 // The first function that a name of the profile stands for, or RK_NONE.
 uint32_t rk_catalog_find(const struct rk_catalog *catalog, const char *name);
+// Appends the functions that one of the two lists of numbered calls pairs with `function`, unless
+// the list has them or is full.
+void rk_catalog_relatives(struct rk_arena *arena, const rk_keys *calls, uint32_t function,
+			  rk_ids *list);
 // The marks of one line.
 rk_marks rk_marks_at(const struct rk_source_function *function, uint32_t offset);
 

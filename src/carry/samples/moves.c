@@ -4,6 +4,7 @@
 #include "carry/samples/moves.h"
 
 #include "binary/name.h"
+#include "carry/samples/renumber.h"
 #include "match/pairs.h"
 
 enum {
@@ -191,6 +192,17 @@ static void compare_sources(struct rk_moves *moves, struct rk_move *move)
 				     d->new.list.data[move->definition].text.name);
 }
 
+// For a numbered function that no new build has a partner for. Without one, the sources must tell.
+static bool keeps_a_number(struct rk_moves *moves, struct rk_move *move)
+{
+	if (moves->definitions.options.disabled[RK_STAGE_RENAMES])
+		return true;
+	if (!moves->siblings)
+		return rk_move_renumber(moves, move);
+	return !rk_name_has_ordinal(move->name) ||
+	       rk_catalog_find(&moves->new, move->name) == RK_NONE;
+}
+
 const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function)
 {
 	struct rk_move *move = &moves->list[old_function];
@@ -216,8 +228,7 @@ const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function)
 	if (move->new)
 		move->name = move->new->name;
 	// Its counts must not go to the sibling that has its number now.
-	if (!move->new && moves->siblings && rk_name_has_ordinal(move->name) &&
-	    rk_catalog_find(&moves->new, move->name) != RK_NONE) {
+	if (old->numbered && !move->new && !keeps_a_number(moves, move)) {
 		compared = true;
 		move->declared = 0;
 	}

@@ -3,6 +3,7 @@
 
 #include "carry/samples/catalog.h"
 #include "match/definitions.h"
+#include "source/lambdas.h"
 
 enum rk_fate {
 	RK_FATE_FOUND,
@@ -23,6 +24,12 @@ struct rk_move {
 	rk_keys anchors; // if it was not compared: old and new offsets of the same calls
 };
 
+// The lambdas of an old definition and of its partner.
+struct rk_lambda_moves {
+	rk_lambda_list old, new;
+	uint32_t *partner; // [old] or RK_NONE
+};
+
 struct rk_moves {
 	struct rk_arena *arena;
 	struct rk_catalog old, new; // the new one is empty without a new build
@@ -33,6 +40,10 @@ struct rk_moves {
 	struct rk_move *list;	      // [old function]
 	struct rk_map discriminators; // by old function and offset, an index into `anchors`
 	RK_VEC(rk_keys) anchors;
+	// For renumber.c.
+	bool numbers_by_type;
+	struct rk_map lambda_ids; // by old definition, an index into `lambdas`
+	RK_VEC(struct rk_lambda_moves *) lambdas;
 };
 
 const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function);

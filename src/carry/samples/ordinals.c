@@ -6,10 +6,6 @@
 #include "binary/name.h"
 #include "match/siblings.h"
 
-enum {
-	MAX_RELATIVES = 16 // functions that one sibling takes lines from
-};
-
 struct members {
 	struct rk_arena *arena;
 	const struct rk_catalog *catalog;
@@ -30,21 +26,6 @@ static void add_line(const struct members *m, struct rk_sibling *sibling, uint64
 		rk_push(m->arena, &sibling->traits, rk_mix(new, column));
 }
 
-// Appends those that `calls` pairs with `function`, as far as there is room.
-static void add_relatives(struct rk_arena *arena, const rk_keys *calls, uint32_t function,
-			  rk_ids *list)
-{
-	for (uint32_t k = rk_keys_lower_bound(calls->data, calls->len, rk_pair(function, 0));
-	     k < calls->len && rk_high(calls->data[k]) == function && list->len < MAX_RELATIVES;
-	     k++) {
-		bool known = false;
-		rk_each (relative, list)
-			known |= *relative == rk_low(calls->data[k]);
-		if (!known)
-			rk_push(arena, list, rk_low(calls->data[k]));
-	}
-}
-
 static void add_lines_below(const struct members *m, uint32_t top, struct rk_sibling *sibling)
 {
 	rk_ids below = {0};
@@ -55,7 +36,8 @@ static void add_lines_below(const struct members *m, uint32_t top, struct rk_sib
 		add_line(m, sibling, function->declared, 0);
 		rk_each (mark, &function->marks)
 			add_line(m, sibling, mark->line, mark->column);
-		add_relatives(m->arena, &m->catalog->numbered_callees, below.data[k], &below);
+		rk_catalog_relatives(m->arena, &m->catalog->numbered_callees, below.data[k],
+				     &below);
 	}
 }
 
@@ -70,8 +52,8 @@ static void describe(struct members *m)
 		rk_push(m->arena, &above, (uint32_t)(function - m->catalog->functions.data));
 		for (uint32_t k = 0; k < above.len && !sibling.lines; k++) {
 			add_lines_below(m, above.data[k], &sibling);
-			add_relatives(m->arena, &m->catalog->numbered_callers, above.data[k],
-				      &above);
+			rk_catalog_relatives(m->arena, &m->catalog->numbered_callers, above.data[k],
+					     &above);
 		}
 		sibling.traits.len = rk_keys_unique(sibling.traits.data, sibling.traits.len);
 		rk_push(m->arena, &m->functions, above.data[0]);
