@@ -2,7 +2,7 @@
 # Held out: never tune on it.
 OLD=mariadb-10.5/bullseye NEW=mariadb/bookworm
 configure_server() {
-  local folder flags='-O2 -g1 -w -DNDEBUG -DDBUG_OFF -fno-pie -fno-reorder-blocks-and-partition'
+  local folder flags='-O2 -g1 -w -DNDEBUG -DDBUG_OFF -fno-pie -no-pie -fno-reorder-blocks-and-partition'
   # Every folder here is a plugin. The server needs these, or in the case of perfschema its headers.
   for folder in storage/* plugin/*; do
     case ${folder#*/} in
@@ -12,7 +12,7 @@ configure_server() {
   done
   # With the system's libraries the build downloads nothing.
   cmake -B objdir -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_{C,CXX}_FLAGS="$flags" \
-    -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS='-no-pie -Wl,--emit-relocs' \
+    -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS=-Wl,--emit-relocs \
     -DWITH_{SSL,ZLIB,PCRE,LIBFMT}=system -DPLUGIN_{PERFSCHEMA,PARTITION,THREAD_POOL_INFO,S3}=NO \
     -DWITH_{WSREP,UNIT_TESTS,MARIABACKUP,SAFEMALLOC,NUMA,URING}=OFF -DWITH_SYSTEMD=no -DWITH_EXTRA_CHARSETS=none \
     -D{SECURITY_HARDENED,ENABLE_DTRACE,UPDATE_SUBMODULES,MYSQL_MAINTAINER_MODE}=OFF -D{DISABLE_SHARED,WITHOUT_ABI_CHECK}=ON

@@ -25,7 +25,7 @@ workload() {
     "$@" status
   done
   "$@" diff
-  "$@" diff -M --stat v1 v4
+  "$@" diff -M50 --stat v1 v4
   "$@" log -p
   "$@" blame examples/diff.c
   "$@" describe

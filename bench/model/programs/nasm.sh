@@ -11,9 +11,9 @@ compile() {
 }
 workload() {
   local name format
-  for format in elf32 win32 macho32; do "$@" -f "$format" -g -o out -l listing "$SRC/test/elftest.asm" || true; done
+  for format in elf32 win32 macho32; do "$@" -f "$format" -g -o out -l listing "$SRC/test/elftest.asm"; done
   "$@" -f elf64 -g -F dwarf -o out "$SRC/test/elf64so.asm"
   for name in avx2 float floatx imm64 jmp64 lar_lsl prefix66 riprel struc utf smartalign64 ifmacro ppindirect bintest; do
-    "$@" -Ox -i "$SRC/test/" -i "$SRC/misc/" -o out -l listing "$SRC/test/$name.asm" || true
+    "$@" -Ox -i "$SRC/test/" -i "$SRC/misc/" -o out -l listing "$SRC/test/$name.asm"
   done
 }

@@ -5,7 +5,7 @@ compile() {
 }
 workload() {
   local file
-  for file in "$SRC"/tests/*.rtf; do "$@" -P "$SRC/outputs" --html "$file" || true; done
+  for file in "$SRC"/tests/*.rtf; do "$@" -P "$SRC/outputs" --html "$file"; done
   "$@" -P "$SRC/outputs" --latex "$SRC/tests/character_formatting.rtf"
   "$@" -P "$SRC/outputs" --text "$SRC/tests/lists.rtf"
 }
