@@ -192,6 +192,7 @@ for (;;) try { throw 1; } catch (...) { break; } }
     def test_bad_input(self):
         self.write("a.c", COPY)
         self.write("a.h", "")
+        self.write("notes", "not a database")
         self.write("bad.c", "void f( {")
         for old, new, message in [('"version": 1', '"version": 2', "only version 1"), ("unroll-4", "fast-math", "no option set"),
                                   ("[30, 10, 0]", "[30]", "template 4: expected a list of 3"), ("]}\n ]}", "", "line")]:
@@ -202,7 +203,8 @@ for (;;) try { throw 1; } catch (...) { break; } }
             ("suggest -p .", 1, "CMAKE_EXPORT"), ("", 2, "expected train"), ("suggest", 2, "expected -p"),
             ("suggest a.c --match x", 2, "precise or fuzzy"), ("suggest a.c --verify", 2, "unknown option"),
             ("apply a.c -o a.c", 2, "overwritten"), ("apply a.c -o p --verify", 2, "needs a benchmark"),
-            ("apply a.c -o p --verify -- true", 1, "give --build"), ("train a.c -o a.c", 1, "will not overwrite"),
+            ("apply a.c -o p --verify -- true", 1, "give --build"), ("train a.c -o a.c", 2, "overwritten"),
+            ("train a.c -o notes", 1, "will not overwrite"),
             ("apply a.c -o a.h", 2, "overwritten"), ("suggest a.c --json a.h", 2, "overwritten"),
             ("apply a.c -o p --src /usr/include", 1, "holds none of the sources"),
         ]:
