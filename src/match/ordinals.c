@@ -5,6 +5,7 @@
 #include "match/functions.h"
 
 #include "binary/name.h"
+#include "match/pairs.h"
 #include "match/siblings.h"
 
 // A thunk may show whose it is only by what it calls, so a sibling takes traits from its callees.
@@ -234,7 +235,7 @@ static bool adopt_partners(struct rk_arena *arena, struct rk_match *match,
 	return renumbered.len;
 }
 
-struct rk_error *rk_match_ordinals(struct rk_match *match, bool *changed)
+static struct rk_error *pair_those_that_ran(struct rk_match *match, bool *changed)
 {
 	RK_SCRATCH scratch = {0};
 	struct members all = {.match = match}, old = all, new = {.match = match, .is_new = true};
@@ -258,5 +259,57 @@ struct rk_error *rk_match_ordinals(struct rk_match *match, bool *changed)
 	name_members(match, &old, &new);
 	*changed = adopt_partners(&scratch, match, &old, &new,
 				  rk_pair_siblings(&scratch, &old.siblings, &new.siblings));
+	return NULL;
+}
+
+// Appends a function that has no partner, if it is numbered, and counts it in its family.
+static void add_leftover(struct rk_arena *arena, struct members *m, struct rk_map *sizes,
+			 uint32_t f)
+{
+	if (!rk_name_has_ordinal(name_of(m, f)))
+		return;
+	add_member(arena, m, f, rk_name_family(name_of(m, f)));
+	uint32_t *size = rk_map_slot(arena, sizes, rk_last(&m->siblings)->family);
+	*size = *size == RK_NONE ? 1 : *size + 1;
+}
+
+// Siblings that never ran have no traits. If a family has as many left in both builds, they are
+// taken to be the same ones. It does not matter which is which, only that none of them is new code.
+static bool pair_the_rest(struct rk_match *match)
+{
+	RK_SCRATCH scratch = {0};
+	struct members old = {.match = match}, new = {.match = match, .is_new = true};
+	struct rk_map old_sizes = {0}, new_sizes = {0};
+	for (uint32_t f = 0; f < match->old->num_functions; f++)
+		if (match->new_function[f] == RK_NONE && !match->old->functions[f].is_fragment)
+			add_leftover(&scratch, &old, &old_sizes, f);
+	for (uint32_t f = 0; old_sizes.len && f < rk_binary_num_functions(match->new); f++)
+		if (match->old_function[f] == RK_NONE && rk_binary_has_body(match->new, f))
+			add_leftover(&scratch, &new, &new_sizes, f);
+	uint64_t *from = rk_arena_array(&scratch, uint64_t, old.functions.len),
+		 *to = rk_arena_array(&scratch, uint64_t, new.functions.len);
+	// One that ran and has no partner yet may still be any of them.
+	for (uint32_t i = 0; i < old.functions.len; i++)
+		if (body_of(&old, old.functions.data[i]))
+			*rk_map_slot(&scratch, &old_sizes, old.siblings.data[i].family) = 0;
+	for (uint32_t i = 0; i < old.functions.len; i++)
+		from[i] = old.siblings.data[i].family;
+	for (uint32_t j = 0; j < new.functions.len; j++) {
+		uint64_t family = new.siblings.data[j].family;
+		to[j] = rk_map_get(&old_sizes, family) == rk_map_get(&new_sizes, family) ? family
+											 : 0;
+	}
+	rk_keys pairs = rk_pair_equal(&scratch, from, old.functions.len, to, new.functions.len,
+				      RK_TIES_IN_ORDER);
+	rk_each (pair, &pairs)
+		rk_match_set_partners(match, old.functions.data[rk_high(*pair)],
+				      new.functions.data[rk_low(*pair)], RK_BY_LINES);
+	return pairs.len;
+}
+
+struct rk_error *rk_match_ordinals(struct rk_match *match, bool *changed)
+{
+	RK_TRY(pair_those_that_ran(match, changed));
+	*changed |= pair_the_rest(match);
 	return NULL;
 }

@@ -58,6 +58,17 @@ int main(void)
     return 0;
 }
 """
+SORTS = "#include <algorithm>\n" + KEEP + """\
+unsigned v[900], seed = 1;
+int main()
+{
+    for (auto &x : v)
+        x = seed = seed * 1664525 + 1013904223;
+    // FIRST
+    std::sort(v, v + 900, [](unsigned a, unsigned b) { return a % 1000 < b % 1000; });
+    std::sort(v, v + 200, [](unsigned a, unsigned b) { return a > b; });
+}
+"""
 
 
 def lines(counts, pattern):
@@ -129,6 +140,18 @@ class Lambdas(Samples):
                         self.assertIn(4000, fresh.values())
                         self.assertEqual(lines(carried, "thunk|_ZZ4main"),
                                          lines(fresh, "thunk|_ZZ4main"))
+
+    def test_instances_of_library_templates(self):
+        never = "if (sink == 7) std::sort(v, v + 9, [](unsigned a, unsigned b) { return a / 3 < b / 3; });"
+        old, new = self.build(SORTS, SORTS.replace("// FIRST", never), "g++", name="main.cc")
+        for built in True, False:
+            with self.subTest(built=built):
+                carried, fresh = self.carry_samples(old, new, "gcc-afdo", built)
+                self.assertEqual(lines(carried, "introsort"), lines(fresh, "introsort"))
+        carried, fresh = self.carry(old, new)
+        self.assertEqual(len({name for name, *_ in inside(fresh, "introsort")}), 2)
+        self.assertEqual({key: carried[key] for key in inside(fresh, "introsort")},
+                         inside(fresh, "introsort"))
 
 
 if __name__ == "__main__":

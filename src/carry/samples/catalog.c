@@ -15,6 +15,7 @@ struct reading {
 	struct rk_map ids, seen_marks;
 	enum rk_gcc numbering;
 	rk_keys calls; // a numbered source function, and a function of the binary that it calls
+	uint64_t *called_at; // [binary's function] as `used_at` in struct rk_source_function
 };
 
 static uint64_t name_key(const struct rk_catalog *catalog, const char *symbol)
@@ -42,8 +43,13 @@ static uint32_t add_function(struct reading *r, const struct rk_scope *scope)
 	// gcc calls every inlined lambda the same.
 	bool numbered = rk_name_has_ordinal(scope->name) || rk_str_starts(name, "operator()");
 	rk_push(r->arena, &catalog->functions,
-		(struct rk_source_function){
-			rk_str_dup(r->arena, name), scope->key, *first, declared, {0}, numbered});
+		(struct rk_source_function){rk_str_dup(r->arena, name),
+					    scope->key,
+					    *first,
+					    declared,
+					    {0},
+					    numbered,
+					    0});
 	*first = id;
 	rk_push(r->arena, &catalog->by_key, rk_pair(scope->key, id));
 	rk_push(r->arena, &catalog->by_declaration, rk_pair(rk_catalog_line_hash(declared), id));
@@ -86,16 +92,25 @@ static void add_body(struct reading *r, const struct rk_frames *frames)
 	uint32_t *ids = rk_arena_ids(&scratch, body->num_scopes);
 	// The innermost numbered function around each scope, itself included.
 	uint32_t *numbered = rk_arena_ids(&scratch, body->num_scopes);
+	// The line of the body's own that each scope is inlined at.
+	uint64_t *outer_line = rk_arena_array(&scratch, uint64_t, body->num_scopes);
 	for (uint32_t s = 0; s < body->num_scopes; s++) {
 		const struct rk_scope *scope = &body->scopes[s];
 		ids[s] = add_function(r, scope);
 		if (s) {
 			add_mark(r, frames, ids[scope->parent], &scope->call, scope->key, true);
 			numbered[s] = numbered[scope->parent];
+			outer_line[s] = scope->parent ? outer_line[scope->parent]
+						      : rk_position_line(&scope->call);
 		}
 		if (ids[s] != RK_NONE && r->catalog->functions.data[ids[s]].numbered) {
 			add_numbered_call(r, numbered[s], ids[s]);
-			numbered[s] = ids[s];
+			if (s && numbered[s] == RK_NONE)
+				r->catalog->functions.data[ids[s]].used_at = outer_line[s];
+			// Siblings may share one that gcc calls only "operator()", so it leads
+			// nowhere.
+			if (!rk_str_starts(rk_str(scope->name), "operator()"))
+				numbered[s] = ids[s];
 		}
 	}
 	for (uint32_t i = 0; i < body->num_insns; i++) {
@@ -105,7 +120,11 @@ static void add_body(struct reading *r, const struct rk_frames *frames)
 				 ? 0
 				 : rk_function_key(rk_binary_function(r->binary, insn->callee)),
 			 rk_insn_calls(body, insn));
-		if (insn->callee != RK_NONE && numbered[insn->scope] != RK_NONE)
+		if (insn->callee != RK_NONE && numbered[insn->scope] == RK_NONE)
+			r->called_at[insn->callee] = insn->scope
+							     ? outer_line[insn->scope]
+							     : rk_position_line(&insn->position);
+		else if (insn->callee != RK_NONE)
 			rk_push(r->scratch, &r->calls,
 				rk_pair(numbered[insn->scope], insn->callee));
 	}
@@ -144,6 +163,14 @@ static void index_numbered_calls(struct reading *r)
 			r, rk_high(*call),
 			rk_catalog_find(catalog,
 					rk_binary_function(r->binary, rk_low(*call))->name));
+	for (uint32_t f = 0; f < rk_binary_num_functions(r->binary); f++) {
+		uint32_t id =
+			r->called_at[f]
+				? rk_catalog_find(catalog, rk_binary_function(r->binary, f)->name)
+				: RK_NONE;
+		if (id != RK_NONE && catalog->functions.data[id].numbered)
+			catalog->functions.data[id].used_at = r->called_at[f];
+	}
 	catalog->numbered_callees.len =
 		rk_keys_unique(catalog->numbered_callees.data, catalog->numbered_callees.len);
 	catalog->numbered_callers.len =
@@ -170,6 +197,7 @@ struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_sampl
 			    .scratch = &scratch,
 			    .binary = binary,
 			    .catalog = out,
+			    .called_at = rk_arena_array(&scratch, uint64_t, num_functions),
 			    .numbering = rk_samples_numbering(samples),
 			    .frames = rk_arena_array(&scratch, struct rk_frames, num_functions)};
 	struct rk_map wanted = {0};

@@ -23,6 +23,8 @@ struct rk_source_function {
 	uint64_t declared;
 	rk_marks marks; // by site
 	bool numbered;	// its name does not tell it from its siblings; see rk_name_has_ordinal
+	uint64_t
+		used_at; // of a numbered one: a line of an ordinary function that leads to it, or 0
 };
 
 struct rk_catalog {

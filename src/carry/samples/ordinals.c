@@ -1,6 +1,7 @@
 // A lambda is known by its lines. An instance of a template that was made for it has the same lines
 // as its siblings, or none that we have, so it also takes those of the numbered functions that it
-// calls or inlines. One that has no lines even then takes those of its callers.
+// calls or inlines. One that has no lines even then takes those of its callers, or
+// the line that it is used at: a lambda may leave no code of its own.
 #include "carry/samples/ordinals.h"
 
 #include "binary/name.h"
@@ -52,6 +53,9 @@ static void describe(struct members *m)
 		rk_push(m->arena, &above, (uint32_t)(function - m->catalog->functions.data));
 		for (uint32_t k = 0; k < above.len && !sibling.lines; k++) {
 			add_lines_below(m, above.data[k], &sibling);
+			if (!sibling.lines)
+				add_line(m, &sibling,
+					 m->catalog->functions.data[above.data[k]].used_at, 0);
 			rk_catalog_relatives(m->arena, &m->catalog->numbered_callers, above.data[k],
 					     &above);
 		}

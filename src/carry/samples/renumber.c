@@ -163,17 +163,16 @@ static size_t renumber(struct rk_arena *arena, const struct rk_moves *moves,
 	return numeral.end;
 }
 
-// If `function` is a lambda, renumbers it wherever the name spells it. Returns its new first line.
-static uint64_t follow_lambda(struct rk_arena *arena, struct rk_moves *moves,
-			      const struct rk_source_function *function, struct spelling *name,
-			      bool *is_lambda)
+// If an old line is in a lambda, renumbers that wherever the name spells it. Returns the line that
+// is as far from the new lambda's start.
+static uint64_t follow_lambda(struct rk_arena *arena, struct rk_moves *moves, uint64_t line,
+			      struct spelling *name, bool *is_lambda)
 {
 	const struct rk_definitions *d = &moves->definitions;
-	uint32_t definition = rk_line_has_text(&d->lines->old, function->declared)
-				      ? rk_definition_at(&d->old, function->declared)
-				      : RK_NONE;
+	uint32_t definition =
+		rk_line_has_text(&d->lines->old, line) ? rk_definition_at(&d->old, line) : RK_NONE;
 	const struct rk_lambda_moves *found = lambdas_of(moves, definition);
-	uint32_t old = found ? rk_lambda_at(&found->old, rk_low(function->declared)) : RK_NONE;
+	uint32_t old = found ? rk_lambda_at(&found->old, rk_low(line)) : RK_NONE;
 	if (old == RK_NONE)
 		return 0;
 	*is_lambda = true;
@@ -189,7 +188,7 @@ static uint64_t follow_lambda(struct rk_arena *arena, struct rk_moves *moves,
 	if (found->partner[old] == RK_NONE)
 		return 0;
 	return rk_pair(d->new.list.data[from->partner].file,
-		       found->new.data[found->partner[old]].first + rk_low(function->declared) -
+		       found->new.data[found->partner[old]].first + rk_low(line) -
 			       found->old.data[old].first);
 }
 
@@ -212,9 +211,9 @@ bool rk_move_renumber(struct rk_moves *moves, struct rk_move *move)
 		rk_ids below = {0};
 		rk_push(&scratch, &below, above.data[k]);
 		for (uint32_t i = 0; i < below.len; i++) {
-			uint64_t declared = follow_lambda(&scratch, moves,
-							  &moves->old.functions.data[below.data[i]],
-							  &name, &any);
+			uint64_t declared = follow_lambda(
+				&scratch, moves, moves->old.functions.data[below.data[i]].declared,
+				&name, &any);
 			if (declared && !k && !i) {
 				move->declared = declared;
 				move->definition =
@@ -223,6 +222,10 @@ bool rk_move_renumber(struct rk_moves *moves, struct rk_move *move)
 			rk_catalog_relatives(&scratch, &moves->old.numbered_callees, below.data[i],
 					     &below);
 		}
+		if (!any)
+			follow_lambda(&scratch, moves,
+				      moves->old.functions.data[above.data[k]].used_at, &name,
+				      &any);
 		rk_catalog_relatives(&scratch, &moves->old.numbered_callers, above.data[k], &above);
 	}
 	// From the end, so that the places of the others hold.
