@@ -1,18 +1,19 @@
 // One function may be broken into many that it does not call by name, as when the cases of an
 // interpreter become handlers in a table. Many may also be gathered into one. No call leads to such
-// a *piece*, but its lines do: where lines that ran and that no link reaches stand unchanged in
+// a *piece*, but its lines do: where lines that ran and that no link reaches stand in
 // another function, their old scope gets a link to it, in which only lines count.
 #include "match/dispatch.h"
 #include "match/links.h"
 
-// Short lines are found anywhere, so a scope's only piece needs this many bytes of them.
+// Short lines and similar lines are found anywhere.
 enum {
-	LEAST_BYTES = 32
+	LEAST_BYTES = 32,	 // of unchanged lines, in a scope's only piece
+	LEAST_EDITED_PIECES = 4, // of a scope, before one counts whose lines were all edited
 };
 
 struct piece {
 	struct rk_link_ends ends;
-	size_t bytes;
+	size_t bytes; // of its unchanged lines
 };
 
 struct search {
@@ -74,14 +75,15 @@ static void add_line(struct search *s, uint32_t f, uint32_t block, uint32_t scop
 	if (host == RK_NONE)
 		return;
 	rk_map_add(rk_match_arena(s->match), &s->match->piece_of_block, rk_pair(f, block), host);
-	if (rk_line_hash(&lines->old, old) != rk_line_hash(&lines->new, new) ||
-	    rk_map_number(s->arena, &s->seen_lines, rk_mix(rk_mix(1, old), rk_pair(f, scope))) <
-		    known)
+	if (rk_map_number(s->arena, &s->seen_lines, rk_mix(rk_mix(1, old), rk_pair(f, scope))) <
+	    known)
 		return;
 	uint32_t id =
 		rk_map_number(s->arena, &s->piece_ids, rk_mix(rk_mix(1, host), rk_pair(f, scope)));
 	if (id == s->pieces.len)
 		rk_push(s->arena, &s->pieces, (struct piece){{f, scope, host, 0}, 0});
+	if (rk_line_hash(&lines->old, old) != rk_line_hash(&lines->new, new))
+		return;
 	char buffer[LEAST_BYTES];
 	s->pieces.data[id].bytes +=
 		rk_text_squeeze(rk_line_text(&lines->old, old), buffer, sizeof(buffer)).len;
@@ -116,11 +118,12 @@ static void propose_pieces(struct search *s)
 		*count = *count == RK_NONE ? 1 : *count + 1;
 	}
 	rk_each (piece, &s->pieces) {
-		uint32_t known = match->links.len;
-		if ((piece->bytes >= LEAST_BYTES ||
-		     rk_map_get(&per_scope,
-				rk_pair(piece->ends.old_function, piece->ends.old_scope)) > 1) &&
-		    rk_links_propose(match, &piece->ends, RK_LINK_MOVED_CODE) == known)
+		uint32_t known = match->links.len,
+			 pieces = rk_map_get(&per_scope, rk_pair(piece->ends.old_function,
+								 piece->ends.old_scope));
+		bool credible = piece->bytes >= LEAST_BYTES ||
+				pieces >= (piece->bytes ? 2 : LEAST_EDITED_PIECES);
+		if (credible && rk_links_propose(match, &piece->ends, RK_LINK_MOVED_CODE) == known)
 			match->links.data[known].portion = 1;
 	}
 }

@@ -177,11 +177,22 @@ static uint32_t open_dispatch(const struct ballot *b, bool is_new, uint32_t bloc
 		       : RK_NONE;
 }
 
+static uint32_t count_dispatches(const struct rk_side *side)
+{
+	uint32_t count = 0;
+	rk_each (block, &side->blocks)
+		count += rk_block_last(side->body, *block)->kind == RK_INSN_INDIRECT_JUMP;
+	return count;
+}
+
 // Compilers merge the dispatch jumps of an interpreter and copy them out again, which leaves them
 // with no line or with another handler's. Such a jump is known by the block that it ends.
 static void align_dispatches(struct ballot *b)
 {
 	const struct rk_pairing *p = b->p;
+	// A jump that stands for several old ones does not go where any one of them went.
+	if (2 * count_dispatches(&p->new) <= count_dispatches(&p->old))
+		return;
 	for (uint32_t new = 0; new < p->new.blocks.len; new ++) {
 		uint32_t old = p->new.mate[new], to = open_dispatch(b, true, new),
 			 from = old == RK_NONE ? RK_NONE : open_dispatch(b, false, old);

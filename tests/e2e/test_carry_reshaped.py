@@ -203,6 +203,10 @@ class Interpreters(Reshaped):
                 self.assertEqual(inside(carried, "push|swap|drop"), inside(fresh, "push|swap|drop"))
                 self.assert_bolt_accepts(new.binary, new.src / "carried.fdata")
 
+    def test_handlers_whose_lines_were_all_edited(self):
+        carried, fresh = self.carry(*self.build(THREADED, re.sub(r"\bm\b", "vm", TABLE), "clang"))
+        self.assertEqual(inside(carried, "push|swap|drop"), inside(fresh, "push|swap|drop"))
+
     def test_functions_become_cases(self):
         for compiler in "gcc", "clang":
             with self.subTest(compiler):
