@@ -114,27 +114,24 @@ static bool has_next(const struct builder *b, uint32_t block)
 	return next < b->body->num_insns && part_of(b, next) == part_of(b, next - 1);
 }
 
-// A retpoline calls a place in its own function that replaces the return address. Behind the call
-// is an endless loop, which only speculation enters. Returns the block called, or RK_NONE if `call`
-// is no such thing.
-static uint32_t retpoline_target(const struct builder *b, const struct rk_insn *call)
+// A retpoline calls a place in its own function, which replaces the return address and so leaves.
+// Behind the call is an endless loop that only speculation enters.
+static bool is_retpoline(const struct builder *b, const struct rk_insn *call)
 {
 	const struct rk_body *body = b->body;
 	uint32_t trap = call->block + 1;
-	if (call->kind != RK_INSN_CALL || !call->skips_entry || trap == body->num_blocks ||
-	    rk_block_last(body, trap)->kind != RK_INSN_JUMP ||
-	    b->target[body->blocks[trap + 1].first_insn - 1] != body->blocks[trap].first_insn)
-		return RK_NONE;
-	uint32_t target = rk_draft_insn_at(b->draft, b->draft->target[call - body->insns]);
-	return target == RK_NONE ? RK_NONE : body->insns[target].block;
+	return call->kind == RK_INSN_CALL && call->skips_entry && has_next(b, call->block) &&
+	       rk_block_last(body, trap)->kind == RK_INSN_JUMP &&
+	       b->target[body->blocks[trap + 1].first_insn - 1] == body->blocks[trap].first_insn &&
+	       rk_draft_insn_at(b->draft, b->draft->target[call - body->insns]) != RK_NONE;
 }
 
 static void join_by_falling(struct builder *b, uint32_t block)
 {
 	const struct rk_insn *last = rk_body_last_real_insn(b->body, block);
-	uint32_t called = retpoline_target(b, last);
-	if (called != RK_NONE) {
-		add_edge(b, block, called, RK_EDGE_GUESS);
+	if (is_retpoline(b, last)) {
+		b->body->blocks[block].flags |= RK_BLOCK_EXITS;
+		add_edge(b, block, block + 1, RK_EDGE_PHANTOM);
 		return;
 	}
 	bool stops = last->kind == RK_INSN_CALL && last->callee != RK_NONE &&
