@@ -9,7 +9,7 @@ packages.demo := valgrind bolt-$(LLVM)
 packages.bench := python3 clang-19 libstb-dev
 packages.test := python3 libcmocka-dev clang-19 lld-19 llvm-19 libclang-rt-19-dev \
 	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev clang-22 lld-22 llvm-22 rustc git zstd chromium \
-	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev dwz
+	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev dwz gcc-12
 packages.fuzz := clang-19 libclang-rt-19-dev llvm-19
 packages.lint := clang-format-19 clang-tidy-19 mypy ninja-build shellcheck git
 

@@ -89,7 +89,9 @@ static const char *resolve(struct rk_arena *arena, const char *path)
 // The path of the debug file, or NULL. `places` is in the form of libdwfl's debuginfo_path.
 static const char *ask_libdwfl(struct rk_arena *arena, const struct rk_elf *binary, char *places)
 {
-	const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+	const Dwfl_Callbacks callbacks = {.find_debuginfo = rk_debug_link(binary)
+								    ? dwfl_standard_find_debuginfo
+								    : dwfl_build_id_find_debuginfo,
 					  .debuginfo_path = &places};
 	Dwfl *session = rk_must(dwfl_begin(&callbacks));
 	const char *path = resolve(arena, binary->path), *found = NULL;

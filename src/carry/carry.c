@@ -4,7 +4,6 @@
 #include "infer/load.h"
 #include "infer/repair.h"
 #include "profile/pack.h"
-#include "source/checksum.h"
 
 struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tree *sources,
 				   const struct rk_carry_inputs *inputs, struct rk_snapshot *out)
@@ -58,9 +57,6 @@ struct rk_error *rk_carry_run(struct rk_pool *pool, const struct rk_carry_inputs
 	RK_TRY(rk_binary_open_with(pool, inputs->new_binary, RK_WITH_DEBUG, &inputs->new_debug,
 				   &out->new));
 	RK_TRY(rk_match_builds(&out->old, &out->new, &new_sources, &inputs->options, &out->match));
-	const struct rk_line_side *new = &out->match.lines.new;
-	rk_sources_verify(pool, (struct rk_source_file *)new->files, out->new.units.checksums.data,
-			  new->num_files);
 	return rk_carry_count(out);
 }
 

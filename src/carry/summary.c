@@ -75,6 +75,13 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 		summary.by_method[fate.method].weight += old->weight;
 		rk_push(arena, &summary.functions, fate);
 	}
+	// Counts that do not fit have no block, so they are taken to weigh as much as those that
+	// do.
+	summary.misfit = summary.fit_percent > 0 && summary.fit_percent < 100
+				 ? summary.weight * (100 / summary.fit_percent - 1)
+				 : 0;
+	summary.weight += summary.misfit;
+	summary.by_basis[RK_LOST] += summary.misfit;
 	rk_vec_sort(&summary.functions, compare_fates);
 	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
 		summary.new_functions += carry->flow.counts[f] != NULL;

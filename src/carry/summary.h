@@ -23,7 +23,8 @@ struct rk_source_faults {
 
 struct rk_summary {
 	double weight, fit_percent;
-	double as_is; // the weight that BOLT would accept without a carry
+	double as_is;  // the weight that BOLT would accept without a carry
+	double misfit; // the part of the lost weight that did not fit the old build
 	bool sparse;
 	double by_basis[RK_NUM_BASES]; // weight; that of RK_LOST is what was not carried
 	struct {

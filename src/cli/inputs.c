@@ -8,7 +8,8 @@
 
 enum {
 	DEFAULT_MIN_FIT = 90,
-	MAX_NAMED = 5, // files in one warning
+	QUIET_FIT = 99, // percent; profilers misplace a few records of the right build too
+	MAX_NAMED = 5,	// files in one warning
 };
 
 double cli_min_fit(const struct cli_args *args)
@@ -234,15 +235,24 @@ void cli_warn_of_sources(const struct rk_source_file *files, uint32_t num_files,
 			 missing.len, missing.len == 1 ? "" : "s", binary,
 			 name_some(&scratch, missing.data, missing.len));
 	if (different.len)
-		cli_warn("%u source file%s changed since %s was compiled: %s; give the sources of "
-			 "that build",
+		cli_warn("%u source file%s changed since %s was compiled: %s; such files are not "
+			 "used, so give the sources of that build",
 			 different.len, different.len == 1 ? "" : "s", binary,
 			 name_some(&scratch, different.data, different.len));
+}
+
+void cli_warn_of_misfit(double fit_percent, const char *binary)
+{
+	if (fit_percent < QUIET_FIT)
+		cli_warn("%.1f%% of the profile's counts do not fit %s, and are lost; is that the "
+			 "very build that was profiled?",
+			 100 - fit_percent, binary);
 }
 
 void cli_warn_of_snapshot(const struct rk_snapshot *snapshot, const char *binary,
 			  const char *sources)
 {
+	cli_warn_of_misfit(snapshot->fit_percent, binary);
 	warn_of_debug(&snapshot->gaps, snapshot->num_files, binary);
 	cli_warn_of_sources(snapshot->files, snapshot->num_files, binary, sources);
 }

@@ -40,6 +40,8 @@ RK_CHECKED struct rk_error *cli_open_build(struct cli_args *args, enum rk_detail
 // Warns of files that were not found, or are not the ones that were compiled.
 void cli_warn_of_sources(const struct rk_source_file *files, uint32_t num_files, const char *binary,
 			 const char *sources);
-// Warns of debug information and sources that the snapshot lacks. `sources` may be NULL.
+// Warns if more than a trace of the profile's counts were left out.
+void cli_warn_of_misfit(double fit_percent, const char *binary);
+// Warns of counts, debug information and sources that the snapshot lacks. `sources` may be NULL.
 void cli_warn_of_snapshot(const struct rk_snapshot *snapshot, const char *binary,
 			  const char *sources);

@@ -5,7 +5,6 @@
 #include "profile/samples/project.h"
 #include "report/report.h"
 #include "report/samples.h"
-#include "source/checksum.h"
 
 enum {
 	LOSSES_SHOWN = 5
@@ -67,12 +66,20 @@ static struct rk_error *check_sources(const struct rk_line_side *side,
 			"%s holds none of the sources of %s; give the root of the source "
 			"tree, or --path-map FROM=TO",
 			sources, build);
-	if (binary) {
-		rk_sources_verify(binary->pool, (struct rk_source_file *)side->files,
-				  binary->units.checksums.data, side->num_files);
+	if (binary)
 		cli_warn_of_sources(side->files, side->num_files, build, sources);
-	}
 	return NULL;
+}
+
+// With no new binary, sources are all that a carry has to go by.
+static struct rk_error *require_compiled_sources(const struct rk_line_side *side, const char *build)
+{
+	for (uint32_t file = 0; file < side->num_files; file++)
+		if (side->files[file].text.num_lines)
+			return NULL;
+	return rk_error_new("none of the old sources are those that %s was compiled from; give "
+			    "those, or are old and new swapped?",
+			    build);
 }
 
 static struct rk_error *run_carry(struct cli_args *args, const struct rk_profile_file *first,
@@ -107,6 +114,8 @@ static struct rk_error *run_carry(struct cli_args *args, const struct rk_profile
 	RK_TRY(choose_gcc(args, &inputs, &samples));
 	RK_TRY(rk_samples_carry(&samples, &inputs, out));
 	RK_TRY(check_sources(&out->lines.old, &old, given.old_binary, given.old_sources));
+	if (!inputs.new)
+		RK_TRY(require_compiled_sources(&out->lines.old, given.old_binary));
 	return check_sources(&out->lines.new, inputs.new,
 			     inputs.new ? given.new_binary : given.old_binary, given.new_sources);
 }

@@ -128,10 +128,30 @@ static void allocate(struct rk_arena *arena, struct rk_line_side *side)
 				rk_arena_array(arena, uint64_t, side->files[file].text.num_lines);
 }
 
+// With text on one side alone, no line of a file would have a partner. So where either of two
+// partners is not the file that was compiled, both are matched as if there were no sources.
+static void drop_unusable_texts(struct rk_arena *arena, struct rk_line_map *map)
+{
+	struct rk_source_file *old = (struct rk_source_file *)rk_arena_clone(arena, map->old.files,
+									     map->old.num_files),
+			      *new = (struct rk_source_file *)rk_arena_clone(arena, map->new.files,
+									     map->new.num_files);
+	for (uint32_t file = 0; file < map->old.num_files; file++) {
+		uint32_t partner = map->new_file[file];
+		if (old[file].differs || (partner != RK_NONE && new[partner].differs))
+			old[file].text = (struct rk_text){0};
+		if (old[file].differs && partner != RK_NONE)
+			new[partner].text = (struct rk_text){0};
+	}
+	map->old.files = old;
+	map->new.files = new;
+}
+
 void rk_line_map_build(struct rk_line_map *map, struct rk_pool *pool,
 		       const struct rk_match_options *options)
 {
 	RK_SCRATCH scratch = {0};
+	drop_unusable_texts(&rk_pool_caller(pool)->arena, map);
 	allocate(&rk_pool_caller(pool)->arena, &map->old);
 	allocate(&rk_pool_caller(pool)->arena, &map->new);
 	rk_keys sized = {0};

@@ -5,6 +5,7 @@
 #include "match/functions.h"
 #include "match/links.h"
 #include "match/pairing.h"
+#include "profile/source_check.h"
 
 static struct rk_error *load_partners(struct rk_match *match)
 {
@@ -71,6 +72,7 @@ static struct rk_error *match_sources(struct rk_match *match, const struct rk_tr
 				       map->old.num_files, files, paths->text.len);
 	RK_TRY(rk_tree_read(sources, match->new->pool, files,
 			    choose_files(&scratch, match, newcomers), paths->text.len));
+	rk_sources_check(match->new, files);
 	rk_line_map_build(map, match->new->pool, &match->options);
 	return NULL;
 }

@@ -1,11 +1,6 @@
 #include "profile/snapshot.h"
 
-#include "source/checksum.h"
-
-enum {
-	LEAST_BLANK_LINES = 3,
-	LEAST_BLANK_PERCENT = 3
-};
+#include "profile/source_check.h"
 
 static const char *copy(struct rk_arena *arena, const char *text)
 {
@@ -61,36 +56,10 @@ static void list_lines(void *context, struct rk_worker *worker, uint32_t f)
 	rk_vec_keep(&worker->arena, &use->lines[f]);
 }
 
-// gcc writes no checksums. But no code comes from a blank line or from beyond the end, so a file in
-// which much seems to is not the one that was compiled. A few such lines are the compiler's slips.
-static void doubt_sources(const struct line_use *use, const struct rk_str *checksums,
-			  struct rk_snapshot *out)
+static struct rk_error *take_sources(const struct rk_binary *binary, const struct rk_tree *sources,
+				     struct rk_snapshot *out)
 {
-	RK_SCRATCH scratch = {0};
-	struct {
-		uint64_t used, blank;
-	} *tally = rk_arena_alloc(&scratch, out->num_files, sizeof(*tally));
-	struct rk_map blank = {0};
-	for (uint32_t f = 0; f < out->num_functions; f++) {
-		rk_each (line, &use->lines[f]) {
-			const struct rk_text *text = &out->files[rk_high(*line)].text;
-			tally[rk_high(*line)].used++;
-			if (!out->files[rk_high(*line)].relative ||
-			    (rk_low(*line) <= text->num_lines && text->hash[rk_low(*line) - 1]))
-				continue;
-			tally[rk_high(*line)].blank += rk_map_get(&blank, *line) == RK_NONE;
-			rk_map_add(&scratch, &blank, *line, 0);
-		}
-	}
-	for (uint32_t file = 0; file < out->num_files; file++)
-		out->files[file].differs =
-			!checksums[file].len && tally[file].blank >= LEAST_BLANK_LINES &&
-			100 * tally[file].blank >= LEAST_BLANK_PERCENT * tally[file].used;
-}
-
-static struct rk_error *take_sources(struct rk_pool *pool, const struct rk_tree *sources,
-				     const struct rk_str *checksums, struct rk_snapshot *out)
-{
+	struct rk_pool *pool = binary->pool;
 	RK_SCRATCH scratch = {0};
 	struct line_use use = {out, rk_arena_array(&scratch, rk_keys, out->num_functions)};
 	rk_pool_run(pool, "listing source lines", out->num_functions, list_lines, &use);
@@ -99,7 +68,7 @@ static struct rk_error *take_sources(struct rk_pool *pool, const struct rk_tree 
 		rk_each (line, &use.lines[f])
 			wanted[rk_high(*line)] = true;
 	RK_TRY(rk_tree_read(sources, pool, out->files, wanted, out->num_files));
-	doubt_sources(&use, checksums, out);
+	rk_sources_check(binary, out->files);
 	struct rk_str **all_lines = rk_arena_array(&scratch, struct rk_str *, out->num_files);
 	for (uint32_t file = 0; file < out->num_files; file++) {
 		struct rk_text *text = &out->files[file].text;
@@ -134,9 +103,5 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 	out->files = rk_arena_array(arena, struct rk_source_file, out->num_files);
 	for (uint32_t file = 0; file < out->num_files; file++)
 		out->files[file].path = copy(arena, paths->text.data[file]);
-	if (!sources->directory)
-		return NULL;
-	RK_TRY(take_sources(pool, sources, flow->binary->units.checksums.data, out));
-	rk_sources_verify(pool, out->files, flow->binary->units.checksums.data, out->num_files);
-	return NULL;
+	return sources->directory ? take_sources(flow->binary, sources, out) : NULL;
 }

@@ -198,6 +198,10 @@ void rk_report_samples_carry(FILE *stream, const struct rk_samples_carry *carry,
 		fprintf(stream, "%s  %6.2f%%  %s (%s)\n", i ? "" : "Costliest losses\n",
 			rk_samples_carry_percent(carry, fates[i].lost),
 			short_name(&scratch, fates[i].name), fate_words[fates[i].fate].phrase);
+	if (carry->fit_percent < 100)
+		fprintf(stream,
+			"%.2g%% of the profile does not fit the old build, and counts as lost.\n",
+			100 - carry->fit_percent);
 }
 
 json_t *rk_samples_carry_json(const struct rk_samples_carry *carry, double seconds)

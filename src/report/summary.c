@@ -36,6 +36,10 @@ static void report_losses(FILE *stream, const struct rk_summary *summary, uint32
 		fputs(i ? "" : "Costliest losses\n", stream);
 		report_fate(stream, &fates[i], rk_summary_percent(summary, fates[i].lost));
 	}
+	if (summary->misfit > 0)
+		fprintf(stream,
+			"%.2g%% of the profile does not fit the old build, and counts as lost.\n",
+			rk_summary_percent(summary, summary->misfit));
 	if (summary->sparse)
 		fputs("The profile is a thin sample, so code without records was taken as unknown, "
 		      "not cold.\n",

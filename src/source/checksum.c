@@ -43,16 +43,19 @@ static void verify(void *context, struct rk_worker *worker, uint32_t item)
 	}
 }
 
+bool rk_checksum_is_known(struct rk_str checksum)
+{
+	static const struct rk_md5 zeros;
+	return checksum.len && !rk_str_equal(checksum, (struct rk_str){zeros.bytes, sizeof(zeros)});
+}
+
 void rk_sources_verify(struct rk_pool *pool, struct rk_source_file *files,
 		       const struct rk_str *checksums, uint32_t num_files)
 {
-	// Compilers write zeros for a file whose text they did not have.
-	static const char unknown[16];
 	RK_SCRATCH scratch = {0};
 	rk_ids items = {0};
 	for (uint32_t i = 0; i < num_files; i++)
-		if (files[i].relative && checksums[i].len &&
-		    !rk_str_equal(checksums[i], (struct rk_str){unknown, sizeof(unknown)}))
+		if (files[i].relative && rk_checksum_is_known(checksums[i]))
 			rk_push(&scratch, &items, i);
 	if (items.len)
 		rk_pool_run(pool, "checking sources", items.len, verify,

@@ -139,7 +139,7 @@ static void drop_namesakes(struct rk_source_file **files, uint32_t num_files)
 	uint32_t *votes = rk_arena_array(&scratch, uint32_t, num_files), most = 0;
 	struct rk_str usual = {0};
 	for (uint32_t i = 0; i < num_files; i++) {
-		if (!files[i]->relative || is_system(root_of(files[i])))
+		if (!files[i]->relative || is_system(rk_str(files[i]->path)))
 			continue;
 		uint32_t root = rk_map_number(&scratch, &roots, rk_str_hash(root_of(files[i])));
 		if (++votes[root] > most) {
@@ -154,7 +154,7 @@ static void drop_namesakes(struct rk_source_file **files, uint32_t num_files)
 	for (uint32_t i = 0; i < num_files; i++) {
 		if (!files[i]->relative || rk_str_equal(root_of(files[i]), usual))
 			continue;
-		if (is_system(root_of(files[i])) ||
+		if (is_system(rk_str(files[i]->path)) ||
 		    rk_map_get(&taken, rk_str_hash(rk_str(files[i]->relative))) != RK_NONE)
 			files[i]->relative = NULL;
 	}

@@ -314,6 +314,13 @@ static bool is_statement(const struct copying *c, uint32_t f, struct rk_site sit
 	       rk_definition_at(&d->old, line) == definition && rk_line_hash(&d->lines->old, line);
 }
 
+static bool is_misfit(const struct copying *c, const struct rk_sample_line *line)
+{
+	uint32_t f = c->function[line->instance];
+	return f == RK_NONE || (!has_code(&c->moves.old.functions.data[f], line->site) &&
+				!is_statement(c, f, line->site));
+}
+
 static struct rk_error *require_fit(const struct copying *c,
 				    const struct rk_samples_carry_inputs *inputs,
 				    struct rk_samples_carry *out)
@@ -363,11 +370,11 @@ static void list_fates(struct copying *c, struct rk_samples_carry *out)
 				(struct rk_samples_fate){name, move ? move->name : name,
 							 move ? move->fate : RK_FATE_UNKNOWN, 0,
 							 0});
-		double lost = c->kept[l] ? 0 : (double)line->count;
+		double lost = c->kept[l] && !is_misfit(c, line) ? 0 : (double)line->count;
 		out->functions.data[id].weight += (double)line->count;
 		out->functions.data[id].lost += lost;
 		out->lost += lost;
-		out->as_is += c->as_is[l] ? (double)line->count : 0;
+		out->as_is += c->as_is[l] && lost <= 0 ? (double)line->count : 0;
 	}
 	rk_vec_sort(&out->functions, compare_fates);
 }

@@ -1,6 +1,7 @@
 #include "carry/samples/sources.h"
 
 #include "match/files.h"
+#include "profile/source_check.h"
 #include "source/outline.h"
 
 #include <dirent.h>
@@ -12,9 +13,10 @@ static void drop_comments(void *context, struct rk_worker *worker, uint32_t file
 	*text = rk_text_without_comments(&worker->arena, text);
 }
 
-// All files are read, because a function may have moved to any of them.
-static struct rk_error *read_side(struct rk_pool *pool, const struct rk_tree *tree,
-				  const struct rk_strings *paths, struct rk_line_side *out)
+// All files are read, because a function may have moved to any of them. `binary` may be NULL.
+static struct rk_error *read_side(struct rk_pool *pool, const struct rk_binary *binary,
+				  const struct rk_tree *tree, const struct rk_strings *paths,
+				  struct rk_line_side *out)
 {
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	uint32_t count = paths->text.len;
@@ -25,6 +27,8 @@ static struct rk_error *read_side(struct rk_pool *pool, const struct rk_tree *tr
 		wanted[file] = true;
 	}
 	RK_TRY(rk_tree_read(tree, pool, files, wanted, count));
+	if (binary)
+		rk_sources_check(binary, files);
 	rk_pool_run(pool, "dropping comments", count, drop_comments, files);
 	*out = (struct rk_line_side){count, files, NULL};
 	return NULL;
@@ -90,11 +94,11 @@ struct rk_error *rk_samples_map_sources(const struct rk_binary *old, const struc
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_pool *pool = old->pool;
-	RK_TRY(read_side(pool, old_sources, &old->units.files, &out->old));
+	RK_TRY(read_side(pool, old, old_sources, &old->units.files, &out->old));
 	struct rk_strings paths =
 		new ? new->units.files
 		    : expected_paths(&scratch, &out->old, old_sources, new_sources);
-	RK_TRY(read_side(pool, new_sources, &paths, &out->new));
+	RK_TRY(read_side(pool, new, new_sources, &paths, &out->new));
 	// A file that is only expected must not keep an old one from its renamed successor.
 	struct rk_source_file *found =
 		rk_arena_array(&scratch, struct rk_source_file, paths.text.len);

@@ -62,6 +62,7 @@ static struct rk_error *project(struct cli_args *args, const struct rk_profile_f
 	RK_TRY(cli_open_build(args, format->detail, &binary, NULL));
 	struct rk_flow flow;
 	RK_TRY(rk_flow_from_file(&binary, file, min_fit, &flow));
+	cli_warn_of_misfit(rk_flow_fit_percent(&flow), binary.elf.path);
 	rk_repair(&flow);
 	RK_CLEANUP(cli_result_close) struct cli_result result = {0};
 	RK_TRY(cli_result_open(args, &result));

@@ -14,8 +14,9 @@
 // gcc ignores the lengths, and the modules are always none. An instance's total is not stored; it
 // is the sum of its counts.
 //
-// gcc 13 to 15 take a part of a line that has no record for one that never ran. Where the parts are
-// not known, each line is therefore *spread*: written once for each of the first discriminators.
+// From 13 on, gcc takes a part of a line that has no record for one that never ran. Where the parts
+// are not known, each line is therefore *spread*: written once for each of the first
+// discriminators.
 #include "profile/samples/formats.h"
 
 #define MAGIC "adcg"
@@ -214,7 +215,7 @@ static bool is_spread(const struct rk_samples *samples)
 struct rk_error *rk_afdo_parse(struct rk_arena *arena, struct rk_str bytes, struct rk_samples *out)
 {
 	RK_TRY(read_file(arena, bytes, false, out));
-	if (out->traits.gcc == RK_GCC_13 && is_spread(out))
+	if (is_spread(out))
 		RK_TRY(read_file(arena, bytes, true, out));
 	else if (out->traits.gcc == RK_GCC_13 && !has_discriminators(out))
 		out->traits.gcc = RK_GCC_12;
@@ -247,7 +248,7 @@ static void write_instance(FILE *stream, const struct rk_samples *samples,
 			   const struct rk_samples_order *order, uint32_t instance)
 {
 	uint32_t copies =
-		samples->traits.gcc == RK_GCC_13 && samples->traits.whole_lines ? SPREAD : 1;
+		samples->traits.gcc >= RK_GCC_13 && samples->traits.whole_lines ? SPREAD : 1;
 	rk_put_uint(stream, samples->instances.data[instance].name + 1, 4);
 	rk_put_uint(stream, (uint64_t)copies * rk_group_size(&order->lines, instance), 4);
 	rk_put_uint(stream, rk_group_size(&order->children, instance), 4);

@@ -93,6 +93,23 @@ static uint32_t body_size(const struct rk_binary *binary, uint32_t f)
 	return size;
 }
 
+static uint64_t place_key(const struct rk_insn *insn)
+{
+	return rk_mix(rk_mix(rk_mix(0, insn->scope), rk_position_line(&insn->position)),
+		      rk_pair(insn->position.column, insn->position.discriminator));
+}
+
+// The code that sets up a call's arguments has the call's place, and gcc may have hoisted it above
+// the branch that leads there. At such places, only the call tells how often it was made.
+static struct rk_map places_of_calls(struct rk_arena *arena, const struct rk_frames *frames)
+{
+	struct rk_map places = {0};
+	for (uint32_t i = 0; frames->gcc >= RK_GCC_13 && i < frames->body->num_insns; i++)
+		if (rk_insn_calls(frames->body, &frames->body->insns[i]))
+			rk_map_number(arena, &places, place_key(&frames->body->insns[i]));
+	return places;
+}
+
 static void project_function(struct projection *p, uint32_t f)
 {
 	RK_SCRATCH scratch = {0};
@@ -102,7 +119,7 @@ static void project_function(struct projection *p, uint32_t f)
 	const uint32_t *instances = add_instances(&scratch, p, f);
 	double *bytes = rk_arena_array(&scratch, double, body->num_scopes);
 	uint64_t *highest = rk_arena_array(&scratch, uint64_t, body->num_insns);
-	struct rk_map seen = {0};
+	struct rk_map seen = {0}, calling = places_of_calls(&scratch, frames);
 	for (uint32_t i = 0; i < body->num_insns; i++) {
 		const struct rk_insn *insn = &body->insns[i];
 		if (instances[insn->scope] == RK_NONE || (p->for_gcc && !insn->position.line))
@@ -116,7 +133,8 @@ static void project_function(struct projection *p, uint32_t f)
 		uint32_t line = rk_samples_line(p->arena, p->samples, instances[insn->scope],
 						site_of(p, frames, insn->scope, &insn->position));
 		uint64_t *most = &highest[rk_map_number(&scratch, &seen, line)];
-		if (count > *most) {
+		if (count > *most && (rk_insn_calls(body, insn) ||
+				      rk_map_get(&calling, place_key(insn)) == RK_NONE)) {
 			uint64_t *sum = &p->samples->lines.data[line].count;
 			*sum = rk_count_add(*sum, count - *most);
 			*most = count;
