@@ -1,7 +1,7 @@
-# The library that `rekindle record` preloads. It lies beside the program in the build tree.
+# The library that `rekindle record` preloads, and its witness of signals. They lie beside the program in the build tree.
 include(GNUInstallDirs)
 file(RELATIVE_PATH record_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rekindle)
-set_property(SOURCE src/record/bursts.c APPEND PROPERTY COMPILE_DEFINITIONS RK_LIBRARY_FOLDER="${record_folder}")
+set_property(SOURCE src/record/parts.c APPEND PROPERTY COMPILE_DEFINITIONS RK_LIBRARY_FOLDER="${record_folder}")
 
 # Code for other programs' processes is never sanitized, and is fast in every kind of build. It binds
 # its symbols when it is loaded, since a signal handler has no stack to spare for that.
@@ -11,7 +11,8 @@ function(preloadable target)
 	target_include_directories(${target} PUBLIC runtime/record src)
 endfunction()
 
-file(GLOB emulator_sources CONFIGURE_DEPENDS runtime/record/isa/*.c runtime/record/memory.c)
+file(GLOB emulator_sources CONFIGURE_DEPENDS runtime/record/isa/*.c runtime/record/memory.c
+	runtime/record/system.c runtime/record/filters.c)
 add_library(rekindle_emulator STATIC ${emulator_sources})
 preloadable(rekindle_emulator)
 
@@ -20,8 +21,16 @@ list(REMOVE_ITEM preload_sources ${emulator_sources})
 add_library(rekindle-record MODULE ${preload_sources})
 preloadable(rekindle-record)
 target_link_libraries(rekindle-record PRIVATE rekindle_emulator)
-add_dependencies(rekindle rekindle-record)
-install(TARGETS rekindle-record DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
+# The name under which it is preloaded; src/record/bursts.c says why.
+set(record_link ${PROJECT_BINARY_DIR}/librekindle-record.before-libasan.so)
+file(CREATE_LINK librekindle-record.so ${record_link} SYMBOLIC)
+
+add_executable(signal-witness runtime/record/witness/main.c)
+set_target_properties(signal-witness PROPERTIES COMPILE_OPTIONS "-O2;${warnings}" LINK_OPTIONS "")
+
+add_dependencies(rekindle rekindle-record signal-witness)
+install(TARGETS rekindle-record signal-witness DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
+install(FILES ${record_link} DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
 
 # Checks bursts against single-stepping, for the tests and the benchmark.
 add_library(rekindle-stepper MODULE tests/record/stepper.c)

@@ -43,6 +43,8 @@ struct memory {
 
 // Notes the code and constants that were loaded with the program, which no thread will unmap.
 void memory_prepare(void);
+// Whether the address lies in that code.
+bool memory_is_code(uint64_t address);
 void memory_reset(struct memory *memory, bool alone, uint32_t max_copies);
 uint32_t memory_lines_touched(const struct memory *memory);
 

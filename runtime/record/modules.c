@@ -3,7 +3,10 @@
 #include "modules.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 enum {
 	MAX_SPANS = 8
@@ -22,11 +25,12 @@ struct finder {
 	unsigned num_spans;
 };
 
-static uint32_t program;
+static uint32_t program, vdso;
+static uint64_t vdso_start;
 
-static uint32_t enter(struct rk_channel *channel, const char *path, size_t length)
+static uint32_t enter(struct rk_channel *channel, const char *path, size_t length, uint64_t build)
 {
-	uint64_t hash = 1;
+	uint64_t hash = build;
 	for (size_t i = 0; i < length; i++)
 		hash = (hash ^ (uint8_t)path[i]) * 0x100000001b3U;
 	hash |= 1;
@@ -39,17 +43,42 @@ static uint32_t enter(struct rk_channel *channel, const char *path, size_t lengt
 			continue;
 		// Whoever came first may not have finished. All write the same bytes.
 		memcpy(channel->paths[i], path, length);
+		channel->modules[i].build = build;
 		return i + 1;
 	}
 	return 0;
 }
 
+// If the loader was run as a command, then it is what the kernel takes for the program.
+static long open_program(void)
+{
+	const char *path = getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name;
+	return SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static long name_program(long file, char *out)
+{
+	if (getauxval(AT_BASE))
+		return SYSTEM(readlink, "/proc/self/exe", out, RK_CHANNEL_PATH - 1);
+	char link[] = "/proc/self/fd/0000000000", *end = link + sizeof("/proc/self/fd/");
+	for (long rest = file; rest >= 10; rest /= 10)
+		end++;
+	for (*end = '\0'; end[-1] != '/'; file /= 10)
+		*--end = (char)('0' + file % 10);
+	return SYSTEM(readlink, link, out, RK_CHANNEL_PATH - 1);
+}
+
 void modules_prepare(struct rk_channel *channel)
 {
 	char path[RK_CHANNEL_PATH];
-	long length = SYSTEM(readlink, "/proc/self/exe", path, sizeof(path) - 1);
-	if (length > 0 && (program = enter(channel, path, (size_t)length)))
+	uint8_t page[RK_MARKED_BYTES] = {0};
+	long file = open_program(), length = name_program(file, path);
+	uint64_t build = SYSTEM(read, file, page, sizeof(page)) > 0 ? rk_build_mark(page) : 0;
+	SYSTEM(close, file);
+	if (length > 0 && (program = enter(channel, path, (size_t)length, build)))
 		channel->modules[program - 1].is_program = true;
+	vdso_start = getauxval(AT_SYSINFO_EHDR);
+	vdso = enter(channel, RK_VDSO, sizeof(RK_VDSO) - 1, 0);
 }
 
 static char *put_hex(char *at, uint64_t value, char end)
@@ -76,6 +105,13 @@ static long find_full_path(struct finder *f, uint64_t start)
 	return SYSTEM(readlink, link, f->path, RK_CHANNEL_PATH - 1);
 }
 
+// A library's first page is mapped as it lies in the file.
+static uint64_t build_at(struct memory *memory, uint64_t start)
+{
+	const struct page *page = memory_page(memory, start);
+	return page ? rk_build_mark(page->bytes) : 0;
+}
+
 static struct span find_span(struct finder *f, uint64_t address)
 {
 	struct dl_find_object found;
@@ -83,6 +119,8 @@ static struct span find_span(struct finder *f, uint64_t address)
 		return (struct span){address / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES, 0, 0};
 	uint64_t start = (uint64_t)found.dlfo_map_start, map = (uint64_t)found.dlfo_link_map;
 	struct span span = {start, (uint64_t)found.dlfo_map_end - start, 0, 0};
+	if (start == vdso_start)
+		return (struct span){start, span.size, start, vdso};
 	memory_reset(f->memory, f->memory->alone, MAX_COPIES);
 	span.bias = memory_load(f->memory, map + offsetof(struct link_map, l_addr), 8);
 	uint64_t name = memory_load(f->memory, map + offsetof(struct link_map, l_name), 8);
@@ -94,10 +132,13 @@ static struct span find_span(struct finder *f, uint64_t address)
 		is_file |= f->path[length] == '/';
 	}
 	long full = is_file && f->path[0] != '/' ? find_full_path(f, start) : 0;
-	if (!f->memory->ending && (is_file || !length))
-		span.module =
-			length ? enter(f->channel, f->path, (size_t)(full > 0 ? full : length))
-			       : program;
+	if (f->memory->ending)
+		return span;
+	if (!length)
+		span.module = program;
+	else if (is_file)
+		span.module = enter(f->channel, f->path, (size_t)(full > 0 ? full : length),
+				    build_at(f->memory, start));
 	return span;
 }
 

@@ -1,67 +1,65 @@
 // The library that `rekindle record` preloads. It gives each thread a timer, and a stack for the
-// handler, so that a sample needs no room on the thread's own. These are the only functions that it
-// puts in front of the C library's: two that make threads, and two that could reveal that stack.
+// handler, so that a sample needs no room on the thread's own. It stands in front of the C
+// library's functions that make threads, and of the one that could reveal that stack.
+#include "preload.h"
+
+#include "filters.h"
 #include "isa/machine.h"
 #include "sample.h"
-#include "system.h"
 #include "timer.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
-#include <sys/stat.h>
 #include <threads.h>
 
-#define EXPORTED __attribute__((visibility("default")))
-// The function of that name in the next library. Other libraries may call it before we have
-// started.
-#define NEXT(name) \
-	({ \
-		static void *_Atomic next; \
-		if (!next) \
-			next = dlsym(RTLD_NEXT, #name); \
-		(__typeof__(&(name)))next; \
-	})
-
 enum {
-	// A handler of the program's that asks for an alternate stack, and has none, runs here too.
+	// The program's handlers start here too, and one that interrupts that start stays here.
 	STACK_BYTES = 256 << 10,
 	HANDLER_BYTES = 3072, // ours, beside the kernel's frame
 };
 
-#define TIMER_BIT (1UL << (TIMER_SIGNAL - 1))
-
 static struct rk_channel *channel;
 static pthread_key_t ending;
-static __thread __attribute__((tls_model("initial-exec"))) struct {
+static THREAD_LOCAL struct {
 	char *stack;
-	bool paused; // while the program's alternate stack is too small for a sample
+	bool paused; // while there is no alternate stack with room for a sample
 } own;
 
+// The process may have a filter that is not known yet, so this makes only calls that the loader
+// has.
 static struct rk_channel *open_channel(void)
 {
 	const char *path = secure_getenv(RK_CHANNEL_VARIABLE);
-	long file = path ? SYSTEM(open, path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+	long file =
+		path ? SYSTEM(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+		     : -1;
 	if (file < 0)
 		return NULL;
-	struct stat status = {0};
-	SYSTEM(fstat, file, &status);
-	long address = (size_t)status.st_size > sizeof(struct rk_channel)
-			       ? SYSTEM(mmap, 0, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED,
-					file, 0)
-			       : -1;
+	struct rk_channel_header header = {0};
+	SYSTEM(read, file, &header, sizeof(header));
+	long address =
+		header.magic == RK_CHANNEL_MAGIC
+			? SYSTEM(mmap, 0, header.size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+			: -1;
 	SYSTEM(close, file);
 	if (address < 0)
 		return NULL;
 	struct rk_channel *opened = as_pointer((uint64_t)address);
-	if (opened->magic == RK_CHANNEL_MAGIC && !opened->stopped)
+	if (!opened->stopped && filters_prepare(opened))
 		return opened;
-	SYSTEM(munmap, address, status.st_size);
+	opened->confined++;
+	SYSTEM(munmap, address, header.size);
 	return NULL;
+}
+
+uint64_t preload_stack_end(uint64_t address)
+{
+	uint64_t start = (uint64_t)own.stack;
+	return start && address - start < STACK_BYTES ? start + STACK_BYTES : 0;
 }
 
 static bool is_ours(const stack_t *stack)
@@ -69,13 +67,12 @@ static bool is_ours(const stack_t *stack)
 	return own.stack && stack->ss_sp == own.stack + PAGE_BYTES;
 }
 
-static void use_own_stack(void)
+// Returns whether the thread has an alternate stack now.
+static bool use_own_stack(void)
 {
-	stack_t now = {0};
-	SYSTEM(sigaltstack, 0, &now);
-	if (now.ss_flags & SS_DISABLE)
-		SYSTEM(sigaltstack,
-		       (&(stack_t){own.stack + PAGE_BYTES, 0, STACK_BYTES - PAGE_BYTES}));
+	stack_t now = {0}, ours = {own.stack + PAGE_BYTES, 0, STACK_BYTES - PAGE_BYTES};
+	return SYSTEM(sigaltstack, 0, &now) == 0 &&
+	       (!(now.ss_flags & SS_DISABLE) || SYSTEM(sigaltstack, &ours) == 0);
 }
 
 static void start_thread(void)
@@ -83,22 +80,23 @@ static void start_thread(void)
 	long address = SYSTEM(mmap, 0, STACK_BYTES, PROT_READ | PROT_WRITE,
 			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
 	if (address < 0) {
-		channel->failed_threads++;
+		channel->failed_threads += address != -EPERM;
 		return;
 	}
 	own.stack = as_pointer((uint64_t)address);
 	SYSTEM(mprotect, own.stack, PAGE_BYTES, PROT_NONE);
-	use_own_stack();
 	pthread_setspecific(ending, own.stack);
-	sample_handle_signal();
-	timer_start(channel);
+	own.paused = !use_own_stack() || !sample_handle_signal();
+	if (!own.paused)
+		timer_start(channel);
 }
 
 static void end_thread(void *stack)
 {
 	timer_stop();
 	stack_t now = {0};
-	SYSTEM(sigaltstack, 0, &now);
+	if (SYSTEM(sigaltstack, 0, &now) != 0)
+		return;
 	if (!is_ours(&now) || SYSTEM(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}) == 0)
 		SYSTEM(munmap, stack, STACK_BYTES);
 	own.stack = NULL;
@@ -106,6 +104,7 @@ static void end_thread(void *stack)
 
 static void after_fork(void)
 {
+	system_after_fork();
 	sample_after_fork();
 	timer_forget();
 	if (own.stack && !own.paused)
@@ -134,6 +133,25 @@ static __attribute__((constructor)) void start_once(void)
 		start_process();
 }
 
+struct rk_channel *preload_start(void)
+{
+	start_once();
+	return channel;
+}
+
+// glibc installs its own handler of our signal as it makes the first thread.
+static void before_first_thread(void)
+{
+	if (__libc_single_threaded)
+		timer_stop();
+}
+
+static void take_signal_back(void)
+{
+	if (sample_handle_signal() && own.stack && !own.paused)
+		timer_start(channel);
+}
+
 struct start {
 	void *(*posix)(void *);
 	int (*standard)(void *);
@@ -152,9 +170,7 @@ static struct start *new_start(struct start start)
 		return NULL;
 	struct start *copy = as_pointer((uint64_t)address);
 	*copy = start;
-	// glibc installs its own handler of our signal as it makes the first thread.
-	if (__libc_single_threaded)
-		timer_stop();
+	before_first_thread();
 	return copy;
 }
 
@@ -162,9 +178,7 @@ static void after_creating(struct start *start, bool failed)
 {
 	if (failed)
 		SYSTEM(munmap, start, PAGE_BYTES);
-	sample_handle_signal();
-	if (own.stack && !own.paused)
-		timer_start(channel);
+	take_signal_back();
 }
 
 static struct start begin(struct start *given)
@@ -232,29 +246,33 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 	return status;
 }
 
-// An alternate stack may have room for only one signal, so samples wait while a handler runs there.
-// A handler with SA_NODEFER is left alone: it may well end in longjmp, which would keep its mask.
-EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
-{
-	struct sigaction masked;
-	if (channel && action && (action->sa_flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK) {
-		masked = *action;
-		masked.sa_mask.__val[0] |= TIMER_BIT;
-		action = &masked;
-	}
-	int status = NEXT(sigaction)(number, action, old);
-	if (channel && status == 0 && old)
-		old->sa_mask.__val[0] &= ~TIMER_BIT;
-	return status;
-}
-
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-// AddressSanitizer would refuse to start behind a preloaded library.
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-EXPORTED const char *__asan_default_options(void);
-EXPORTED const char *__asan_default_options(void)
-{
-	return "verify_asan_link_order=0";
-}
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// In these, glibc may make a thread for itself. None takes more than four integers or pointers.
+#define MAKES_THREAD(name) \
+	EXPORTED int own_##name(long a, long b, long c, long d) __asm__(#name); \
+	int own_##name(long a, long b, long c, long d) \
+	{ \
+		static void *_Atomic next; \
+		if (!next) \
+			next = dlsym(RTLD_NEXT, #name); \
+		bool is_first = __libc_single_threaded && preload_start() && !channel->stopped; \
+		if (is_first) \
+			before_first_thread(); \
+		int status = ((__typeof__(&own_##name))next)(a, b, c, d); \
+		if (is_first) \
+			take_signal_back(); \
+		return status; \
+	}
+
+MAKES_THREAD(aio_fsync)
+MAKES_THREAD(aio_fsync64)
+MAKES_THREAD(aio_read)
+MAKES_THREAD(aio_read64)
+MAKES_THREAD(aio_write)
+MAKES_THREAD(aio_write64)
+MAKES_THREAD(getaddrinfo_a)
+MAKES_THREAD(lio_listio)
+MAKES_THREAD(lio_listio64)
+MAKES_THREAD(mq_notify)
+MAKES_THREAD(timer_create)

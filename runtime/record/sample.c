@@ -2,6 +2,7 @@
 
 #include "isa/machine.h"
 #include "modules.h"
+#include "site.h"
 #include "timer.h"
 
 #include <sys/single_threaded.h>
@@ -35,20 +36,69 @@ static uint32_t claim(atomic_uchar *states, uint32_t count)
 	return count;
 }
 
-static bool take_burst(struct workspace *workspace, const ucontext_t *context)
+static void reset_memory(struct machine *m)
 {
+	memory_reset(&m->memory, __libc_single_threaded,
+		     LEAST_COPIES + burst_length / BRANCHES_A_COPY);
+}
+
+static uint64_t current_site(struct machine *m)
+{
+	return site_of(&m->memory, m->pc, machine_stack(m));
+}
+
+// One sequel answers one request.
+static bool is_wanted(uint64_t site)
+{
+	return atomic_compare_exchange_strong(&channel->wanted[site % RK_CHANNEL_WANTED], &site, 0);
+}
+
+static void describe_ending(struct machine *m, struct rk_burst *burst)
+{
+	bool can_resume =
+		burst->ending == RK_END_SYSTEM_CALL || burst->ending == RK_END_INSTRUCTION;
+	burst->stop_site = can_resume ? current_site(m) : 0;
+	m->memory.ending = RK_END_FULL;
+	memory_read(&m->memory, burst->stop, burst->stop_code, sizeof(burst->stop_code));
+}
+
+// Returns false if there was no room for it.
+static bool take_burst(struct workspace *workspace, const ucontext_t *context, bool is_sample)
+{
+	struct machine *m = &workspace->machine;
+	machine_load(m, context);
+	reset_memory(m);
+	uint64_t site = current_site(m);
+	if (!is_sample && !is_wanted(site))
+		return true;
+	reset_memory(m);
+	if (!memory_page(&m->memory, m->pc)) // a filter forbids all reading
+		return true;
 	uint32_t slot = claim(channel->states, num_slots);
 	if (slot == num_slots)
 		return false;
 	struct rk_burst *burst = rk_channel_slot(channel, burst_length, slot);
-	struct machine *m = &workspace->machine;
-	memory_reset(&m->memory, __libc_single_threaded,
-		     LEAST_COPIES + burst_length / BRANCHES_A_COPY);
-	machine_load(m, context);
+	burst->start_site = site;
+	burst->is_sample = is_sample;
 	machine_burst(m, burst_length, burst);
+	describe_ending(m, burst);
 	modules_place(channel, &m->memory, workspace->path, burst);
 	channel->states[slot] = RK_SLOT_FULL;
 	return true;
+}
+
+// Time in the kernel is no sample. But it is the one chance to see what follows a system call.
+static void on_timer(const siginfo_t *info, const ucontext_t *context)
+{
+	bool is_due = timer_is_due(info), in_kernel = machine_was_in_kernel(context);
+	if (is_due || in_kernel) {
+		uint32_t own = claim(workspace_states, WORKSPACES);
+		if (own == WORKSPACES || !take_burst(&workspaces[own], context, !in_kernel))
+			channel->lost += !in_kernel;
+		if (own < WORKSPACES)
+			workspace_states[own] = RK_SLOT_FREE;
+	}
+	timer_resume(info);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -58,18 +108,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
 			displaced(number, info, context);
 		return;
 	}
-	if (channel->stopped) {
+	system_begin_busy();
+	if (channel->stopped)
 		timer_stop();
-		return;
-	}
-	if (timer_is_due() && !machine_was_in_kernel(context)) {
-		uint32_t own = claim(workspace_states, WORKSPACES);
-		if (own == WORKSPACES || !take_burst(&workspaces[own], context))
-			channel->lost++;
-		if (own < WORKSPACES)
-			workspace_states[own] = RK_SLOT_FREE;
-	}
-	timer_resume();
+	else
+		on_timer(info, context);
+	system_end_busy();
 }
 
 void sample_prepare(struct rk_channel *shared)
@@ -77,20 +121,22 @@ void sample_prepare(struct rk_channel *shared)
 	channel = shared;
 	burst_length = channel->burst;
 	num_slots = channel->num_slots;
+	channel->machine = MACHINE_KIND;
 	machine_prepare();
 	memory_prepare();
 	modules_prepare(channel);
 }
 
-void sample_handle_signal(void)
+bool sample_handle_signal(void)
 {
 	struct system_action old = {0};
-	SYSTEM(rt_sigaction, TIMER_SIGNAL, 0, &old, KERNEL_MASK_BYTES);
+	if (SYSTEM(rt_sigaction, TIMER_SIGNAL, 0, &old, KERNEL_MASK_BYTES) != 0)
+		return false;
 	if (old.handler == (void *)on_signal)
-		return;
+		return true;
 	if (old.flags & SA_SIGINFO)
 		displaced = old.handler;
-	system_handle(TIMER_SIGNAL, on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK);
+	return system_handle(TIMER_SIGNAL, on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK);
 }
 
 void sample_after_fork(void)

@@ -3,13 +3,15 @@
 // A POSIX timer on CPU time fires at each tick of the kernel, on the way back to the program, and a
 // tick is a sample if a random interval has run out. It needs no descriptor and no permission.
 //
-// Higher rates take a perf event that counts only time outside the kernel. It fires once, and is
-// set again after the burst. Its descriptor lies far above the program's own, and a mapping keeps
-// it alive if the program closes that.
+// Higher rates take their samples from a perf event that counts only time outside the kernel. It
+// fires once, and is set again after the burst. Its descriptor lies far above the program's own,
+// and a mapping keeps it alive if the program closes that. The ticks go on, since only they find
+// the thread on its way back from a system call.
 #include "timer.h"
 
-#include "system.h"
+#include "filters.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
@@ -18,22 +20,20 @@
 
 enum {
 	NANOSECONDS = 1000000000,
+	TIMER_UNIT = 1000,	 // nanoseconds; each tick finds that many of them have run out
+	MOST_OWED = 4,		 // samples that later ticks may catch up on
+	USUAL_TICK = 4000000,	 // nanoseconds; for when a filter forbids asking
 	HIGH_DESCRIPTORS = 4096, // end here, or at the limit; events take the last quarter
 };
 
-static __thread __attribute__((tls_model("initial-exec"))) struct {
-	enum {
-		STOPPED,
-		TICKS,
-		EVENT
-	} kind;
-	int id; // of the timer, or the event's descriptor
+static THREAD_LOCAL struct {
+	bool has_ticks, has_ticked, has_event;
+	int id, event; // of the timer; the event's descriptor
 	uint64_t event_id, random;
 	int64_t left; // nanoseconds of ticks until the next sample
 	long mapping;
 } timer;
 
-static struct rk_channel *settings;
 static uint64_t period, tick; // in nanoseconds
 
 static uint64_t random_below(uint64_t limit)
@@ -47,24 +47,27 @@ static uint64_t next_interval(void)
 	return period / 2 + random_below(period);
 }
 
-static bool start_ticks(void)
+// Returns 0 or an error.
+static long start_ticks(void)
 {
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
-	event._sigev_un._tid = (pid_t)SYSTEM(gettid, 0);
-	if (SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer.id) != 0)
-		return false;
-	timer.kind = TICKS;
+	event._sigev_un._tid = (pid_t)system_thread_id();
+	long status = SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer.id);
+	if (status != 0)
+		return status;
+	timer.has_ticks = true;
+	timer.has_ticked = false;
 	timer.left = (int64_t)random_below(period);
-	struct itimerspec always = {.it_interval.tv_nsec = 1000, .it_value.tv_nsec = 1000};
-	return SYSTEM(timer_settime, timer.id, 0, &always) == 0;
+	struct itimerspec always = {{.tv_nsec = TIMER_UNIT}, {.tv_nsec = TIMER_UNIT}};
+	return SYSTEM(timer_settime, timer.id, 0, &always);
 }
 
 static long move_high(long descriptor)
 {
 	struct rlimit limit = {0};
-	SYSTEM(getrlimit, RLIMIT_NOFILE, &limit);
+	bool known = SYSTEM(getrlimit, RLIMIT_NOFILE, &limit) == 0;
 	rlim_t end = limit.rlim_cur < HIGH_DESCRIPTORS ? limit.rlim_cur : HIGH_DESCRIPTORS;
-	long high = SYSTEM(fcntl, descriptor, F_DUPFD_CLOEXEC, end - end / 4);
+	long high = known ? SYSTEM(fcntl, descriptor, F_DUPFD_CLOEXEC, end - end / 4) : -1;
 	SYSTEM(close, descriptor);
 	return high;
 }
@@ -84,7 +87,7 @@ static bool start_event(void)
 	long event = SYSTEM(perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	if (event < 0 || (event = move_high(event)) < 0)
 		return false;
-	struct f_owner_ex owner = {F_OWNER_TID, (pid_t)SYSTEM(gettid, 0)};
+	struct f_owner_ex owner = {F_OWNER_TID, (pid_t)system_thread_id()};
 	if (SYSTEM(fcntl, event, F_SETSIG, TIMER_SIGNAL) != 0 ||
 	    SYSTEM(fcntl, event, F_SETOWN_EX, &owner) != 0 ||
 	    SYSTEM(fcntl, event, F_SETFL, O_ASYNC) != 0 ||
@@ -93,8 +96,8 @@ static bool start_event(void)
 		return false;
 	}
 	timer.mapping = SYSTEM(mmap, 0, PAGE_BYTES, PROT_READ, MAP_SHARED, event, 0);
-	timer.id = (int)event;
-	timer.kind = EVENT;
+	timer.event = (int)event;
+	timer.has_event = true;
 	uint64_t first = 1 + random_below(period);
 	SYSTEM(ioctl, event, PERF_EVENT_IOC_PERIOD, &first);
 	SYSTEM(ioctl, event, PERF_EVENT_IOC_REFRESH, 1);
@@ -103,49 +106,56 @@ static bool start_event(void)
 
 void timer_start(struct rk_channel *channel)
 {
-	if (timer.kind != STOPPED)
+	if (timer.has_ticks || timer.has_event || !filters_allow(SYS_rt_sigreturn, NULL))
 		return;
 	struct timespec time = {0};
-	if (!settings) {
-		settings = channel;
-		period = NANOSECONDS / channel->frequency;
+	if (!period) {
 		SYSTEM(clock_getres, CLOCK_MONOTONIC_COARSE, &time);
-		tick = (uint64_t)time.tv_nsec;
+		tick = time.tv_nsec ? (uint64_t)time.tv_nsec : USUAL_TICK;
+		period = NANOSECONDS / channel->frequency;
 	}
 	SYSTEM(clock_gettime, CLOCK_MONOTONIC, &time);
 	timer.random = (uint64_t)time.tv_nsec ^ (uint64_t)&timer;
-	if (period < tick && start_event())
-		return;
-	channel->slow_threads += period < tick;
-	channel->failed_threads += !start_ticks();
+	channel->slow_threads += period < tick && !start_event();
+	long status = start_ticks();
+	channel->failed_threads += status != 0 && status != -EPERM && !timer.has_event;
 }
 
 // The program may have closed the descriptor, and opened another under its number.
 static bool owns_descriptor(void)
 {
-	uint64_t id;
-	return SYSTEM(ioctl, timer.id, PERF_EVENT_IOC_ID, &id) == 0 && id == timer.event_id;
+	uint64_t id = 0;
+	return timer.has_event && SYSTEM(ioctl, timer.event, PERF_EVENT_IOC_ID, &id) == 0 &&
+	       id == timer.event_id;
 }
 
 void timer_forget(void)
 {
-	if (timer.kind == EVENT && owns_descriptor())
-		SYSTEM(close, timer.id);
-	timer.kind = STOPPED;
+	if (owns_descriptor())
+		SYSTEM(close, timer.event);
+	timer.has_ticks = timer.has_event = false;
+}
+
+static void stop_event(void)
+{
+	if (owns_descriptor()) {
+		SYSTEM(ioctl, timer.event, PERF_EVENT_IOC_DISABLE, 0);
+		SYSTEM(close, timer.event);
+	}
+	if (timer.has_event && timer.mapping > 0)
+		SYSTEM(munmap, timer.mapping, PAGE_BYTES);
+	timer.has_event = false;
 }
 
 void timer_stop(void)
 {
-	uint64_t all = UINT64_MAX, mask;
-	SYSTEM(rt_sigprocmask, SIG_BLOCK, &all, &mask, KERNEL_MASK_BYTES);
-	if (timer.kind == TICKS)
-		SYSTEM(timer_delete, timer.id);
-	if (timer.kind == EVENT && owns_descriptor())
-		SYSTEM(ioctl, timer.id, PERF_EVENT_IOC_DISABLE, 0);
-	if (timer.kind == EVENT && timer.mapping > 0)
-		SYSTEM(munmap, timer.mapping, PAGE_BYTES);
-	timer_forget();
-	SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, 0, KERNEL_MASK_BYTES);
+	uint64_t all = UINT64_MAX, mask = 0;
+	bool blocked = SYSTEM(rt_sigprocmask, SIG_BLOCK, &all, &mask, KERNEL_MASK_BYTES) == 0;
+	if (timer.has_ticks && SYSTEM(timer_delete, timer.id) == 0)
+		timer.has_ticks = false;
+	stop_event();
+	if (blocked)
+		SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, 0, KERNEL_MASK_BYTES);
 }
 
 bool timer_sent(const siginfo_t *info)
@@ -153,26 +163,34 @@ bool timer_sent(const siginfo_t *info)
 	return info->si_code == SI_TIMER || info->si_code > 0;
 }
 
-bool timer_is_due(void)
+bool timer_is_due(const siginfo_t *info)
 {
-	if (timer.kind != TICKS)
-		return timer.kind == EVENT;
-	if ((timer.left -= (int64_t)tick) >= 0)
+	if (timer.has_event)
+		return info->si_code != SI_TIMER;
+	// Ticks often miss a thread that runs in short spells, so it is the time that counts. But
+	// the first stands for a whole tick, or a program's start would be sampled less than the
+	// rest.
+	int64_t passed =
+		timer.has_ticked ? TIMER_UNIT * (1 + (int64_t)info->si_overrun) : (int64_t)tick;
+	timer.has_ticked = true;
+	if (!timer.has_ticks || (timer.left -= passed) >= 0)
 		return false;
 	timer.left += (int64_t)next_interval();
+	if (timer.left < -MOST_OWED * (int64_t)period)
+		timer.left = -MOST_OWED * (int64_t)period;
 	return true;
 }
 
-void timer_resume(void)
+void timer_resume(const siginfo_t *info)
 {
-	if (timer.kind != EVENT)
+	if (!timer.has_event || info->si_code == SI_TIMER)
 		return;
 	if (!owns_descriptor()) {
-		timer_stop();
-		timer_start(settings);
+		stop_event();
+		start_event();
 		return;
 	}
 	uint64_t next = next_interval();
-	SYSTEM(ioctl, timer.id, PERF_EVENT_IOC_PERIOD, &next);
-	SYSTEM(ioctl, timer.id, PERF_EVENT_IOC_REFRESH, 1);
+	SYSTEM(ioctl, timer.event, PERF_EVENT_IOC_PERIOD, &next);
+	SYSTEM(ioctl, timer.event, PERF_EVENT_IOC_REFRESH, 1);
 }

@@ -21,5 +21,5 @@ void timer_forget(void);
 // These are for the handler. The first says whether the signal came from a timer at all, and the
 // second whether it should be a sample. The clock then stands until the third.
 bool timer_sent(const siginfo_t *info);
-bool timer_is_due(void);
-void timer_resume(void);
+bool timer_is_due(const siginfo_t *info);
+void timer_resume(const siginfo_t *info);

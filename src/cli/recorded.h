@@ -14,7 +14,8 @@ struct cli_recorded {
 RK_CHECKED struct rk_error *cli_recorded_plan(struct cli_args *args,
 					      struct rk_record_options *options,
 					      struct cli_recorded *out);
-// If a format cannot be made, the counts are kept as fdata and the error says where.
+// If a format cannot be made, the counts are kept as fdata, or by address if they have no
+// symbols, and the error says where.
 RK_CHECKED struct rk_error *cli_recorded_write(struct cli_args *args,
 					       struct rk_recording *recording,
 					       const struct cli_recorded *outputs);

@@ -1,19 +1,20 @@
 #include "record/bursts.h"
 
 #include "base/file.h"
-#include "base/process.h"
+#include "record/parts.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define LIBRARY "librekindle-record.so"
+// A link to the library. AddressSanitizer refuses to start unless the first library of the process
+// has "libasan.so" in its name. The option that turns this off is lost as soon as the program or
+// its script has options of its own.
+#define LIBRARY "librekindle-record.before-libasan.so"
 
 enum {
 	SLOT_MEMORY = 32 << 20, // of which only the slots in use take room
-	LINE_COST = 30,		// of the first touch of a line of data, in instructions
-	WEIGHT_SCALE = 128	// gives a usual burst a weight near 10
 };
 
 static size_t channel_size(const struct rk_bursts *b)
@@ -28,15 +29,31 @@ static const char *descriptor_path(struct rk_arena *arena, int descriptor)
 
 static struct rk_error *find_library(struct rk_arena *arena, struct rk_bursts *b, const char **out)
 {
-	const char *folder = rk_own_directory(arena), *built = rk_path_join(arena, folder, LIBRARY);
-	const char *installed = rk_path_join(arena, folder, RK_LIBRARY_FOLDER "/" LIBRARY);
-	*out = rk_is_file(built) ? built : installed;
-	if ((b->library = open(*out, O_RDONLY | O_CLOEXEC)) < 0)
-		return rk_error_errno("bursts need %s; install rekindle again", installed);
+	const char *folder;
+	RK_TRY(rk_record_part_folder(arena, LIBRARY, &folder));
 	// LD_PRELOAD has no way to quote these.
-	if (strpbrk(*out, " :$"))
-		*out = descriptor_path(arena, b->library);
+	if (strpbrk(folder, " :$")) {
+		if ((b->folder = open(folder, O_PATH | O_CLOEXEC)) < 0)
+			return rk_error_errno("cannot open %s", folder);
+		folder = descriptor_path(arena, b->folder);
+	}
+	*out = rk_path_join(arena, folder, LIBRARY);
 	return NULL;
+}
+
+// The seccomp filters that we are under, which the program inherits.
+static uint32_t count_filters(void)
+{
+	static const char label[] = "Seccomp_filters:";
+	FILE *status = fopen("/proc/self/status", "re");
+	if (!status)
+		return 0;
+	uint32_t count = 0;
+	for (char line[256]; fgets(line, sizeof(line), status);)
+		if (rk_str_starts(rk_str(line), label))
+			count = (uint32_t)strtoul(line + strlen(label), NULL, 10);
+	fclose(status);
+	return count;
 }
 
 struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint32_t burst,
@@ -56,7 +73,11 @@ struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint
 	if (memory == MAP_FAILED)
 		return rk_error_errno("cannot share memory with the program");
 	out->channel = memory;
-	out->channel->magic = RK_CHANNEL_MAGIC;
+	out->splicer =
+		(struct rk_splicer){.tally = tally, .full = burst, .wanted = out->channel->wanted};
+	out->copy = rk_must(malloc(rk_burst_size(burst)));
+	out->channel->header = (struct rk_channel_header){RK_CHANNEL_MAGIC, channel_size(out)};
+	out->channel->recorder_filters = count_filters();
 	out->channel->frequency = frequency;
 	out->channel->burst = burst;
 	out->channel->num_slots = out->num_slots;
@@ -71,7 +92,8 @@ static uint32_t learn_module(struct rk_bursts *b, uint32_t module)
 {
 	char path[RK_CHANNEL_PATH], real[RK_CHANNEL_PATH];
 	snprintf(path, sizeof(path), "%.*s", RK_CHANNEL_PATH - 1, b->channel->paths[module - 1]);
-	return rk_tally_module(b->tally, realpath(path, real) ? real : path,
+	return rk_tally_module(b->tally, *path == '/' && realpath(path, real) ? real : path,
+			       b->channel->modules[module - 1].build,
 			       b->channel->modules[module - 1].is_program);
 }
 
@@ -85,32 +107,21 @@ static uint64_t translate(struct rk_bursts *b, uint64_t place)
 	return rk_place(b->modules[module], rk_place_address(place));
 }
 
-// Samples fall by time, and a profile counts branches. So a burst weighs as many branches as its
-// code takes in a unit of time: less if they are far apart, or wait for memory.
-static uint64_t weight_of(const struct rk_burst *burst, uint32_t length)
+static void count_burst(struct rk_bursts *b, const struct rk_burst *shared)
 {
-	uint64_t cost = 1 + (uint64_t)burst->instructions + LINE_COST * (uint64_t)burst->lines;
-	return RK_MAX((WEIGHT_SCALE * (uint64_t)length + cost / 2) / cost, 1);
-}
-
-static void count_burst(struct rk_bursts *b, const struct rk_burst *burst)
-{
-	uint32_t length = burst->length, ending = burst->ending;
-	if (length > b->burst || ending >= RK_NUM_ENDINGS)
+	struct rk_burst *burst = b->copy;
+	*burst = *shared;
+	if (burst->length > b->burst || burst->ending >= RK_NUM_ENDINGS)
 		return;
-	struct rk_tally *tally = b->tally;
-	uint64_t from = 0, to = translate(b, burst->start), weight = weight_of(burst, length);
-	rk_tally_sample(tally, to);
-	tally->branches += length;
-	tally->lengths[length]++;
-	tally->endings[ending]++;
-	for (uint32_t i = 0; i < length; i++) {
-		uint64_t next = translate(b, burst->branches[i].from);
-		rk_tally_trace(tally, from, to, next, weight);
-		from = next;
-		to = translate(b, burst->branches[i].to);
+	burst->start = translate(b, burst->start);
+	for (uint32_t i = 0; i < burst->length; i++) {
+		burst->branches[i].from = translate(b, shared->branches[i].from);
+		burst->branches[i].to = translate(b, shared->branches[i].to);
 	}
-	rk_tally_trace(tally, from, to, translate(b, burst->stop), weight);
+	burst->stop = translate(b, burst->stop);
+	if (burst->is_sample)
+		rk_tally_burst(b->tally, burst);
+	rk_splicer_add(&b->splicer, burst);
 }
 
 void rk_bursts_drain(struct rk_bursts *bursts)
@@ -123,6 +134,7 @@ void rk_bursts_drain(struct rk_bursts *bursts)
 		}
 	}
 	bursts->tally->lost = channel->lost;
+	bursts->tally->machine = (uint16_t)channel->machine;
 }
 
 void rk_bursts_close(struct rk_bursts *bursts)
@@ -133,7 +145,8 @@ void rk_bursts_close(struct rk_bursts *bursts)
 	}
 	if (bursts->descriptor > 0)
 		close(bursts->descriptor);
-	if (bursts->library > 0)
-		close(bursts->library);
+	if (bursts->folder > 0)
+		close(bursts->folder);
+	free(bursts->copy);
 	*bursts = (struct rk_bursts){0};
 }

@@ -1,13 +1,15 @@
 // The recorder's end of the channel to the preloaded library.
 #pragma once
 
-#include "record/tally.h"
+#include "record/splice.h"
 
 // All zeros may be closed.
 struct rk_bursts {
 	struct rk_tally *tally;
 	struct rk_channel *channel;
-	int descriptor, library;
+	struct rk_splicer splicer;
+	struct rk_burst *copy;	   // of the burst that is being counted
+	int descriptor, folder;	   // of the channel, and of the library's folder
 	uint32_t burst, num_slots; // our own copies, since the program can write to the channel
 	uint32_t modules[RK_CHANNEL_MODULES + 1]; // the tally's number for each of the channel's
 	const char *environment[3];		  // what a program needs to take part

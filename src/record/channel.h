@@ -3,20 +3,41 @@
 // it. Nobody ever waits.
 #pragma once
 
+#include <linux/filter.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 // Holds the path by which a process opens the channel.
 #define RK_CHANNEL_VARIABLE "REKINDLE_RECORDING"
-#define RK_CHANNEL_MAGIC 0x32646e696b6572U // changes with the layout below
+#define RK_CHANNEL_MAGIC 0x33646e696b6572U // changes with the layout below
+// The path of the module that the kernel puts in every process.
+#define RK_VDSO "[vdso]"
 
 enum {
 	RK_CHANNEL_MODULES = 1024,
 	RK_CHANNEL_PATH = 4096,
 	RK_CHANNEL_MAX_SLOTS = 4096,
+	RK_CHANNEL_WANTED = 1024,
+	RK_CHANNEL_FILTERS = 63,
 	RK_PLACE_BITS = 48,
+	RK_MARKED_BYTES = 4096,
+	RK_STOP_CODE_BYTES = 16,
 };
+
+// Tells builds apart by the first RK_MARKED_BYTES of their files, which hold the build id and the
+// size of each segment. Times would not do, since scripts copy the same build again and again.
+// Returns 0, for a build that is not known, if that is not the start of an ELF file.
+static inline uint64_t rk_build_mark(const uint8_t *start)
+{
+	uint64_t hash = 0, word;
+	for (size_t at = 0; at < RK_MARKED_BYTES; at += sizeof(word)) {
+		memcpy(&word, start + at, sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15U;
+	}
+	return start[0] == 0x7f && start[1] == 'E' ? hash | 1 : 0;
+}
 
 // A place is a module's number, counted from 1, above an address in it. 0 is in no module.
 static inline uint64_t rk_place(uint32_t module, uint64_t address)
@@ -50,6 +71,11 @@ struct rk_taken {
 
 struct rk_burst {
 	uint64_t start, stop; // the first instruction, and the first that was not emulated
+	// Hashes of an instruction and its callers: of `start`, and of the instruction behind
+	// `stop` if the program will go on there, or else 0.
+	uint64_t start_site, stop_site;
+	uint8_t stop_code[RK_STOP_CODE_BYTES];
+	uint32_t is_sample; // else it was taken only because its `start_site` was wanted
 	uint32_t length, ending;
 	uint32_t instructions, lines; // that it ran, and of the data cache that it touched
 	struct rk_taken branches[];
@@ -62,12 +88,27 @@ enum rk_slot_state {
 };
 
 struct rk_channel_module {
-	_Atomic uint64_t hash; // of the path; 0 if the entry is free
+	_Atomic uint64_t hash; // of the path and build; 0 if the entry is free
+	_Atomic uint64_t build;
 	atomic_bool is_program;
 };
 
+// A seccomp filter that a recorded process has installed.
+struct rk_channel_filter {
+	atomic_uint count;
+	struct sock_filter rules[BPF_MAXINSNS];
+};
+
+struct rk_channel_header {
+	uint64_t magic, size; // the latter in bytes, with the slots
+};
+
 struct rk_channel {
-	uint64_t magic;
+	struct rk_channel_header header;
+	atomic_uint machine;	   // as ELF numbers it
+	uint32_t recorder_filters; // seccomp filters that the recorder itself is under
+	atomic_uint num_filters, filters_installed; // different ones, and all
+	atomic_uint confined;			    // processes with a filter that hinders sampling
 	uint32_t frequency, burst, num_slots;
 	atomic_bool stopped;
 	atomic_uint processes;	     // that loaded the library
@@ -76,8 +117,10 @@ struct rk_channel {
 	atomic_uint cramped_threads; // whose own alternate stack has no room for a sample
 	_Atomic uint64_t lost;	     // samples for which no slot was free
 	atomic_uchar states[RK_CHANNEL_MAX_SLOTS];
+	_Atomic uint64_t wanted[RK_CHANNEL_WANTED]; // sites to start a burst at, by their hash
 	struct rk_channel_module modules[RK_CHANNEL_MODULES];
 	char paths[RK_CHANNEL_MODULES][RK_CHANNEL_PATH];
+	struct rk_channel_filter filters[RK_CHANNEL_FILTERS];
 	uint64_t slots[];
 };
 

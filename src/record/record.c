@@ -5,6 +5,9 @@
 #define SAVE_SECONDS 0.75   // so that a checkpoint is never a second old
 #define DRAIN_SECONDS 0.1   // at most
 #define SAMPLES_A_DRAIN 200 // from one busy thread, at most
+// Fewer samples than these, or less CPU time, say nothing about gaps.
+#define LEAST_SAMPLES_DUE 30
+#define LEAST_SECONDS 0.3
 
 static struct rk_error *check_program(const struct rk_record_options *options)
 {
@@ -21,6 +24,29 @@ static struct rk_error *check_program(const struct rk_record_options *options)
 				    "takes bursts; use --mode samples",
 				    path);
 	return NULL;
+}
+
+const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_options *options,
+			      const struct rk_subject *subject)
+{
+	const char *path = subject->wanted;
+	if (path)
+		return strchr(path, '/') && rk_is_file(path) ? path : NULL;
+	if (!options->argv)
+		return NULL;
+	struct rk_error *err = rk_target_find(arena, options->argv[0], &path);
+	bool is_sure = !err && rk_target_works_alone(path);
+	rk_error_free(err);
+	return is_sure ? path : NULL;
+}
+
+double rk_recording_reach(const struct rk_recording *recording)
+{
+	double due = recording->target.user_seconds * recording->options.frequency;
+	if (recording->slow_threads || due < LEAST_SAMPLES_DUE ||
+	    recording->target.user_seconds < LEAST_SECONDS)
+		return 1;
+	return fmin((double)(recording->tally.samples + recording->tally.lost) / due, 1);
 }
 
 static struct rk_error *start(struct rk_recording *r)
@@ -49,6 +75,7 @@ static void stop(struct rk_recording *r)
 		r->processes = channel->processes;
 		r->slow_threads = channel->slow_threads;
 		r->failed_threads = channel->failed_threads;
+		r->confined = channel->confined;
 		r->cramped_threads = channel->cramped_threads;
 	}
 	rk_sampler_close(&r->sampler);
@@ -88,4 +115,5 @@ void rk_recording_close(struct rk_recording *recording)
 	rk_sampler_close(&recording->sampler);
 	rk_target_close(&recording->target);
 	rk_bursts_close(&recording->bursts);
+	rk_tally_close(&recording->tally);
 }

@@ -8,13 +8,12 @@
 
 // One profile to be made.
 struct rk_subject {
-	const char *wanted;	// the file whose code it covers; NULL for the busiest program
+	const char *wanted;	// the file whose code it covers; NULL for the one that did the work
 	const char *checkpoint; // where its fdata is kept during the run, or NULL
+	bool is_fixed;		// `module` is given, and not chosen
 	// The rest is the recording's.
 	uint32_t module;
-	struct rk_binary *binary; // NULL until it has a module
-	int file;		  // with `binary`: a descriptor of the file that it maps, or -1
-	const char *failure;	  // why the module cannot be used, or NULL
+	struct rk_binary *binary; // NULL until the module has been read
 	long whole_bytes, bytes;  // of the checkpoint: when last written whole, and now
 };
 
@@ -37,9 +36,15 @@ struct rk_recording {
 	struct rk_bursts bursts;
 	struct rk_sampler sampler;
 	double seconds;
-	uint32_t processes, slow_threads, failed_threads, cramped_threads; // see channel.h
+	uint32_t processes, slow_threads, failed_threads, cramped_threads,
+		confined; // see channel.h
 };
 
+// The file that the subject is sure to be of, or NULL if only the run can tell.
+const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_options *options,
+			      const struct rk_subject *subject);
+// The share of the command's CPU time that the samples account for; 1 if that cannot be told.
+double rk_recording_reach(const struct rk_recording *recording);
 // Returns when the program ends or the duration is over. Close the recording after a failure too.
 RK_CHECKED struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options *options,
 				      struct rk_recording *out);

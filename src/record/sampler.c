@@ -142,9 +142,10 @@ static void add_mapping(struct rk_sampler *s, struct rk_sampled_process *process
 {
 	if (rk_perf_is_anonymous(rk_str(path)) && stands_for_file(process, mapping))
 		return;
-	// Code that is in no file is called "//anon" or "[vdso]".
-	if (path[0] == '/' && path[1] != '/')
-		mapping.module = rk_tally_module(s->tally, path, is_program);
+	// Other code that is in no file is called "//anon".
+	if ((path[0] == '/' && path[1] != '/') || strcmp(path, RK_VDSO) == 0)
+		mapping.module =
+			rk_tally_module(s->tally, path, rk_module_build_at(path), is_program);
 	uint32_t kept = 0;
 	rk_each (old, &process->mappings)
 		if (old->start < mapping.start ||
@@ -173,7 +174,7 @@ static void replay(struct rk_sampler *s, const union event *event)
 	case PERF_RECORD_SAMPLE:
 		place = place_of(find_process(s, event->sample.pid), event->sample.ip);
 		rk_tally_sample(s->tally, place);
-		rk_tally_trace(s->tally, place, 0, 0, 1);
+		rk_tally_trace(s->tally, place, 0, 0, 1, s->tally->samples);
 		break;
 	case PERF_RECORD_MMAP:
 		process = need_process(s, event->map.pid);
@@ -334,11 +335,11 @@ static struct rk_error *read_mappings(struct rk_arena *arena, struct rk_sampler 
 		line[strcspn(line, "\n")] = '\0';
 		struct mapping mapping = {.start = strtoull(line, &at, 16)};
 		mapping.size = strtoull(at + 1, &at, 16) - mapping.start;
-		const char *path = strchr(at, '/');
+		const char *path = rk_str_ends(rk_str(at), " " RK_VDSO) ? RK_VDSO : strchr(at, '/');
 		if (at[3] != 'x')
 			continue;
 		if (!path) {
-			if (!strstr(at, "[v"))
+			if (!strstr(at, "[vsyscall]"))
 				stands_for_file(process, mapping);
 			continue;
 		}

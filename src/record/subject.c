@@ -2,39 +2,22 @@
 // appends only what is new, and is written afresh when it has grown too long.
 #include "profile/fdata.h"
 #include "profile/place.h"
+#include "record/choice.h"
 #include "record/record.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
 	CHECKPOINT_GROWTH = 8 // times its size when written whole
 };
 
-// The loader's name for a library is often a link to it.
-static bool is_wanted(const char *path, const char *wanted)
-{
-	struct stat a, b;
-	if (stat(wanted, &a) == 0 && stat(path, &b) == 0 && a.st_dev == b.st_dev &&
-	    a.st_ino == b.st_ino)
-		return true;
-	size_t len = strlen(wanted);
-	const char *name = rk_path_base(path);
-	return strncmp(name, wanted, len) == 0 &&
-	       (!name[len] || (name[len] == '.' && strstr(wanted, ".so")));
-}
-
 static uint32_t choose_module(const struct rk_tally *tally, const struct rk_subject *subject)
 {
-	if (!subject->wanted)
-		return rk_tally_busiest(tally);
-	if (subject->module)
+	if (subject->is_fixed)
 		return subject->module;
-	for (uint32_t m = 0; m < tally->modules.len; m++)
-		if (is_wanted(tally->modules.data[m].path, subject->wanted))
-			return m + 1;
-	return 0;
+	return subject->wanted ? rk_choose_named(tally, subject->wanted, subject->module)
+			       : rk_choose_busiest(tally);
 }
 
 static struct rk_error *explain_absence(const struct rk_recording *r,
@@ -56,7 +39,7 @@ static struct rk_error *explain_absence(const struct rk_recording *r,
 			busiest = module;
 	return rk_error_new("no sample fell in %s, and most fell in %s; --module PATH picks the "
 			    "file to profile",
-			    subject->wanted ? subject->wanted : "a program's own code",
+			    subject->wanted ? subject->wanted : "a program or library",
 			    busiest && busiest->samples ? busiest->path : "code that has no file");
 }
 
@@ -64,38 +47,61 @@ void rk_subject_close(struct rk_subject *subject)
 {
 	if (subject->binary)
 		rk_binary_close(subject->binary);
-	if (subject->binary && subject->file >= 0)
-		close(subject->file);
 	free(subject->binary);
 	subject->binary = NULL;
 }
 
-// The binary stays open, so a deployment may replace its file during the run. But writing over the
-// file, as `cp` does, changes what we have mapped.
+// A deployment may rename another build over the file, which stays open. But writing over the file,
+// as `cp` does, changes what we have mapped.
+static bool is_intact(struct rk_module *module, const struct rk_binary *binary)
+{
+	struct stat status;
+	return rk_module_hold(module) && fstat(module->file, &status) == 0 &&
+	       (!binary || (size_t)status.st_size == binary->elf.input.bytes.len);
+}
+
+static struct rk_error *read_module(struct rk_recording *r, struct rk_subject *subject)
+{
+	struct rk_module *module = &r->tally.modules.data[subject->module - 1];
+	if (!is_intact(module, subject->binary))
+		return rk_error_new("%s is gone or holds another build now, so its samples have no "
+				    "symbols",
+				    module->path);
+	if (subject->binary)
+		return NULL;
+	const char *path = rk_module_was_replaced(module)
+				   ? rk_format(r->tally.arena, "/proc/self/fd/%d", module->file)
+				   : module->path;
+	subject->binary =
+		rk_must(aligned_alloc(_Alignof(struct rk_binary), sizeof(struct rk_binary)));
+	struct rk_error *err = rk_binary_open_with(r->pool, path, RK_AS_DEPLOYED, &r->options.debug,
+						   subject->binary);
+	if (err)
+		rk_subject_close(subject);
+	module->was_read |= !err;
+	return err;
+}
+
+// A module that turns out to be unreadable may lose the choice to another.
 static struct rk_error *open_module(struct rk_recording *r, struct rk_subject *subject)
 {
-	uint32_t module = choose_module(&r->tally, subject);
-	if (!module)
-		return explain_absence(r, subject);
-	const struct rk_module *sampled = &r->tally.modules.data[module - 1];
-	if (module != subject->module) {
-		rk_subject_close(subject);
-		*subject =
-			(struct rk_subject){subject->wanted, subject->checkpoint, .module = module};
-		subject->binary = rk_must(
-			aligned_alloc(_Alignof(struct rk_binary), sizeof(struct rk_binary)));
-		subject->file = rk_module_open(sampled);
-		struct rk_error *err = rk_binary_open_with(r->pool, sampled->path, RK_AS_DEPLOYED,
-							   &r->options.debug, subject->binary);
-		if (err)
-			subject->failure = rk_str_dup(r->tally.arena, rk_str(err->message));
+	for (;;) {
+		uint32_t number = choose_module(&r->tally, subject);
+		if (!number)
+			return explain_absence(r, subject);
+		if (number != subject->module) {
+			rk_subject_close(subject);
+			subject->module = number;
+			subject->whole_bytes = subject->bytes = 0;
+		}
+		struct rk_error *err = read_module(r, subject);
+		struct rk_module *module = &r->tally.modules.data[number - 1];
+		bool was_known = module->is_unreadable;
+		module->is_unreadable = !module->was_read;
+		if (was_known || !module->is_unreadable)
+			return err;
 		rk_error_free(err);
 	}
-	if (rk_module_differs(sampled, subject->file))
-		return rk_error_new("%s became another build during the recording, so its samples "
-				    "cannot be placed; build first, and then record",
-				    sampled->path);
-	return subject->failure ? rk_error_new("%s", subject->failure) : NULL;
 }
 
 static struct rk_error *take_records(struct rk_arena *arena, struct rk_recording *r,

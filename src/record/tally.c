@@ -1,68 +1,25 @@
 #include "record/tally.h"
 
-#include "base/file.h"
+#include "binary/isa/isa.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+enum {
+	MOST_FILES_HELD = 256 // the files of further modules are opened when they are needed
+};
 
-// The first page has the build id and the size of each segment. Times would not do, since scripts
-// copy the same build again and again.
-static uint64_t identify_build(int file)
+uint32_t rk_tally_module(struct rk_tally *tally, const char *path, uint64_t build, bool is_program)
 {
-	char page[4096];
-	struct stat status;
-	ssize_t length = pread(file, page, sizeof(page), 0);
-	if (length < 0 || fstat(file, &status) != 0)
-		return 0;
-	uint64_t hash = rk_str_hash((struct rk_str){page, (size_t)length});
-	return rk_mix(hash, (uint64_t)status.st_size) | 1;
-}
-
-int rk_module_open(const struct rk_module *module)
-{
-	return rk_is_file(module->path) ? open(module->path, O_RDONLY | O_CLOEXEC) : -1;
-}
-
-static uint64_t current_build(const struct rk_module *module)
-{
-	int file = rk_module_open(module);
-	if (file < 0)
-		return 0;
-	uint64_t build = identify_build(file);
-	close(file);
-	return build;
-}
-
-static bool is_other_build(const struct rk_module *module, uint64_t build)
-{
-	return module->build && build && build != module->build;
-}
-
-bool rk_module_differs(const struct rk_module *module, int file)
-{
-	return is_other_build(module, identify_build(file));
-}
-
-bool rk_module_was_replaced(const struct rk_module *module)
-{
-	return is_other_build(module, current_build(module));
-}
-
-uint32_t rk_tally_module(struct rk_tally *tally, const char *path, bool is_program)
-{
-	uint32_t id = rk_strings_add(tally->arena, &tally->paths, rk_str(path));
-	if (id == tally->modules.len) {
-		struct rk_module module = {.path = tally->paths.text.data[id]};
-		module.build = current_build(&module);
-		rk_push(tally->arena, &tally->modules, module);
-	}
+	uint32_t id = rk_map_number(tally->arena, &tally->by_build,
+				    rk_mix(rk_str_hash(rk_str(path)), build));
+	if (id == tally->modules.len)
+		rk_push(tally->arena, &tally->modules,
+			(struct rk_module){.path = rk_str_dup(tally->arena, rk_str(path)),
+					   .build = build});
 	tally->modules.data[id].is_program |= is_program;
 	return id + 1;
 }
 
 void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end,
-		    uint64_t weight)
+		    uint64_t weight, uint64_t sample)
 {
 	for (uint64_t key = rk_mix(rk_mix(from, to), end);; key++) {
 		uint32_t id = rk_map_add(tally->arena, &tally->index, key, tally->traces.len);
@@ -71,11 +28,11 @@ void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t
 				(struct rk_trace){.from = from,
 						  .to = to,
 						  .end = end,
-						  .first_sample = tally->samples});
+						  .first_sample = sample});
 		struct rk_trace *trace = &tally->traces.data[id];
 		if (trace->from == from && trace->to == to && trace->end == end) {
 			trace->count += weight;
-			trace->last_sample = tally->samples;
+			trace->repeated |= sample != trace->first_sample;
 			return;
 		}
 	}
@@ -84,21 +41,49 @@ void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t
 void rk_tally_sample(struct rk_tally *tally, uint64_t place)
 {
 	tally->samples++;
-	if (rk_place_module(place))
-		tally->modules.data[rk_place_module(place) - 1].samples++;
+	if (!rk_place_module(place))
+		return;
+	struct rk_module *module = &tally->modules.data[rk_place_module(place) - 1];
+	if (!module->samples++ && tally->files_held < MOST_FILES_HELD)
+		tally->files_held += rk_module_hold(module);
 }
 
-uint32_t rk_tally_busiest(const struct rk_tally *tally)
+void rk_tally_burst(struct rk_tally *tally, const struct rk_burst *burst)
 {
-	uint32_t best = 0;
-	uint64_t most = 0;
-	for (uint32_t m = 0; m < tally->modules.len; m++) {
-		if (tally->modules.data[m].is_program && tally->modules.data[m].samples > most) {
-			most = tally->modules.data[m].samples;
-			best = m + 1;
-		}
-	}
+	rk_tally_sample(tally, burst->start);
+	tally->branches += burst->length;
+	tally->lengths[burst->length]++;
+	tally->endings[burst->ending]++;
+	if (burst->ending == RK_END_FULL || !burst->stop)
+		return;
+	uint32_t id = rk_map_number(tally->arena, &tally->by_stop, burst->stop);
+	if (id == tally->stops.len)
+		rk_push(tally->arena, &tally->stops, (struct rk_stop){.place = burst->stop});
+	tally->stops.data[id].bursts++;
+	memcpy(tally->stops.data[id].code, burst->stop_code, RK_STOP_CODE_BYTES);
+}
+
+void rk_tally_close(struct rk_tally *tally)
+{
+	rk_each (module, &tally->modules)
+		rk_module_close(module);
+}
+
+const struct rk_stop *rk_tally_commonest_stop(const struct rk_tally *tally)
+{
+	const struct rk_stop *best = NULL;
+	rk_each (stop, &tally->stops)
+		if (!best || stop->bursts > best->bursts)
+			best = stop;
 	return best;
+}
+
+const char *rk_stop_name(const struct rk_tally *tally, const struct rk_stop *stop)
+{
+	const struct rk_isa *isa = rk_isa_find(tally->machine);
+	struct rk_str code = {(const char *)stop->code, sizeof(stop->code)};
+	const char *name = isa ? isa->mnemonic(code) : NULL;
+	return name ? name : "invalid";
 }
 
 uint32_t rk_tally_median_length(const struct rk_tally *tally)
@@ -115,7 +100,7 @@ double rk_tally_unseen(const struct rk_tally *tally, uint32_t module)
 	uint64_t once = 0, all = 0;
 	rk_each (trace, &tally->traces) {
 		if (rk_place_module(trace->from) == module) {
-			once += trace->first_sample == trace->last_sample ? trace->count : 0;
+			once += trace->repeated ? 0 : trace->count;
 			all += trace->count;
 		}
 	}

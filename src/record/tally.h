@@ -4,6 +4,7 @@
 
 #include "profile/records.h"
 #include "record/channel.h"
+#include "record/module.h"
 
 enum {
 	RK_MAX_BURST = 4096
@@ -13,46 +14,50 @@ enum {
 // `from`, and a plain sample has nothing else.
 struct rk_trace {
 	uint64_t from, to, end;
-	uint64_t count, saved;		    // `saved` of `count` are in a checkpoint
-	uint64_t first_sample, last_sample; // that held it, by number
+	uint64_t count, saved; // `saved` of `count` are in a checkpoint
+	uint64_t first_sample; // that held it, by number
+	bool repeated;	       // by another sample
 };
 
-struct rk_module {
-	const char *path;
-	uint64_t samples;
-	uint64_t build; // what its file was when the recording first met it; 0 if unknown
-	bool is_program;
+// An instruction at which bursts ended early.
+struct rk_stop {
+	uint64_t place, bursts;
+	uint8_t code[RK_STOP_CODE_BYTES];
 };
-
-// Returns a descriptor of the file that is at the module's path now, or -1.
-int rk_module_open(const struct rk_module *module);
-// Whether `file` is known to hold something other than the build that was sampled.
-bool rk_module_differs(const struct rk_module *module, int file);
-bool rk_module_was_replaced(const struct rk_module *module);
 
 struct rk_tally {
 	struct rk_arena *arena;
 	bool plain; // samples at offsets into files; else bursts at addresses as they were linked
 	const char *event; // of plain samples, as perf would name it
-	struct rk_strings paths;
+	uint16_t machine;  // as ELF numbers it
+	struct rk_map by_build;
+	uint32_t files_held;
 	RK_VEC(struct rk_module) modules; // module 1 is the first
 	RK_VEC(struct rk_trace) traces;
 	struct rk_map index;
 	uint64_t samples, lost, branches;
+	uint64_t continued; // bursts that ended early, and were continued with others
+	RK_VEC(struct rk_stop) stops;
+	struct rk_map by_stop;
 	uint64_t endings[RK_NUM_ENDINGS];
 	uint64_t lengths[RK_MAX_BURST + 1]; // bursts by their taken branches
 };
 
 // Returns the module's number.
-uint32_t rk_tally_module(struct rk_tally *tally, const char *path, bool is_program);
-// It belongs to the sample that was counted last.
+uint32_t rk_tally_module(struct rk_tally *tally, const char *path, uint64_t build, bool is_program);
+// `sample` is a number for the sample that held it.
 void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end,
-		    uint64_t weight);
+		    uint64_t weight, uint64_t sample);
 // Counts a sample for the module that `place` is in.
 void rk_tally_sample(struct rk_tally *tally, uint64_t place);
+// Counts the burst as a sample, and how it ended, but not its traces.
+void rk_tally_burst(struct rk_tally *tally, const struct rk_burst *burst);
+void rk_tally_close(struct rk_tally *tally);
 
-// The program with the most samples, or 0 if none has any.
-uint32_t rk_tally_busiest(const struct rk_tally *tally);
+// The instruction that ended the most bursts, or NULL.
+const struct rk_stop *rk_tally_commonest_stop(const struct rk_tally *tally);
+// Its mnemonic.
+const char *rk_stop_name(const struct rk_tally *tally, const struct rk_stop *stop);
 uint32_t rk_tally_median_length(const struct rk_tally *tally);
 // The share of the module's counts that lie on traces of a single sample. By Good and Turing's
 // rule, that is how much of its work the recording has not seen.

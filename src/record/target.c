@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -66,12 +67,57 @@ bool rk_target_is_static(const char *path)
 	return is_static;
 }
 
+static bool starts_with_any(const char *name, const char *const *starts)
+{
+	while (name && *starts && !rk_str_starts(rk_str(name), *starts))
+		starts++;
+	return name && *starts;
+}
+
+static bool needs_other_libraries(const struct rk_elf *elf, const struct rk_section *dynamic)
+{
+	static const char *const usual[] = {"libc.so",	   "libm.so",  "libpthread.so",
+					    "libdl.so",	   "librt.so", "libstdc++.so",
+					    "libgcc_s.so", "ld-linux", NULL};
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(elf_getdata(dynamic->scn, NULL), i, &entry); i++)
+		if (entry.d_tag == DT_NEEDED &&
+		    !starts_with_any(
+			    elf_strptr(elf->handle, dynamic->header.sh_link, entry.d_un.d_val),
+			    usual))
+			return true;
+	return false;
+}
+
+static bool can_start_other_code(const struct rk_elf *elf, const struct rk_section *symbols)
+{
+	static const char *const starters[] = {"exec",	  "fexecve", "posix_spawn", "system",
+					       "popen",	  "dlopen",  "dlmopen",	    "syscall",
+					       "wordexp", NULL};
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(elf_getdata(symbols->scn, NULL), i, &symbol); i++)
+		if (starts_with_any(
+			    elf_strptr(elf->handle, symbols->header.sh_link, symbol.st_name),
+			    starters))
+			return true;
+	return false;
+}
+
+bool rk_target_works_alone(const char *path)
+{
+	RK_SCRATCH scratch = {0};
+	RK_CLEANUP(rk_elf_close) struct rk_elf elf;
+	struct rk_error *err = rk_elf_open(&scratch, path, &elf);
+	const struct rk_section *dynamic = err ? NULL : rk_elf_section(&elf, ".dynamic");
+	const struct rk_section *symbols = err ? NULL : rk_elf_section(&elf, ".dynsym");
+	rk_error_free(err);
+	return dynamic && symbols && rk_elf_section(&elf, ".interp") &&
+	       !needs_other_libraries(&elf, dynamic) && !can_start_other_code(&elf, symbols);
+}
+
 static void take_signals(struct rk_target *target, sigset_t *before)
 {
-	static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-	sigemptyset(&target->handled);
-	for (size_t i = 0; i < RK_LENGTH(numbers); i++)
-		sigaddset(&target->handled, numbers[i]);
+	sigaddset(&target->handled, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &target->handled, before);
 }
 
@@ -97,6 +143,7 @@ struct rk_error *rk_target_start(const char *const *argv, const char *const *env
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return rk_error_errno("cannot run %s", argv[0]);
 	sigset_t mask;
+	rk_relay_signals(&out->handled);
 	take_signals(out, &mask);
 	// Were it ignored, the child's status would be thrown away.
 	void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
@@ -112,7 +159,7 @@ struct rk_error *rk_target_start(const char *const *argv, const char *const *env
 	close(ends[1]);
 	out->gate = ends[0];
 	out->is_child = !err;
-	return err;
+	return err ? err : rk_relay_open(&out->relay);
 }
 
 struct rk_error *rk_target_release(struct rk_target *target)
@@ -130,6 +177,10 @@ struct rk_error *rk_target_release(struct rk_target *target)
 void rk_target_attach(pid_t pid, struct rk_target *out)
 {
 	*out = (struct rk_target){.pid = pid};
+	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+	sigemptyset(&out->handled);
+	for (size_t i = 0; i < RK_LENGTH(numbers); i++)
+		sigaddset(&out->handled, numbers[i]);
 	take_signals(out, NULL);
 }
 
@@ -146,15 +197,17 @@ void rk_target_wait(struct rk_target *target, double seconds)
 	struct timespec limit = {.tv_sec = (time_t)seconds};
 	limit.tv_nsec = (long)((seconds - (double)limit.tv_sec) * 1e9);
 	siginfo_t info;
+	struct rusage usage;
 	int number = sigtimedwait(&target->handled, &info, &limit), status;
 	if (!target->is_child) {
 		target->ended = number > 0 || !is_running(target->pid);
 	} else if (number != SIGCHLD) {
-		// A terminal signals the whole group, so the child has those already.
-		if (number > 0 && info.si_code != SI_KERNEL && info.si_pid != target->pid)
-			kill(target->pid, number);
-	} else if (waitpid(target->pid, &status, WNOHANG) == target->pid) {
+		if (number > 0)
+			rk_relay_pass_on(&target->relay, &info, target->pid);
+	} else if (wait4(target->pid, &status, WNOHANG, &usage) == target->pid) {
 		target->ended = true;
+		target->user_seconds =
+			(double)usage.ru_utime.tv_sec + (double)usage.ru_utime.tv_usec / 1e6;
 		target->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
 }
@@ -166,4 +219,5 @@ void rk_target_close(struct rk_target *target)
 	target->gate = 0;
 	while (target->is_child && !target->ended)
 		rk_target_wait(target, 3600);
+	rk_relay_close(&target->relay);
 }

@@ -3,15 +3,16 @@
 
 #include "base/error.h"
 #include "base/str.h"
-
-#include <signal.h>
+#include "record/relay.h"
 
 // All zeros may be closed.
 struct rk_target {
 	pid_t pid;
 	bool is_child, ended;
-	int status; // of a child that has ended, as a shell gives it
+	int status;	     // of a child that has ended, as a shell gives it
+	double user_seconds; // of CPU time, that it and the children it waited for took
 	const char *name;
+	struct rk_relay relay;
 	int gate;	  // a socket at which the child waits
 	sigset_t handled; // the signals that we take ourselves
 };
@@ -23,6 +24,8 @@ RK_CHECKED struct rk_error *rk_target_find(struct rk_arena *arena, const char *n
 // Whether starting the file changes the user, the group or the capabilities.
 bool rk_target_is_privileged(const char *path);
 bool rk_target_is_static(const char *path);
+// Whether the program can start no other, and has no library but those of C and C++.
+bool rk_target_works_alone(const char *path);
 
 // Makes a child, which waits for rk_target_release. Both lists end in NULL; `environment` holds
 // NAME=VALUE settings on top of ours.

@@ -62,6 +62,39 @@ static void report_verdict(FILE *stream, const struct rk_tally *tally, uint32_t 
 		enough ? "" : " Record for longer, or raise --frequency.");
 }
 
+static const char *stop_path(struct rk_arena *arena, const struct rk_tally *tally,
+			     const struct rk_stop *stop)
+{
+	return rk_printable(arena,
+			    rk_str(tally->modules.data[rk_place_module(stop->place) - 1].path));
+}
+
+static void report_early_endings(FILE *stream, const struct rk_tally *tally)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_stop *stop = rk_tally_commonest_stop(tally);
+	if (stop)
+		fprintf(stream,
+			"The instruction that ended most (%.1f%%) is %s, at 0x%" PRIx64 " in %s\n",
+			percent(tally, stop->bursts), rk_stop_name(tally, stop),
+			rk_place_address(stop->place),
+			rk_path_base(stop_path(&scratch, tally, stop)));
+	if (tally->continued)
+		fprintf(stream, "%.1f%% were continued with a burst that began where they ended\n",
+			percent(tally, tally->continued));
+}
+
+static json_t *stop_json(struct rk_arena *arena, const struct rk_tally *tally)
+{
+	const struct rk_stop *stop = rk_tally_commonest_stop(tally);
+	if (!stop)
+		return json_null();
+	return json_pack("{s:s, s:s, s:I, s:I}", "instruction", rk_stop_name(tally, stop), "module",
+			 stop_path(arena, tally, stop), "address",
+			 (json_int_t)rk_place_address(stop->place), "bursts",
+			 (json_int_t)stop->bursts);
+}
+
 void rk_report_recording(FILE *stream, const struct rk_recording *recording)
 {
 	RK_SCRATCH scratch = {0};
@@ -81,6 +114,7 @@ void rk_report_recording(FILE *stream, const struct rk_recording *recording)
 		if (tally->endings[ending])
 			fprintf(stream, "  %6.1f%%  %s\n", percent(tally, tally->endings[ending]),
 				ending_words[ending].phrase);
+	report_early_endings(stream, tally);
 	for (uint32_t i = 0; i < recording->options.num_subjects; i++)
 		if (recording->options.subjects[i].module)
 			report_verdict(stream, tally, recording->options.subjects[i].module);
@@ -119,10 +153,12 @@ json_t *rk_recording_json(const struct rk_recording *recording)
 				      json_pack("{s:s, s:I}", "path",
 						rk_printable(&scratch, rk_str(modules[m].path)),
 						"samples", (json_int_t)modules[m].samples));
-	return json_pack("{s:i, s:s, s:f, s:I, s:I, s:I, s:i, s:o, s:o, s:o}", "version",
+	return json_pack("{s:i, s:s, s:f, s:I, s:I, s:I, s:i, s:o, s:o, s:I, s:o, s:o}", "version",
 			 RK_JSON_VERSION, "mode", tally->plain ? "samples" : "bursts", "seconds",
 			 recording->seconds, "samples", (json_int_t)tally->samples, "lost",
 			 (json_int_t)tally->lost, "branches", (json_int_t)tally->branches,
 			 "median_length", (int)rk_tally_median_length(tally), "endings", endings,
-			 "modules", list, "profiles", profiles_json(&scratch, recording));
+			 "commonest_ending", stop_json(&scratch, tally), "continued",
+			 (json_int_t)tally->continued, "modules", list, "profiles",
+			 profiles_json(&scratch, recording));
 }

@@ -307,14 +307,12 @@ class Record(SharedCase):
         self.assertIn("kept in", self.refusal(*FAST, "--format", "lld-order", "--", optimized, 100))
         self.assertIn("work", functions(f"{self.out}.partial.fdata"))
         run(BOLTS[-1], self.app, "-data", self.exact, *LAYOUT, "-o", optimized)
-        self.assertIn("--enable-bat", self.refusal(*FAST, "--", optimized, 100))
+        self.assertIn("--enable-bat", self.refusal(*FAST, "--module", optimized, "--", optimized, 100))
 
     def test_refusals(self):
         self.assertIn("not in PATH", self.refusal("--", "no such program"))
         self.assertIn("Permission denied", self.refusal("--", self.exact))
         self.assertIn("no sample", self.refusal("--frequency", 1, "--", "sh", "-c", "exec env -i true"))
-        run("strip", self.app, "-o", self.dir / "stripped")
-        self.assertIn("no symbol table", self.refusal(*FAST, "--", self.dir / "stripped", 100))
         for words in ((), ("-p", 1, "--", "true"), ("-p", 1, "--mode", "bursts"), ("--mode", "x", "true"),
                       ("--duration", "soon", "true"), ("--burst", 0, "true"), ("--frequency", 10001, "true")):
             self.refusal(*words, status=2)

@@ -87,6 +87,12 @@ static void on_step(int number, siginfo_t *info, void *given)
 				      ZYDIS_MAX_INSTRUCTION_LENGTH, &insn);
 	if (to == from && insn.meta.category == ZYDIS_CATEGORY_STRINGOP)
 		return;
+	// No two readings of the clock agree, so nothing that follows can be compared.
+	if (insn.mnemonic == ZYDIS_MNEMONIC_RDTSC || insn.mnemonic == ZYDIS_MNEMONIC_RDTSCP) {
+		burst->length = matched;
+		finish(context, true);
+		return;
+	}
 	const struct rk_taken *due = &burst->branches[matched];
 	if (matched < burst->length && due->from == from && due->to == to && insn.meta.branch_type)
 		matched++;

@@ -6,6 +6,7 @@
 struct features {
 	bool counts_trailing, counts_leading; // tzcnt and lzcnt, which else run as bsf and bsr
 	bool rounds, scans, fuses;	      // SSE4.1, SSE4.2 and FMA
+	bool tells_processor;		      // rdtscp
 };
 
 extern struct features features;

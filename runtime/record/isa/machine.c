@@ -29,9 +29,9 @@ static unsigned offsets[NUM_PARTS];
 
 void machine_prepare(void)
 {
-	features = (struct features){CPU_FEATURE_PRESENT(BMI1), CPU_FEATURE_PRESENT(LZCNT),
+	features = (struct features){CPU_FEATURE_PRESENT(BMI1),	  CPU_FEATURE_PRESENT(LZCNT),
 				     CPU_FEATURE_PRESENT(SSE4_1), CPU_FEATURE_PRESENT(SSE4_2),
-				     CPU_FEATURE_PRESENT(FMA)};
+				     CPU_FEATURE_PRESENT(FMA),	  CPU_FEATURE_PRESENT(RDTSCP)};
 	// In a virtual machine each question costs microseconds, at every start of a program.
 	static const enum part parts[] = {MASKS, NEXT_32, MORE_VECTORS};
 	for (size_t i = 0; CPU_FEATURE_PRESENT(AVX512F) && i < sizeof(parts) / sizeof(*parts);
@@ -86,10 +86,16 @@ void machine_load(struct machine *m, const ucontext_t *context)
 	m->flags = (unsigned)saved->gregs[REG_EFL] & ALL_FLAGS;
 	m->backwards = saved->gregs[REG_EFL] & BACKWARDS;
 	m->unknown_flags = 0;
-	m->zero = 0;
+	m->zero = m->deadline = 0;
 	__asm__("mov %%fs:0, %0" : "=r"(m->thread_base));
 	m->usual_floats = (saved->fpregs->mxcsr & FLOAT_CONTROL) == USUAL_FLOAT_CONTROL;
+	m->x87_control = saved->fpregs->cwd;
 	load_vectors(m, (const uint8_t *)saved->fpregs);
+}
+
+uint64_t machine_stack(const struct machine *m)
+{
+	return m->registers[RSP];
 }
 
 // The instruction `syscall` leaves the address behind it in rcx. A call that is to be restarted

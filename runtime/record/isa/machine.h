@@ -6,9 +6,11 @@
 #include "isa/decode.h"
 #include "memory.h"
 
+#include <elf.h>
 #include <ucontext.h>
 
 enum {
+	MACHINE_KIND = EM_X86_64,
 	NUM_REGISTERS = 16,
 	NUM_VECTORS = 32,
 	VECTOR_BYTES = 64,
@@ -54,7 +56,9 @@ struct machine {
 	bool jumped;	   // the last instruction took a branch
 	bool backwards;	   // string instructions count down
 	bool usual_floats; // rounding and exceptions are as at the start of a program
+	uint16_t x87_control;
 	int64_t budget;	   // instructions that may still run
+	uint64_t deadline; // the cycle counter when the budget is spent; 0 until it is first read
 	uint64_t masks[NUM_MASKS];
 	struct vector vectors[NUM_VECTORS];
 	struct memory memory;
@@ -72,7 +76,9 @@ size_t machine_frame_bytes(void);
 void machine_load(struct machine *m, const ucontext_t *context);
 // Whether the signal found the thread in a system call, and not in its own code.
 bool machine_was_in_kernel(const ucontext_t *context);
+uint64_t machine_stack(const struct machine *m);
 // Runs one instruction, unless that ends the burst.
 void machine_step(struct machine *m);
-// Runs until `most` branches were taken, or it cannot go on. Places are left as addresses.
+// Runs until `most` branches were taken, or it cannot go on. Places are left as addresses. If an
+// instruction ended it, `pc` is left behind that.
 void machine_burst(struct machine *m, uint32_t most, struct rk_burst *out);

@@ -1,5 +1,7 @@
-// Strings, bits, atomic operations and the BMI extensions.
+// Strings, bits, atomic operations, the cycle counter and the BMI extensions.
 #include "isa/insn.h"
+
+#include <linux/prctl.h>
 
 enum {
 	MOVE_STRING = 0xa4,
@@ -137,6 +139,39 @@ static uint64_t swap_bytes(uint64_t value, unsigned size)
 	return __builtin_bswap64(value) >> (64 - 8 * size);
 }
 
+// A burst is far slower than the program, so its counter starts at the real one and then gains a
+// cycle for each instruction. A process can have made it a fault to read the counter.
+static void read_cycles(struct machine *m)
+{
+	if (!m->deadline) {
+		int access = 0;
+		SYSTEM(prctl, PR_GET_TSC, &access);
+		if (access != PR_TSC_ENABLE) {
+			refuse(m);
+			return;
+		}
+		m->deadline = __builtin_ia32_rdtsc() + (uint64_t)m->budget;
+	}
+	uint64_t now = ++m->deadline - (uint64_t)m->budget;
+	m->registers[RAX] = (uint32_t)now;
+	m->registers[RDX] = now >> 32;
+}
+
+// Of the group at 0F 01, only rdtscp, which also tells the processor's number.
+static void read_cycles_and_processor(struct machine *m, const struct insn *insn)
+{
+	if (insn->in_memory || insn->prefix || insn->reg != 7 || insn->rm != 1 ||
+	    !features.tells_processor)
+		refuse(m);
+	else
+		read_cycles(m);
+	unsigned processor;
+	if (!m->memory.ending) {
+		__builtin_ia32_rdtscp(&processor);
+		m->registers[RCX] = processor;
+	}
+}
+
 static void run_legacy(struct machine *m, struct insn *insn)
 {
 	unsigned opcode = insn->opcode, full = insn->size, size = opcode & 1 ? full : 1;
@@ -150,6 +185,18 @@ static void run_legacy(struct machine *m, struct insn *insn)
 	case 0xcd: // int
 	case MAP_0F + 0x05:
 		memory_end(&m->memory, RK_END_SYSTEM_CALL);
+		break;
+	case 0xd9: // of x87, only fnstcw, by which printf and strtod learn how to round
+		if (insn->in_memory && (insn->reg & 7) == 7)
+			set_operand(m, insn, 2, m->x87_control);
+		else
+			refuse(m);
+		break;
+	case MAP_0F + 0x01:
+		read_cycles_and_processor(m, insn);
+		break;
+	case MAP_0F + 0x31:
+		read_cycles(m);
 		break;
 	case MAP_0F + 0xa3:
 	case MAP_0F + 0xab:

@@ -75,6 +75,8 @@ struct rk_isa {
 	// cache.
 	bool (*uses_memory)(uint16_t op);
 	const struct rk_entry_rules *entry_rules;
+	// Of the instruction that the code starts with, or NULL.
+	const char *(*mnemonic)(struct rk_str code);
 };
 
 // NULL for an architecture that we do not know.

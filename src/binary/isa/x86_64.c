@@ -175,11 +175,19 @@ static bool uses_memory(uint16_t op)
 	return (op & STACK) == LOAD || (op & STACK) == STORE;
 }
 
+static const char *mnemonic(struct rk_str code)
+{
+	ZydisDecodedInstruction insn;
+	ZyanStatus status =
+		ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.len, &insn);
+	return ZYAN_SUCCESS(status) ? ZydisMnemonicGetString(insn.mnemonic) : NULL;
+}
+
 const struct rk_isa *rk_isa_find(uint16_t machine)
 {
-	static const struct rk_isa x86_64 = {EM_X86_64,		 R_X86_64_RELATIVE, decode,
-					     rk_x86_find_table,	 has_lock_prefix,   uses_memory,
-					     &rk_x86_entry_rules};
+	static const struct rk_isa x86_64 = {EM_X86_64,		  R_X86_64_RELATIVE, decode,
+					     rk_x86_find_table,	  has_lock_prefix,   uses_memory,
+					     &rk_x86_entry_rules, mnemonic};
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (machine != x86_64.machine)
 		return NULL;

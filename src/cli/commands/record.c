@@ -7,6 +7,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+// A recording that accounts for less of the CPU time than this has missed something.
+#define LEAST_REACH 0.5
+
 enum {
 	BURSTS_A_SECOND = 35,
 	SAMPLES_A_SECOND = 1999, // a prime, to stay out of step with the program
@@ -68,11 +71,22 @@ static void warn_of_gaps(const struct rk_recording *r)
 		if (!subject->module)
 			continue;
 		const struct rk_module *module = &r->tally.modules.data[subject->module - 1];
-		if (rk_module_was_replaced(module) && !rk_module_differs(module, subject->file))
-			cli_warn("%s was replaced during the recording. The profile is of the "
-				 "earlier build, and is wrong if the later one ran too",
+		if (module->was_read && rk_module_was_replaced(module))
+			cli_warn("%s was replaced or removed during the recording; the profile is "
+				 "of "
+				 "the build that ran first",
 				 module->path);
 	}
+	if (r->confined)
+		cli_warn("%u processes have a seccomp filter that forbids calls which sampling "
+			 "needs, so some threads may not have been sampled; --mode samples needs "
+			 "none",
+			 r->confined);
+	else if (!r->tally.plain && r->tally.samples && rk_recording_reach(r) < LEAST_REACH)
+		cli_warn("only %.0f%% of the command's CPU time was sampled. Bursts miss static "
+			 "programs, and those that are started with a cleared environment or as "
+			 "another user; --mode samples follows them",
+			 100 * rk_recording_reach(r));
 	if (r->tally.lost)
 		cli_warn("%" PRIu64 " samples came too fast to be counted; lower --frequency",
 			 r->tally.lost);
@@ -133,8 +147,9 @@ const struct cli_command cli_record = {
 		"Runs the program, interrupts it at random, and works out the branches that it is\n"
 		"about to take. That needs no root and no rebuild. --mode samples takes only the\n"
 		"program counter, which also works on static programs and on running processes.\n"
-		"The profile is that of the program with the most samples. With several --module\n"
-		"flags, OUT is a folder. For a binary that BOLT optimized with --enable-bat, the\n"
+		"The profile is that of the program or library that did the work. With several\n"
+		"--module flags, OUT is a folder. For a binary that BOLT made with --enable-bat, "
+		"the\n"
 		"profile is one of BOLT's input, which --binary names. The exit status is the\n"
 		"program's, or 1 if it succeeded and there is no profile.\n\n" CLI_FORMAT_HELP "\n"
 		"  pack            for rekindle carry, with --src",
