@@ -46,7 +46,8 @@ bool filters_prepare(struct rk_channel *shared)
 static bool is_copy(const struct rk_channel_filter *copy, const struct sock_filter *rules,
 		    unsigned count)
 {
-	const uint8_t *a = (const uint8_t *)copy->rules, *b = (const uint8_t *)rules;
+	const uint8_t *a = (const uint8_t *)&channel->rules[copy->first],
+		      *b = (const uint8_t *)rules;
 	bool same = copy->count == count;
 	for (size_t i = 0; same && i < count * sizeof(*rules); i++)
 		same = a[i] == b[i];
@@ -61,7 +62,12 @@ uint64_t filters_keep(const struct sock_filter *rules, unsigned count)
 	uint32_t place = channel->num_filters++;
 	if (place >= RK_CHANNEL_FILTERS)
 		return UNKNOWN_FILTER;
-	memcpy(channel->filters[place].rules, rules, count * sizeof(*rules));
+	// Without its rules, a copy allows nothing.
+	uint32_t first = atomic_fetch_add(&channel->num_rules, count);
+	if (first + count > RK_CHANNEL_RULES)
+		return UNKNOWN_FILTER;
+	memcpy(&channel->rules[first], rules, count * sizeof(*rules));
+	channel->filters[place].first = first;
 	channel->filters[place].count = count;
 	return UINT64_C(1) << place;
 }
@@ -137,7 +143,7 @@ static uint32_t run(const struct rk_channel_filter *filter, const struct seccomp
 {
 	uint32_t a = 0, x = 0, scratch[BPF_MEMWORDS] = {0};
 	for (uint64_t next = 0; next < filter->count && next < BPF_MAXINSNS; next++) {
-		struct sock_filter rule = filter->rules[next];
+		struct sock_filter rule = channel->rules[(filter->first + next) % RK_CHANNEL_RULES];
 		uint32_t operand = BPF_SRC(rule.code) == BPF_X ? x : rule.k;
 		switch (BPF_CLASS(rule.code)) {
 		case BPF_LD:

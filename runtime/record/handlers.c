@@ -32,8 +32,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
 	void *before = handlers[number];
 	struct sigaction ours;
 	if (action && action->sa_flags & SA_ONSTACK && action->sa_handler != SIG_DFL &&
-	    action->sa_handler != SIG_IGN && action->sa_handler != handler_entry &&
-	    preload_start()) {
+	    action->sa_handler != SIG_IGN && action->sa_handler != handler_entry) {
 		handlers[number] = (void *)action->sa_handler;
 		ours = *action;
 		ours.sa_handler = handler_entry;

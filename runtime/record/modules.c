@@ -28,6 +28,18 @@ struct finder {
 static uint32_t program, vdso;
 static uint64_t vdso_start;
 
+// Returns where it lies, or 0 if there is no room.
+static uint32_t add_path(struct rk_channel *channel, const char *path, size_t length)
+{
+	if (channel->path_bytes >= RK_CHANNEL_PATHS)
+		return 0;
+	uint32_t at = 1 + atomic_fetch_add(&channel->path_bytes, (uint32_t)length + 1);
+	if (at + length >= RK_CHANNEL_PATHS)
+		return 0;
+	memcpy(channel->paths + at, path, length);
+	return at;
+}
+
 static uint32_t enter(struct rk_channel *channel, const char *path, size_t length, uint64_t build)
 {
 	uint64_t hash = build;
@@ -41,9 +53,14 @@ static uint32_t enter(struct rk_channel *channel, const char *path, size_t lengt
 			atomic_compare_exchange_strong(&channel->modules[i].hash, &found, hash);
 		if (found && found != hash)
 			continue;
-		// Whoever came first may not have finished. All write the same bytes.
-		memcpy(channel->paths[i], path, length);
-		channel->modules[i].build = build;
+		// Whoever came first may not have finished.
+		if (!channel->modules[i].path) {
+			channel->modules[i].build = build;
+			uint32_t at = add_path(channel, path, length);
+			if (!at)
+				return 0;
+			channel->modules[i].path = at;
+		}
 		return i + 1;
 	}
 	return 0;

@@ -5,6 +5,7 @@
 #include "site.h"
 #include "timer.h"
 
+#include <sys/mman.h>
 #include <sys/single_threaded.h>
 
 enum {
@@ -17,7 +18,7 @@ enum {
 static struct workspace {
 	struct machine machine;
 	char path[RK_CHANNEL_PATH];
-} workspaces[WORKSPACES];
+} first_workspace, *workspaces[WORKSPACES] = {&first_workspace};
 static atomic_uchar workspace_states[WORKSPACES];
 
 static struct rk_channel *channel;
@@ -34,6 +35,18 @@ static uint32_t claim(atomic_uchar *states, uint32_t count)
 			return i;
 	}
 	return count;
+}
+
+// Each takes 1.5 MB of address space, so further ones are made only when threads meet.
+static bool map_workspace(uint32_t number)
+{
+	long address = workspaces[number]
+			       ? -1
+			       : SYSTEM(mmap, 0, sizeof(struct workspace), PROT_READ | PROT_WRITE,
+					MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+	if (address >= 0)
+		workspaces[number] = as_pointer((uint64_t)address);
+	return workspaces[number];
 }
 
 static void reset_memory(struct machine *m)
@@ -93,7 +106,8 @@ static void on_timer(const siginfo_t *info, const ucontext_t *context)
 	bool is_due = timer_is_due(info), in_kernel = machine_was_in_kernel(context);
 	if (is_due || in_kernel) {
 		uint32_t own = claim(workspace_states, WORKSPACES);
-		if (own == WORKSPACES || !take_burst(&workspaces[own], context, !in_kernel))
+		if (own == WORKSPACES || !map_workspace(own) ||
+		    !take_burst(workspaces[own], context, !in_kernel))
 			channel->lost += !in_kernel;
 		if (own < WORKSPACES)
 			workspace_states[own] = RK_SLOT_FREE;

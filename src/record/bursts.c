@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "record/parts.h"
+#include "record/sandbox.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,7 +15,9 @@
 #define LIBRARY "librekindle-record.before-libasan.so"
 
 enum {
-	SLOT_MEMORY = 32 << 20, // of which only the slots in use take room
+	SLOT_MEMORY = 32 << 20, // bytes, at most
+	BACKLOG_SECONDS = 2,	// of samples from every processor, that the slots can hold
+	LEAST_SLOTS = 64,
 };
 
 static size_t channel_size(const struct rk_bursts *b)
@@ -41,28 +44,20 @@ static struct rk_error *find_library(struct rk_arena *arena, struct rk_bursts *b
 	return NULL;
 }
 
-// The seccomp filters that we are under, which the program inherits.
-static uint32_t count_filters(void)
+// The program maps them all, and may have a limit on its address space or on locked memory.
+static uint32_t count_slots(uint32_t frequency, uint32_t burst)
 {
-	static const char label[] = "Seccomp_filters:";
-	FILE *status = fopen("/proc/self/status", "re");
-	if (!status)
-		return 0;
-	uint32_t count = 0;
-	for (char line[256]; fgets(line, sizeof(line), status);)
-		if (rk_str_starts(rk_str(line), label))
-			count = (uint32_t)strtoul(line + strlen(label), NULL, 10);
-	fclose(status);
-	return count;
+	size_t busy = BACKLOG_SECONDS * (size_t)frequency * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	size_t most = RK_MIN(SLOT_MEMORY / rk_burst_size(burst), RK_CHANNEL_MAX_SLOTS);
+	return (uint32_t)RK_MIN(RK_MAX(busy, LEAST_SLOTS), most);
 }
 
 struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint32_t burst,
 				struct rk_bursts *out)
 {
-	*out = (struct rk_bursts){.tally = tally,
-				  .burst = burst,
-				  .num_slots = (uint32_t)RK_MIN(SLOT_MEMORY / rk_burst_size(burst),
-								RK_CHANNEL_MAX_SLOTS)};
+	*out = (struct rk_bursts){
+		.tally = tally, .burst = burst, .num_slots = count_slots(frequency, burst)};
+	RK_TRY(rk_sandbox_check(frequency));
 	const char *library, *others = getenv("LD_PRELOAD");
 	RK_TRY(find_library(tally->arena, out, &library));
 	out->descriptor = memfd_create("rekindle", MFD_CLOEXEC);
@@ -77,7 +72,7 @@ struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint
 		(struct rk_splicer){.tally = tally, .full = burst, .wanted = out->channel->wanted};
 	out->copy = rk_must(malloc(rk_burst_size(burst)));
 	out->channel->header = (struct rk_channel_header){RK_CHANNEL_MAGIC, channel_size(out)};
-	out->channel->recorder_filters = count_filters();
+	out->channel->recorder_filters = rk_sandbox_filters();
 	out->channel->frequency = frequency;
 	out->channel->burst = burst;
 	out->channel->num_slots = out->num_slots;
@@ -91,7 +86,9 @@ struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint
 static uint32_t learn_module(struct rk_bursts *b, uint32_t module)
 {
 	char path[RK_CHANNEL_PATH], real[RK_CHANNEL_PATH];
-	snprintf(path, sizeof(path), "%.*s", RK_CHANNEL_PATH - 1, b->channel->paths[module - 1]);
+	uint32_t at = b->channel->modules[module - 1].path % RK_CHANNEL_PATHS;
+	snprintf(path, sizeof(path), "%.*s",
+		 (int)RK_MIN(RK_CHANNEL_PATH - 1, RK_CHANNEL_PATHS - at), b->channel->paths + at);
 	return rk_tally_module(b->tally, *path == '/' && realpath(path, real) ? real : path,
 			       b->channel->modules[module - 1].build,
 			       b->channel->modules[module - 1].is_program);

@@ -18,6 +18,8 @@
 enum {
 	RK_CHANNEL_MODULES = 1024,
 	RK_CHANNEL_PATH = 4096,
+	RK_CHANNEL_PATHS = 256 << 10, // bytes of them all
+	RK_CHANNEL_RULES = 32768,     // of all filters; the kernel allows a thread no more
 	RK_CHANNEL_MAX_SLOTS = 4096,
 	RK_CHANNEL_WANTED = 1024,
 	RK_CHANNEL_FILTERS = 63,
@@ -90,13 +92,13 @@ enum rk_slot_state {
 struct rk_channel_module {
 	_Atomic uint64_t hash; // of the path and build; 0 if the entry is free
 	_Atomic uint64_t build;
+	atomic_uint path; // where it lies among the paths; 0 until it is there
 	atomic_bool is_program;
 };
 
 // A seccomp filter that a recorded process has installed.
 struct rk_channel_filter {
-	atomic_uint count;
-	struct sock_filter rules[BPF_MAXINSNS];
+	atomic_uint first, count; // of its rules
 };
 
 struct rk_channel_header {
@@ -119,7 +121,9 @@ struct rk_channel {
 	atomic_uchar states[RK_CHANNEL_MAX_SLOTS];
 	_Atomic uint64_t wanted[RK_CHANNEL_WANTED]; // sites to start a burst at, by their hash
 	struct rk_channel_module modules[RK_CHANNEL_MODULES];
-	char paths[RK_CHANNEL_MODULES][RK_CHANNEL_PATH];
+	atomic_uint path_bytes, num_rules; // in use
+	char paths[RK_CHANNEL_PATHS];
+	struct sock_filter rules[RK_CHANNEL_RULES];
 	struct rk_channel_filter filters[RK_CHANNEL_FILTERS];
 	uint64_t slots[];
 };

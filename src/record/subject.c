@@ -31,7 +31,8 @@ static struct rk_error *explain_absence(const struct rk_recording *r,
 				    "raise --frequency%s",
 				    r->seconds,
 				    r->tally.plain ? ""
-						   : ". If it starts a static program, or clears "
+						   : ". Keep a server in the foreground. If it "
+						     "starts a static program, or clears "
 						     "the environment, use --mode samples");
 	const struct rk_module *busiest = NULL;
 	rk_each (module, &r->tally.modules)

@@ -130,8 +130,8 @@ CALLS = {"rt_sigprocmask": 14, "rt_sigreturn": 15, "ioctl": 16, "readlink": 89, 
 
 
 class Unnoticed(SharedCase):
-    def build(self, name, source, *flags):
-        run("gcc", "-O1", "-w", *flags, "-xc", "-", "-o", self.dir / name, input=COMMON + source)
+    def build(self, name, source, *flags, compiler="gcc"):
+        run(compiler, "-O1", "-w", *flags, "-xc", "-", "-o", self.dir / name, input=COMMON + source)
         return self.dir / name
 
     def record(self, *argv, frequency=2000, **options):
@@ -161,8 +161,15 @@ class Unnoticed(SharedCase):
         self.assertEqual(self.record(app).stdout, alone)
 
     def test_sanitizer_with_options_of_its_own(self):
-        app = self.build("app", SANITIZED, "-fsanitize=address")
-        self.assertEqual(self.record("env", "ASAN_OPTIONS=symbolize=0", app).stdout, "done\n")
+        for compiler in "gcc", "clang-19":
+            app = self.build("app", SANITIZED, "-fsanitize=address", compiler=compiler)
+            self.assertEqual(self.record("env", "ASAN_OPTIONS=symbolize=0", app).stdout, "done\n")
+
+    def test_little_address_space_is_taken(self):
+        app = self.build("app", "int main(void) { spin(90000000); return !malloc(16 << 20); }")
+        # Of the 56 MiB, the bursts of many processors may take 32.
+        self.record("sh", "-c", 'ulimit -v 57344; exec "$0"', app, frequency=100)
+        self.assertIn(" spin ", (self.dir / "out").read_text())
 
     def test_filter_that_allows_little_is_still_recorded(self):
         app = self.build("app", CONFINED)
@@ -180,6 +187,13 @@ class Unnoticed(SharedCase):
             done = self.record(app, "threads", CALLS[name])
             self.assertEqual(done.stdout, "done\n")
             self.assertIn("seccomp filter", done.stderr)
+
+    def test_recorder_under_a_deadly_filter_refuses(self):
+        app = self.build("app", CONFINED)
+        done = run(app, "prctl", CALLS["timer_create"], REKINDLE, "record", "-o", self.dir / "out", "--", app, "prctl", -1,
+                   status=1)
+        self.assertEqual(done.stdout, "")
+        self.assertIn("timer_create", done.stderr)
 
     def test_sampling_goes_on_when_glibc_makes_the_first_thread(self):
         self.record(self.build("app", NOTIFIED), frequency=250)
