@@ -12,6 +12,35 @@ struct rk_error *rk_propeller_init(struct rk_arena *arena, const struct rk_binar
 	return rk_block_map_read(arena, binary, &out->map);
 }
 
+static bool have_same_blocks(rk_mapped_blocks a, rk_mapped_blocks b)
+{
+	for (uint32_t i = 0; a.len == b.len && i < a.len; i++)
+		if (a.data[i].id != b.data[i].id || a.data[i].flags != b.data[i].flags)
+			return false;
+	return a.len == b.len;
+}
+
+// Whether clang would apply the entry to a namesake with other blocks too, and so scatter its code.
+static bool reaches_stranger(const struct rk_propeller *p, uint32_t function,
+			     const struct rk_clustered_function *entry)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_binary *binary = p->index.binary;
+	rk_mapped_blocks own = rk_block_map_find(&p->map, binary, function);
+	rk_each (name, &entry->names) {
+		rk_ids namesakes = rk_functions_named(&scratch, &p->index, rk_str(*name));
+		rk_each (other, &namesakes) {
+			rk_mapped_blocks blocks = rk_block_map_find(&p->map, binary, *other);
+			if (!blocks.len || have_same_blocks(own, blocks))
+				continue;
+			const char *module = rk_function_module(binary, *other);
+			if (!entry->module || (module && strcmp(module, entry->module) == 0))
+				return true;
+		}
+	}
+	return false;
+}
+
 // The symbol table does not tell which of a function's names is the compiler's, so all are given.
 struct rk_clustered_function rk_propeller_entry(const struct rk_propeller *propeller,
 						uint32_t function, const rk_ids *hot)
@@ -29,6 +58,8 @@ struct rk_clustered_function rk_propeller_entry(const struct rk_propeller *prope
 	}
 	if (entry.module && !rk_name_is_word(entry.module))
 		entry.module = NULL;
+	if (reaches_stranger(propeller, function, &entry))
+		entry.names.len = 0;
 	rk_each (id, hot)
 		rk_push(arena, &entry.blocks, (struct rk_cluster_block){*id, 0, id == hot->data});
 	return entry;

@@ -160,6 +160,17 @@ class DebugFiles(SharedCase):
             done = rekindle("check", profile, "--old", build.binary, "--new", build.binary, "--json", "-")
             self.assertEqual(json.loads(done.stdout)["old_fit_percent"], 100)
 
+    def test_namesakes_that_clang_cannot_tell_apart_get_no_clusters(self):
+        files = {"one.c": PART.replace("EVERY", "2").replace("NAME", "a"),
+                 "two.c": PART.replace("if (n % EVERY == 0)", "").replace("NAME", "b"),
+                 "main.c": "volatile long sink; void a(void), b(void);\n"
+                           "void report(long n) { sink = n; } int main(void) { a(); b(); }\n"}
+        for flag, entries in ("-g", 2), ("-g0", 0):
+            build = Release(self.dir / flag, files, "clang-19", ("-O2", flag, "-fbasic-block-address-map"))
+            clusters = rekindle("convert", count(build.binary), "--binary", build.binary,
+                                "--format", "propeller", "-o", "-").stdout
+            self.assertEqual((clusters.count("f step\n"), clusters.count("f main\n")), (entries, 1))
+
 
 if __name__ == "__main__":
     unittest.main()

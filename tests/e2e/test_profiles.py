@@ -165,8 +165,8 @@ class Profiles(Case):
         for path in *self.yamls, self.dir / "dfs":
             self.assertEqual(ours(read_fdata(self.convert(path))), self.counts)
         self.assert_bolt_accepts(self.binary, self.dir / "out.fdata")
-        done = rekindle("convert", self.yamls[1], "-o", self.dir / "blocks.fdata")
-        self.assertIn("loops to itself", done.stderr)
+        self.assertIn("loops to itself", self.refusal("convert", self.yamls[1], "-o", self.dir / "blocks.fdata"))
+        rekindle("merge", self.yamls[1], "-o", self.dir / "blocks.fdata")
         self.assert_bolt_accepts(self.binary, self.dir / "blocks.fdata")
         self.assertEqual(ours(read_fdata(self.convert(self.dir / "blocks.fdata"))), self.counts)
 

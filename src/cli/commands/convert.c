@@ -14,9 +14,16 @@ static struct rk_error *read_alone(struct cli_args *args, const struct rk_profil
 				    file->path);
 	RK_TRY(rk_profile_records(&args->arena, file, out));
 	RK_TRY(rk_records_require_offsets(out));
-	if (file->format == RK_FORMAT_BOLT_YAML && !out->samples)
-		cli_warn("without --binary, branches are named by their blocks' starts, and BOLT "
-			 "drops the count of a block that loops to itself");
+	// YAML names a branch by its block's start, and BOLT ignores a record that ends where it
+	// starts.
+	rk_each (record, &out->list)
+		if (file->format == RK_FORMAT_BOLT_YAML && !out->samples && record->count &&
+		    record->from.name == record->to.name &&
+		    record->from.offset == record->to.offset)
+			return rk_error_new("%s: a block of %s loops to itself, and BOLT would "
+					    "drop that count from fdata that names only blocks; "
+					    "give --binary BIN, or give BOLT the YAML",
+					    file->path, out->names.text.data[record->from.name]);
 	return NULL;
 }
 
