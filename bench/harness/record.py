@@ -19,6 +19,7 @@ from .results import Figures, work_file
 from .settings import BENCH, REKINDLE, ROOT
 
 PAIRS = ("lua", "sqlite", "cppcheck", "gcc")
+OVERLAPPED = (*PAIRS, "redis")  # a server, whose bursts end at its system calls
 STEPPED = ("lua", "lua-minor", "sqlite", "cppcheck")  # C and C++, from gcc and clang
 # The old builds of the first two, and the new one that they share: Lua 5.4.2, 5.4.4 and 5.4.7.
 CHAIN = ("lua-from-5.4.2", "lua-from-5.4.4")
@@ -193,7 +194,7 @@ def figures_table(part: str, pairs: tuple[str, ...], columns: dict[str, str]) ->
 PARTS: dict[str, tuple[str, Callable[..., Figures], tuple[str, ...]]] = {
     "stepping": ("bursts against single-stepping", measure_stepping, STEPPED),
     "cost": ("what recording adds to the program's CPU time", measure_cost, PAIRS),
-    "overlap": ("1,000 bursts against the exact profile", measure_overlap, PAIRS),
+    "overlap": ("1,000 bursts against the exact profile", measure_overlap, OVERLAPPED),
     "scores": ("scores of bursts, of plain samples and of perf2bolt's", measure_scores, PAIRS),
     "carried": ("scores of a carried recording and a carried exact profile", measure_carried, PAIRS),
     "chain": ("three releases of Lua, each recorded after BOLT", measure_chain, CHAIN[1:]),
@@ -205,7 +206,7 @@ SECTIONS = {
     "record-cost": ("CPU time added to the program, %: median and quartiles", figures_table("record-cost", PAIRS, {
         "Recorded": "{recorded[1]:.1f} ({recorded[0]:.1f} to {recorded[2]:.1f})",
         "Not recorded": "{control[1]:.1f} ({control[0]:.1f} to {control[2]:.1f})", "Rounds": "{rounds}"})),
-    "record-overlap": ("A thousand bursts against the exact profile", figures_table("record-overlap", PAIRS, {
+    "record-overlap": ("A thousand bursts against the exact profile", figures_table("record-overlap", OVERLAPPED, {
         "Bursts": "{bursts}", "Median length": "{median}", "Edge overlap": "{overlap:.3f}"})),
     "record-scores": ("Scores of recordings", figures_table("record-scores", PAIRS, {
         "Bursts": "{bursts:.1f}", "Plain samples": "{samples:.1f}", "perf and perf2bolt": "{perf2bolt:.1f}",

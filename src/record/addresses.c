@@ -15,9 +15,8 @@ static void write_place(FILE *stream, uint64_t place, uint32_t module)
 static void write_traces(FILE *stream, const struct rk_tally *tally, uint32_t module)
 {
 	rk_each (trace, &tally->traces) {
-		if (!trace->from || !trace->count ||
-		    (rk_place_module(trace->from) != module &&
-		     rk_place_module(trace->to) != module))
+		if (!trace->from || (rk_place_module(trace->from) != module &&
+				     rk_place_module(trace->to) != module))
 			continue;
 		fputs("T", stream);
 		write_place(stream, trace->from, module);

@@ -9,8 +9,10 @@
 // counts only ever grow, as checkpoints need.
 //
 // The density can only fall with distance. It is fitted in steps, and a step is made only where the
-// lengths leave no doubt. With no step, the code before the place is longer than a burst, and the
-// bursts count as they are.
+// lengths leave no doubt. What is left of it at full length belongs to stretches of code that are
+// longer than a burst, and nothing tells where those begin. Each lacks half a burst's worth of
+// counts at its start. So if they are common, only the first branches of each burst are counted,
+// and for that much more: the shorter the bursts, the less is lacking.
 #include "record/coverage.h"
 
 #include "base/str.h"
@@ -21,17 +23,21 @@
 #define LEAST_EVIDENCE 7.0
 // No burst counts for more than this many times its even share of what is due.
 #define MOST_SHARES 4.0
+// The share of bursts, as far as they are counted, that the long stretches before one place may
+// end.
+#define MOST_ENDED 0.05
 
 enum {
-	MAX_PLACES = 512 // bursts that end at any further one count as they are
+	BENEFIT_OF_DOUBT = 20, // bursts of full length that are assumed before the first
+	MAX_PLACES = 512       // bursts that end at any further one count as they are
 };
 
 // Each is about the bursts of one length, and about the first branch of those.
 struct distance {
 	double bursts, weight;
-	double density; // `weight`, smoothed
-	double covered; // the weight of all bursts that held a branch this far from the end
-	double counted; // for such branches
+	double rate, density; // those two, smoothed
+	double covered;	      // the weight of all bursts that held a branch this far from the end
+	double counted;	      // for such branches
 };
 
 struct rk_approach {
@@ -68,8 +74,10 @@ static bool fit(struct distance *at, uint32_t first, uint32_t end)
 		fit(at, first, step);
 		fit(at, step, end);
 	}
-	for (uint32_t i = first; !step && i < end; i++)
+	for (uint32_t i = first; !step && i < end; i++) {
+		at[i].rate = all / (end - first);
 		at[i].density = weight / (end - first);
+	}
 	return step;
 }
 
@@ -85,25 +93,50 @@ static struct distance *find_distances(struct rk_arena *arena, struct rk_coverag
 	return id == RK_NONE ? NULL : coverage->approaches.data[id].distances;
 }
 
+// How many branches of a burst are counted.
+static uint32_t find_reach(const struct rk_coverage *coverage, uint32_t full)
+{
+	double allowed = MOST_ENDED * (double)(coverage->bursts + BENEFIT_OF_DOUBT), reach = full;
+	rk_each (approach, &coverage->approaches)
+		if (approach->distances[full - 1].rate > 0)
+			reach = fmin(reach, allowed / approach->distances[full - 1].rate);
+	return (uint32_t)ceil(reach);
+}
+
+static double owed_at(const struct distance *at, uint32_t distance, double weight, uint32_t full,
+		      uint32_t reach)
+{
+	// Bursts of full length bring some, to the branches within their reach.
+	double brought =
+		fmax((double)distance + reach - full, 0) * full / reach * at[full - 1].density;
+	double due = full * at[distance].density - brought;
+	return fmax(
+		fmin(due - at[distance].counted, MOST_SHARES * due * weight / at[distance].covered),
+		0);
+}
+
 void rk_coverage_weigh(struct rk_arena *arena, struct rk_coverage *coverage, uint64_t place,
 		       uint32_t length, uint32_t full, uint64_t *weights)
 {
-	struct distance *at = place && length ? find_distances(arena, coverage, place, full) : NULL;
-	if (!at)
+	if (!length)
 		return;
+	struct distance *at =
+		place && length < full ? find_distances(arena, coverage, place, full) : NULL;
 	double weight = (double)weights[0];
-	at[length].bursts++;
-	at[length].weight += weight;
-	bool has_step = fit(at, 1, full);
-	for (uint32_t i = 0; i < length; i++) {
-		uint32_t distance = length - i;
-		struct distance *here = &at[distance];
-		here->covered += weight;
-		// Bursts of full length bring the second part.
-		double due = full * here->density - distance * at[full - 1].density;
-		double owed = fmin(due - here->counted, MOST_SHARES * due * weight / here->covered);
-		if (has_step)
-			weights[i] = (uint64_t)lround(fmax(owed, 0));
-		here->counted += (double)weights[i];
+	coverage->bursts++;
+	if (at) {
+		at[length].bursts++;
+		at[length].weight += weight;
+	}
+	bool has_step = at && fit(at, 1, full);
+	uint32_t reach = find_reach(coverage, full);
+	for (uint32_t i = 0, distance = length; i < length; i++, distance--) {
+		if (at)
+			at[distance].covered += weight;
+		weights[i] = (uint64_t)lround(has_step ? owed_at(at, distance, weight, full, reach)
+					      : i < reach ? weight * full / reach
+							  : 0);
+		if (at)
+			at[distance].counted += (double)weights[i];
 	}
 }

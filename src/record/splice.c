@@ -109,8 +109,9 @@ static void count_part(struct rk_tally *tally, const struct part *part, uint64_t
 		struct rk_taken taken =
 			i ? burst->branches[i - 1] : (struct rk_taken){0, burst->start};
 		uint64_t end = i < burst->length ? burst->branches[i].from : burst->stop;
-		rk_tally_trace(tally, taken.from, taken.to, end, i ? weights[i - 1] : first_weight,
-			       part->number);
+		uint64_t weight = i ? weights[i - 1] : first_weight;
+		if (weight)
+			rk_tally_trace(tally, taken.from, taken.to, end, weight, part->number);
 	}
 }
 
@@ -125,12 +126,12 @@ void rk_splicer_add(struct rk_splicer *s, const struct rk_burst *burst)
 	uint32_t length = find_parts(&scratch, s, burst, &parts);
 	const struct rk_burst *last = parts.data[parts.len - 1].burst;
 	// A burst that was cut short for its cost stands for the full one.
-	bool was_cut = length && last->ending == RK_END_BUDGET;
+	bool was_cut = length && length < s->full && last->ending == RK_END_BUDGET;
 	uint64_t weight = weight_of(&parts, was_cut ? s->full : length);
 	uint64_t *weights = rk_arena_array(&scratch, uint64_t, length + 1);
 	for (uint32_t i = 0; i <= length; i++)
 		weights[i] = weight;
-	if (length < s->full && !was_cut)
+	if (!was_cut)
 		rk_coverage_weigh(s->tally->arena, &s->coverage, last->stop, length, s->full,
 				  weights);
 	s->tally->continued += parts.len > 1;

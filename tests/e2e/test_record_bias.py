@@ -76,8 +76,9 @@ class Bias(SharedCase):
                 self.assertRegex(text, r"ended most .* is syscall, at 0x[0-9a-f]+ in libc\.so\.6")
 
     def test_code_behind_an_unknown_instruction_gets_its_share(self):
-        _, report, ratio = self.record("x87", 40, 1000)
-        self.assertAlmostEqual(ratio, 1, delta=0.25)
+        for rounds in 40, 700:
+            _, report, ratio = self.record("x87", rounds, 1500)
+            self.assertAlmostEqual(ratio, 1, delta=0.3)
         self.assertEqual(report["commonest_ending"]["instruction"], "fnop")
         self.assertEqual(report["commonest_ending"]["module"], str(self.app))
 
