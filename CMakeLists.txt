@@ -13,6 +13,9 @@ endif()
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Otherwise CMake ends the library path with an empty entry, which stands for the current folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Fused multiply-add would make the output depend on the processor that the build targets.
 add_compile_options(-ffp-contract=off)

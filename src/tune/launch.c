@@ -4,15 +4,52 @@
 #include "tune/edit.h"
 #include "tune/stand_in.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+// These put the source's path, its flow or the command where no prefix map reaches: into further
+// files, into packed data or into hashes.
+static bool records_source(struct rk_str flag)
+{
+	static const char *const starts[] = {"--coverage",
+					     "-MJ",
+					     "-emit-llvm",
+					     "-fcallgraph-info",
+					     "-fcoverage-",
+					     "-fcs-profile-",
+					     "-fdump-",
+					     "-fembed-bitcode",
+					     "-flto",
+					     "-fopt-info",
+					     "-fprofile-",
+					     "-frecord-",
+					     "-fsanitize=",
+					     "-fsanitize-coverage",
+					     "-fsave-optimization-record",
+					     "-fstack-usage",
+					     "-ftest-coverage",
+					     "-funique-internal-linkage-names",
+					     "-gembed-source",
+					     "-grecord-command-line",
+					     "-gz",
+					     "-Wa,--compress-debug",
+					     "-Wl,--compress-debug",
+					     "-save-temps",
+					     "--save-temps"};
+	for (size_t i = 0; i < RK_LENGTH(starts); i++)
+		if (rk_str_starts(flag, starts[i]))
+			return true;
+	return false;
+}
+
 bool rk_launch_applies(const rk_argv *argv)
 {
 	bool optimizes = false, lists_inputs = false, names_output = false;
 	rk_each (word, argv) {
 		struct rk_str flag = rk_str(*word);
 		if (rk_str_is(flag, "-E") || rk_str_is(flag, "-M") || rk_str_is(flag, "-MM") ||
-		    rk_str_is(flag, "-") || rk_str_is(flag, "-fsyntax-only") ||
-		    rk_str_is(flag, "--coverage") || rk_str_is(flag, "-ftest-coverage") ||
-		    rk_str_starts(flag, "-fprofile-") || rk_str_starts(flag, "-MJ"))
+		    rk_str_is(flag, "-") || rk_str_is(flag, "-o-") ||
+		    rk_str_is(flag, "-fsyntax-only") || records_source(flag))
 			return false;
 		if (rk_str_starts(flag, "-O"))
 			optimizes = !flag.data[2] || !strchr("0gsz", flag.data[2]);
@@ -52,6 +89,74 @@ static const char *dependency_file(struct rk_arena *arena, const struct rk_compi
 			output = value ? value : word + strlen("-o");
 	}
 	return !wanted ? NULL : named ? named : with_suffix(arena, output, ".d");
+}
+
+// The file that the command makes of the source.
+static const char *output_file(struct rk_arena *arena, const struct rk_compile *compile)
+{
+	const char *named = NULL, *suffix = NULL;
+	for (uint32_t i = 1; i < compile->argv.len; i++) {
+		const char *word = compile->argv.data[i];
+		bool pair = rk_flag_takes_value(word) && i + 1 < compile->argv.len;
+		if (rk_str_starts(rk_str(word), "-o"))
+			named = pair ? compile->argv.data[i + 1] : word + strlen("-o");
+		else if (strcmp(word, "-S") == 0)
+			suffix = ".s";
+		else if (strcmp(word, "-c") == 0 && !suffix)
+			suffix = ".o";
+		i += pair;
+	}
+	const char *source = rk_path_base(compile->argv.data[compile->source]);
+	return named ? named : suffix ? with_suffix(arena, source, suffix) : "a.out";
+}
+
+// Whether what the compiler made names the temporary folder, in spite of the prefix maps.
+static struct rk_error *has_leak(const char *folder, const struct rk_compile *compile, bool *out)
+{
+	RK_SCRATCH scratch = {0};
+	const char *path = output_file(&scratch, compile), *name = rk_path_base(folder);
+	RK_CLEANUP(rk_input_close) struct rk_input input = {0};
+	if (rk_is_file(path))
+		RK_TRY(rk_input_peek(path, &input));
+	struct rk_str made = input.bytes;
+	*out = made.len && memmem(made.data, made.len, name, strlen(name));
+	return NULL;
+}
+
+static const char *in_hex(struct rk_arena *arena, const struct rk_md5 *digest)
+{
+	const char *text = "";
+	for (size_t i = 0; i < sizeof(digest->bytes); i++)
+		text = rk_format(arena, "%s%02x", text, (unsigned char)digest->bytes[i]);
+	return text;
+}
+
+static struct rk_error *overwrite_all(const char *path, struct rk_str old, const char *new)
+{
+	RK_CLEANUP(rk_input_close) struct rk_input input = {0};
+	RK_TRY(rk_input_peek(path, &input));
+	struct rk_str rest = input.bytes;
+	for (const char *at; rest.len && (at = memmem(rest.data, rest.len, old.data, old.len));) {
+		int file = open(path, O_WRONLY | O_CLOEXEC);
+		bool written = file >= 0 && pwrite(file, new, old.len, at - input.bytes.data) ==
+						    (ssize_t)old.len;
+		if ((file >= 0 && close(file) != 0) || !written)
+			return rk_error_errno("cannot write %s", path);
+		rest = rk_str_skip(rest, (size_t)(at - rest.data) + old.len);
+	}
+	return NULL;
+}
+
+// clang notes the checksum of what it compiled, by which debuggers and `carry` judge the source.
+static struct rk_error *fix_checksum(const struct rk_loop_file *file, struct rk_md5 copy)
+{
+	RK_SCRATCH scratch = {0};
+	const char *path = output_file(&scratch, file->compile);
+	struct rk_md5 real = rk_str_md5(file->text);
+	if (!rk_is_file(path))
+		return NULL;
+	RK_TRY(overwrite_all(path, (struct rk_str){copy.bytes, sizeof(copy.bytes)}, real.bytes));
+	return overwrite_all(path, rk_str(in_hex(&scratch, &copy)), in_hex(&scratch, &real));
 }
 
 static const char *as_make_has_it(struct rk_arena *arena, const char *path)
@@ -102,6 +207,10 @@ struct rk_error *rk_launch(struct rk_arena *arena, const rk_loop_files *files,
 			continue;
 		RK_TRY(rk_stand_in_make(arena, rk_format(arena, "%s/%u", folder.path, i),
 					file->compile, text, &stand_ins[i]));
+		if (!stand_ins[i].macro_map || !stand_ins[i].debug_map)
+			return rk_error_new(
+				"a prefix map cannot name the folder of %s, as it holds a '='",
+				file->compile->path);
 		argv.data[file->compile->source] = stand_ins[i].path;
 		rk_push(arena, &argv, stand_ins[i].macro_map);
 		rk_push(arena, &argv, stand_ins[i].debug_map);
@@ -113,13 +222,16 @@ struct rk_error *rk_launch(struct rk_arena *arena, const rk_loop_files *files,
 	bool worse = result->status;
 	if (!worse)
 		RK_TRY(has_new_warning(folder.path, files, rk_warnings_in(result->err), &worse));
-	*done = !worse;
-	for (uint32_t i = 0; *done && i < files->len; i++) {
+	for (uint32_t i = 0; !worse && i < files->len; i++)
+		RK_TRY(has_leak(folder.path, files->data[i].compile, &worse));
+	for (uint32_t i = 0; !worse && i < files->len; i++) {
 		if (!stand_ins[i].path)
 			continue;
 		result->err = rk_str_replace(arena, result->err, stand_ins[i].mirror,
 					     stand_ins[i].folder);
+		RK_TRY(fix_checksum(&files->data[i], stand_ins[i].checksum));
 		RK_TRY(fix_dependencies(arena, files->data[i].compile, &stand_ins[i]));
 	}
+	*done = !worse;
 	return NULL;
 }

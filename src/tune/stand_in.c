@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,8 @@ static const char *mapping_flag(struct rk_arena *arena, const struct rk_compile 
 		if (to && strncmp(folder, from, (size_t)(to - from)) == 0)
 			mapped = rk_format(arena, "%s%s", to + 1, folder + (to - from));
 	}
+	if (strchr(stand_in->mirror, '=') || strchr(mapped, '='))
+		return NULL;
 	return rk_format(arena, "%s%s=%s", flag, stand_in->mirror, mapped);
 }
 
@@ -50,6 +53,9 @@ struct rk_error *rk_stand_in_make(struct rk_arena *arena, const char *base,
 	const char *folder =
 		rk_path_real(arena, compile->directory, rk_format(arena, "%s.", out->folder));
 	const char *path = rk_path_join(arena, folder, name);
+	struct stat real;
+	if (stat(path, &real) != 0)
+		return rk_error_errno("cannot read %s", path);
 	for (const char *slash = path; slash; slash = strchr(slash + 1, '/'))
 		RK_TRY(mirror_folder(base, rk_format(arena, "%.*s", (int)(slash + 1 - path), path),
 				     (struct rk_str){slash + 1, strcspn(slash + 1, "/")}));
@@ -58,7 +64,12 @@ struct rk_error *rk_stand_in_make(struct rk_arena *arena, const char *base,
 		rk_format(arena, "%.*s", (int)(rk_path_base(out->path) - out->path), out->path);
 	out->macro_map = mapping_flag(arena, compile, out, "-fmacro-prefix-map=");
 	out->debug_map = mapping_flag(arena, compile, out, "-fdebug-prefix-map=");
-	return rk_file_save(out->path, text);
+	out->checksum = rk_str_md5(text);
+	RK_TRY(rk_file_save(out->path, text));
+	// __TIMESTAMP__ is the time of the file's last change.
+	if (utimensat(AT_FDCWD, out->path, (struct timespec[]){real.st_atim, real.st_mtim}, 0) != 0)
+		return rk_error_errno("cannot give %s the time of %s", out->path, path);
+	return NULL;
 }
 
 uint32_t rk_warnings_in(struct rk_str messages)

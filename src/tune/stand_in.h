@@ -11,8 +11,10 @@ struct rk_stand_in {
 	const char *path;   // to compile
 	const char *mirror; // its folder, with a slash
 	const char *folder; // the real one as the command spells it: with a slash, or empty
-	// Flags that keep the mirror out of __FILE__, and out of the debug information.
+	// Flags that keep the mirror out of __FILE__, and out of the debug information. NULL if
+	// a folder holds the `=` that such a flag splits at.
 	const char *macro_map, *debug_map;
+	struct rk_md5 checksum; // of its text
 };
 
 // `base` is a new folder to make.

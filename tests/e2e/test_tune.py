@@ -1,4 +1,5 @@
 """rekindle tune, with the real compilers and git. A made-up database fixes what is chosen."""
+import hashlib
 import json
 import os
 import shutil
@@ -270,20 +271,58 @@ class Applying(TuneCase):
                                 for part in (".text", ".data", ".rodata.str1.1")]
                                + [(self.dir / "a.d").read_text().replace("\\\n", "").split()])
                 self.assertNotIn(b"/rekindle-", (self.dir / "a.o").read_bytes())
+                if compiler != "gcc":
+                    self.assertIn(hashlib.md5(source.encode()).digest(), (self.dir / "a.o").read_bytes())
             self.assertNotEqual(results[0][0], results[1][0])
             self.assertEqual(results[0][1:], results[1][1:])
         self.assertEqual((self.dir / "my src/a.c").read_text(), source)
+
+    def assembly(self, *command):
+        run(*command, "-O3", "-S", "-o", "a.s", cwd=self.dir)
+        return (self.dir / "a.s").read_text()
 
     def test_the_launcher_follows_prefix_maps(self):
         self.write("a.c", COPY + "const char *where = __FILE__;\n")
         for compiler, db in ("gcc", DB), ("clang-19", self.clang_db("scalar")):
             for kind in "file", "debug", "macro":
-                plain, tuned = (
-                    {line.split(None, 1)[1] for line in
-                     run(*launcher, compiler, "-O3", "-g", f"-f{kind}-prefix-map={self.dir}=/X", "-S", self.dir / "a.c",
-                         "-o", "-").stdout.splitlines() if 'a.c"' in line and "#" not in line}
-                    for launcher in ([], [REKINDLE, "tune", "cc", "--db", db]))
-                self.assertEqual(plain, tuned)
+                words = [compiler, "-g", f"-f{kind}-prefix-map={self.dir}=/X", self.dir / "a.c"]
+                plain, tuned = self.assembly(*words), self.assembly(REKINDLE, "tune", "cc", "--db", db, *words)
+                self.assertNotEqual(plain, tuned)
+                self.assertEqual(*({line.split("#")[0].split(None, 1)[1] for line in text.splitlines()
+                                    if 'a.c"' in line.split("#")[0]} for text in (plain, tuned)))
+
+    def test_the_launcher_keeps_the_time_of_the_source(self):
+        self.write("a.c", COPY + "const char *when = __TIMESTAMP__;\n")
+        os.utime(self.dir / "a.c", (1e9, 1e9))
+        for compiler, db in ("gcc", DB), ("clang-19", self.clang_db("scalar")):
+            plain, tuned = (self.assembly(*launcher, compiler, "a.c")
+                            for launcher in ([], [REKINDLE, "tune", "cc", "--db", db]))
+            self.assertNotEqual(plain, tuned)
+            self.assertIn(' 2001"', tuned)
+
+    def test_what_would_show_the_copy_is_compiled_as_it_is(self):
+        self.write("a.c", COPY)
+        self.write("x=y/a.c", COPY + "int length = sizeof(__FILE__);\n")
+        clang = ["--db", self.clang_db("scalar"), "clang-19"]
+        for words, settings in [
+            (["--db", DB, "gcc", "-fsanitize=undefined", "a.c"], {}),
+            (["--db", DB, "gcc", "-flto", "-frandom-seed=1", "a.c"], {}),
+            (["--db", DB, "gcc", "x=y/a.c"], {}),
+            (["--db", DB, "gcc", "-pipe", "a.c"], {"TMPDIR": str(self.dir / "absent")}),
+            (["--db", DB, "gcc", "-S", "-fverbose-asm", "a.c"], {}),
+            ([*clang, "-flto=thin", "a.c"], {}),
+        ]:
+            results = []
+            for command in words[2:], [REKINDLE, "tune", "cc", *words]:
+                run(*command, "-O3", "-c", "-o", "a.o", cwd=self.dir, env={**os.environ, **settings})
+                results.append((self.dir / "a.o").read_bytes())
+            self.assertEqual(*results, words)
+
+    def test_no_library_comes_from_the_current_folder(self):
+        self.write("a.c", COPY)
+        for name in "libelf.so.1", "libjansson.so.4", "libc.so.6":
+            self.write(name, "no library")
+        self.assertEqual(self.verdicts("a.c"), ["chosen"])
 
     def test_the_launcher_links_and_fails_as_the_compiler_does(self):
         self.write("a.c", COPY + TOP + SUM)

@@ -11,16 +11,22 @@ static bool has_loops(const rk_loop_files *files)
 	return false;
 }
 
+// Returns whether there was no error.
+static bool warn_unless_tuned(struct rk_error *err)
+{
+	if (!err)
+		return true;
+	cli_warn("not tuning: %s", err->message);
+	rk_error_free(err);
+	return false;
+}
+
 static struct rk_error *compile_tuned(struct cli_args *args, struct rk_tuning *tuning, bool *done)
 {
 	struct rk_compiler compiler;
-	struct rk_error *unknown = rk_compiler_identify(
-		&args->arena, tuning->files.data[0].compile->argv.data[0], NULL, &compiler);
-	if (unknown) {
-		cli_warn("not tuning: %s", unknown->message);
-		rk_error_free(unknown);
+	if (!warn_unless_tuned(rk_compiler_identify(
+		    &args->arena, tuning->files.data[0].compile->argv.data[0], NULL, &compiler)))
 		return NULL;
-	}
 	const char *mismatch;
 	RK_TRY(cli_tune_choose(args, &compiler, tuning, &mismatch));
 	rk_changes changes = rk_chosen(&args->arena, &tuning->choices, NULL);
@@ -30,7 +36,8 @@ static struct rk_error *compile_tuned(struct cli_args *args, struct rk_tuning *t
 	    !rk_compiler_takes_options(&compiler))
 		return NULL;
 	struct rk_process_result result;
-	RK_TRY(rk_launch(&args->arena, &tuning->files, &changes, compiler.family, &result, done));
+	warn_unless_tuned(
+		rk_launch(&args->arena, &tuning->files, &changes, compiler.family, &result, done));
 	if (*done) {
 		fwrite(result.out.data, 1, result.out.len, stdout);
 		fwrite(result.err.data, 1, result.err.len, stderr);
