@@ -59,7 +59,8 @@ def force(folder: Path, compiler: str, flags: Sequence[str], sources: Sequence[P
     run(["gcc", "-O2", LIBRARY[0], "-c", BENCH / "yield/rival.c", "-o", folder / "rival.o"])
     for name, files in ("plain", plain), ("counting", counting):
         run([compiler, *files, folder / "rival.o", LIBRARY[1], "-lm", "-o", folder / name])
-    run([REKINDLE, "yield", folder / "plain", "--policy", "all", "--skip", "rival", "-o", folder / "forced"])
+    apart = ["--vouch", "subject", "--vouch", "rival", "--skip", "rival"]
+    run([REKINDLE, "yield", folder / "plain", "--policy", "all", *apart, "-o", folder / "forced"])
     output, yields, _ = execute(folder / "forced", text)
     return {
         "loads": execute(folder / "counting", text)[2],

@@ -2,9 +2,9 @@
  * Coroutines for hiding cache misses. Tasks are ordinary functions. As built, they run one after
  * another; after `rekindle yield` they take turns wherever one would wait for memory.
  *
- * So write tasks as if they were threads that may not block on each other: they may share what they
- * only read, and must put every shared write in a no-yield region or make it atomic. An exception
- * or a longjmp must not leave a task. docs/yield.md has the whole contract.
+ * They take turns only as long as they are known to share nothing, so tasks that write only their
+ * own results gain most. An exception or a longjmp must not leave a task. docs/yield.md has the
+ * whole contract.
  *
  * Each thread has its own scheduler, and these functions act on that of the calling thread.
  */

@@ -7,8 +7,8 @@
 #define RK_CO_PREFIX "rk_co_"
 
 enum {
-	RK_CO_ABI_VERSION = 1,
-	RK_CO_MOST_ENTRIES = 32,
+	RK_CO_ABI_VERSION = 2,
+	RK_CO_MOST_ENTRIES = 256,
 	RK_CO_TICKS_PER_NS = 16, // the unit of a scavenger's budget
 };
 
@@ -37,16 +37,26 @@ enum rk_co_mode {
 	RK_CO_ALWAYS,
 };
 
+enum rk_co_trait {
+	RK_CO_IN_BATCH = 1, // as the body of rk_co_for_each
+	RK_CO_ADDED = 2,    // as a primary or a scavenger
+	RK_CO_WAITS = 4,    // it calls rk_co_await_turn before it uses shared state
+	RK_CO_WRITES_CONTEXT = 8,
+};
+
 // The variable `rk_co_settings`, which the tool overwrites in the file.
 struct rk_co_settings {
 	uint32_t version;
 	uint32_t mode;
 	uint32_t interval_ns; // 0: the program has no scavenger checks
-	// Tasks that only the library calls keep their old code whole, so that it runs at its old
-	// speed when nothing is interleaved. These are the two addresses of each, from this
-	// variable.
+	// Only the tasks that are listed here are interleaved.
 	uint32_t num_entries;
 	struct rk_co_entry {
+		// Addresses, from this variable. They differ for a task that only the library
+		// calls. That keeps its old code whole, to run at its old speed when nothing is
+		// interleaved.
 		int32_t as_built, rewritten;
+		uint32_t traits;	// enum rk_co_trait
+		uint32_t context_bytes; // that it is known to use
 	} entries[RK_CO_MOST_ENTRIES];
 };

@@ -44,13 +44,17 @@ static void rk_co_work_alone(void *argument)
 static void rk_co_run_calls(struct rk_co_range *range, size_t calls, size_t width)
 {
 	rk_co_body *as_built = range->body;
-	if (width > 1)
+	void (*work)(void *) = rk_co_work_alone;
+	if (width > 1) {
 		range->body = rk_co_rewritten(as_built);
+		work = rk_co_entry_of(as_built, RK_CO_IN_BATCH)->traits & RK_CO_WAITS
+			       ? rk_co_work_in_turn
+			       : rk_co_work;
+	}
 	range->end = range->next + calls;
 	struct rk_co_queue workers = {0};
 	for (size_t i = 0; i < width && i < calls; i++) {
-		struct rk_co_task *task =
-			rk_co_task_new(width > 1 ? rk_co_work : rk_co_work_alone, range);
+		struct rk_co_task *task = rk_co_task_new(work, range);
 		if (!task)
 			break;
 		rk_co_enqueue(&workers, task);
@@ -130,7 +134,8 @@ void rk_co_for_each(size_t count, void (*body)(size_t i, void *context), void *c
 		return;
 	}
 	scheduler->running = true;
-	if (rk_co_settings.mode == RK_CO_AS_BUILT || width <= 1)
+	if (rk_co_settings.mode == RK_CO_AS_BUILT || width <= 1 ||
+	    !rk_co_entry_of(body, RK_CO_IN_BATCH))
 		rk_co_run_calls(&range, count, 1);
 	else if (rk_co_settings.mode == RK_CO_ALWAYS)
 		rk_co_run_calls(&range, count, rk_co_least(width, MOST_WORKERS));

@@ -74,6 +74,7 @@ struct rk_co_task *rk_co_task_new(void (*function)(void *), void *argument)
 		return NULL;
 	task->function = function;
 	task->argument = argument;
+	task->turn = NULL;
 	task->is_primary = task->ended = false;
 	rk_co_prepare(&task->context, task, rk_co_enter);
 	return task;

@@ -15,14 +15,26 @@ int64_t rk_co_now(void)
 	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-void *rk_co_rewritten(void *function)
+static void *rk_co_address(int32_t offset)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): the entries lie outside the variable
-	char *base = (char *)(uintptr_t)&rk_co_settings;
+	return (char *)(uintptr_t)&rk_co_settings + offset;
+}
+
+const volatile struct rk_co_entry *rk_co_entry_of(void *function, uint32_t kinds)
+{
+	const volatile struct rk_co_entry *entries = rk_co_settings.entries;
 	for (uint32_t i = 0; i < rk_co_settings.num_entries; i++)
-		if (base + rk_co_settings.entries[i].as_built == function)
-			return base + rk_co_settings.entries[i].rewritten;
-	return function;
+		if (rk_co_address(entries[i].as_built) == function && entries[i].traits & kinds)
+			return &entries[i];
+	return NULL;
+}
+
+void *rk_co_rewritten(void *function)
+{
+	const volatile struct rk_co_entry *entry =
+		rk_co_entry_of(function, RK_CO_IN_BATCH | RK_CO_ADDED);
+	return entry ? rk_co_address(entry->rewritten) : function;
 }
 
 void rk_co_enqueue(struct rk_co_queue *queue, struct rk_co_task *task)
@@ -38,10 +50,18 @@ static void rk_co_join(struct rk_co_task *task, struct rk_co_task *next)
 	next->previous = task;
 }
 
+static void rk_co_hide_current(void)
+{
+	rk_co_scheduler.hidden = rk_co_thread.current;
+	rk_co_thread.current = NULL;
+}
+
 void rk_co_enter(void)
 {
 	struct rk_co_scheduler *scheduler = &rk_co_scheduler;
 	struct rk_co_task *task = (struct rk_co_task *)rk_co_thread.current;
+	if (scheduler->as_built)
+		rk_co_hide_current();
 	rk_co_call(task->argument, task->function);
 
 	// A region that the task left open ends with it.
@@ -91,6 +111,7 @@ static int rk_co_add(void (*function)(void *), void *argument, bool is_primary)
 	struct rk_co_task *task = rk_co_task_new(rk_co_rewritten(function), argument);
 	if (!task)
 		return -1;
+	task->entry = rk_co_entry_of(function, RK_CO_ADDED);
 	task->is_primary = is_primary;
 	rk_co_enqueue(is_primary ? &rk_co_scheduler.primaries : &rk_co_scheduler.scavengers, task);
 	return 0;
@@ -106,6 +127,13 @@ int rk_co_add_scavenger(void (*task)(void *context), void *context)
 	return rk_co_add(task, context, false);
 }
 
+static void rk_co_run_added_ring(struct rk_co_queue tasks)
+{
+	rk_co_scheduler.as_built = !rk_co_are_apart(tasks, (struct rk_co_queue){0});
+	rk_co_run_ring(tasks);
+	rk_co_scheduler.as_built = false;
+}
+
 static void rk_co_run_added(struct rk_co_scheduler *scheduler)
 {
 	struct rk_co_queue primaries = scheduler->primaries, scavengers = scheduler->scavengers;
@@ -114,13 +142,13 @@ static void rk_co_run_added(struct rk_co_scheduler *scheduler)
 		scheduler->primaries_left++;
 	// Without checks in its code, nothing would bring a scavenger back.
 	unsigned built_in = rk_co_settings.interval_ns;
-	if (built_in && scavengers.first) {
+	if (built_in && scavengers.first && rk_co_are_apart(primaries, scavengers)) {
 		rk_co_make_ring(primaries, &scheduler->home);
 		rk_co_scavenge(scavengers,
 			       scheduler->interval_ns ? scheduler->interval_ns : built_in);
 	}
-	rk_co_run_ring(primaries);
-	rk_co_run_ring(scavengers);
+	rk_co_run_added_ring(primaries);
+	rk_co_run_added_ring(scavengers);
 }
 
 int rk_co_run(void)
@@ -150,8 +178,12 @@ void rk_co_set_interval(unsigned nanoseconds)
 void rk_co_yield(void)
 {
 	struct rk_co_context *current = rk_co_thread.current;
-	if (current)
+	if (current) {
 		rk_co_go(current, current->next);
+	} else if (rk_co_scheduler.as_built && !rk_co_scheduler.no_yield_depth) {
+		rk_co_go(rk_co_scheduler.hidden, rk_co_scheduler.hidden->next);
+		rk_co_hide_current();
+	}
 }
 
 RK_CO_KEEPS_VECTORS void rk_co_no_yield_begin(void)

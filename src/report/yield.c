@@ -31,11 +31,10 @@ static const struct rk_position *position_of(const struct rk_binary *binary,
 	return &binary->bodies[c->function]->insns[c->insn].position;
 }
 
-// NULL if the load has no line.
+// NULL if there is no line.
 static const char *file_of(struct rk_arena *arena, const struct rk_binary *binary,
-			   const struct rk_candidate *c)
+			   const struct rk_position *position)
 {
-	const struct rk_position *position = position_of(binary, c);
 	return rk_position_line(position)
 		       ? rk_printable(arena, rk_str(binary->units.files.text.data[position->file]))
 		       : NULL;
@@ -69,7 +68,7 @@ static void report_candidate(FILE *stream, const struct rk_binary *binary,
 			     const struct rk_candidate *c)
 {
 	RK_SCRATCH scratch = {0};
-	const char *file = file_of(&scratch, binary, c);
+	const char *file = file_of(&scratch, binary, position_of(binary, c));
 	const char *place = file ? rk_format(&scratch, "%s:%u", rk_path_base(file),
 					     position_of(binary, c)->line)
 				 : rk_format(&scratch, "0x%" PRIx64, c->address);
@@ -124,6 +123,36 @@ static void report_skipped(FILE *stream, const struct rk_yield_result *result, u
 	}
 }
 
+// It may have been inlined.
+static const char *function_of(struct rk_arena *arena, const struct rk_binary *binary,
+			       const struct rk_shared_use *use)
+{
+	const struct rk_body *body = binary->bodies[use->function];
+	uint32_t scope = use->scope;
+	return scope && body->scopes[scope].name ? rk_display_name(arena, body->scopes[scope].name)
+						 : name_of(arena, binary, use->function);
+}
+
+static void report_shared(FILE *stream, const struct rk_yield_result *result, uint32_t most)
+{
+	RK_SCRATCH scratch = {0};
+	if (!result->shared.len)
+		return;
+	fprintf(stream, "\nPlaces where tasks may share state: %u\n", result->shared.len);
+	for (uint32_t i = 0; i < RK_MIN(most, result->shared.len); i++) {
+		const struct rk_shared_use *use = &result->shared.data[i];
+		if (!i || use[-1].task != use->task || use[-1].waits != use->waits)
+			fprintf(stream, "  %s %s:\n", name_of(&scratch, result->binary, use->task),
+				use->waits ? "waits for its turn, and yields no more, at"
+					   : "is not interleaved, because");
+		fprintf(stream, "    %s (in %s)\n", rk_printable(&scratch, rk_str(use->why)),
+			rk_shorten(&scratch, function_of(&scratch, result->binary, use),
+				   NAME_WIDTH));
+	}
+	fputs("If other tasks may run around and inside such a function, name it with --vouch.\n",
+	      stream);
+}
+
 static const char *plural(uint32_t count)
 {
 	return count == 1 ? "" : "s";
@@ -152,6 +181,7 @@ void rk_report_yield(FILE *stream, const struct rk_yield_result *result, uint32_
 			timing->speedup.median, timing->speedup.low, timing->speedup.high,
 			timing->control.median);
 	report_candidates(stream, result, most);
+	report_shared(stream, result, most);
 	report_skipped(stream, result, most);
 }
 
@@ -165,7 +195,7 @@ static json_t *candidate_json(const struct rk_binary *binary, const struct rk_ca
 	RK_SCRATCH scratch = {0};
 	return json_pack("{ss ss? sI ss sf so sf sf sf sf ss ss ss? so}", "function",
 			 name_of(&scratch, binary, c->function), "file",
-			 file_of(&scratch, binary, c), "line",
+			 file_of(&scratch, binary, position_of(binary, c)), "line",
 			 (json_int_t)position_of(binary, c)->line, "address",
 			 rk_format(&scratch, "0x%" PRIx64, c->address), "share", c->share,
 			 "executions", real_or_null(c->executions), "wait_ns", c->wait_ns,
@@ -173,6 +203,24 @@ static json_t *candidate_json(const struct rk_binary *binary, const struct rk_ca
 			 c->gain_ns, "basis", bases[c->basis], "verdict", verdicts[c->verdict].key,
 			 "reason", c->why ? rk_printable(&scratch, rk_str(c->why)) : NULL,
 			 "speedup", real_or_null(c->speedup));
+}
+
+static json_t *shared_json(const struct rk_yield_result *result)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_binary *binary = result->binary;
+	json_t *list = json_array();
+	rk_each (use, &result->shared) {
+		const struct rk_position *position = &use->position;
+		json_array_append_new(
+			list, json_pack("{ss ss ss? sI sb ss}", "task",
+					name_of(&scratch, binary, use->task), "function",
+					function_of(&scratch, binary, use), "file",
+					file_of(&scratch, binary, position), "line",
+					(json_int_t)position->line, "waits", use->waits, "reason",
+					rk_printable(&scratch, rk_str(use->why))));
+	}
+	return list;
 }
 
 json_t *rk_yield_json(const struct rk_yield_result *result)
@@ -192,11 +240,11 @@ json_t *rk_yield_json(const struct rk_yield_result *result)
 		timing = json_pack("{sf sf sf sf}", "speedup", result->timing.speedup.median, "low",
 				   result->timing.speedup.low, "high", result->timing.speedup.high,
 				   "control", result->timing.control.median);
-	return json_pack("{si sI sI sI sI sf sf so so so}", "version", RK_JSON_VERSION, "yields",
+	return json_pack("{si sI sI sI sI sf sf so so so so}", "version", RK_JSON_VERSION, "yields",
 			 (json_int_t)result->num_yields, "scavenger_checks",
 			 (json_int_t)result->num_checks, "functions",
 			 (json_int_t)result->num_functions, "guarded_calls",
 			 (json_int_t)result->num_fences, "miss_ns", result->machine.miss_ns,
 			 "switch_ns", result->machine.switch_ns, "timing", timing, "candidates",
-			 candidates, "skipped", skipped);
+			 candidates, "skipped", skipped, "shared", shared_json(result));
 }

@@ -8,7 +8,8 @@
 struct insertion {
 	const struct rk_yield_job *job;
 	rk_site_list sites;
-	struct rk_map site_at, fenced; // by function and instruction
+	struct rk_map site_at, fenced, waiting; // by function and instruction
+	RK_VEC(const struct rk_task *) tasks;	// that the library may interleave
 };
 
 static struct rk_error *find_function(struct rk_yield_job *job, const char *name)
@@ -39,7 +40,7 @@ static struct rk_error *find_function(struct rk_yield_job *job, const char *name
 struct rk_error *rk_find_hook(struct rk_yield_job *job)
 {
 	struct rk_binary *binary = job->program.binary;
-	job->hook.function = job->region_begin = job->region_end = RK_NONE;
+	job->hook.function = job->region_begin = job->region_end = job->await_turn = RK_NONE;
 	RK_CLEANUP(rk_rewriter_close) struct rk_rewriter *rewriter = NULL;
 	RK_TRY(rk_rewriter_open(binary, NULL, &rewriter));
 	job->obstacles = rk_arena_array(job->arena, const char *, job->program.num_functions);
@@ -58,15 +59,17 @@ struct rk_error *rk_find_hook(struct rk_yield_job *job)
 		&binary->symbols, rk_rewriter_symbol(rewriter, "rk_co_no_yield_begin"));
 	job->region_end = rk_symbols_function_at(
 		&binary->symbols, rk_rewriter_symbol(rewriter, "rk_co_no_yield_end"));
+	job->await_turn = rk_symbols_function_at(&binary->symbols,
+						 rk_rewriter_symbol(rewriter, "rk_co_await_turn"));
 	struct rk_str bytes = rk_elf_bytes_at(&binary->elf, job->settings_address);
-	struct rk_co_settings settings;
-	if (!job->hook.thread_offset || !job->settings_address || bytes.len < sizeof(settings))
+	uint32_t version;
+	if (!job->hook.thread_offset || !job->settings_address || bytes.len < sizeof(version))
 		return rk_error_new(
 			"%s has no tasks to switch between; run its work through "
 			"<rekindle/co.h>, or name its own scheduler with --yield-function",
 			binary->elf.path);
-	memcpy(&settings, bytes.data, sizeof(settings));
-	if (settings.version != RK_CO_ABI_VERSION)
+	memcpy(&version, bytes.data, sizeof(version));
+	if (version != RK_CO_ABI_VERSION || bytes.len < sizeof(struct rk_co_settings))
 		return rk_error_new("%s was linked with another version of librekindle-co; link it "
 				    "with the one that came with this rekindle",
 				    binary->elf.path);
@@ -93,6 +96,11 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *p
 	uint64_t key = rk_pair(point->function, point->index);
 	uint32_t at = point->kind == RK_BEFORE ? rk_map_get(&insertion->site_at, key) : RK_NONE;
 	const struct rk_site *site = at == RK_NONE ? NULL : &insertion->sites.data[at];
+	if (point->kind == RK_BEFORE && rk_map_get(&insertion->waiting, key) != RK_NONE)
+		rk_stub_yield(
+			code, &(struct rk_hook){insertion->job->await_turn, hook->thread_offset},
+			rk_program_live(&insertion->job->program, point->function)[point->index],
+			&(rk_prelude_list){0});
 	if (site && site->ticks)
 		rk_stub_check(code, hook, site->live, site->ticks);
 	else if (site)
@@ -100,6 +108,21 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *p
 	if ((point->kind == RK_BEFORE || point->kind == RK_AFTER_CALL) &&
 	    rk_map_get(&insertion->fenced, key) != RK_NONE)
 		insert_fence(insertion->job, code, point);
+}
+
+// A batch loop's task is of interest if it can yield. An added one always is, since it keeps the
+// others from being interleaved unless it is listed.
+static void choose_tasks(struct rk_arena *arena, const struct rk_yield_job *job, const bool *yields,
+			 struct insertion *out)
+{
+	rk_each (task, &job->sharing.tasks) {
+		bool wanted = task->traits & RK_CO_ADDED;
+		rk_each (f, &task->functions)
+			wanted |= yields[*f];
+		if (wanted && out->sites.len && out->tasks.len < RK_CO_MOST_ENTRIES &&
+		    (!task->waits.len || job->await_turn != RK_NONE))
+			rk_push(arena, &out->tasks, task);
+	}
 }
 
 // Returns, by function, whether it has anything inserted.
@@ -122,6 +145,14 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 	}
 	rk_keys fences = rk_needed_fences(arena, &job->program, &job->safety, chosen);
 	result->num_fences = fences.len;
+	choose_tasks(arena, job, chosen, out);
+	rk_each (task, &out->tasks)
+		rk_each (place, &(*task)->waits) {
+			chosen[rk_high(*place)] = true;
+			rk_map_add(arena, &out->waiting, *place, 0);
+			// Threads read it later.
+			rk_program_live(&job->program, rk_high(*place));
+		}
 	rk_each (fence, &fences) {
 		uint32_t f = rk_high(*fence);
 		chosen[f] = true;
@@ -131,8 +162,23 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 	return chosen;
 }
 
-static void write_settings(const struct rk_yield_job *job, struct rk_rewriter *rewriter)
+static struct rk_co_entry entry_of(const struct rk_yield_job *job, struct rk_rewriter *rewriter,
+				   const struct rk_task *task)
 {
+	const struct rk_routine *routine = &job->program.routines[task->function];
+	uint64_t as_built = job->program.binary->symbols.addresses[task->function],
+		 rewritten = as_built;
+	if (routine->only_a_task && !routine->called_directly && !routine->called_unseen &&
+	    rk_rewriter_moves(rewriter, task->function))
+		rewritten = rk_rewriter_keep_old_entry(rewriter, task->function);
+	return (struct rk_co_entry){(int32_t)(as_built - job->settings_address),
+				    (int32_t)(rewritten - job->settings_address), task->traits,
+				    task->context_bytes};
+}
+
+static void write_settings(const struct insertion *insertion, struct rk_rewriter *rewriter)
+{
+	const struct rk_yield_job *job = insertion->job;
 	struct rk_co_settings settings = {
 		.version = RK_CO_ABI_VERSION,
 		.mode = job->options->policy == RK_POLICY_ALL ? RK_CO_ALWAYS : RK_CO_WHILE_FASTER,
@@ -140,16 +186,8 @@ static void write_settings(const struct rk_yield_job *job, struct rk_rewriter *r
 	};
 	if (!job->result->num_yields)
 		settings.mode = RK_CO_AS_BUILT;
-	for (uint32_t f = 0; f < job->program.num_functions; f++) {
-		const struct rk_routine *routine = &job->program.routines[f];
-		if (!routine->only_a_task || routine->called_directly || routine->called_unseen ||
-		    !rk_rewriter_moves(rewriter, f) || settings.num_entries == RK_CO_MOST_ENTRIES)
-			continue;
-		settings.entries[settings.num_entries++] = (struct rk_co_entry){
-			(int32_t)(job->program.binary->symbols.addresses[f] -
-				  job->settings_address),
-			(int32_t)(rk_rewriter_keep_old_entry(rewriter, f) - job->settings_address)};
-	}
+	rk_each (task, &insertion->tasks)
+		settings.entries[settings.num_entries++] = entry_of(job, rewriter, *task);
 	rk_rewriter_patch(rewriter, job->settings_address,
 			  (struct rk_str){(const char *)&settings, sizeof(settings)});
 }
@@ -168,7 +206,7 @@ struct rk_error *rk_write_yields(struct rk_yield_job *job, struct rk_output *out
 						  .context = &insertion,
 					  }));
 	if (job->hook.function == RK_NONE)
-		write_settings(job, rewriter);
+		write_settings(&insertion, rewriter);
 	if (map)
 		*map = rk_rewriter_map(job->arena, rewriter);
 	return rk_rewriter_write(rewriter, output);

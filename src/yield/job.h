@@ -4,25 +4,27 @@
 #include "rewrite/rewriter.h"
 #include "yield/isa/stub.h"
 #include "yield/safety.h"
+#include "yield/sharing.h"
 #include "yield/stalls.h"
 
 struct rk_yield_job {
 	struct rk_arena *arena;
 	const struct rk_yield_options *options;
 	struct rk_program program;
+	struct rk_sharing sharing;
 	struct rk_safety safety;
 	const char **obstacles; // [function] why the rewriter cannot move it, or NULL
 	struct rk_stalls stalls;
 	struct rk_hook hook;
-	// The library's settings, and its functions for no-yield regions, which may be RK_NONE.
+	// The library's settings, and the functions that inserted code calls, which may be RK_NONE.
 	uint64_t settings_address;
-	uint32_t region_begin, region_end;
+	uint32_t region_begin, region_end, await_turn;
 	struct rk_yield_result *result;
 };
 
 static inline bool rk_job_may_change(const struct rk_yield_job *job, uint32_t function)
 {
-	return job->program.routines[function].in_tasks && !job->safety.hazard[function] &&
+	return job->sharing.open[function] && !job->safety.hazard[function] &&
 	       !job->obstacles[function] && job->program.binary->bodies[function];
 }
 

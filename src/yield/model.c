@@ -58,13 +58,15 @@ bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_candidate *ca
 	uint32_t f = candidate->function;
 	if (!job->program.routines[f].in_tasks)
 		return refuse(candidate, RK_OUTSIDE_TASKS, NULL);
+	if (!rk_sharing_is_open(&job->sharing, f, candidate->insn) && job->sharing.why[f])
+		return refuse(candidate, RK_UNSAFE, job->sharing.why[f]);
 	if (job->safety.hazard[f])
 		return refuse(candidate, RK_UNSAFE, job->safety.hazard[f]);
+	if (!rk_sharing_is_open(&job->sharing, f, candidate->insn))
+		return refuse(candidate, RK_UNSAFE,
+			      "no task that may be interleaved is known to run it");
 	if (job->obstacles[f])
 		return refuse(candidate, RK_NOT_MOVABLE, job->obstacles[f]);
-	if (rk_splits_update(&job->program, f, candidate->insn))
-		return refuse(candidate, RK_UNSAFE,
-			      "it lies inside an update of a variable that tasks may share");
 	if (job->options->policy != RK_POLICY_ALL &&
 	    !rk_program_steps(&job->program, f)[candidate->insn].prefetchable)
 		return refuse(candidate, RK_DOES_NOT_PAY, "it has no one address to prefetch");

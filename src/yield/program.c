@@ -3,6 +3,8 @@
 #include "co/abi.h"
 #include "rewrite/liveness.h"
 
+#include <stdlib.h>
+
 struct scan {
 	struct rk_program *program;
 	struct rk_map import_at; // a slot of the global offset table, to its place in `imports`
@@ -26,6 +28,22 @@ uint64_t rk_program_address(const struct rk_program *program, uint32_t function,
 	struct rk_spot spot =
 		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
 	return binary->symbols.addresses[spot.function] + spot.offset;
+}
+
+static int compare_calls(const void *a, const void *b)
+{
+	return RK_COMPARE(((const struct rk_call_site *)a)->insn,
+			  ((const struct rk_call_site *)b)->insn);
+}
+
+const struct rk_call_site *rk_program_call_at(const struct rk_program *program, uint32_t function,
+					      uint32_t insn)
+{
+	const struct rk_routine *routine = &program->routines[function];
+	if (!routine->calls.len)
+		return NULL;
+	return bsearch(&(struct rk_call_site){.insn = insn}, routine->calls.data,
+		       routine->calls.len, sizeof(struct rk_call_site), compare_calls);
 }
 
 static bool result_is_read(const struct rk_step *steps, uint32_t count, uint32_t insn)
@@ -247,6 +265,8 @@ static void scan_function(void *context, struct rk_worker *worker, uint32_t func
 		uint32_t mentioned = function_starting_at(scan->program->binary, step->mentions);
 		if (mentioned != RK_NONE)
 			rk_push(&worker->arena, &routine->mentioned, mentioned);
+		else if (step->mentions && step->address.displacement)
+			rk_push(&worker->arena, &routine->formed, step->mentions);
 		if (rk_insn_calls(body, &body->insns[i]))
 			rk_push(&worker->arena, &routine->calls,
 				describe_call(scan, body, steps, i));
@@ -313,6 +333,11 @@ static bool link_functions(struct rk_program *program)
 				program->routines[call->callee].called_directly = true;
 			int argument = task_argument(call->name);
 			bool known = call->passed != RK_NONE && call->argument == argument;
+			uint32_t kind = argument < 0 || !rk_str_starts(call->name, RK_CO_PREFIX) ? 0
+					: argument ? RK_CO_IN_BATCH
+						   : RK_CO_ADDED;
+			*(known ? &program->routines[call->passed].task_kinds
+				: &program->unknown_task_kinds) |= kind;
 			if (known) {
 				program->routines[call->passed].is_task = any = true;
 				other_uses[call->passed] -= call->only_passed &&
@@ -326,6 +351,8 @@ static bool link_functions(struct rk_program *program)
 		routine->address_taken |= other_uses[f] > 0;
 		routine->only_a_task = routine->is_task && !routine->address_taken;
 	}
+	if (!any && all_known)
+		program->unknown_task_kinds = RK_CO_IN_BATCH | RK_CO_ADDED;
 	return any && all_known;
 }
 
@@ -350,6 +377,7 @@ static struct rk_error *find_libraries(struct rk_program *program)
 					    "_Unwind_*",
 					    "__cxa_*",
 					    "__gxx_*",
+					    "__cpu_indicator_init",
 					    "_start",
 					    "_init",
 					    "_fini",
@@ -457,7 +485,7 @@ struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_binary *binar
 		all[f] = f;
 	RK_TRY(rk_binary_load(binary, all, count));
 	*out = (struct rk_program){arena, binary, count,
-				   rk_arena_array(arena, struct rk_routine, count)};
+				   rk_arena_array(arena, struct rk_routine, count), 0};
 	struct scan scan = {.program = out};
 	find_imports(&scan);
 	rk_pool_run(binary->pool, "scanning functions", count, scan_function, &scan);

@@ -16,10 +16,12 @@ struct rk_call_site {
 struct rk_routine {
 	RK_VEC(struct rk_call_site) calls; // tail calls too, by instruction
 	rk_ids mentioned;		   // functions whose address it forms
+	rk_keys formed;			   // other addresses that it forms from its own
 	rk_regs special;		   // vector, mask and x87 state that may hold a value in it
 	bool has_atomics, may_lock, unswitchable;
 	bool address_taken, called_directly, called_unseen;
 	bool is_task;	       // it is given to the coroutine library, or to makecontext
+	uint32_t task_kinds;   // how the library runs it: RK_CO_IN_BATCH, RK_CO_ADDED
 	bool only_a_task;      // its address goes to the library, and nowhere else
 	bool is_library;       // part of a C library or an allocator that was linked in, or ours
 	bool in_tasks;	       // a task can reach it
@@ -32,6 +34,7 @@ struct rk_program {
 	struct rk_binary *binary;
 	uint32_t num_functions;
 	struct rk_routine *routines; // [function]
+	uint32_t unknown_task_kinds; // of tasks that any function pointer may stand for
 };
 
 // Loads every body. With `own_scheduler`, nothing tells which functions tasks run.
@@ -42,6 +45,10 @@ RK_CHECKED struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_bi
 const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_t function);
 const rk_regs *rk_program_live(const struct rk_program *program, uint32_t function);
 uint64_t rk_program_address(const struct rk_program *program, uint32_t function, uint32_t insn);
+
+// The call or tail call at the instruction, or NULL.
+const struct rk_call_site *rk_program_call_at(const struct rk_program *program, uint32_t function,
+					      uint32_t insn);
 
 // Whether `name` is among `patterns`, which end in NULL. A pattern may end in * for any rest.
 bool rk_name_among(struct rk_str name, const char *const *patterns);

@@ -399,31 +399,3 @@ rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_program *progra
 			rk_push(arena, &needed, *key);
 	return needed;
 }
-
-// A global variable is followed across blocks, as when a loop keeps a total in a register.
-bool rk_splits_update(const struct rk_program *program, uint32_t function, uint32_t insn)
-{
-	enum {
-		FARTHEST = 64 // instructions
-	};
-	const struct rk_body *body = program->binary->bodies[function];
-	const struct rk_step *steps = rk_program_steps(program, function);
-	uint32_t block = body->insns[insn].block;
-	for (uint32_t store = insn; store < RK_MIN(body->num_insns, insn + FARTHEST); store++) {
-		const struct rk_step *step = &steps[store];
-		rk_regs address = rk_address_regs(&step->address);
-		if (!step->stores || step->loads || step->on_stack ||
-		    (address && body->insns[store].block != block))
-			continue;
-		uint32_t first =
-			address ? body->blocks[block].first_insn : insn - RK_MIN(insn, FARTHEST);
-		for (uint32_t i = store; i-- > first && !(steps[i].effects.writes & address);) {
-			if (!(steps[i].loads || steps[i].stores) || !same_variable(&steps[i], step))
-				continue;
-			if (i < insn && !steps[i].stores)
-				return true;
-			break;
-		}
-	}
-	return false;
-}

@@ -1,4 +1,4 @@
-// Where a task must not be suspended.
+// Where a task must not be suspended, even if the user vouches for its code.
 #pragma once
 
 #include "yield/program.h"
@@ -17,7 +17,3 @@ struct rk_safety rk_find_hazards(const struct rk_program *program, uint32_t sche
 // The fences whose calls can lead to one of the functions that `yields`.
 rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_program *program,
 			 const struct rk_safety *safety, const bool *yields);
-
-// Whether a yield before the instruction would come between reading a variable and writing it
-// back, where another task's update would be lost. Only plain cases are seen.
-bool rk_splits_update(const struct rk_program *program, uint32_t function, uint32_t insn);

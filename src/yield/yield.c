@@ -33,11 +33,31 @@ static void list_skipped(struct rk_yield_job *job)
 	for (uint32_t f = 0; f < job->program.num_functions; f++) {
 		const struct rk_routine *routine = &job->program.routines[f];
 		const char *why = job->safety.hazard[f] ? job->safety.hazard[f] : job->obstacles[f];
+		why = !job->sharing.open[f] && job->sharing.why[f] ? job->sharing.why[f] : why;
 		if (why && routine->in_tasks && !routine->is_library &&
 		    rk_binary_has_body(job->program.binary, f))
 			rk_push(job->arena, &job->result->skipped,
 				(struct rk_skipped_function){f, why});
 	}
+}
+
+// Where tasks are handed on as pointers, any function may be one. Only those count that have or
+// hinder a candidate.
+static void list_shared(struct rk_yield_job *job)
+{
+	RK_SCRATCH scratch = {0};
+	bool *counts = rk_arena_array(&scratch, bool, job->program.num_functions);
+	struct rk_map reasons = {0};
+	rk_each (candidate, &job->result->candidates) {
+		counts[candidate->function] = true;
+		rk_map_add(&scratch, &reasons, (uintptr_t)candidate->why, 0);
+	}
+	rk_each (use, &job->sharing.uses)
+		counts[use->task] |= job->program.routines[use->task].is_task ||
+				     rk_map_get(&reasons, (uintptr_t)use->why) != RK_NONE;
+	rk_each (use, &job->sharing.uses)
+		if (counts[use->task])
+			rk_push(job->arena, &job->result->shared, *use);
 }
 
 struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
@@ -51,6 +71,10 @@ struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
 	find_hazards(&job);
 	for (uint32_t i = 0; i < options->num_skipped; i++)
 		RK_TRY(skip_named(&job, options->skipped[i]));
+	RK_TRY(rk_find_sharing(&job.program,
+			       &(struct rk_sharing_options){options->vouched, options->num_vouched,
+							    options->yield_function, job.obstacles},
+			       &job.sharing));
 	rk_machine_measure(&out->machine);
 	RK_TRY(rk_stalls_load(&job.program, options, &out->machine, &job.stalls));
 	rk_choose_loads(&job);
@@ -58,5 +82,6 @@ struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
 		RK_TRY(rk_error_wrap(rk_verify_yields(&job), "verifying"));
 	RK_TRY(rk_write_yields(&job, output, NULL));
 	list_skipped(&job);
+	list_shared(&job);
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include "base/paired.h"
 #include "binary/binary.h"
 #include "yield/machine.h"
+#include "yield/sharing.h"
 
 enum rk_policy {
 	RK_POLICY_MODEL,     // where the gain exceeds the cost
@@ -24,6 +25,8 @@ struct rk_yield_options {
 	const char *yield_function; // NULL: the coroutine library
 	const char *const *skipped; // names of functions to leave alone
 	uint32_t num_skipped;
+	const char *const *vouched; // names of functions whose use of shared state is harmless
+	uint32_t num_vouched;
 	// For verifying; NULL if that is not wanted. Words that name the binary are replaced.
 	const char *const *command;
 	uint32_t command_length, rounds;
@@ -69,8 +72,9 @@ struct rk_skipped_function {
 struct rk_yield_result {
 	const struct rk_binary *binary;
 	struct rk_machine machine;
-	RK_VEC(struct rk_candidate) candidates;		// by function and instruction
-	RK_VEC(struct rk_skipped_function) skipped;	// of those that tasks can reach
+	RK_VEC(struct rk_candidate) candidates;	    // by function and instruction
+	RK_VEC(struct rk_skipped_function) skipped; // of those that tasks can reach
+	rk_shared_uses shared;
 	uint32_t num_yields, num_checks, num_functions; // that have either
 	uint32_t num_fences;				// calls that were put in no-yield regions
 	bool verified;

@@ -28,6 +28,10 @@ def rewrite(program, *flags):
     return out, json.loads(rekindle("yield", program, "-o", out, "--json", "-", *MACHINE, *flags).stdout)
 
 
+def vouching(*names):
+    return [word for name in names for word in ("--vouch", name)]
+
+
 def output(*argv):
     return run(*argv, timeout=60).stdout
 
@@ -37,7 +41,7 @@ class Library(SharedCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.program = build(cls.shared, "library.c", "-D__NO_INLINE__")
-        cls.fast, _ = rewrite(cls.program, "--policy", "all")
+        cls.fast, _ = rewrite(cls.program, "--policy", "all", *vouching("speak", "speak_in_region", "nest"))
 
     def test_tasks_run_in_turn_until_the_program_is_rewritten(self):
         self.assertEqual(output(self.program, "batch"), "aAbBcCdD")
@@ -64,7 +68,8 @@ class Library(SharedCase):
 
     def test_static_and_position_dependent_programs(self):
         for flags in ["-static"], ["-no-pie", "-fno-pie", "-O0"]:
-            fast, _ = rewrite(build(self.dir, "library.c", "-D__NO_INLINE__", *flags), "--policy", "all")
+            fast, _ = rewrite(build(self.dir, "library.c", "-D__NO_INLINE__", *flags), "--policy", "all",
+                              "--vouch", "speak")
             self.assertEqual(output(fast, "batch"), "abAcBdCD")
 
     def test_the_installed_library_is_found_by_pkg_config_and_cmake(self):
@@ -122,19 +127,21 @@ class Safety(Case):
         for name, reason in {**own, **expected}.items():
             self.assertIn(reason, reasons[name])
         verdicts = {(row["function"], row["verdict"]) for row in report["candidates"]}
-        self.assertLessEqual({("after_lock", "yield"), ("throws", "yield"), ("updates", "unsafe")}, verdicts)
+        self.assertLessEqual({("after_lock", "yield"), ("throws", "yield")}, verdicts)
         return fast, verdicts
 
-    def test_hazards_are_skipped_and_reported(self):
+    def test_hazards_are_skipped_and_reported_even_in_vouched_code(self):
         for compiler, flags in ("g++", []), ("clang++-19", ["-fno-plt"]):
             program = build(self.dir, "hazards.cc", "-std=c++17", *flags, compiler=compiler)
             # The library turns yields off during the calls. Without it, the callees can have none.
-            fast, verdicts = self.check(program, {})
+            fast, verdicts = self.check(program, {}, "--vouch", "task")
             self.assertIn(("under_lock", "yield"), verdicts)
             self.assertEqual(output(fast, "order"), "interleaved\n")
             held = dict.fromkeys(["under_lock", "under_several", "under_wrapper", "under_spin"], "lock is held")
             self.check(program, {**held, "compare": "call it back", "under_callback": "inside compare"},
-                       "--yield-function", "rk_co_yield")
+                       "--yield-function", "rk_co_yield", *vouching("after_lock", "throws", "takes_lock", "uses_wrapper",
+                       "spins", "reads_errno", "catches", "locks_in_loop", "compare", "under_callback", *held))
+            self.assertEqual(output(rewrite(program, "--policy", "all")[0], "order"), "in turn\n")
 
 
 class Scavengers(Case):
@@ -142,7 +149,9 @@ class Scavengers(Case):
         program = build(self.dir, "scavengers.c")
         self.assertEqual(output(program), "0 0 0\n")
         self.assertEqual(output(rewrite(program, "--policy", "all")[0]), "0 0 0\n")
-        fast, _ = rewrite(program, "--policy", "all", "--scavenger-interval", "0.3us")
+        flags = ["--policy", "all", "--scavenger-interval", "0.3us"]
+        self.assertEqual(output(rewrite(program, *flags)[0]), "0 0 0\n")
+        fast, _ = rewrite(program, *flags, *vouching("primary", "loop", "loop_in_regions", "recurse", "miss"))
         # One at a time uses up the interval, but those that miss at once all fit in.
         overlaps = [int(number) for number in output(fast).split()]
         self.assertTrue(all(100 <= count <= 340 for count in overlaps), overlaps)
@@ -245,6 +254,7 @@ class Decisions(SharedCase):
             ([self.program, *profile, "--json", self.program], 2, "would be overwritten"),
             ([self.program, *profile, "--verify", "--", "true"], 1, "no word of the command"),
             ([self.program, *profile, "--yield-function", "absent"], 1, "has no function absent"),
+            ([self.program, *profile, "--vouch", "absent"], 1, "no function absent to vouch for"),
             ([self.program, *self.calls("chain", 5)], 1, "no profile has samples"),
             ([self.program, *self.write("faults", ["no_lbr page-faults", "1 main 0 5"])], 1, "page-faults"),
             ([self.program, *self.write("other", ["no_lbr", "1 stranger 0 5"])], 1, "other"),
@@ -259,7 +269,7 @@ class Decisions(SharedCase):
 
 
 class OwnScheduler(SharedCase):
-    FLAGS = ["--policy", "all", "--yield-function", "next_task", "--skip", "task"]
+    FLAGS = ["--policy", "all", "--yield-function", "next_task", "--vouch", "work"]
 
     @classmethod
     def setUpClass(cls):
@@ -271,6 +281,11 @@ class OwnScheduler(SharedCase):
         sums, switches = output(fast, "order").splitlines()
         self.assertEqual([sums, "0 switches"], output(self.program, "order").splitlines())
         self.assertGreaterEqual(int(switches.split()[0]), 40)
+
+    def test_nothing_yields_unless_it_is_vouched_for(self):
+        _, report = rewrite(self.program, *self.FLAGS[:-2])
+        self.assertEqual(report["yields"], 0)
+        self.assertIn("--vouch", next(row["reason"] for row in report["candidates"] if row["function"] == "work"))
 
     def test_verify_keeps_what_pays_and_drops_what_does_not(self):
         for mode, pays in ("faster", True), ("slower", False):
@@ -292,7 +307,9 @@ class Examples(Case):
             program = build(self.dir, ROOT / f"examples/yield/{name}.c")
             expected = output(program, "0.1", "3000")
             self.assertEqual(output(program, "0.1", "3000", "hand"), expected)
-            self.assertEqual(output(rewrite(program, "--policy", "all")[0], "0.1", "3000"), expected)
+            fast, report = rewrite(program, "--policy", "all")
+            self.assertEqual(output(fast, "0.1", "3000"), expected)
+            self.assertEqual(({row["verdict"] for row in report["candidates"]}, report["shared"]), ({"yield"}, []))
 
     def test_from_a_recording_to_a_program_that_paces_itself(self):
         program = build(self.dir, ROOT / "examples/yield/chase.c")

@@ -13,6 +13,8 @@
 
 FUNCTION("rk_co_call", "call *%rsi\n");
 
+FUNCTION("rk_co_call_body", "call *%rdx\n");
+
 FUNCTION("rk_co_work", "jmp 2f\n"
 		       ".p2align 5\n"
 		       "1: lea 1(%rdi), %rcx\n"

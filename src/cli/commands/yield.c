@@ -57,6 +57,8 @@ static struct rk_yield_options read_options(const struct cli_args *args)
 		.yield_function = cli_value(args, FLAG_YIELD_FUNCTION),
 		.skipped = args->values[FLAG_SKIP].data,
 		.num_skipped = args->values[FLAG_SKIP].len,
+		.vouched = args->values[FLAG_VOUCH].data,
+		.num_vouched = args->values[FLAG_VOUCH].len,
 		.command = cli_value(args, FLAG_VERIFY) ? args->operands.data + 1 : NULL,
 		.command_length = args->operands.len - 1,
 		.rounds = cli_count(args, FLAG_ROUNDS, 3, 1000, DEFAULT_ROUNDS),
@@ -109,16 +111,17 @@ const struct cli_command cli_yield = {
 	.description =
 		"Finds the loads that wait for memory in a profile of samples, and writes a\n"
 		"program that prefetches and lets another task run there. Tasks come from\n"
-		"<rekindle/co.h>, or from the program's own scheduler. They then interleave, so\n"
-		"their shared writes belong in no-yield regions. A second --profile, of branches,\n"
-		"gives the time per load.",
+		"<rekindle/co.h>, or from the program's own scheduler. They interleave only\n"
+		"where they are known to share no state, or where --vouch says so. A second\n"
+		"--profile, of branches, gives the time per load.",
 	.example = "rekindle record --mode samples -o stalls.fdata -- ./app\n"
 		   "  rekindle yield ./app --profile stalls.fdata -o app.fast --verify -- ./app",
 	.flags = (const enum cli_flag[]){FLAG_PROFILE, FLAG_OUTPUT, FLAG_SCAVENGER_INTERVAL,
 					 FLAG_YIELD_FUNCTION, FLAG_POLICY, FLAG_MIN_MISS,
-					 FLAG_MISS_TIME, FLAG_SWITCH_TIME, FLAG_SKIP, FLAG_VERIFY,
-					 FLAG_ROUNDS, FLAG_TOPN, FLAG_JSON, FLAG_MIN_FIT,
-					 FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_JOBS, FLAG_END},
+					 FLAG_MISS_TIME, FLAG_SWITCH_TIME, FLAG_SKIP, FLAG_VOUCH,
+					 FLAG_VERIFY, FLAG_ROUNDS, FLAG_TOPN, FLAG_JSON,
+					 FLAG_MIN_FIT, FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_JOBS,
+					 FLAG_END},
 	.min_operands = 1,
 	.max_operands = UINT32_MAX,
 	.run = run,

@@ -217,12 +217,12 @@ static void suspend(struct rk_code *code, const struct rk_hook *hook, rk_regs li
 		    struct rk_x86_operand task)
 {
 	struct rk_target done = rk_code_label(code);
-	if (hook->function == RK_NONE) {
+	if (hook->thread_offset) {
 		rk_x86_op(code, WIDE_LOAD, RK_RAX, task);
 		rk_x86_op(code, TEST, RK_RAX, rk_x86_reg(RK_RAX));
 		rk_code_jump(code, RK_X86_EQUAL, done);
 	}
-	if (hook->function == RK_NONE && widest(live) > 16)
+	if (hook->thread_offset && widest(live) > 16)
 		switch_by_width(code, hook, live, done);
 	else
 		switch_with_special(code, hook, live);

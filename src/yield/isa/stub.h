@@ -5,7 +5,8 @@
 #include "yield/isa/step.h"
 
 // How inserted code reaches the scheduler: by calling `function`, or if that is RK_NONE, through
-// the library's state at `thread_offset` from the thread pointer.
+// the library's state at `thread_offset` from the thread pointer. With both, the function is called
+// only where a yield would switch.
 struct rk_hook {
 	uint32_t function;
 	int32_t thread_offset;

@@ -12,7 +12,7 @@
 #define APART extern "C" __attribute__((noinline))
 
 static volatile long word = 1;
-static long locked_total, wrapped_total, spun_total, plain_total, results[8];
+static long locked_total, wrapped_total, spun_total, results[8];
 
 static std::atomic<int> sorting;
 static long started, overtaken;
@@ -119,14 +119,6 @@ APART long reads_errno(const char *const *text)
 	return errno ? -1 : number;
 }
 
-APART void updates()
-{
-	__asm__("mov %0, %%rax; add %1, %%rax; mov %%rax, %0"
-		: "+m"(plain_total)
-		: "m"(word)
-		: "rax");
-}
-
 APART long throws(long i)
 {
 	if (i % 2 == word)
@@ -143,27 +135,29 @@ APART long catches(long i)
 	}
 }
 
+APART void task(size_t i)
+{
+	{
+		rekindle::no_yield region;
+		started++;
+	}
+	const char *text = i % 2 ? "99999999999999999999" : "7";
+	locks_in_loop(i);
+	takes_several();
+	uses_wrapper();
+	spins();
+	results[i] = takes_lock() + sorts(long(i)) + reads_errno(&text) + catches(long(i));
+	rekindle::no_yield region;
+	locked_total += word;
+	overtaken += started != long(i) + 1 && i >= 4;
+}
+
 int main(int argc, char **)
 {
-	rekindle::for_each(8, 4, [](size_t i) {
-		{
-			rekindle::no_yield region;
-			started++;
-		}
-		const char *text = i % 2 ? "99999999999999999999" : "7";
-		locks_in_loop(i);
-		takes_several();
-		uses_wrapper();
-		spins();
-		updates();
-		results[i] = takes_lock() + sorts(long(i)) + reads_errno(&text) + catches(long(i));
-		rekindle::no_yield region;
-		locked_total += word;
-		overtaken += started != long(i) + 1 && i >= 4;
-	});
+	rekindle::for_each(8, 4, [](size_t i) { task(i); });
 	if (argc > 1)
 		return puts(overtaken ? "interleaved" : "in turn") < 0;
 	for (long result : results)
 		printf("%ld ", result);
-	printf("%ld %ld %ld %ld\n", locked_total, wrapped_total, spun_total, plain_total);
+	printf("%ld %ld %ld\n", locked_total, wrapped_total, spun_total);
 }
