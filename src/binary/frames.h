@@ -6,7 +6,7 @@
 
 // The releases of gcc, as far as their AutoFDO files differ. Each is named by the first of them.
 enum rk_gcc {
-	RK_NOT_GCC,
+	RK_NOT_GCC = 0,
 	RK_GCC_12 = 12, // has one count for each line
 	RK_GCC_13 = 13, // looks counts up by line and discriminator
 	RK_GCC_16 = 16, // numbers the parts of a line anew, and takes another version of the file
