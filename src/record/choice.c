@@ -6,7 +6,7 @@
 #include "base/file.h"
 
 // How many of a module's samples count as one.
-#define IN_LIBRARY 8.0
+#define IN_LIBRARY 32.0
 #define IN_SYSTEM_PROGRAM 8.0
 #define IN_SYSTEM_LIBRARY 1024.0
 #define WITHOUT_SYMBOLS 8.0

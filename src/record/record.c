@@ -2,12 +2,11 @@
 
 #include <math.h>
 
-#define SAVE_SECONDS 0.75   // so that a checkpoint is never a second old
-#define DRAIN_SECONDS 0.1   // at most
-#define SAMPLES_A_DRAIN 200 // from one busy thread, at most
-// Fewer samples than these, or less CPU time, say nothing about gaps.
-#define LEAST_SAMPLES_DUE 30
-#define LEAST_SECONDS 0.3
+#define SAVE_SECONDS 0.75    // so that a checkpoint is never a second old
+#define DRAIN_SECONDS 0.1    // at most
+#define SAMPLES_A_DRAIN 200  // from one busy thread, at most
+#define SURE_FREQUENCY 35    // that ticks keep up with, even on a busy machine
+#define LEAST_SAMPLES_DUE 30 // fewer say nothing about gaps
 
 static struct rk_error *check_program(const struct rk_record_options *options)
 {
@@ -40,13 +39,12 @@ const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_opt
 	return is_sure ? path : NULL;
 }
 
-double rk_recording_reach(const struct rk_recording *recording)
+bool rk_recording_has_gaps(const struct rk_recording *recording)
 {
-	double due = recording->target.user_seconds * recording->options.frequency;
-	if (recording->slow_threads || due < LEAST_SAMPLES_DUE ||
-	    recording->target.user_seconds < LEAST_SECONDS)
-		return 1;
-	return fmin((double)(recording->tally.samples + recording->tally.lost) / due, 1);
+	double due =
+		recording->target.user_seconds * fmin(recording->options.frequency, SURE_FREQUENCY);
+	return due >= LEAST_SAMPLES_DUE &&
+	       (double)(recording->tally.samples + recording->tally.lost) < due / 2;
 }
 
 static struct rk_error *start(struct rk_recording *r)

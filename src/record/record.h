@@ -43,8 +43,8 @@ struct rk_recording {
 // The file that the subject is sure to be of, or NULL if only the run can tell.
 const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_options *options,
 			      const struct rk_subject *subject);
-// The share of the command's CPU time that the samples account for; 1 if that cannot be told.
-double rk_recording_reach(const struct rk_recording *recording);
+// Whether the samples are sure to account for less than half of the command's CPU time.
+bool rk_recording_has_gaps(const struct rk_recording *recording);
 // Returns when the program ends or the duration is over. Close the recording after a failure too.
 RK_CHECKED struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options *options,
 				      struct rk_recording *out);

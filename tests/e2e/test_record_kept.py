@@ -77,8 +77,8 @@ class Kept(SharedCase):
 
     def test_time_that_was_not_sampled_is_reported(self):
         self.build("app", WORK + MAIN)
-        done = rekindle("record", "-o", "out", "--frequency", 100, "--", "sh", "-c",
-                        "./app; for i in 1 2 3; do env -i ./app; done", cwd=self.dir)
+        done = rekindle("record", "-o", "out", "--", "sh", "-c",
+                        "./app; for i in 1 2 3 4 5; do env -i ./app; done", cwd=self.dir)
         self.assertIn("of the command's CPU time was sampled", done.stderr)
 
 

@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-// A recording that accounts for less of the CPU time than this has missed something.
-#define LEAST_REACH 0.5
-
 enum {
 	BURSTS_A_SECOND = 35,
 	SAMPLES_A_SECOND = 1999, // a prime, to stay out of step with the program
@@ -82,11 +79,10 @@ static void warn_of_gaps(const struct rk_recording *r)
 			 "needs, so some threads may not have been sampled; --mode samples needs "
 			 "none",
 			 r->confined);
-	else if (!r->tally.plain && r->tally.samples && rk_recording_reach(r) < LEAST_REACH)
-		cli_warn("only %.0f%% of the command's CPU time was sampled. Bursts miss static "
+	else if (!r->tally.plain && r->tally.samples && rk_recording_has_gaps(r))
+		cli_warn("less than half of the command's CPU time was sampled. Bursts miss static "
 			 "programs, and those that are started with a cleared environment or as "
-			 "another user; --mode samples follows them",
-			 100 * rk_recording_reach(r));
+			 "another user; --mode samples follows them");
 	if (r->tally.lost)
 		cli_warn("%" PRIu64 " samples came too fast to be counted; lower --frequency",
 			 r->tally.lost);
