@@ -27,7 +27,7 @@ enum {
 };
 
 static THREAD_LOCAL struct {
-	bool has_ticks, has_ticked, has_event;
+	bool has_ticks, has_event;
 	int id, event; // of the timer; the event's descriptor
 	uint64_t event_id, random;
 	int64_t left; // nanoseconds of ticks until the next sample
@@ -56,7 +56,6 @@ static long start_ticks(void)
 	if (status != 0)
 		return status;
 	timer.has_ticks = true;
-	timer.has_ticked = false;
 	timer.left = (int64_t)random_below(period);
 	struct itimerspec always = {{.tv_nsec = TIMER_UNIT}, {.tv_nsec = TIMER_UNIT}};
 	return SYSTEM(timer_settime, timer.id, 0, &always);
@@ -167,12 +166,10 @@ bool timer_is_due(const siginfo_t *info)
 {
 	if (timer.has_event)
 		return info->si_code != SI_TIMER;
-	// Ticks often miss a thread that runs in short spells, so it is the time that counts. But
-	// the first stands for a whole tick, or a program's start would be sampled less than the
-	// rest.
-	int64_t passed =
-		timer.has_ticked ? TIMER_UNIT * (1 + (int64_t)info->si_overrun) : (int64_t)tick;
-	timer.has_ticked = true;
+	// On a busy machine, ticks can keep missing a thread that runs in short spells.
+	int64_t passed = TIMER_UNIT * (1 + (int64_t)info->si_overrun);
+	if (passed < 2 * (int64_t)tick)
+		passed = (int64_t)tick;
 	if (!timer.has_ticks || (timer.left -= passed) >= 0)
 		return false;
 	timer.left += (int64_t)next_interval();
