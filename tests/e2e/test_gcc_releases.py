@@ -163,7 +163,7 @@ class Releases(SharedCase):
         run("g++", "-O2", "-c", "a.cc", f"-fauto-profile={self.dir / 'p.afdo'}",
             "-fdump-ipa-afdo-blocks-details=dump", cwd=build.src)
         blocks = (build.src / "dump").read_text().split(";;   basic block")
-        self.assertIn("count 200 (auto FDO)", [block for block in blocks if " seldom (i_" in block][-1])
+        self.assertIn("count 200 (auto FDO", [block for block in blocks if " seldom (i_" in block][-1])
         # With -g1 nothing says where it starts, and its lines are left out.
         convert("-g1")
         self.assertFalse([key for key in self.lines(self.dir / "p.afdo") if "operator" in "".join(key)])

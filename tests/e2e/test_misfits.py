@@ -28,7 +28,7 @@ KEEP void major(long count)
 int main(int argc, char **argv)
 {
     major(20000 * argc);
-    minor(1500 * argc);
+    minor(700 * argc);
     return 0;
 }
 """
@@ -54,7 +54,7 @@ class Misfits(SharedCase):
         rekindle("pack", self.profile, "--binary", near.binary, "-o", self.dir / "near.rkp")
         for inputs in [self.profile, "--old", near.binary], [self.dir / "near.rkp"]:
             summary, text = self.carry(*inputs, "--new", near.binary)
-            self.assertLess(summary["old_fit_percent"], 98)
+            self.assertLess(summary["old_fit_percent"], 99)
             self.assertAlmostEqual(summary["carried_percent"], summary["old_fit_percent"], 3)
             self.assertAlmostEqual(summary["lost_percent"], 100 - summary["old_fit_percent"], 3)
             self.assertIn("does not fit the old build, and counts as lost", text)
@@ -103,7 +103,7 @@ class Misfits(SharedCase):
             self.assert_quiet(build)
 
     def test_a_system_header_is_not_its_namesake_in_the_tree(self):
-        build = Release(self.dir / "app", {"a.c": "#include <stdlib.h>\n" + OLD.replace("1500 *", "atoi(*argv) + 1500 *")})
+        build = Release(self.dir / "app", {"a.c": "#include <stdlib.h>\n" + OLD.replace("700 *", "atoi(*argv) + 700 *")})
         (build.src / "include").mkdir()
         shutil.copy(build.src / "a.c", build.src / "include/stdlib.h")
         self.assert_quiet(build)

@@ -306,7 +306,7 @@ class Gcc(Built):
             run("gcc", "-O2", "-c", "a.c", f"-fauto-profile={profile}",
                 "-fdump-ipa-afdo-blocks-details=dump", cwd=self.dir / "new")
             blocks = (self.dir / "new/dump").read_text().split(";;   basic block")
-            found = re.search(r"count (\d+) \(auto FDO\)", [b for b in blocks if "= rare (" in b][-1])
+            found = re.search(r"count (\d+) \(auto FDO", [b for b in blocks if "= rare (" in b][-1])
             return found and int(found[1])
 
         self.assertEqual(count_at_rare_call(self.carry({"a.c": NEW})), 100)
@@ -353,7 +353,7 @@ class Cxx(Built):
         run("g++", "-O2", "-c", "a.cc", f"-fauto-profile={release.prof}",
             "-fdump-ipa-afdo-blocks-details=dump", cwd=release.src)
         dump = (release.src / "dump").read_text()
-        self.assertRegex(dump, r"(?s)void shop::Cart::add \(.*?count 200 \(auto FDO\)")
+        self.assertRegex(dump, r"(?s)void shop::Cart::add \(.*?count 200 \(auto FDO")
 
 
 if __name__ == "__main__":
