@@ -1,5 +1,5 @@
 # MariaDB 10.5 -> 10.11: a large C++ server, reading statements from a file. g++ -O2 -g1, not PIE.
-# Held out: never tune on it.
+# Held out: never tune on it. The new release sleeps for 0.1 s as it exits, in every binary alike.
 OLD=mariadb-10.5/bullseye NEW=mariadb/bookworm
 configure_server() {
   local folder flags='-O2 -g1 -w -DNDEBUG -DDBUG_OFF -fno-pie -no-pie -fno-reorder-blocks-and-partition'
