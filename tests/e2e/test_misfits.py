@@ -34,15 +34,15 @@ int main(int argc, char **argv)
 """
 # The code moves up by a line. No line is blank, so only columns tell the two apart.
 NEW = OLD.replace("#define KEEP __attribute__((noipa))\n", "").replace("KEEP", "__attribute__((noipa))") + "int unused;\n"
-# With no padding, a function keeps its offsets when the one before it grows.
-UNALIGNED = ("-O2", "-g", "-fno-align-loops", "-fno-align-jumps", "-fno-align-labels")
+# So aligned, a function keeps its offsets when the one before it grows.
+ALIGNED = ("-O2", "-g", "-falign-functions=64")
 
 
 class Misfits(SharedCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.old = Release(cls.shared / "old", {"a.c": OLD}, flags=UNALIGNED)
+        cls.old = Release(cls.shared / "old", {"a.c": OLD}, flags=ALIGNED)
         cls.new = Release(cls.shared / "new", {"a.c": NEW.replace("sink += n;", "sink += n * n;")})
         cls.profile = exact_profile(cls.old.binary)
 
@@ -52,7 +52,7 @@ class Misfits(SharedCase):
 
     def test_counts_of_a_near_build_are_lost(self):
         near = Release(self.dir / "near", {"a.c": OLD.replace("sink ^= n;", "sink ^= n / (count - 3) + sink % 9;")
-                                           .replace("void minor(long count)\n{", "void minor(long count)\n{ sink = 1;")}, flags=UNALIGNED)
+                                           .replace("void minor(long count)\n{", "void minor(long count)\n{ sink = 1;")}, flags=ALIGNED)
         rekindle("pack", self.profile, "--binary", near.binary, "-o", self.dir / "near.rkp")
         for inputs in [self.profile, "--old", near.binary], [self.dir / "near.rkp"]:
             summary, text = self.carry(*inputs, "--new", near.binary)

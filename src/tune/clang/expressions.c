@@ -70,13 +70,19 @@ static uint32_t variable_of(struct rk_syntax *syntax, CXCursor cursor)
 		       : RK_NONE;
 }
 
-static bool is_element(CXCursor cursor)
+// `spellings` has a space before and after each.
+static bool is_one_of(struct rk_syntax *syntax, const char *spelling, const char *spellings)
+{
+	return strstr(spellings, rk_format(syntax->scratch, " %s ", spelling));
+}
+
+static bool is_element(struct rk_syntax *syntax, CXCursor cursor)
 {
 	return cursor.kind == CXCursor_ArraySubscriptExpr ||
 	       (cursor.kind == CXCursor_MemberRefExpr &&
 		clang_getCursorReferenced(cursor).kind != CXCursor_CXXMethod) ||
 	       (cursor.kind == CXCursor_UnaryOperator &&
-		clang_getCursorUnaryOperatorKind(cursor) == CXUnaryOperator_Deref);
+		strcmp(rk_cursor_operator(syntax, cursor), "*") == 0);
 }
 
 static void read_children(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
@@ -86,37 +92,26 @@ static void read_children(struct rk_syntax *syntax, CXCursor cursor, bool in_hea
 		rk_read_expression(syntax, *child, in_header);
 }
 
-static enum rk_operation operation_of(CXCursor cursor)
+static enum rk_operation operation_of(struct rk_syntax *syntax, CXCursor cursor)
 {
-	switch (clang_getCursorBinaryOperatorKind(cursor)) {
-	case CXBinaryOperator_Mul:
-	case CXBinaryOperator_MulAssign:
-		return RK_OP_MULTIPLY;
-	case CXBinaryOperator_Div:
-	case CXBinaryOperator_DivAssign:
-	case CXBinaryOperator_Rem:
-	case CXBinaryOperator_RemAssign:
-		return RK_OP_DIVIDE;
-	case CXBinaryOperator_Add:
-	case CXBinaryOperator_AddAssign:
-	case CXBinaryOperator_Sub:
-	case CXBinaryOperator_SubAssign:
-		return is_floating(cursor) ? RK_OP_FLOAT_ADD : RK_OP_ARITHMETIC;
-	case CXBinaryOperator_Shl:
-	case CXBinaryOperator_ShlAssign:
-	case CXBinaryOperator_Shr:
-	case CXBinaryOperator_ShrAssign:
-		return RK_OP_SHIFT;
-	case CXBinaryOperator_Cmp ... CXBinaryOperator_NE:
-		return RK_OP_COMPARE;
-	case CXBinaryOperator_LAnd:
-	case CXBinaryOperator_LOr:
-		return RK_OP_BRANCH;
-	case CXBinaryOperator_Assign:
-		return RK_OP_MOVE;
-	default:
-		return RK_OP_LOGICAL;
-	}
+	static const struct {
+		const char *spellings;
+		enum rk_operation operation;
+	} operations[] = {
+		{" * *= ", RK_OP_MULTIPLY},
+		{" / /= % %= ", RK_OP_DIVIDE},
+		{" + += - -= ", RK_OP_ARITHMETIC},
+		{" << <<= >> >>= ", RK_OP_SHIFT},
+		{" <=> < > <= >= == != ", RK_OP_COMPARE},
+		{" && || ", RK_OP_BRANCH},
+		{" = ", RK_OP_MOVE},
+	};
+	const char *spelling = rk_cursor_operator(syntax, cursor);
+	enum rk_operation operation = RK_OP_LOGICAL;
+	for (size_t i = 0; i < RK_LENGTH(operations); i++)
+		if (is_one_of(syntax, spelling, operations[i].spellings))
+			operation = operations[i].operation;
+	return operation == RK_OP_ARITHMETIC && is_floating(cursor) ? RK_OP_FLOAT_ADD : operation;
 }
 
 static void read_assignment(struct rk_syntax *syntax, CXCursor cursor, const rk_cursors *sides,
@@ -130,40 +125,40 @@ static void read_assignment(struct rk_syntax *syntax, CXCursor cursor, const rk_
 		read_children(syntax, target, in_header);
 	if (updates)
 		add_operand(syntax, (struct rk_operand){.variable = variable});
-	bool steps = updates && operation_of(cursor) == RK_OP_ARITHMETIC &&
+	bool steps = updates && operation_of(syntax, cursor) == RK_OP_ARITHMETIC &&
 		     (type_of(target) == CXType_Pointer ||
 		      rk_cursor_strip(syntax, sides->data[1]).kind == CXCursor_IntegerLiteral);
 	if (!in_header || !updates)
 		add_operand(syntax, (struct rk_operand){variable, true, steps});
-	count(syntax, operation_of(cursor));
+	count(syntax, operation_of(syntax, cursor));
 }
 
 static void read_binary(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
 {
-	enum CXBinaryOperatorKind kind = clang_getCursorBinaryOperatorKind(cursor);
+	const char *spelling = rk_cursor_operator(syntax, cursor);
 	rk_cursors sides = rk_cursor_children(syntax, cursor);
-	if (sides.len == 2 && kind >= CXBinaryOperator_Assign &&
-	    kind <= CXBinaryOperator_OrAssign) {
+	if (sides.len == 2 &&
+	    (cursor.kind == CXCursor_CompoundAssignOperator || strcmp(spelling, "=") == 0)) {
 		read_assignment(syntax, cursor, &sides, in_header);
 		return;
 	}
 	uint32_t before = node_of(syntax)->num_operands;
 	rk_each (side, &sides)
 		rk_read_expression(syntax, *side, in_header);
-	if (kind != CXBinaryOperator_Comma && node_of(syntax)->num_operands > before)
-		count(syntax, operation_of(cursor));
+	if (strcmp(spelling, ",") != 0 && node_of(syntax)->num_operands > before)
+		count(syntax, operation_of(syntax, cursor));
 }
 
 static void read_unary(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
 {
-	enum CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(cursor);
+	const char *spelling = rk_cursor_operator(syntax, cursor);
 	uint32_t before = node_of(syntax)->num_operands;
 	read_children(syntax, cursor, in_header);
 	if (node_of(syntax)->num_operands == before)
 		return;
-	if (kind == CXUnaryOperator_Not || kind == CXUnaryOperator_LNot)
+	if (is_one_of(syntax, spelling, " ~ ! "))
 		count(syntax, RK_OP_LOGICAL);
-	else if (kind == CXUnaryOperator_Minus || kind <= CXUnaryOperator_PreDec)
+	else if (is_one_of(syntax, spelling, " - ++ -- "))
 		count(syntax, RK_OP_ARITHMETIC);
 }
 
@@ -247,7 +242,7 @@ void rk_read_expression(struct rk_syntax *syntax, CXCursor cursor, bool in_heade
 	syntax->depth++;
 	if (clang_isExpression(cursor.kind) && is_floating(cursor))
 		node_of(syntax)->traits |= RK_TRAIT_FLOATING;
-	if (is_element(cursor)) {
+	if (is_element(syntax, cursor)) {
 		read_children(syntax, cursor, in_header);
 		// A row of a table, or a structure in an array, is only an address.
 		if (type_of(cursor) != CXType_ConstantArray && type_of(cursor) != CXType_Record)

@@ -44,6 +44,9 @@ void rk_syntax_tokenize(struct rk_syntax *syntax);
 // The index of the token that starts at `offset`, or RK_NONE.
 uint32_t rk_token_at(const struct rk_syntax *syntax, uint32_t offset);
 
+// operators.c. The spelling of a unary or binary operator, or "" if it cannot be told.
+const char *rk_cursor_operator(struct rk_syntax *syntax, CXCursor cursor);
+
 // expressions.c. Adds operands and operators to the stream's last node. In a loop's header, an
 // assignment only steps a counter.
 void rk_read_expression(struct rk_syntax *syntax, CXCursor cursor, bool in_header);

@@ -211,7 +211,7 @@ static void read_loop_header(struct rk_syntax *syntax, CXCursor cursor,
 		CXCursor part = pending.data[--pending.len];
 		counted = part.kind != CXCursor_ArraySubscriptExpr &&
 			  (part.kind != CXCursor_UnaryOperator ||
-			   clang_getCursorUnaryOperatorKind(part) != CXUnaryOperator_Deref);
+			   strcmp(rk_cursor_operator(syntax, part), "*") != 0);
 		rk_cursors children = rk_cursor_children(syntax, part);
 		rk_each (child, &children)
 			rk_push(syntax->scratch, &pending, *child);
