@@ -79,8 +79,7 @@ const char *rk_cursor_operator(struct rk_syntax *syntax, CXCursor cursor)
 		 token = left < right && right != RK_NONE ? rk_token_at(syntax, right) : RK_NONE;
 	if (token != RK_NONE && token && !syntax->tokens.data[token - 1].in_directive)
 		return rk_str_dup(syntax->scratch, syntax->tokens.data[token - 1].text);
-	// Before a macro's bare argument stands only the comma or the parenthesis of the macro's
-	// use.
+	// An operand that starts with an argument or with another macro is spelled elsewhere.
 	const char *text = punctuation_before(syntax, last, 1);
 	return strchr(",()", *text) ? "" : text;
 }
