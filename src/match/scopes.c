@@ -192,13 +192,17 @@ static void add_lead(struct walk *w, struct rk_link_ends ends, enum rk_link_kind
 		(struct rk_lead){ends, kind, ratio, diverts, RK_NONE});
 }
 
-// The call's share of its callee's entries, or 0 if there is nothing to learn from the callee.
+// The call's share of its callee's entries, or 0 if it never ran.
 static double share_of_entries(const struct walk *w, const struct site *old)
 {
 	const struct rk_counts *callee = w->pairing->match->old->functions[old->callee].counts;
-	return callee && !callee->opaque && old->count
-		       ? (double)old->count / (double)RK_MAX(callee->entry, old->count)
-		       : 0;
+	return callee && old->count ? (double)old->count / (double)RK_MAX(callee->entry, old->count)
+				    : 0;
+}
+
+static bool is_opaque(const struct walk *w, const struct site *old)
+{
+	return w->pairing->match->old->functions[old->callee].counts->opaque;
 }
 
 static void pair_sites(struct walk *w, struct site *old, struct site *new)
@@ -226,7 +230,9 @@ static void pair_sites(struct walk *w, struct site *old, struct site *new)
 				 (struct rk_link_ends){old->callee, 0, ends->new_function,
 						       new->scope},
 				 kind, share, true);
-		if (same && (share > 0 || !old->count))
+		// A callee that the profiler could not see into gives up its runs, but tells
+		// nothing.
+		if (same && (!old->count || (share > 0 && !is_opaque(w, old))))
 			make_absent(&w->new, new, new->place, old->count ? ABSENT : ABSENT_COLD);
 	}
 }
@@ -359,7 +365,7 @@ static void follow_unpaired(struct walk *w)
 	const struct rk_link *link = w->pairing->link;
 	rk_each (old, &w->old.sites)
 		if (is_open(&w->old, old) && old->scope == RK_NONE &&
-		    share_of_entries(w, old) > 0 &&
+		    share_of_entries(w, old) > 0 && !is_opaque(w, old) &&
 		    (match->new_function[old->callee] == RK_NONE ||
 		     old->key == w->old.body->scopes[old->owner].key))
 			add_lead(w,

@@ -259,6 +259,34 @@ class Folding(Reshaped):
         self.assertEqual(calls_from(carried, "call_a"), {"[unknown]": 2400})
 
 
+UNSEEN = KEEP + """\
+KEEP void scan(unsigned x)
+{
+    for (; x; x /= 3)
+        if (x % 5 == 1)
+            sink = x;
+}
+KEEP void user(unsigned n)
+{
+    while (n--)
+        scan(n);
+}
+int main(void) { user(2000); return 0; }
+"""
+
+
+class Unseen(Reshaped):
+    def test_a_name_left_to_a_wrapper_does_not_keep_the_calls(self):
+        moved = (UNSEEN.replace("KEEP void scan", "static inline void scan_all").replace("scan(n)", "scan_all(n)")
+                 .replace("KEEP void user", "void scan(unsigned x) { scan_all(x); }\nKEEP void user"))
+        old, new = self.build(UNSEEN, moved, "clang")
+        # As if the profiler could not instrument the function.
+        profile = self.exact(old)
+        profile.write_text(re.sub(r"(?m)^1 scan .*\n", "", profile.read_text()))
+        rekindle("carry", profile, *carry_flags(old, new), "-o", new.src / "carried.fdata")
+        self.assertEqual(entries(read_fdata(new.src / "carried.fdata"), "scan|user"), {"user": 1})
+
+
 INDIRECT = KEEP + """\
 KEEP void leaf(unsigned x) { if (x % 4 == 0) sink = x; }
 void (*volatile hook)(unsigned) = leaf;
