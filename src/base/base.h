@@ -33,6 +33,12 @@ static inline uint64_t rk_count_round(double value)
 	return value >= 0x1p63 ? RK_COUNT_MAX : (uint64_t)(value + 0.5);
 }
 
+// 0 up to `low`, 1 from `high`, and a straight line between.
+static inline double rk_ramp(double value, double low, double high)
+{
+	return value <= low ? 0 : value >= high ? 1 : (value - low) / (high - low);
+}
+
 static inline uint32_t rk_distance(uint32_t a, uint32_t b)
 {
 	return a > b ? a - b : b - a;

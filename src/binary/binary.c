@@ -134,6 +134,7 @@ static void load_body(void *context, struct rk_worker *worker, uint32_t item)
 	uint32_t function = batch->items[item];
 	RK_SCRATCH scratch = {0};
 	struct rk_body *body = rk_arena_new(&worker->arena, struct rk_body);
+	body->function = function;
 	struct rk_draft draft = {&binary->elf, &binary->symbols, function, &scratch, body, NULL};
 	if (!rk_decode_insns(&worker->arena, &draft))
 		return;
@@ -212,12 +213,17 @@ struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,
 				body_offset - part->base};
 }
 
+bool rk_binary_decode(const struct rk_binary *binary, struct rk_spot spot, struct rk_decoded *out)
+{
+	uint64_t address = rk_binary_function(binary, spot.function)->address + spot.offset;
+	return binary->elf.isa->decode(rk_elf_bytes_at(&binary->elf, address), address, out);
+}
+
 struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from)
 {
-	uint64_t address = rk_binary_function(binary, from.function)->address + from.offset;
 	struct rk_decoded insn;
 	uint32_t f = RK_NONE;
-	if (binary->elf.isa->decode(rk_elf_bytes_at(&binary->elf, address), address, &insn))
+	if (rk_binary_decode(binary, from, &insn))
 		f = rk_symbols_function_at(&binary->symbols, insn.target);
 	return (struct rk_spot){
 		f, f == RK_NONE ? 0 : (uint32_t)(insn.target - binary->symbols.addresses[f])};

@@ -83,5 +83,7 @@ struct rk_spot {
 
 struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,
 			      uint32_t body_offset);
+// Decodes the instruction at a place again, for what a body does not keep. False if there is none.
+bool rk_binary_decode(const struct rk_binary *binary, struct rk_spot spot, struct rk_decoded *out);
 // Where the direct call or jump at `from` goes. The function is RK_NONE if it goes to none.
 struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from);

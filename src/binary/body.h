@@ -63,6 +63,7 @@ struct rk_scope {
 };
 
 struct rk_body {
+	uint32_t function; // in its binary; a snapshot does not keep it
 	uint32_t num_insns, num_blocks, num_edges, num_scopes;
 	struct rk_insn *insns;
 	struct rk_block *blocks; // by offset, and one more that marks the end
@@ -126,6 +127,11 @@ static inline bool rk_block_forks(const struct rk_body *body, uint32_t b)
 {
 	return rk_block_degree(body, b) == 2 &&
 	       body->edges[body->blocks[b].first_edge].kind == RK_EDGE_TAKEN;
+}
+
+static inline bool rk_block_jumps_forwards(const struct rk_body *body, uint32_t b)
+{
+	return rk_block_forks(body, b) && body->edges[body->blocks[b].first_edge].to > b;
 }
 
 // Whether the instruction hands control to another function: a call or a tail call.

@@ -96,7 +96,7 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 				insn.detail = test;
 			else if (insn.callee != RK_NONE)
 				insn.detail = rk_function_key(&functions[insn.callee]);
-			else if (decoded.sets_flags)
+			else if (decoded.test)
 				test = insn.detail;
 			rk_push(draft->scratch, &insns, insn);
 			rk_push(draft->scratch, &targets, decoded.target);

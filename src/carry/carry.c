@@ -1,6 +1,7 @@
 #include "carry/carry.h"
 
 #include "carry/counting.h"
+#include "carry/thin.h"
 #include "infer/load.h"
 #include "infer/repair.h"
 #include "profile/pack.h"
@@ -17,8 +18,12 @@ struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tre
 	RK_TRY(inputs->bind ? inputs->bind(inputs->bind_context, binary, &flow)
 			    : rk_flow_load(binary, inputs->profiles, inputs->num_profiles,
 					   inputs->min_fit_percent, &flow));
-	if (!inputs->options.disabled[RK_STAGE_REPAIR])
-		rk_repair(&flow);
+	// A thin profile keeps its samples as they are, for rk_carry_thicken.
+	if (!inputs->options.disabled[RK_STAGE_REPAIR]) {
+		rk_notice_sampling(&flow);
+		if (!flow.sparse)
+			rk_repair(&flow);
+	}
 	return rk_snapshot_take(&flow, sources, out);
 }
 
@@ -52,10 +57,13 @@ struct rk_error *rk_carry_run(struct rk_pool *pool, const struct rk_carry_inputs
 	RK_TRY(rk_tree_open_with(inputs->new_sources, inputs->new_revision, inputs->path_maps,
 				 &new_sources));
 	RK_TRY((inputs->old_binary ? read_old_build : read_pack)(pool, inputs, &out->old));
+	rk_carry_thicken(pool, out, !inputs->options.disabled[RK_STAGE_REPAIR]);
 	if (!out->old.has_sources)
 		new_sources = (struct rk_tree){0};
 	RK_TRY(rk_binary_open_with(pool, inputs->new_binary, RK_WITH_DEBUG, &inputs->new_debug,
 				   &out->new));
+	RK_TRY(rk_hints_load(&out->new, inputs->hints, inputs->num_hints, inputs->min_fit_percent,
+			     &out->hints));
 	RK_TRY(rk_match_builds(&out->old, &out->new, &new_sources, &inputs->options, &out->match));
 	return rk_carry_count(out);
 }

@@ -5,12 +5,15 @@
 //	new binary + new sources -------------------------+
 #pragma once
 
+#include "carry/hints.h"
 #include "infer/predict.h"
 #include "match/match.h"
 
 struct rk_carry_inputs {
 	const char *const *profiles;
 	uint32_t num_profiles;
+	const char *const *hints; // profiles of the new build
+	uint32_t num_hints;
 	const char *old_binary; // NULL: the one profile is a pack
 	const char *new_binary;
 	const char *old_sources, *new_sources; // directories, or NULL
@@ -25,15 +28,35 @@ struct rk_carry_inputs {
 	void *bind_context;
 };
 
+// What the calls of one block must come to, going by the carried counts of the function called.
+struct rk_bound {
+	uint32_t block;
+	struct rk_estimate estimate;
+};
+
+// What a new function's callers and callees ask of its counts, and what those then rest on.
+struct rk_demand {
+	uint64_t called; // if it owes its counts to its callers, how often they call it
+	struct rk_backing entry;
+	double most_calls; // its carried entry count, or 0 if that is no limit
+	RK_VEC(struct rk_bound) bounds;
+	bool raised;		    // one of the bounds is from below
+	bool blind;		    // the old profiler could not see into it, or into a caller
+	struct rk_backing *backing; // [block]; NULL where counts were copied
+};
+
 struct rk_carry {
 	struct rk_snapshot old;
 	struct rk_binary new;
 	struct rk_match match;
 	struct rk_predictor predictor;
 	struct rk_flow flow;
-	double *most_calls; // [new function] its carried entry count, or 0 if that is no limit
-	uint64_t *called;   // [new function] if it owes its counts to its callers, how often they
-			    // call it
+	double gain;   // what the counts of a thin profile were multiplied by, or 1
+	double sample; // the count that one sample of a thin profile comes to then, or 0
+
+	double guess_limit; // no guessed count goes above this
+	rk_hints hints;
+	struct rk_demand *demand; // [new function]
 };
 
 // The first half of a carry. Of `inputs` it uses the profiles, the least fit and the options.

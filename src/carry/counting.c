@@ -1,74 +1,50 @@
-// Every function with carried counts is inferred on its own. Then come the functions that those
-// call but that got no counts, or far too few: each takes its callers' count as its entry, and may
-// call yet others.
+// Every function with carried counts is inferred on its own. Then counts travel along calls, in
+// rounds, until they settle:
+//
+//	down	A function that is called but has no counts, or far too few, takes its callers'
+//count 		as its entry, and may call yet others. 	up	A function with carried counts bounds the
+//guessed calls to it; see bounds.c.
+//
+// At the end, a function that has lost most of its calls is scaled down, and so are its callees.
 #include "carry/counting.h"
 
+#include "carry/bounds.h"
 #include "carry/overrides.h"
+#include "carry/prior_layout.h"
+#include "carry/reached.h"
 #include "infer/infer.h"
 #include "match/callees.h"
 
-#define UNDERCOUNT 4.0 // a function is redone if it is called this many times as often as it ran
+#include <math.h>
 
-#define RESCALED_SURE 0.5
-#define FEW_RUNS 4.0 // these say little about the runs to come
-#define CALLEE_MARGIN 1.0
-#define CALLEE_SURE 0.05
-#define GUESS_LIMIT 0.1 // of the hottest old count
+#define UNDERCOUNT 16.0	   // carried counts are scaled up if there are this many times more calls
+#define DESERTED 0.4	   // and down if less than this share of the calls is left
+#define DESERTED_LEFT 0.05 // but to no less than this share, in case a caller was overlooked
+#define DRIFT 2.0	   // a function is redone once its calls have changed by this factor
+#define CAUTION \
+	0.5 // the share of guessed calls that is followed, so that guesses fade down a chain
+#define CALL_GROWTH 4.0 // guessed calls stay within this multiple of the count that they grew from
+#define GUESS_LIMIT 0.1 // and all guesses within this share of the hottest old count
+#define HINTED_NEW \
+	0.1 // of the calls that hints predict for a new function, if no caller makes them
+#define HINTED_OLD 0.01 // the same for an old one, which the old workload did not run
+#define FAINT 0.1 // of a sample; the most calls for an old function that a thin profile missed
 
 enum {
-	MAX_WAVES = 16,
-	MAX_REDONE = 2, // or recursion would raise a count with every wave
+	STEPS_UP = 3,
+	MAX_WAVES = 16, // down, after each step up
+	MAX_REDONE = 5, // or recursion would raise a count with every wave
 };
 
 struct counting {
 	struct rk_carry *carry;
 	uint32_t *functions;
-	float **reach;	    // [function][block]; NULL where counts were copied
-	float *entry_reach; // [function] of the likeliest call to it
-	uint8_t *redone;    // [function]
-	double guess_limit;
+	// [function]
+	uint8_t *redone;
+	uint64_t *carried_entry;     // as first inferred
+	struct rk_traffic *unseen;   // calls that no call site accounts for
+	const bool *directly_called; // NULL until deserted functions are looked for
 };
-
-// The counts were those of other callers, so only their proportions hold, and less surely.
-static void rescale(const struct rk_body *body, double called, struct rk_evidence *evidence)
-{
-	double entry = evidence->entry.count > 0 ? evidence->entry.count : evidence->block[0].count;
-	float kept = entry > 0 ? (float)(RESCALED_SURE * entry / (entry + FEW_RUNS)) : 0;
-	for (uint32_t b = 0; b < body->num_blocks; b++) {
-		struct rk_estimate *e = &evidence->block[b];
-		double count =
-			entry > 0 ? RK_MIN(e->count * called / entry, (double)RK_COUNT_MAX) : 0;
-		*e = (struct rk_estimate){count, e->floor * kept, e->ceiling * kept};
-	}
-	evidence->entry = (struct rk_estimate){called, 1, 1};
-}
-
-// New code that calls an old function has often taken the call over from other code, and then
-// makes it no more often than the function ran.
-static void limit_by_callees(const struct rk_carry *carry, const struct rk_body *body,
-			     struct rk_evidence *evidence)
-{
-	for (uint32_t i = 0; i < body->num_insns; i++) {
-		const struct rk_insn *insn = &body->insns[i];
-		struct rk_estimate *estimate = &evidence->block[insn->block];
-		if (insn->callee == RK_NONE || insn->kind == RK_INSN_BRANCH || estimate->floor > 0)
-			continue;
-		double most = carry->most_calls[insn->callee] * CALLEE_MARGIN;
-		if (most > 0 && (estimate->ceiling <= 0 || most < estimate->count))
-			*estimate = (struct rk_estimate){most, 0, (float)CALLEE_SURE};
-	}
-}
-
-struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_carry *carry,
-				     uint32_t function)
-{
-	const struct rk_body *body = carry->new.bodies[function];
-	struct rk_evidence evidence = rk_match_evidence(arena, &carry->match, function);
-	if (carry->called[function])
-		rescale(body, (double)carry->called[function], &evidence);
-	limit_by_callees(carry, body, &evidence);
-	return evidence;
-}
 
 static struct rk_counts *copy_counts(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t function, const struct rk_counts *old)
@@ -93,8 +69,10 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	struct rk_carry *carry = counting->carry;
 	uint32_t function = counting->functions[item];
 	const struct rk_body *body = carry->new.bodies[function];
-	uint32_t twin = carry->called[function] ? RK_NONE : rk_match_twin(&carry->match, function);
+	struct rk_demand *demand = &carry->demand[function];
+	uint32_t twin = demand->called ? RK_NONE : rk_match_twin(&carry->match, function);
 	if (twin != RK_NONE && !carry->old.functions[twin].counts->opaque) {
+		demand->backing = NULL;
 		carry->flow.counts[function] = copy_counts(&worker->arena, carry, function,
 							   carry->old.functions[twin].counts);
 		return;
@@ -102,14 +80,10 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	RK_SCRATCH scratch = {0};
 	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
 	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
-	evidence.limit = RK_MAX(counting->guess_limit, evidence.entry.count);
-	for (uint32_t b = 0; b < body->num_blocks; b++)
-		if (evidence.block[b].floor > 0)
-			evidence.limit = RK_MAX(evidence.limit, evidence.block[b].count);
-	if (carry->called[function])
-		evidence.entry_reach = counting->entry_reach[function];
-	counting->reach[function] = rk_arena_array(&worker->arena, float, body->num_blocks);
-	rk_infer_with_reach(body, &evidence, &carry->predictor, counts, counting->reach[function]);
+	if (!demand->backing)
+		demand->backing =
+			rk_arena_array(&worker->arena, struct rk_backing, body->num_blocks);
+	rk_infer_with_backing(body, &evidence, &carry->predictor, counts, demand->backing);
 	rk_infer_calls(&worker->arena, body, &evidence.targets, counts);
 	carry->flow.counts[function] = rk_counts_weight(body, counts) > 0 ? counts : NULL;
 }
@@ -124,20 +98,6 @@ static void count_functions(struct counting *counting, const rk_ids *functions)
 			rk_push(&scratch, &sized, rk_pair(new->bodies[*f]->num_blocks >> 6, *f));
 	counting->functions = rk_largest_first(&scratch, &sized);
 	rk_pool_run(new->pool, "inferring counts", sized.len, count_function, counting);
-	rk_each (f, functions) {
-		const struct rk_counts *counts = counting->carry->flow.counts[*f];
-		for (uint32_t c = 0; counts && c < counts->calls.len; c++) {
-			const struct rk_call *call = &counts->calls.data[c];
-			float reach =
-				counting->reach[*f]
-					? counting->reach[*f]
-							 [new->bodies[*f]->insns[call->insn].block]
-					: 1;
-			if (call->callee != RK_NONE)
-				counting->entry_reach[call->callee] =
-					RK_MAX(counting->entry_reach[call->callee], reach);
-		}
-	}
 }
 
 // Branch habits are learned from the new code, whose constants and names may all have changed.
@@ -151,52 +111,115 @@ static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32
 	return carry->new.bodies[function];
 }
 
-static rk_ids find_undercounted(struct rk_arena *arena, struct counting *counting)
+// The calls that a function with carried counts should take as its entry count in place of those,
+// or none. Guesses never count here.
+static struct rk_traffic calls_over_carried(const struct counting *counting, uint32_t f,
+					    struct rk_traffic traffic)
+{
+	double entry = (double)counting->carried_entry[f];
+	if (counting->directly_called && counting->directly_called[f] &&
+	    traffic.calls < DESERTED * entry) {
+		double calls = fmax(traffic.calls, ceil(DESERTED_LEFT * entry));
+		return (struct rk_traffic){calls, 0, 0, 1, (float)calls};
+	}
+	traffic.calls -= traffic.guessed;
+	traffic.guessed = 0;
+	bool undercounted =
+		traffic.calls > UNDERCOUNT * entry &&
+		(counting->carry->sample <= 0 || counting->carry->match.old_function[f] == RK_NONE);
+	return undercounted ? traffic : (struct rk_traffic){0};
+}
+
+// The same for a function without any.
+static struct rk_traffic calls_to_follow(const struct counting *counting, uint32_t f,
+					 struct rk_traffic traffic)
+{
+	const struct rk_carry *carry = counting->carry;
+	double guessed = fmin(ceil(traffic.guessed * CAUTION), fmax(CALL_GROWTH * traffic.root, 1));
+	traffic.calls += guessed - traffic.guessed;
+	traffic.guessed = guessed;
+	if (traffic.calls < counting->unseen[f].calls)
+		traffic = counting->unseen[f];
+	double faint = FAINT * carry->sample;
+	if (carry->sample > 0 && carry->match.old_function[f] != RK_NONE && traffic.calls > faint)
+		return (struct rk_traffic){faint, 0, faint, traffic.reach, (float)faint};
+	return traffic;
+}
+
+// Lists the functions whose calls have changed too much for their counts.
+static rk_ids follow_calls(struct rk_arena *arena, struct counting *counting)
 {
 	struct rk_carry *carry = counting->carry;
 	RK_SCRATCH scratch = {0};
-	const uint64_t *incoming = rk_flow_incoming(&scratch, &carry->flow);
+	const struct rk_traffic *all = rk_traffic_of(&scratch, carry);
 	rk_ids functions = {0};
 	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
-		const struct rk_counts *counts = carry->flow.counts[f];
-		double known = RK_MAX(counts ? (double)counts->entry : 0, (double)carry->called[f]);
-		if ((double)incoming[f] > UNDERCOUNT * known &&
-		    rk_binary_has_body(&carry->new, f) && counting->redone[f] < MAX_REDONE) {
-			counting->redone[f]++;
-			carry->called[f] = incoming[f];
-			rk_push(arena, &functions, f);
-		}
+		struct rk_demand *demand = &carry->demand[f];
+		struct rk_traffic traffic = rk_match_has_counts(&carry->match, f)
+						    ? calls_over_carried(counting, f, all[f])
+						    : calls_to_follow(counting, f, all[f]);
+		double now = (double)rk_count_round(traffic.calls), before = (double)demand->called;
+		if (fmax(now, before) <= DRIFT * fmin(now, before) ||
+		    !rk_binary_has_body(&carry->new, f) || counting->redone[f] >= MAX_REDONE)
+			continue;
+		counting->redone[f]++;
+		demand->called = rk_count_round(now);
+		demand->entry = (struct rk_backing){
+			.hinted = now > 0 ? (float)(traffic.hinted / traffic.calls) : 0,
+			.guessed = now > 0 ? (float)(traffic.guessed / traffic.calls) : 0,
+			.reach = traffic.reach,
+			.root = fmaxf(traffic.root, (float)(traffic.calls - traffic.guessed))};
+		rk_push(arena, &functions, f);
 	}
 	return functions;
 }
 
-static void add_overrides(struct rk_arena *arena, struct counting *counting, rk_ids *functions)
+static struct rk_error *recount(struct counting *counting, const rk_ids *functions)
 {
-	rk_override_list overrides = rk_guess_overrides(arena, &counting->carry->match);
-	rk_each (override, &overrides) {
-		if (counting->carry->called[override->function])
-			continue;
-		counting->carry->called[override->function] = override->calls;
-		counting->entry_reach[override->function] = override->reach;
-		rk_push(arena, functions, override->function);
-	}
+	RK_TRY(rk_match_adopt(&counting->carry->match, functions->data, functions->len));
+	count_functions(counting, functions);
+	return NULL;
 }
 
-// A function is known not to have run only if the profile is exact and its code was nowhere else.
-static const bool *find_never_ran(struct rk_carry *carry)
+static struct rk_error *flow_down(struct counting *counting)
 {
-	const struct rk_match *match = &carry->match;
-	bool *never_ran =
-		rk_arena_array(rk_match_arena(match), bool, rk_binary_num_functions(&carry->new));
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new) && !carry->old.sparse; f++) {
-		const struct rk_old_function *old =
-			match->old_function[f] == RK_NONE
-				? NULL
-				: &carry->old.functions[match->old_function[f]];
-		never_ran[f] =
-			old && !old->counts && !old->is_fragment && !rk_match_has_counts(match, f);
+	for (unsigned wave = 0; wave < MAX_WAVES; wave++) {
+		RK_SCRATCH scratch = {0};
+		rk_ids functions = follow_calls(&scratch, counting);
+		if (!functions.len)
+			break;
+		RK_TRY(recount(counting, &functions));
 	}
-	return never_ran;
+	return NULL;
+}
+
+static struct rk_error *flow_up(struct counting *counting)
+{
+	RK_SCRATCH scratch = {0};
+	rk_ids functions = {0};
+	RK_TRY(rk_bound_callers(&scratch, counting->carry, rk_traffic_of(&scratch, counting->carry),
+				&functions));
+	return recount(counting, &functions);
+}
+
+// Functions may be reached in ways that no call site shows: by indirect calls, or from outside.
+static void expect_unseen_calls(struct counting *counting)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_carry *carry = counting->carry;
+	rk_override_list overrides = rk_guess_overrides(&scratch, &carry->match);
+	rk_each (override, &overrides) {
+		double calls = (double) override->calls;
+		counting->unseen[override->function] =
+			(struct rk_traffic){calls, 0, calls, override->reach, (float)calls};
+	}
+	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+		double calls =
+			ceil(rk_hints_entries(&carry->hints, f) *
+			     (carry->match.old_function[f] == RK_NONE ? HINTED_NEW : HINTED_OLD));
+		if (calls > 0)
+			counting->unseen[f] = (struct rk_traffic){calls, calls, 0, 1, (float)calls};
+	}
 }
 
 static double hottest_count(const struct rk_snapshot *old)
@@ -209,39 +232,54 @@ static double hottest_count(const struct rk_snapshot *old)
 	return (double)most;
 }
 
+static void prepare(struct rk_carry *carry)
+{
+	struct rk_arena *arena = rk_match_arena(&carry->match);
+	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	carry->flow = rk_flow_new(&carry->new);
+	carry->demand = rk_arena_array(arena, struct rk_demand, num_functions);
+	carry->guess_limit = GUESS_LIMIT * hottest_count(&carry->old);
+	rk_mark_blind(carry);
+	carry->predictor = (struct rk_predictor){&carry->new, carry->match.lines.new.files,
+						 .never_ran = rk_find_never_ran(arena, carry)};
+	if (!carry->match.options.disabled[RK_STAGE_LEARNING]) {
+		rk_predictor_learn(carry->new.pool, &carry->predictor, num_functions, teach, carry);
+		carry->predictor.profiled_layout = rk_layout_is_profiled(&carry->match);
+	}
+	rk_hints_weigh(&carry->hints, &carry->match);
+	for (uint32_t f = 0; f < num_functions; f++) {
+		struct rk_estimate entry = rk_match_entry(&carry->match, f);
+		carry->demand[f].most_calls = entry.ceiling > 0 ? entry.count + carry->sample : 0;
+	}
+}
+
 struct rk_error *rk_carry_count(struct rk_carry *carry)
 {
 	RK_SCRATCH scratch = {0};
-	const bool *disabled = carry->match.options.disabled;
 	uint32_t num_functions = rk_binary_num_functions(&carry->new);
-	struct counting counting = {carry,
-				    NULL,
-				    rk_arena_array(&scratch, float *, num_functions),
-				    rk_arena_array(&scratch, float, num_functions),
-				    rk_arena_array(&scratch, uint8_t, num_functions),
-				    GUESS_LIMIT * hottest_count(&carry->old)};
-	carry->flow = rk_flow_new(&carry->new);
-	carry->called = rk_arena_array(rk_match_arena(&carry->match), uint64_t, num_functions);
-	if (!disabled[RK_STAGE_LEARNING])
-		carry->predictor = rk_predictor_train(carry->new.pool, carry->match.lines.new.files,
-						      num_functions, teach, carry);
-	carry->predictor.never_ran = find_never_ran(carry);
+	struct counting counting = {
+		carry, .redone = rk_arena_array(&scratch, uint8_t, num_functions),
+		.carried_entry = rk_arena_array(&scratch, uint64_t, num_functions),
+		.unseen = rk_arena_array(&scratch, struct rk_traffic, num_functions)};
+	prepare(carry);
 	rk_ids functions = {0};
-	carry->most_calls = rk_arena_array(rk_match_arena(&carry->match), double, num_functions);
-	for (uint32_t f = 0; f < num_functions; f++) {
-		struct rk_estimate entry = rk_match_entry(&carry->match, f);
-		carry->most_calls[f] = entry.ceiling > 0 ? entry.count : 0;
+	for (uint32_t f = 0; f < num_functions; f++)
 		if (rk_match_has_counts(&carry->match, f))
 			rk_push(&scratch, &functions, f);
-	}
 	count_functions(&counting, &functions);
-	for (unsigned wave = 0; wave < MAX_WAVES && functions.len && !disabled[RK_STAGE_NEW_CODE];
-	     wave++) {
-		functions = find_undercounted(&scratch, &counting);
-		if (!wave)
-			add_overrides(&scratch, &counting, &functions);
-		RK_TRY(rk_match_adopt(&carry->match, functions.data, functions.len));
-		count_functions(&counting, &functions);
+	if (carry->match.options.disabled[RK_STAGE_NEW_CODE])
+		return NULL;
+	rk_each (f, &functions)
+		counting.carried_entry[*f] =
+			carry->flow.counts[*f] ? carry->flow.counts[*f]->entry : 0;
+	expect_unseen_calls(&counting);
+	RK_TRY(flow_down(&counting));
+	for (unsigned step = 0; step < STEPS_UP; step++) {
+		RK_TRY(flow_up(&counting));
+		RK_TRY(flow_down(&counting));
 	}
-	return NULL;
+	// Only now have all callers been found that can be.
+	counting.directly_called = rk_find_directly_called(&scratch, carry);
+	memset(counting.redone, 0, num_functions);
+	return flow_down(&counting);
 }

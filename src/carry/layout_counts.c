@@ -147,7 +147,7 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	else
 		weigh_calls(&g, binary, batch->listed);
 	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
-	rk_infer(body, &g.evidence, &(struct rk_predictor){0}, counts);
+	rk_infer(body, &g.evidence, &(struct rk_predictor){.binary = binary}, counts);
 	rk_infer_calls(&worker->arena, body, &g.evidence.targets, counts);
 	batch->flow->counts[f] = counts;
 }

@@ -1,6 +1,7 @@
 #include "carry/summary.h"
 
 #include "carry/as_is.h"
+#include "carry/traffic.h"
 
 static int compare_fates(const void *left, const void *right)
 {
@@ -47,6 +48,35 @@ static struct rk_source_faults source_faults(struct rk_arena *arena,
 	return faults;
 }
 
+static int compare_guesses(const void *left, const void *right)
+{
+	const struct rk_guess *a = left, *b = right;
+	int order = RK_COMPARE(b->weight, a->weight);
+	return order ? order : RK_COMPARE(a->function, b->function);
+}
+
+static struct rk_grounds grounds_of(struct rk_arena *arena, const struct rk_carry *carry)
+{
+	struct rk_grounds grounds = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+		struct rk_guess guess = {f, rk_binary_function(&carry->new, f)->name, 0};
+		for (uint32_t b = 0; carry->flow.counts[f] && b < carry->new.bodies[f]->num_blocks;
+		     b++) {
+			struct rk_backing backing = rk_carry_backing(carry, f, b);
+			double weight =
+				rk_block_weight(carry->new.bodies[f], carry->flow.counts[f], b);
+			grounds.carried += weight * RK_MAX(1 - backing.hinted - backing.guessed, 0);
+			grounds.hinted += weight * backing.hinted;
+			guess.weight += weight * backing.guessed;
+		}
+		grounds.guessed += guess.weight;
+		if (guess.weight > 0)
+			rk_push(arena, &grounds.guesses, guess);
+	}
+	rk_vec_sort(&grounds.guesses, compare_guesses);
+	return grounds;
+}
+
 struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,
 				  struct rk_summary *out)
 {
@@ -57,6 +87,10 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 	struct rk_summary summary = {.weight = carry->old.weight,
 				     .fit_percent = carry->old.fit_percent,
 				     .sparse = carry->old.sparse,
+				     .output = grounds_of(arena, carry),
+				     .hints = carry->hints,
+				     .gain = carry->gain,
+				     .profiled_layout = carry->predictor.profiled_layout,
 				     .old_sources = source_faults(arena, &carry->match.lines.old),
 				     .new_sources = source_faults(arena, &carry->match.lines.new)};
 	for (uint32_t f = 0; f < carry->old.num_functions; f++) {
@@ -85,7 +119,7 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 	rk_vec_sort(&summary.functions, compare_fates);
 	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
 		summary.new_functions += carry->flow.counts[f] != NULL;
-		summary.inferred_functions += carry->flow.counts[f] && carry->called[f];
+		summary.inferred_functions += carry->flow.counts[f] && carry->demand[f].called;
 	}
 	*out = summary;
 	return NULL;

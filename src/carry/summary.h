@@ -21,6 +21,19 @@ struct rk_source_faults {
 	rk_paths changed; // since they were compiled
 };
 
+// A new function, and the part of the output's weight that was guessed in it.
+struct rk_guess {
+	uint32_t function;
+	const char *name;
+	double weight;
+};
+
+// What the written counts rest on, by weight.
+struct rk_grounds {
+	double carried, hinted, guessed;
+	RK_VEC(struct rk_guess) guesses; // the largest first
+};
+
 struct rk_summary {
 	double weight, fit_percent;
 	double as_is;  // the weight that BOLT would accept without a carry
@@ -34,6 +47,10 @@ struct rk_summary {
 	rk_fates functions;	     // all that ran, the costliest loss first
 	uint32_t new_functions;	     // with counts
 	uint32_t inferred_functions; // of those, counted from their callers
+	struct rk_grounds output;
+	rk_hints hints;
+	double gain;	      // as in struct rk_carry
+	bool profiled_layout; // the new build was compiled with a profile
 	struct rk_source_faults old_sources, new_sources;
 	double seconds; // for the caller to set
 };
@@ -46,6 +63,12 @@ rk_fates rk_summary_stale(struct rk_arena *arena, const struct rk_summary *summa
 static inline double rk_summary_percent(const struct rk_summary *summary, double weight)
 {
 	return summary->weight > 0 ? 100 * (weight / summary->weight) : 0;
+}
+
+static inline double rk_summary_output_percent(const struct rk_summary *summary, double weight)
+{
+	double all = summary->output.carried + summary->output.hinted + summary->output.guessed;
+	return all > 0 ? 100 * (weight / all) : 0;
 }
 
 static inline double rk_summary_carried_percent(const struct rk_summary *summary)

@@ -123,6 +123,11 @@ struct rk_carry_inputs cli_carry_inputs_before_build(struct cli_args *args)
 	bool packed = takes_pack(args);
 	inputs.old_binary = cli_value(args, FLAG_OLD);
 	inputs.new_binary = cli_value(args, FLAG_NEW);
+	inputs.hints = args->values[FLAG_HINT].data;
+	inputs.num_hints = args->values[FLAG_HINT].len;
+	if (inputs.num_hints && !inputs.new_binary)
+		cli_usage_error(args,
+				"--hint is a profile of the new build, so give that as --new BIN");
 	inputs.old_debug = cli_debug_search(args, FLAG_OLD_DEBUG);
 	inputs.new_debug = cli_debug_search(args, FLAG_NEW_DEBUG);
 	choose_sources(args, packed, &inputs);

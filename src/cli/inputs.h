@@ -6,9 +6,9 @@
 #include "profile/reader.h"
 
 #define CLI_CARRY_FLAGS \
-	FLAG_OLD, FLAG_NEW, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_REPO, FLAG_OLD_REV, FLAG_NEW_REV, \
-		FLAG_PATH_MAP, FLAG_OLD_DEBUG, FLAG_NEW_DEBUG, FLAG_DEBUG_DIR, FLAG_MIN_FIT, \
-		FLAG_SIMILARITY, FLAG_DISABLE, FLAG_LIST_STAGES
+	FLAG_OLD, FLAG_NEW, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_HINT, FLAG_REPO, FLAG_OLD_REV, \
+		FLAG_NEW_REV, FLAG_PATH_MAP, FLAG_OLD_DEBUG, FLAG_NEW_DEBUG, FLAG_DEBUG_DIR, \
+		FLAG_MIN_FIT, FLAG_SIMILARITY, FLAG_DISABLE, FLAG_LIST_STAGES
 struct rk_carry_inputs cli_carry_inputs(struct cli_args *args);
 // The same where --new may be left out.
 struct rk_carry_inputs cli_carry_inputs_before_build(struct cli_args *args);

@@ -4,12 +4,13 @@
 // enters each unknown region, so the two steps are repeated.
 #include "infer/infer.h"
 
+#include "infer/backing.h"
 #include "infer/balance.h"
 #include "infer/odds.h"
 
 #include <math.h>
 
-#define GUESS_CONFIDENCE 0.02 // of a count that was only spread
+#define GUESS_CONFIDENCE 0.01 // of a count that was only spread
 // Between two blocks this sure of their counts, a guess only breaks ties.
 #define PINNING_CONFIDENCE 0.3
 #define TIE_CONFIDENCE 0.001
@@ -17,6 +18,7 @@
 #define SHARE_UNANCHORED 0.15 // what is left of that if its block has no estimate
 #define WARM_CONFIDENCE 0.2   // a block this sure to have run gets a count of at least 1
 #define WARM_REACH 2.0	      // so does one whose reach is this many times the least
+#define WARM_HINT 0.3	      // and one that a hint of this weight ran
 #define MAX_TRIPS 1000.0
 #define DOUBTFUL_TRIPS 8.0
 #define ROUNDS 2
@@ -82,12 +84,14 @@ static void spread_counts(struct inference *in, const struct rk_counts *last)
 		count += (anchor - count) *
 			 rk_trust(count < anchor ? estimate->floor : estimate->ceiling);
 		in->spread[*b] = count;
+		rk_odds_clip(&in->odds, *b, count);
 		if (last)
 			continue;
 		double margin = rk_odds_prune(&in->odds, *b, in->spread[*b]);
 		in->warm[*b] = rk_is_anchor(estimate)
 				       ? estimate->count >= 0.5 && estimate->floor > WARM_CONFIDENCE
 				       : count >= 0.5 && margin > WARM_REACH;
+		in->warm[*b] |= evidence->hint_weight[*b] > WARM_HINT;
 	}
 }
 
@@ -115,12 +119,13 @@ static void set_targets(struct inference *in)
 	}
 }
 
-void rk_infer_with_reach(const struct rk_body *body, const struct rk_evidence *evidence,
-			 const struct rk_predictor *predictor, struct rk_counts *out, float *reach)
+void rk_infer_with_backing(const struct rk_body *body, const struct rk_evidence *evidence,
+			   const struct rk_predictor *predictor, struct rk_counts *out,
+			   struct rk_backing *backing)
 {
 	RK_SCRATCH scratch = {0};
 	struct inference in = {
-		.odds = rk_odds_of(&scratch, body, evidence, predictor, reach),
+		.odds = rk_odds_of(&scratch, body, evidence, predictor),
 		.trips = rk_arena_array(&scratch, double, body->num_blocks),
 		.spread = rk_arena_array(&scratch, double, body->num_blocks),
 		.warm = rk_arena_array(&scratch, bool, body->num_blocks),
@@ -138,12 +143,12 @@ void rk_infer_with_reach(const struct rk_body *body, const struct rk_evidence *e
 			   out);
 	}
 	rk_connect(body, first_guess, in.warm, out);
+	if (backing)
+		rk_trace_backing(&in.odds, first_guess, out, backing);
 }
 
 void rk_infer(const struct rk_body *body, const struct rk_evidence *evidence,
 	      const struct rk_predictor *predictor, struct rk_counts *out)
 {
-	RK_SCRATCH scratch = {0};
-	rk_infer_with_reach(body, evidence, predictor, out,
-			    rk_arena_array(&scratch, float, body->num_blocks));
+	rk_infer_with_backing(body, evidence, predictor, out, NULL);
 }

@@ -56,7 +56,8 @@ static void infer_function(void *context, struct rk_worker *worker, uint32_t f)
 					       s->timing ? rk_timing_block(s->timing, f, b)
 							 : (double)counts->block[b],
 					       (double)counts->block[b]);
-		rk_infer(body, &evidence, &(struct rk_predictor){0}, counts);
+		rk_infer(body, &evidence, &(struct rk_predictor){.binary = s->flow->binary},
+			 counts);
 		rk_infer_calls(&worker->arena, body, &evidence.targets, counts);
 	}
 	if (counts && rk_counts_weight(body, counts) <= 0)

@@ -1,11 +1,17 @@
+// Four sources speak of a branch, and each overrules those before it as far as it is trusted:
+//
+//	the prediction, bent away from cold code	taken 0.40
+//	a hint of weight 0.8, never taken in it		taken 0.08
+//	the counts carried to the blocks behind it	(none here)
+//	a carried share of 0.5, half trusted		taken 0.29
 #include "infer/odds.h"
 
 #include <math.h>
 
-#define FULL_TRUST 0.025 // the confidence from which an estimate overrules guesses
-#define SURE_SHARE 0.6	 // the same for the share of a branch
-#define SHARE_POWER 1.0
-#define OLD_CODE_ODDS 1.0
+#define FULL_TRUST 0.1	      // the confidence from which an estimate overrules guesses
+#define SURE_SHARE 0.4	      // the same for the share of a branch
+#define ROOM_SURE 0.025	      // the confidence from which a ceiling turns runs away
+#define OLD_CODE_ODDS 1.0     // log-odds in favour of a way into code with a sure count
 #define NEW_CASE_SHARE 0.2    // of the average case of a switch, for one without evidence
 #define COLD_ESCAPE 0.01      // the chance that a block known to be cold runs after all
 #define COLD_CALL_ESCAPE 0.15 // the same for a call of a function that never ran
@@ -34,18 +40,31 @@ static void rescale(struct rk_odds *odds, uint32_t b, double total)
 		odds->probability[e] *= (float)(now > 0 ? total / now : 0);
 }
 
-// Even a carried share leaves a little room for the other way, unless it is very sure.
-static double share_trust(const struct rk_odds *odds, uint32_t b)
+double rk_share_trust(const struct rk_evidence *evidence, uint32_t block)
 {
-	return pow(fmin(odds->evidence->share_confidence[b] / SURE_SHARE, 1), SHARE_POWER);
+	return fmin(evidence->share_confidence[block] / SURE_SHARE, 1);
+}
+
+static const struct rk_estimate *estimate_behind(const struct rk_odds *odds, uint32_t e)
+{
+	return &odds->evidence->block[rk_body_skip_empty(odds->body, odds->body->edges[e].to)];
+}
+
+static void adopt_hint(struct rk_odds *odds, uint32_t b)
+{
+	float weight = odds->evidence->hint_weight[b];
+	rk_each_edge (e, odds->body, b)
+		odds->probability[e] +=
+			weight * (odds->evidence->hint_share[e] - odds->probability[e]);
 }
 
 static void adopt_shares(struct rk_odds *odds, uint32_t b)
 {
 	const float *share = odds->evidence->share;
-	double weight = share_trust(odds, b);
+	double weight = rk_share_trust(odds->evidence, b),
+	       new_case = fmax(NEW_CASE_SHARE, odds->evidence->hint_weight[b]);
 	rk_each_edge (e, odds->body, b) {
-		odds->probability[e] *= (float)(share[e] < 0 ? NEW_CASE_SHARE : 1 - weight);
+		odds->probability[e] *= (float)(share[e] < 0 ? new_case : 1 - weight);
 		odds->probability[e] += share[e] < 0 ? 0 : (float)(weight * share[e]);
 	}
 }
@@ -65,13 +84,10 @@ static double count_behind(const struct rk_odds *odds, uint32_t e)
 // into old code is the likelier.
 static void favour_old_code(struct rk_odds *odds, uint32_t b)
 {
-	rk_each_edge (e, odds->body, b) {
-		const struct rk_estimate *target =
-			&odds->evidence
-				 ->block[rk_body_skip_empty(odds->body, odds->body->edges[e].to)];
-		if (target->count > 0)
-			odds->probability[e] *= (float)exp(OLD_CODE_ODDS * target->floor);
-	}
+	rk_each_edge (e, odds->body, b)
+		if (estimate_behind(odds, e)->count > 0)
+			odds->probability[e] *=
+				(float)exp(OLD_CODE_ODDS * estimate_behind(odds, e)->floor);
 }
 
 // The counts around a branch say more than a prediction.
@@ -105,15 +121,20 @@ static bool calls_cold_function(const struct rk_body *body, const struct rk_pred
 // Works backwards to find each block's chance of getting to hot code or an exit without passing
 // through cold code, and weighs the edges into it by that.
 static void choose_probabilities(struct rk_odds *odds, const struct rk_predictor *predictor,
-				 float *escape)
+				 const struct rk_scene *scene, float *escape)
 {
 	const struct rk_body *body = odds->body;
 	for (uint32_t k = odds->shape.order.len; k--;) {
 		uint32_t b = odds->shape.order.data[k];
 		const struct rk_estimate *estimate = &odds->evidence->block[b];
-		bool decided = rk_block_forks(body, b) && share_trust(odds, b) >= 1;
-		rk_predict(decided ? &(struct rk_predictor){0} : predictor, body, &odds->shape, b,
-			   odds->probability);
+		bool forks = rk_block_forks(body, b);
+		// Predictions take time, and these would count for nothing.
+		if (forks && (rk_share_trust(odds->evidence, b) >= 1 ||
+			      (estimate->count <= 0 && rk_is_anchor(estimate))))
+			rk_each_edge (e, body, b)
+				odds->probability[e] = 0.5F;
+		else
+			rk_predict(predictor, scene, b, odds->probability);
 		double before = total_probability(odds, b);
 		rk_each_edge (e, body, b)
 			if (!rk_edge_goes_back(&odds->shape, &body->edges[e]))
@@ -126,10 +147,12 @@ static void choose_probabilities(struct rk_odds *odds, const struct rk_predictor
 		if (estimate->count <= 0)
 			chance *= 1 - (1 - COLD_ESCAPE) * rk_trust(estimate->ceiling);
 		escape[b] = (float)fmax(chance, COLD_ESCAPE * COLD_ESCAPE);
-		if (rk_block_forks(body, b))
+		if (forks)
 			favour_old_code(odds, b);
 		rescale(odds, b, before);
-		if (rk_block_forks(body, b))
+		adopt_hint(odds, b);
+		before = total_probability(odds, b);
+		if (forks)
 			adopt_neighbours(odds, b);
 		if (odds->evidence->share_confidence[b] > 0) {
 			adopt_shares(odds, b);
@@ -138,30 +161,76 @@ static void choose_probabilities(struct rk_odds *odds, const struct rk_predictor
 	}
 }
 
-struct rk_odds rk_odds_of(struct rk_arena *arena, const struct rk_body *body,
-			  const struct rk_evidence *evidence, const struct rk_predictor *predictor,
-			  float *reach)
+// A block can take no more than its own ceiling, and no more than the blocks behind it can.
+static void find_room(struct rk_odds *odds)
 {
-	struct rk_odds odds = {body, evidence, rk_shape_of(arena, body),
-			       rk_arena_array(arena, float, body->num_edges), reach};
-	choose_probabilities(&odds, predictor, rk_arena_array(arena, float, body->num_blocks));
-	reach[0] = evidence->entry_reach;
+	const struct rk_body *body = odds->body;
+	for (uint32_t k = odds->shape.order.len; k--;) {
+		uint32_t b = odds->shape.order.data[k];
+		const struct rk_estimate *estimate = &odds->evidence->block[b];
+		double room =
+			body->blocks[b].flags & (RK_BLOCK_EXITS | RK_BLOCK_DEAD_END) ? INFINITY : 0;
+		rk_each_edge (e, body, b)
+			room += rk_edge_goes_back(&odds->shape, &body->edges[e])
+					? INFINITY
+					: odds->room[body->edges[e].to];
+		if (rk_is_anchor(estimate))
+			room = INFINITY;
+		odds->room[b] = estimate->ceiling >= ROOM_SURE ? fmin(room, estimate->count) : room;
+	}
+}
+
+struct rk_odds rk_odds_of(struct rk_arena *arena, const struct rk_body *body,
+			  const struct rk_evidence *evidence, const struct rk_predictor *predictor)
+{
+	struct rk_scene scene = rk_scene_of(arena, predictor->binary, predictor->files, body);
+	struct rk_odds odds = {body,
+			       evidence,
+			       scene.shape,
+			       rk_arena_array(arena, float, body->num_edges),
+			       rk_arena_array(arena, float, body->num_blocks),
+			       rk_arena_array(arena, double, body->num_blocks)};
+	choose_probabilities(&odds, predictor, &scene,
+			     rk_arena_array(arena, float, body->num_blocks));
+	find_room(&odds);
+	odds.reach[0] = evidence->entry_backing.reach;
 	return odds;
 }
 
-static const struct rk_estimate *estimate_behind(const struct rk_odds *odds, uint32_t e)
+void rk_odds_clip(struct rk_odds *odds, uint32_t b, double count)
 {
-	return &odds->evidence->block[rk_body_skip_empty(odds->body, odds->body->edges[e].to)];
+	const struct rk_body *body = odds->body;
+	if (count <= 0 || (rk_block_forks(body, b) && rk_share_trust(odds->evidence, b) >= 1))
+		return;
+	double excess = 0, free = 0;
+	rk_each_edge (e, body, b) {
+		double most = odds->room[body->edges[e].to] / count;
+		excess += fmax(odds->probability[e] - most, 0);
+		free += odds->probability[e] < most ? odds->probability[e] : 0;
+	}
+	if (excess <= 0 || free <= 0)
+		return;
+	rk_each_edge (e, body, b) {
+		double most = odds->room[body->edges[e].to] / count;
+		odds->probability[e] = (float)(odds->probability[e] < most
+						       ? odds->probability[e] * (1 + excess / free)
+						       : most);
+	}
 }
 
 // The chance that the edge is ever taken if its block runs.
 static double chance_ever(const struct rk_odds *odds, uint32_t e)
 {
+	const struct rk_evidence *evidence = odds->evidence;
 	uint32_t b = odds->body->edges[e].from, degree = rk_block_degree(odds->body, b);
-	if (odds->evidence->share[e] > 0 && share_trust(odds, b) >= 1)
+	if (evidence->share[e] > 0 && rk_share_trust(evidence, b) >= 1)
 		return 1;
 	// The cases of a switch share its runs, yet many of them are used.
-	return fmin(odds->probability[e] * EVER_FACTOR * sqrt(degree > 2 ? degree : 1), 1);
+	double predicted = odds->probability[e] * EVER_FACTOR * sqrt(degree > 2 ? degree : 1);
+	return fmin(fmax(predicted, evidence->hint_share[e] > 0 && odds->probability[e] > 0
+					    ? evidence->hint_weight[b]
+					    : 0),
+		    1);
 }
 
 double rk_odds_prune(struct rk_odds *odds, uint32_t b, double count)
@@ -210,7 +279,8 @@ bool rk_odds_learn(struct rk_odds *odds, const struct rk_counts *counts)
 				free_now += (double)counts->edge[e];
 			}
 		}
-		if (!anchored || (share_trust(odds, *b) >= 1 && rk_block_forks(body, *b)))
+		if (!anchored ||
+		    (rk_share_trust(odds->evidence, *b) >= 1 && rk_block_forks(body, *b)))
 			continue;
 		guessed |= free_before > 0;
 		rk_each_edge (e, body, *b) {

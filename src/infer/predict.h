@@ -1,17 +1,19 @@
-// Guesses which way branches go where no profile says. Fixed rules give a first guess. A model
-// trained on the branches that the profile does cover then corrects it for this program's habits.
+// Guesses which way branches go where no profile says. The shipped model gives a first guess. What
+// is learned from the branches that the profile does cover then corrects it for this program's
+// habits.
 #pragma once
 
-#include "base/pool.h"
-#include "binary/shape.h"
+#include "infer/features.h"
 #include "profile/counts.h"
-#include "source/tree.h"
 
-// All zeros knows only the fixed rules.
+// All zeros knows only the shipped model, and no names or sources.
 struct rk_predictor {
-	const float *weights;
+	const struct rk_binary *binary;	    // whose branches are predicted; may be NULL
 	const struct rk_source_file *files; // the binary's; may be NULL
-	const bool *never_ran; // [function] of the binary whose branches are predicted; may be NULL
+	const bool *never_ran;		    // [function]; may be NULL
+	const float *habits;		    // may be NULL
+	bool profiled_layout; // the binary was compiled with a profile, so the likely way comes
+			      // next
 };
 
 // Returns the body of one item to learn from and sets its evidence, or returns NULL. It is called
@@ -19,10 +21,10 @@ struct rk_predictor {
 typedef const struct rk_body *rk_teacher(void *context, struct rk_arena *arena, uint32_t item,
 					 struct rk_evidence *out);
 
-// The weights live in the pool.
-struct rk_predictor rk_predictor_train(struct rk_pool *pool, const struct rk_source_file *files,
-				       uint32_t num_items, rk_teacher *teacher, void *context);
+// Sets the habits, which live in the pool.
+void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, uint32_t num_items,
+			rk_teacher *teacher, void *context);
 
 // Sets the probability of each edge out of `block`.
-void rk_predict(const struct rk_predictor *predictor, const struct rk_body *body,
-		const struct rk_shape *shape, uint32_t block, float *probability);
+void rk_predict(const struct rk_predictor *predictor, const struct rk_scene *scene, uint32_t block,
+		float *probability);

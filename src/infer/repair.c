@@ -13,15 +13,13 @@
 // Instrumentation derives most edges, and gets some wrong, but it counts calls.
 #define CALL_CONFIDENCE 3.0
 
-static uint32_t count_unbalanced(const struct rk_body *body, const struct rk_counts *counts,
-				 uint64_t *ran)
+void rk_tally_balance(const struct rk_body *body, const struct rk_counts *counts,
+		      struct rk_balance_tally *tally)
 {
-	uint32_t unbalanced = 0;
-	for (uint32_t b = 0; b < body->num_blocks; b++) {
-		*ran += counts->block[b] > 0;
-		unbalanced += counts->block[b] && !rk_counts_conserved(body, counts, b);
+	for (uint32_t b = 0; !counts->opaque && b < body->num_blocks; b++) {
+		tally->ran += counts->block[b] > 0;
+		tally->unbalanced += counts->block[b] && !rk_counts_conserved(body, counts, b);
 	}
-	return unbalanced;
 }
 
 static struct rk_estimate recorded(uint64_t count, bool sparse)
@@ -99,8 +97,10 @@ static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
 	struct rk_flow *flow = context;
 	const struct rk_body *body = flow->binary->bodies[f];
 	struct rk_counts *counts = flow->counts[f];
-	uint64_t ran = 0;
-	if (!counts || counts->opaque || !count_unbalanced(body, counts, &ran))
+	struct rk_balance_tally tally = {0};
+	if (counts)
+		rk_tally_balance(body, counts, &tally);
+	if (!tally.unbalanced)
 		return;
 	fill_gaps(body, counts, flow->sparse);
 	rk_call_list recorded_calls = counts->calls;
@@ -109,15 +109,18 @@ static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
 		keep_unwound_calls(body, &recorded_calls, counts);
 }
 
+void rk_notice_sampling(struct rk_flow *flow)
+{
+	struct rk_balance_tally tally = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(flow->binary); f++)
+		if (flow->counts[f])
+			rk_tally_balance(flow->binary->bodies[f], flow->counts[f], &tally);
+	flow->sparse |= (double)tally.unbalanced > SPARSE_SHARE * (double)tally.ran;
+}
+
 void rk_repair(struct rk_flow *flow)
 {
-	uint32_t num_functions = rk_binary_num_functions(flow->binary);
-	uint64_t ran = 0, unbalanced = 0;
-	for (uint32_t f = 0; f < num_functions; f++)
-		if (flow->counts[f] && !flow->counts[f]->opaque)
-			unbalanced +=
-				count_unbalanced(flow->binary->bodies[f], flow->counts[f], &ran);
-	flow->sparse |= (double)unbalanced > SPARSE_SHARE * (double)ran;
-	rk_pool_run(flow->binary->pool, "repairing the profile", num_functions, repair_function,
-		    flow);
+	rk_notice_sampling(flow);
+	rk_pool_run(flow->binary->pool, "repairing the profile",
+		    rk_binary_num_functions(flow->binary), repair_function, flow);
 }

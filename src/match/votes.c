@@ -18,7 +18,7 @@
 #define CODE_WEIGHT 0.4
 #define NEARBY_WEIGHT 0.075 // some other instruction of the line
 #define EDITED_WEIGHT 0.7   // the line is not quite the same
-#define ISOLATED_WEIGHT 0.6 // no neighbouring block agrees
+#define ISOLATED_WEIGHT 0.3 // no neighbouring block agrees
 #define STRAY_WEIGHT 0.25
 #define PIECE_QUALITY 0.7F // of a piece that has all its lines, however little aligns
 

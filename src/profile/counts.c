@@ -104,10 +104,12 @@ struct rk_evidence rk_evidence_new(struct rk_arena *arena, const struct rk_body 
 {
 	struct rk_evidence evidence = {
 		.limit = (double)RK_COUNT_MAX,
-		.entry_reach = 1,
+		.entry_backing.reach = 1,
 		.block = rk_arena_array(arena, struct rk_estimate, body->num_blocks),
 		.share = rk_arena_array(arena, float, body->num_edges),
 		.share_confidence = rk_arena_array(arena, float, body->num_blocks),
+		.hint_share = rk_arena_array(arena, float, body->num_edges),
+		.hint_weight = rk_arena_array(arena, float, body->num_blocks),
 	};
 	for (uint32_t e = 0; e < body->num_edges; e++)
 		evidence.share[e] = -1;

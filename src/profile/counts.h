@@ -58,14 +58,27 @@ static inline bool rk_estimate_known(const struct rk_estimate *estimate)
 	return estimate->floor > 0 || estimate->ceiling > 0;
 }
 
+// What an inferred count rests on. The part that is neither hinted nor guessed was carried.
+struct rk_backing {
+	float hinted, guessed; // shares of the count
+	float reach;	       // how likely the code is to run at all
+	float root;	       // the nearest count on the way here that was no guess
+	float expected;	       // the count if unlikely ways were left open
+	bool settled;	       // the block has an estimate of its own
+};
+
 // What is known of a body before inference.
 struct rk_evidence {
 	struct rk_estimate entry;
-	double limit;	   // no guess goes above this, however deep its loops
-	float entry_reach; // how likely the function is to be called at all
+	struct rk_backing entry_backing;
+	bool rescaled; // the estimates were scaled to the entry count, and rest on it
+	float blended; // the share of the estimates and shares that is a hint's
+	double limit;  // no guess goes above this, however deep its loops
 	struct rk_estimate *block;
 	float *share;		 // [edge] of its block's count; negative if unknown
 	float *share_confidence; // [block]
+	float *hint_share;	 // [edge] of its block's count in the hints
+	float *hint_weight;	 // [block] how far that replaces a prediction, from 0 to 1
 	rk_call_list targets; // only the proportions at a call matter; at a direct one, RK_NONE is
 			      // "skipped"
 };

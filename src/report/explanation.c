@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "carry/traffic.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -58,10 +59,10 @@ static void report_heading(FILE *stream, struct rk_arena *arena, const struct rk
 		if (old->counts && old->counts->opaque)
 			fputs("The profile has calls to it but no records inside.\n", stream);
 	}
-	if (e->new_function != RK_NONE && carry->called[e->new_function])
+	if (e->new_function != RK_NONE && carry->demand[e->new_function].called)
 		fprintf(stream,
 			"Its counts follow from its callers, which call it %" PRIu64 " times.\n",
-			carry->called[e->new_function]);
+			carry->demand[e->new_function].called);
 }
 
 static void report_links(FILE *stream, struct rk_arena *arena, const struct rk_carry *carry,
@@ -125,22 +126,32 @@ static const char *block_name(struct rk_arena *arena, const struct rk_carry *car
 	return rk_format(arena, "%s%x", spot.function == function ? "" : "cold+", spot.offset);
 }
 
+static const char *ground_name(struct rk_backing backing)
+{
+	if (1 - backing.hinted - backing.guessed >= RK_MAX(backing.hinted, backing.guessed))
+		return "carried";
+	return backing.hinted > backing.guessed ? "hinted" : "guessed";
+}
+
 static void report_blocks(FILE *stream, struct rk_arena *arena, const struct rk_carry *carry,
 			  const struct rk_explanation *e)
 {
 	const struct rk_body *body = carry->new.bodies[e->new_function];
 	const struct rk_counts *counts = carry->flow.counts[e->new_function];
-	fprintf(stream, "\n%10s %12s %11s %12s  %-24s %s\n", "block", "estimate", "confidence",
-		"count", "ends at", "edges");
+	fprintf(stream, "\n%10s %12s %11s %12s  %-8s %-24s %s\n", "block", "estimate", "confidence",
+		"count", "mostly", "ends at", "edges");
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		const struct rk_estimate *estimate = &e->evidence.block[b];
 		bool known = rk_estimate_known(estimate);
-		fprintf(stream, "%10s %12s %11s %12" PRIu64 "  %-24s",
+		fprintf(stream, "%10s %12s %11s %12" PRIu64 "  %-8s %-24s",
 			block_name(arena, carry, e->new_function, b),
 			known ? rk_format(arena, "%.0f", estimate->count) : "unknown",
 			known ? rk_format(arena, "%.2f/%.2f", estimate->floor, estimate->ceiling)
 			      : "-",
 			counts ? counts->block[b] : 0,
+			counts && counts->block[b]
+				? ground_name(rk_carry_backing(carry, e->new_function, b))
+				: "-",
 			place_name(arena, &carry->match.lines.new,
 				   &rk_body_last_real_insn(body, b)->position));
 		rk_each_edge (edge, body, b)

@@ -1,3 +1,4 @@
+#include "report/grounds.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -57,6 +58,7 @@ void rk_report_summary(FILE *stream, const struct rk_summary *summary)
 				rk_basis_words[basis].phrase);
 	report_methods(stream, summary);
 	report_losses(stream, summary, LOSSES_SHOWN);
+	rk_report_grounds(stream, summary, LOSSES_SHOWN);
 }
 
 void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t most)
@@ -75,6 +77,7 @@ void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t mo
 			    rk_summary_percent(summary, stale.data[i].stale));
 	}
 	report_losses(stream, summary, most);
+	rk_report_grounds(stream, summary, most);
 }
 
 static json_t *fate_json(const struct rk_summary *summary, const struct rk_function_fate *fate)
@@ -126,7 +129,7 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 	rk_fates fates = rk_summary_stale(&scratch, summary);
 	for (uint32_t i = 0; i < RK_MIN(fates.len, LOSSES_LISTED); i++)
 		json_array_append_new(stale, fate_json(summary, &fates.data[i]));
-	return json_pack(
+	json_t *all = json_pack(
 		"{si sf sf sf so so so so s{sI sI sI} s{so so} sf sb sf}", "version",
 		RK_JSON_VERSION, "as_is_percent", rk_summary_percent(summary, summary->as_is),
 		"carried_percent", rk_summary_carried_percent(summary), "lost_percent",
@@ -137,4 +140,6 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 		faults_json(&summary->old_sources), "new", faults_json(&summary->new_sources),
 		"old_fit_percent", summary->fit_percent, "sparse", summary->sparse, "seconds",
 		summary->seconds);
+	json_object_update_new(all, rk_grounds_json(summary));
+	return all;
 }

@@ -29,6 +29,15 @@ enum rk_condition {
 	RK_IF_NOT = 1, // added to any of them
 };
 
+// How an instruction arrives at the outcome that a branch tests.
+enum rk_test {
+	RK_TEST_NONE,
+	RK_TEST_COMPARE,
+	RK_TEST_BITS, // or whether a value is zero
+	RK_TEST_ARITHMETIC,
+	RK_TEST_FLOAT,
+};
+
 struct rk_decoded {
 	uint64_t target;    // of a direct jump or call, else 0
 	uint64_t reference; // an address formed from the program counter, else 0
@@ -36,7 +45,9 @@ struct rk_decoded {
 	int64_t displacement; // of a memory operand outside the stack
 	uint16_t op;	      // the operation and the form of its operands, without registers
 	uint8_t length, kind, condition;
-	bool sets_flags;
+	uint8_t test;	// enum rk_test
+	uint8_t width;	// of its operands, in bytes
+	bool is_signed; // of a branch on order
 };
 
 // A function's decoded instructions, for the search that leads from a jump back to its table.

@@ -45,6 +45,7 @@ static void describe_branch(uint8_t opcode, struct rk_decoded *out)
 	out->kind = RK_INSN_BRANCH;
 	out->condition = (uint8_t)(codes[opcode >> 1 & 7].condition | (opcode & 1));
 	out->op = mnemonic_key[codes[opcode >> 1 & 7].family];
+	out->is_signed = codes[opcode >> 1 & 7].family == ZYDIS_MNEMONIC_JL;
 }
 
 static bool writes_its_memory_operand(const ZydisDecodedInstruction *insn)
@@ -110,7 +111,7 @@ static void classify(const ZydisDecodedInstruction *insn, enum form form, struct
 		break;
 	case ZYDIS_MNEMONIC_ADD:
 	case ZYDIS_MNEMONIC_SUB:
-		out->sets_flags = true;
+		out->test = RK_TEST_ARITHMETIC;
 		if (form == REGISTERS && insn->raw.imm[0].size && insn->raw.modrm.rm == RSP &&
 		    !insn->raw.rex.B) {
 			out->kind = RK_INSN_SHUFFLE;
@@ -118,17 +119,23 @@ static void classify(const ZydisDecodedInstruction *insn, enum form form, struct
 		}
 		break;
 	case ZYDIS_MNEMONIC_CMP:
+		out->test = RK_TEST_COMPARE;
+		break;
 	case ZYDIS_MNEMONIC_TEST:
 	case ZYDIS_MNEMONIC_AND:
 	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_BT:
+		out->test = RK_TEST_BITS;
+		break;
 	case ZYDIS_MNEMONIC_INC:
 	case ZYDIS_MNEMONIC_DEC:
-	case ZYDIS_MNEMONIC_BT:
+		out->test = RK_TEST_ARITHMETIC;
+		break;
 	case ZYDIS_MNEMONIC_COMISD:
 	case ZYDIS_MNEMONIC_COMISS:
 	case ZYDIS_MNEMONIC_UCOMISD:
 	case ZYDIS_MNEMONIC_UCOMISS:
-		out->sets_flags = true;
+		out->test = RK_TEST_FLOAT;
 		break;
 	default:
 		// Every other relative jump is conditional: jrcxz, loop and xbegin as well.
@@ -148,7 +155,7 @@ static bool decode(struct rk_str code, uint64_t address, struct rk_decoded *out)
 	if (!ZYAN_SUCCESS(
 		    ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.len, &insn)))
 		return false;
-	*out = (struct rk_decoded){.length = insn.length};
+	*out = (struct rk_decoded){.length = insn.length, .width = insn.operand_width / 8};
 	uint64_t next = address + insn.length;
 	if (insn.raw.imm[0].is_relative)
 		out->target = next + insn.raw.imm[0].value.u;

@@ -122,6 +122,10 @@ static struct rk_error *carry_onto(struct cli_args *args, struct rk_pool *pool,
 	RK_TRY(rk_carry_summary(arena, &carry, &summary));
 	*out = rk_flow_records(arena, &carry.flow);
 	out->path = path;
+	// Its weight among the other packs is that of its own counts.
+	rk_each (record, &out->list)
+		record->count = carry.gain > 1 ? rk_count_round((double)record->count / carry.gain)
+					       : record->count;
 	if (!out->list.len || rk_summary_carried_percent(&summary) <= 0)
 		return rk_error_new("nothing in %s matches code of %s; is that the same program?",
 				    path, inputs.new_binary);

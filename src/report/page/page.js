@@ -38,6 +38,7 @@ function share(label, value, tone) {
 function overview() {
   const card = (id, title, shares) => element("section", { id }, element("h2", {}, title), ...shares);
   const evidence = Object.entries(summary.evidence_percent).filter(([, value]) => value > 0);
+  const guesses = summary.guesses.slice(0, 5).filter((guess) => guess.guessed_percent >= 0.05);
   const methods = Object.entries(summary.methods).filter(([, method]) => method.functions);
   return element("div", { className: "cards" },
     card("totals", "The profile's weight", [
@@ -45,6 +46,13 @@ function overview() {
       share("Can be carried", summary.carried_percent, "good"),
       share("Lost", summary.lost_percent, "lost"),
     ]),
+    card("output", "What the output rests on", [
+      share("Carried", summary.output_percent.carried, "good"),
+      summary.hints.length ? share("Hinted", summary.output_percent.hinted, "good") : "",
+      share("Guessed", summary.output_percent.guessed, "stale"),
+    ]),
+    guesses.length ? card("guesses", "Largest guesses",
+      guesses.map((guess) => share(guess.name, guess.guessed_percent, "stale"))) : "",
     card("evidence", "How it is carried",
       evidence.map(([key, value]) => share(data.evidence_phrases[key], value, "good"))),
     card("methods", "How functions matched", methods.map(([key, method]) =>
@@ -178,7 +186,7 @@ function main() {
   document.title = `rekindle: ${profiles} onto ${data.new}`;
   document.body.append(
     element("h1", {}, document.title),
-    note("Weight is the number of instructions that ran. Every share is of the whole profile's weight."),
+    note("Weight is the number of instructions that ran. Every share is of the whole weight of the profile, or of the output."),
     summary.sparse ? note("The profile is a thin sample, so code without records is unknown, not cold.") : "",
     overview(),
     sourceFaults(),

@@ -1,0 +1,151 @@
+// A function that ran 1,000 times in the old build should be called about 1,000 times in the new
+// one. Say that carried code accounts for 400 of those calls. That leaves 600 for the *open* call
+// sites, whose counts are guesses:
+//
+//	guessed		too many	too few
+//	site A		9000 -> 540	 40 -> 400
+//	site B		1000 ->  60	 20 -> 200
+//
+// The first are ceilings. The second are estimates, and may raise the count of the calling function
+// above that of its own callers; the next round then bounds those in turn. A callee may also have
+// gone out of use, so sites are not raised if they were very unlikely to begin with.
+#include "carry/bounds.h"
+
+#include "infer/odds.h"
+
+#include <math.h>
+
+#define SPARE 0.25	  // of a callee's old count; new code may always add this many calls
+#define TOO_MANY 2.0	  // times the calls that are left
+#define TOO_FEW 0.85	  // of the callee's count
+#define LEAST_MISSING 8.0 // old runs or samples; fewer may be chance
+#define MOST_RAISE 50.0	  // times a site's expected count
+#define BLIND_RAISE 1e6	  // the same where the old profiler could not see the caller
+#define BOUND_SURE 0.2 // the confidence of a bound; one from below shares it with the other sites
+
+#define UNTRIED_SHARE 0.3 // of a function's calls that reach a site, if it has no counts yet
+#define OPEN 0.5	  // a count is open if this share of it is no carried one
+
+struct site {
+	uint32_t function, block, callee;
+	double count, expected, guessed;
+};
+
+struct ledger {
+	struct rk_arena *arena;
+	struct rk_carry *carry;
+	const struct rk_traffic *traffic;
+	RK_VEC(struct site) sites;
+	double *expected; // [function] calls from the open sites
+
+	double *raise; // [function] the most calls that the open sites may be raised to
+};
+
+// How often the function must be entered, or 0 if nothing says.
+static double entries_of(const struct rk_carry *carry, uint32_t f)
+{
+	if (!carry->flow.counts[f])
+		return 0;
+	if (rk_match_has_counts(&carry->match, f))
+		return rk_match_entry(&carry->match, f).count;
+	return carry->demand[f].raised ? (double)carry->flow.counts[f]->entry : 0;
+}
+
+static void add_site(struct ledger *l, struct site site)
+{
+	rk_push(l->arena, &l->sites, site);
+	l->expected[site.callee] += site.expected;
+
+	l->raise[site.callee] +=
+		site.expected * (l->carry->demand[site.function].blind ? BLIND_RAISE : MOST_RAISE);
+}
+
+static bool calls_directly(const struct rk_insn *insn)
+{
+	return insn->callee != RK_NONE && insn->kind != RK_INSN_BRANCH && !insn->skips_entry;
+}
+
+static void list_open_sites(struct ledger *l, uint32_t f)
+{
+	const struct rk_body *body = l->carry->new.bodies[f];
+	for (const struct rk_insn *insn = body->insns; insn < body->insns + body->num_insns;
+	     insn++) {
+		if (!calls_directly(insn) || insn->callee == f)
+			continue;
+		const struct rk_backing *backing = &l->carry->demand[f].backing[insn->block];
+		double count = (double)l->carry->flow.counts[f]->block[insn->block];
+		if (backing->expected > 0 &&
+		    (count > 0 ? backing->guessed + backing->hinted > OPEN : !backing->settled))
+			add_site(l, (struct site){f, insn->block, insn->callee, count,
+						  backing->expected, backing->guessed});
+	}
+}
+
+// Functions without counts that open sites might call have open sites of their own.
+static struct rk_error *list_untried_sites(struct ledger *l)
+{
+	struct rk_carry *carry = l->carry;
+	rk_ids untried = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
+		if (l->expected[f] >= 1 && !carry->flow.counts[f] &&
+		    (carry->match.old_function[f] == RK_NONE || carry->demand[f].blind))
+			rk_push(l->arena, &untried, f);
+	RK_TRY(rk_binary_load(&carry->new, untried.data, untried.len));
+	rk_each (f, &untried) {
+		const struct rk_body *body = carry->new.bodies[*f];
+		double expected = l->expected[*f] * UNTRIED_SHARE;
+		for (uint32_t i = 0; body && i < body->num_insns; i++)
+			if (calls_directly(&body->insns[i]) &&
+			    carry->flow.counts[body->insns[i].callee])
+				add_site(l, (struct site){*f, body->insns[i].block,
+							  body->insns[i].callee, 0, expected, 1});
+	}
+	return NULL;
+}
+
+// All zeros if the site may stay as it is.
+static struct rk_estimate bound_of(const struct ledger *l, const struct site *site)
+{
+	const struct rk_traffic *traffic = &l->traffic[site->callee];
+	double entries = entries_of(l->carry, site->callee), missing = entries - traffic->calls;
+	if (missing > LEAST_MISSING * fmax(l->carry->sample, 1) &&
+	    traffic->calls < TOO_FEW * entries && missing < l->raise[site->callee]) {
+		double share = site->expected / l->expected[site->callee];
+		float sure = (float)(BOUND_SURE * share);
+		return (struct rk_estimate){site->count + missing * share, sure, sure};
+	}
+	double left = fmax(entries - (traffic->calls - traffic->guessed), SPARE * entries);
+	if (rk_match_entry(&l->carry->match, site->callee).ceiling > 0 && site->guessed > OPEN &&
+	    site->count > 0 && traffic->guessed > TOO_MANY * left)
+		return (struct rk_estimate){site->count *
+						    fmax(left / traffic->guessed, 1 / site->count),
+					    0, (float)BOUND_SURE};
+	return (struct rk_estimate){0};
+}
+
+struct rk_error *rk_bound_callers(struct rk_arena *arena, struct rk_carry *carry,
+				  const struct rk_traffic *traffic, rk_ids *out)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	struct ledger l = {&scratch, carry, traffic,
+			   .expected = rk_arena_array(&scratch, double, num_functions),
+
+			   .raise = rk_arena_array(&scratch, double, num_functions)};
+	for (uint32_t f = 0; f < num_functions; f++)
+		if (carry->flow.counts[f] && carry->demand[f].backing)
+			list_open_sites(&l, f);
+	RK_TRY(list_untried_sites(&l));
+	rk_each (site, &l.sites) {
+		struct rk_estimate bound = bound_of(&l, site);
+		if (bound.floor > 0 ? !rk_is_anchor(&bound) : !rk_estimate_known(&bound))
+			continue;
+		struct rk_demand *demand = &carry->demand[site->function];
+		rk_push(rk_match_arena(&carry->match), &demand->bounds,
+			(struct rk_bound){site->block, bound});
+		demand->raised |= bound.floor > 0;
+		if (!out->len || *rk_last(out) != site->function)
+			rk_push(arena, out, site->function);
+	}
+	return NULL;
+}

@@ -1,0 +1,34 @@
+// Hints: profiles of the new build from brief runs, such as its tests. Their weights are wrong, but
+// they show how code behaves where the old profile cannot.
+#pragma once
+
+#include "match/match.h"
+
+struct rk_hint {
+	const char *path;
+	struct rk_flow flow;
+	double coverage; // the share of the carried weight that lies on blocks which it ran
+	double overlap;	 // of its weights with the carried ones, from 0 to 1
+	double scale;	 // carried counts for each of its own, in a typical function
+	bool used;	 // it is trusted somewhere
+	float *trust;	 // [function] how far its branches are believed there, from 0 to 1
+};
+
+typedef RK_VEC(struct rk_hint) rk_hints;
+
+// The hints live in the binary's pool.
+RK_CHECKED struct rk_error *rk_hints_load(struct rk_binary *binary, const char *const *paths,
+					  uint32_t num_paths, double min_fit_percent,
+					  rk_hints *out);
+// Sets each hint's trust, by comparing it with what was carried.
+void rk_hints_weigh(rk_hints *hints, const struct rk_match *match);
+
+// The most trust that any hint has in the function, or 0.
+double rk_hints_trust(const rk_hints *hints, uint32_t function);
+// Of the trusted hints that saw into the function, the one most like the old workload, or NULL.
+const struct rk_hint *rk_hints_best(const rk_hints *hints, uint32_t function);
+// How often the function would run in the old workload, going by the hints alone.
+double rk_hints_entries(const rk_hints *hints, uint32_t function);
+// Adds the hints' branch shares and call targets to a function's evidence.
+void rk_hints_apply(struct rk_arena *arena, const rk_hints *hints, const struct rk_match *match,
+		    uint32_t function, struct rk_evidence *evidence);

@@ -1,0 +1,78 @@
+#include "carry/thin.h"
+
+#include "infer/repair.h"
+#include "infer/smooth.h"
+
+#define COARSE_SAMPLE 10 // a sample that counts less than this leaves no room for fractions
+#define GAIN 100	 // and then all counts are multiplied by this
+
+struct smoothing {
+	struct rk_snapshot *old;
+	struct rk_predictor predictor;
+	double unit, gain;
+};
+
+// What one sample counts is about what the faintest function has.
+static double sample_unit(const struct rk_snapshot *old)
+{
+	uint64_t least = RK_COUNT_MAX;
+	for (const struct rk_old_function *f = old->functions;
+	     f < old->functions + old->num_functions; f++) {
+		uint64_t peak = 0;
+		for (uint32_t b = 0; f->body && b < f->body->num_blocks; b++)
+			peak = RK_MAX(peak, f->counts->block[b]);
+		least = peak ? RK_MIN(least, peak) : least;
+	}
+	return (double)least;
+}
+
+static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32_t function,
+				   struct rk_evidence *out)
+{
+	const struct smoothing *s = context;
+	const struct rk_old_function *f = &s->old->functions[function];
+	if (!f->body)
+		return NULL;
+	*out = rk_evidence_new(arena, f->body);
+	for (uint32_t b = 0; b < f->body->num_blocks; b++) {
+		uint64_t total = rk_counts_outflow(f->body, f->counts, b);
+		out->share_confidence[b] = total > 0;
+		rk_each_edge (e, f->body, b)
+			out->share[e] = total ? (float)f->counts->edge[e] / (float)total : -1;
+	}
+	return f->body;
+}
+
+static void smooth_function(void *context, struct rk_worker *worker, uint32_t function)
+{
+	const struct smoothing *s = context;
+	struct rk_old_function *f = &s->old->functions[function];
+	if (!f->body)
+		return;
+	f->counts = rk_smooth(&worker->arena, f->body, f->counts, s->unit, s->gain, &s->predictor);
+	f->weight = rk_counts_weight(f->body, f->counts);
+}
+
+void rk_carry_thicken(struct rk_pool *pool, struct rk_carry *carry, bool smooth)
+{
+	struct rk_snapshot *old = &carry->old;
+	carry->gain = 1;
+	if (!old->sparse)
+		return;
+	struct smoothing s = {old, {.files = old->files}, sample_unit(old), 1};
+	struct rk_balance_tally tally = {0};
+	for (uint32_t f = 0; f < old->num_functions; f++)
+		if (old->functions[f].body)
+			rk_tally_balance(old->functions[f].body, old->functions[f].counts, &tally);
+	carry->sample = s.unit;
+	if (!smooth || !tally.unbalanced)
+		return;
+	carry->gain = s.gain = s.unit < COARSE_SAMPLE ? GAIN : 1;
+	carry->sample *= s.gain;
+
+	rk_predictor_learn(pool, &s.predictor, old->num_functions, teach, &s);
+	rk_pool_run(pool, "smoothing the profile", old->num_functions, smooth_function, &s);
+	old->weight = 0;
+	for (uint32_t f = 0; f < old->num_functions; f++)
+		old->weight += old->functions[f].weight;
+}
