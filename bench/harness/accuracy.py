@@ -1,7 +1,7 @@
 """How good a carried profile is: by the judge's score, by overlap with the fresh one, and with a stage off."""
 
 from .corpus import judge
-from .rekindle import carry, overlap, stages
+from .rekindle import carry, hinted_profiles, overlap, smoke_profile, stages
 from .results import Figures
 
 VARIANTS = ("exact", "sampled", "no-source")
@@ -9,13 +9,17 @@ VARIANTS = ("exact", "sampled", "no-source")
 
 def measure_scores(pair: str) -> Figures:
     return {
-        "exact": judge(pair, {"rekindle": carry(pair), "no-source": carry(pair, "no-source")}),
+        "exact": judge(pair, {"rekindle": carry(pair), "no-source": carry(pair, "no-source"), **hinted_profiles(pair)}),
         "sampled": judge(pair, {"rekindle": carry(pair, "sampled")}, peers_from="sampled"),
     }
 
 
 def measure_overlap(pair: str) -> Figures:
-    return {variant: overlap(pair, carry(pair, variant)) for variant in VARIANTS}
+    variants = (*VARIANTS, "hinted") if smoke_profile(pair) else VARIANTS
+    return {
+        **{variant: overlap(pair, carry(pair, variant)) for variant in variants},
+        "without-new-code": {variant: overlap(pair, carry(pair, variant, "new-code")) for variant in ("exact", "sampled")},
+    }
 
 
 def measure_trial(pair: str) -> Figures:

@@ -21,11 +21,11 @@ class Part(NamedTuple):
 PARTS = {
     "overlap": Part(
         "overlap, precision, recall and F1 against the fresh profile",
-        accuracy.measure_overlap, ["main"], ["overlap", "overlap-with-less"],
+        accuracy.measure_overlap, ["main"], ["overlap", "overlap-with-less", "guesses"],
     ),
     "scores": Part(
-        "the judge's scores: exact, sampled and without sources",
-        accuracy.measure_scores, ["main"], ["scores", "sampled", "page-misses", "stale"],
+        "the judge's scores: exact, hinted, sampled and without sources",
+        accuracy.measure_scores, ["main"], ["scores", "hinted", "sampled", "page-misses", "stale"],
     ),
     "cost": Part("time and memory against BOLT's; one thread against two", cost.measure_cost, ["main"], ["cost"], 3),
     "ablation": Part(
@@ -45,7 +45,7 @@ PARTS = {
         "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
         scaling.measure_scaling, list(scaling.SHAPES), ["scaling"], 3,
     ),
-    "real-time": Part("real speedup, with its spread", realtime.measure_real_time, ["gcc"], ["real-time"], 81),
+    "real-time": Part("real speedup, with its spread", realtime.measure_real_time, ["gcc", "mariadb"], ["real-time"], 121),
     "instrument-counts": Part(
         "edges against callgrind, paths against edges, and samples",
         instrument.measure_counts, instrument.SUBJECTS, ["instrument-counts"],
@@ -98,7 +98,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("part", nargs="?", default="all", choices=[*PARTS, *STEPS], metavar="PART", help="or step")
     parser.add_argument("names", nargs="*", metavar="PAIR", help="or group of pairs")
-    parser.add_argument("--rounds", type=int, metavar="N", help="timed runs of each command (3; for real-time, 81)")
+    parser.add_argument("--rounds", type=int, metavar="N", help="timed runs of each command (3; for real-time, 121)")
     arguments = parser.parse_intermixed_args()
     if arguments.rounds is not None and arguments.rounds < 2:
         parser.error("--rounds must be 2 or more")

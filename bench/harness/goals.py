@@ -10,8 +10,9 @@ from .results import load
 from .scaling import LEAST_BASE_SECONDS, SHAPES
 
 LEAST_SCORES = {
-    "lua": 70, "lua-minor": 98, "lua-inline": 92, "sqlite": 96, "redis": 72, "cppcheck": 78, "postgres": 95, "gcc": 95,
+    "lua": 78, "lua-minor": 98, "lua-inline": 92, "sqlite": 96, "redis": 72, "cppcheck": 87, "postgres": 95, "gcc": 95,
 }
+LEAST_HINTED_SCORES = {"lua": 87, "redis": 90, "cppcheck": 95, "gcc": 97}
 LARGE = ("sqlite", "cppcheck", "postgres", "gcc")
 
 
@@ -38,6 +39,8 @@ def accuracy_goals() -> Iterator[Goal]:
     scores = load("scores", TUNING)
     for pair, figures in scores.items():
         yield at_least(f"Score on {pair}", figures["exact"]["rekindle"]["score"], LEAST_SCORES[pair])
+        if "hinted" in figures["exact"]:
+            yield at_least(f"Hinted score on {pair}", figures["exact"]["hinted"]["score"], LEAST_HINTED_SCORES[pair])
     for pair, figures in load("scores", HELD_OUT).items():
         rows = figures["exact"]
         yield above_inference(f"Score on {pair}", rows["rekindle"]["score"], best_inference(rows)["score"])
@@ -55,12 +58,13 @@ def accuracy_goals() -> Iterator[Goal]:
         yield at_least(f"Mean hot-block F1, {len(overlaps)} of {len(TUNING)} pairs", f1, 0.9)
     for figures in load("real-time", ["gcc"]).values():
         share = figures["rows"]["rekindle"]["share"] or 0
-        yield at_least(f"Share of the fresh profile's real speedup on gcc, {figures['rounds']} rounds", share, 85)
+        yield at_least(f"Share of the fresh profile's real speedup on gcc, {figures['rounds']} rounds", share, 88)
+        yield at_least("The same with the hint", figures["rows"]["hinted"]["share"] or 0, 93)
 
 
 def speed_goals() -> Iterator[Goal]:
     for pair, figures in load("cost", LARGE).items():
-        yield at_most(f"Time over BOLT's on {pair}", figures["time_ratio"], 0.5)
+        yield at_most(f"Time over BOLT's on {pair}", figures["time_ratio"], 0.3)
         yield at_most(f"Memory over BOLT's on {pair}", figures["memory_ratio"], 1)
         if pair == "gcc":
             yield at_least("Speedup from a second thread on gcc", figures["thread_speedup"], 1.6)

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from .corpus import judge
-from .rekindle import carry
+from .rekindle import carry, hinted_profiles
 from .results import Figures, work_file
 
 RESAMPLES = 2000
@@ -30,7 +30,8 @@ def bootstrap_interval(speedups: Sequence[float], fresh: Sequence[float]) -> lis
 
 def measure_real_time(pair: str, rounds: int) -> Figures:
     log = work_file(pair, "rounds")
-    judge(pair, {"rekindle": carry(pair)}, options=["--time", str(rounds), "--rounds", log])
+    hinted = {label: path for label, path in hinted_profiles(pair).items() if label == "hinted"}
+    judge(pair, {"rekindle": carry(pair), **hinted}, options=["--time", str(rounds), "--rounds", log])
     times = {label: [int(cell) for cell in cells] for label, *cells in map(str.split, log.read_text().splitlines())}
     speedups = {
         label: [100 * (base / own - 1) for base, own in zip(times["base"], row, strict=True)]

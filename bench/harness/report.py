@@ -13,6 +13,8 @@ from .settings import RESULTS, ROOT
 SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "setup": ("Setup", tables.setup),
     "scores": ("Scores", tables.scores),
+    "hinted": ("Scores with a hint", tables.hinted_scores),
+    "guesses": ("Guesses", tables.guesses),
     "sampled": ("Scores from a sampled profile", tables.sampled_scores),
     "page-misses": ("Page misses", tables.page_misses),
     "stale": ("Samples that BOLT found stale, %", tables.stale_shares),

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from . import emit, synthetic
+from . import emit, interpreter, synthetic
 from .process import BenchError, Command, measure, measure_in_turn
 from .rekindle import carried_percent, carry_command
 from .results import Figures, work_file
@@ -23,12 +23,14 @@ def one_long_file(lines: int) -> Shape:
     return Shape(functions, functions, STATEMENTS)
 
 
-SHAPES: dict[str, Callable[[int], Shape]] = {
-    "functions": lambda functions: Shape(functions, 100, STATEMENTS),
-    "lines": one_long_file,
-    "blocks": lambda blocks: Shape(1, 1, math.ceil(blocks / 2)),
+# Each writes a pair of the given size into a folder.
+SHAPES: dict[str, Callable[[int, Path], None]] = {
+    "functions": lambda functions, folder: emit.write_pair(Shape(functions, 100, STATEMENTS), folder),
+    "lines": lambda lines, folder: emit.write_pair(one_long_file(lines), folder),
+    "blocks": lambda blocks, folder: emit.write_pair(Shape(1, 1, math.ceil(blocks / 2)), folder),
+    "dispatch-edges": lambda edges, folder: interpreter.write_pair(math.isqrt(edges), folder),
 }
-FIRST_SIZES = {"functions": 2_000, "lines": 60_000, "blocks": 20_000}
+FIRST_SIZES = {"functions": 2_000, "lines": 60_000, "blocks": 20_000, "dispatch-edges": 125_000}
 MOST_DOUBLINGS = 5
 
 
@@ -42,12 +44,12 @@ def parse_subject(subject: str) -> tuple[str, int | None]:
 
 def generated(dimension: str, size: int) -> Path:
     """The pair's folder. It is kept until the generator changes."""
-    shape, folder = SHAPES[dimension](size), CORPUS / ".generated" / f"{dimension}-{size}"
-    generator = b"".join(Path(str(module.__file__)).read_bytes() for module in (emit, synthetic))
-    stamp = folder / hashlib.sha256(generator + repr(shape).encode()).hexdigest()[:12]
+    folder = CORPUS / ".generated" / f"{dimension}-{size}"
+    generator = b"".join(Path(str(module.__file__)).read_bytes() for module in (emit, interpreter, synthetic))
+    stamp = folder / hashlib.sha256(generator + Path(__file__).read_bytes()).hexdigest()[:12]
     if not stamp.exists():
         shutil.rmtree(folder, ignore_errors=True)
-        emit.write_pair(shape, folder)
+        SHAPES[dimension](size, folder)
         stamp.touch()
     return folder
 

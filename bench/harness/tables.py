@@ -16,6 +16,8 @@ PROFILES = {
     "bolt-infer-all": "BOLT, all matchers",
     "rekindle": "rekindle",
     "no-source": "rekindle, no sources",
+    "hinted": "rekindle, hinted",
+    "hint-alone": "The hint alone",
     "fresh": "Fresh",
 }
 RIVALS = ("stale", "bolt-infer", "bolt-infer-all", "rekindle")
@@ -63,16 +65,35 @@ def judged(source: str, figure: str, labels: Sequence[str], style: str = ".1f") 
 
 
 def scores() -> str:
-    return by_pair("scores", judged("exact", "score", list(PROFILES)))
+    return by_pair("scores", judged("exact", "score", (*RIVALS, "no-source")))
+
+
+def hinted_scores() -> str:
+    pairs = [pair for pair, figures in results.load("scores", MAIN).items() if "hinted" in figures["exact"]]
+    return by_pair("scores", judged("exact", "score", ("rekindle", "hint-alone", "hinted")), means=False, pairs=pairs)
+
+
+def guesses() -> str:
+    def guessed(figures: Figures, variant: str) -> str:
+        return f"{figures[variant]['output_percent']['guessed']:.1f}" if variant in figures else "-"
+
+    def change(figures: Figures, variant: str) -> str:
+        return f"{figures[variant]['edge_overlap'] - figures['without-new-code'][variant]['edge_overlap']:+.3f}"
+
+    rows = [
+        [pair_title(pair), guessed(f, "exact"), guessed(f, "hinted"), change(f, "exact"), change(f, "sampled")]
+        for pair, f in results.load("overlap", MAIN).items()
+    ]
+    return table(["Pair", "Guessed, %", "With the hint", "Edge overlap from `new-code`", "The same, sampled"], rows)
 
 
 def sampled_scores() -> str:
-    return by_pair("scores", judged("sampled", "score", (*RIVALS, "fresh")))
+    return by_pair("scores", judged("sampled", "score", RIVALS))
 
 
 def page_misses() -> str:
     none = field("No profile", "exact.base.page_misses", ",.0f")
-    return by_pair("scores", [none, *judged("exact", "page_misses", list(PROFILES), ",.0f")], means=False)
+    return by_pair("scores", [none, *judged("exact", "page_misses", (*RIVALS, "fresh"), ",.0f")], means=False)
 
 
 def stale_shares() -> str:
@@ -185,7 +206,7 @@ def scaling() -> str:
 def real_time() -> str:
     rows = []
     for pair, figures in results.load("real-time", MAIN).items():
-        for label in (*RIVALS, "fresh"):
+        for label in (label for label in PROFILES if label in figures["rows"]):
             row = figures["rows"][label]
             low, median, high = row["speedup_quartiles"]
             share = "-" if row["share"] is None else f"{row['share']:.0f}"
