@@ -84,10 +84,10 @@ static void spread_counts(struct inference *in, const struct rk_counts *last)
 		count += (anchor - count) *
 			 rk_trust(count < anchor ? estimate->floor : estimate->ceiling);
 		in->spread[*b] = count;
+		double margin = last ? 0 : rk_odds_prune(&in->odds, *b, count);
 		rk_odds_clip(&in->odds, *b, count);
 		if (last)
 			continue;
-		double margin = rk_odds_prune(&in->odds, *b, in->spread[*b]);
 		in->warm[*b] = rk_is_anchor(estimate)
 				       ? estimate->count >= 0.5 && estimate->floor > WARM_CONFIDENCE
 				       : count >= 0.5 && margin > WARM_REACH;

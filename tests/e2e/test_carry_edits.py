@@ -68,7 +68,8 @@ class AnyEvidence:
 
     def test_new_branch_is_warm_and_leaves_the_rest_alone(self):
         calls = calls_from(self.carried, "branches")
-        self.assertIn(calls.pop("extra"), range(1, 980))
+        # The old build called it once, which bounds the guess.
+        self.assertIn(calls.pop("extra"), range(1, 4))
         self.assertEqual(calls, {"hit": 20, "miss": 980})
 
     def test_new_callee_gets_its_callers_count(self):
