@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define SURE_SHARE 0.9 // the confidence of a carried share that counts against the layout
-#define SURE_COUNT 0.6 // the same for a count
+#define SURE_COUNT 0.7 // the same for a count
 #define MOSTLY 0.9     // of its runs
 #define LIKELY_WAY 0.6 // a carried share that sends this much straight on agrees with the layout
 // Compilers that guess make a quarter or more of the forward branches mostly jump, and with a

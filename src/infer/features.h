@@ -83,7 +83,7 @@ enum rk_way_feature {
 
 enum {
 	RK_NUM_FEATURES = RK_NUM_BRANCH_FEATURES + 2 * RK_NUM_WAY_FEATURES,
-	RK_MAX_WORDS = 48,
+	RK_MAX_WORDS = 64,
 };
 
 // Hashes of the words that go with a way: in its source lines, in the names of what it calls, and

@@ -21,6 +21,7 @@ enum role {
 	IN_CALLEE,
 	IN_GUARD, // the way leads into the statement that the test guards
 	IN_TESTED_CALL,
+	IN_CONDITION, // the part of the test that this branch decides
 };
 
 struct rk_str rk_scene_line(const struct rk_scene *scene, const struct rk_position *position)
@@ -166,6 +167,27 @@ void rk_words_of_block(const struct rk_scene *scene, uint32_t block, const struc
 	}
 }
 
+static bool joins_conditions(struct rk_str line, size_t at)
+{
+	return at + 1 < line.len && (line.data[at] == '&' || line.data[at] == '|') &&
+	       line.data[at + 1] == line.data[at];
+}
+
+// Of `if (a && b || c)`, the one of a, b and c that the column points into or just before.
+static struct rk_str condition_at(const struct rk_scene *scene, const struct rk_position *position)
+{
+	struct rk_str line = rk_str_head(rk_scene_line(scene, position), MAX_TEXT);
+	size_t start = 0;
+	for (size_t at = 0; at < line.len; at++) {
+		if (!joins_conditions(line, at))
+			continue;
+		if (at >= position->column)
+			return rk_str_skip(rk_str_head(line, at), start);
+		start = at + 2;
+	}
+	return rk_str_skip(line, start);
+}
+
 void rk_words_of_test(const struct rk_scene *scene, const struct rk_insn *branch,
 		      const struct rk_insn *call, unsigned way, enum rk_nesting nesting,
 		      struct rk_words_seen *out)
@@ -177,6 +199,14 @@ void rk_words_of_test(const struct rk_scene *scene, const struct rk_insn *branch
 	else if (branch->scope)
 		add_name(out, rk_mix(IN_TESTED_CALL, outcome),
 			 scene->body->scopes[branch->scope].name);
+	// clang gives the branch the column of the next operator, and its test that of the
+	// condition.
+	const struct rk_insn *test =
+		branch > scene->body->insns && branch[-1].position.line == branch->position.line
+			? branch - 1
+			: branch;
+	add_text(out, rk_mix(IN_CONDITION, (branch->condition ^ way) + 1),
+		 condition_at(scene, &test->position), true);
 	if (nesting == RK_NESTING_INSIDE || nesting == RK_NESTING_SAME_LINE)
 		add_text(out, rk_mix(IN_GUARD, nesting), rk_scene_line(scene, &branch->position),
 			 true);

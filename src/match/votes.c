@@ -347,6 +347,20 @@ static void add_block_votes(struct ballot *b, uint32_t block, struct rk_estimate
 	}
 }
 
+// Compilers copy instructions into other blocks. If no branch or call voted in a block that makes
+// a new call, the block is new.
+static bool only_strays_voted(const struct rk_pairing *p, uint32_t block, const float *voted)
+{
+	bool new_call = false;
+	for (uint32_t t = p->new.first_token[block]; t < p->new.first_token[block + 1]; t++) {
+		const struct rk_token *token = &p->new.tokens.data[t];
+		if (voted[t] > 0 && rk_token_weight(token) > RK_STORE_WEIGHT)
+			return false;
+		new_call |= token->insn->kind == RK_INSN_CALL && !token->place;
+	}
+	return new_call;
+}
+
 static void count_votes(struct ballot *b)
 {
 	struct rk_pairing *p = b->p;
@@ -375,7 +389,7 @@ static void count_votes(struct ballot *b)
 			if (voted[t] > 0)
 				votes[num_votes++] = vote;
 		}
-		if (num_votes)
+		if (num_votes && !only_strays_voted(p, block, voted))
 			add_block_votes(b, block, rk_median(votes, num_votes), voted);
 	}
 }
