@@ -63,6 +63,15 @@ static struct rk_counts *copy_counts(struct rk_arena *arena, const struct rk_car
 	return counts;
 }
 
+// Unchanged code may call new functions through its pointers.
+static void retarget(struct rk_arena *arena, struct rk_carry *carry, uint32_t function)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
+	rk_infer_calls(arena, carry->new.bodies[function], &evidence.targets,
+		       carry->flow.counts[function]);
+}
+
 static void count_function(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct counting *counting = context;
@@ -75,6 +84,8 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 		demand->backing = NULL;
 		carry->flow.counts[function] = copy_counts(&worker->arena, carry, function,
 							   carry->old.functions[twin].counts);
+		if (rk_hints_have_new_target(&carry->hints, &carry->match, function))
+			retarget(&worker->arena, carry, function);
 		return;
 	}
 	RK_SCRATCH scratch = {0};

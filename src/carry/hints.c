@@ -131,6 +131,9 @@ static void hand_down_likeness(const struct rk_hint *hint, const struct comparis
 		double callers = calls[f] > 0 ? alike[f] / calls[f] : hint->coverage;
 		likeness[f] = (float)((compared[f].alike + CALLERS_WEIGHT * callers) /
 				      (compared[f].blocks + CALLERS_WEIGHT));
+		// Callers cannot vouch for a function that did none of its usual work.
+		if (compared[f].blocks > CALLERS_WEIGHT && compared[f].alike <= 0)
+			likeness[f] = 0;
 	}
 }
 
@@ -188,6 +191,21 @@ double rk_hints_entries(const rk_hints *hints, uint32_t function)
 			entries = fmax(entries, hint->trust[function] * hint->scale *
 							(double)hint->flow.counts[function]->entry);
 	return entries;
+}
+
+bool rk_hints_have_new_target(const rk_hints *hints, const struct rk_match *match,
+			      uint32_t function)
+{
+	rk_each (hint, hints) {
+		if (hint->trust[function] <= 0)
+			continue;
+		rk_each (call, &hint->flow.counts[function]->calls)
+			if (call->callee != RK_NONE &&
+			    match->old_function[call->callee] == RK_NONE &&
+			    match->new->bodies[function]->insns[call->insn].callee == RK_NONE)
+				return true;
+	}
+	return false;
 }
 
 static double weight_at(const struct rk_hint *hint, uint32_t function, uint32_t block)

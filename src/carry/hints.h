@@ -29,6 +29,9 @@ double rk_hints_trust(const rk_hints *hints, uint32_t function);
 const struct rk_hint *rk_hints_best(const rk_hints *hints, uint32_t function);
 // How often the function would run in the old workload, going by the hints alone.
 double rk_hints_entries(const rk_hints *hints, uint32_t function);
+// Whether a trusted hint saw the function call a new one through a pointer.
+bool rk_hints_have_new_target(const rk_hints *hints, const struct rk_match *match,
+			      uint32_t function);
 // Adds the hints' branch shares and call targets to a function's evidence.
 void rk_hints_apply(struct rk_arena *arena, const rk_hints *hints, const struct rk_match *match,
 		    uint32_t function, struct rk_evidence *evidence);
