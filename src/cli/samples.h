@@ -45,4 +45,4 @@ RK_CHECKED struct rk_error *cli_carry_samples(struct cli_args *args,
 					      const struct rk_profile_file *first);
 RK_CHECKED struct rk_error *cli_check_samples(struct cli_args *args,
 					      const struct rk_profile_file *first, uint32_t topn,
-					      double *carried_percent);
+					      double *carried_percent, double *guessed_percent);

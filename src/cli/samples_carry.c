@@ -54,6 +54,56 @@ static struct rk_error *choose_gcc(struct cli_args *args,
 	return NULL;
 }
 
+static struct rk_error *read_hint(struct rk_arena *arena, const char *path,
+				  const struct rk_samples_carry_inputs *inputs,
+				  enum rk_samples_format format, struct rk_samples *out)
+{
+	RK_CLEANUP(rk_profile_close) struct rk_profile_file file = {0};
+	RK_TRY(rk_profile_open(path, &file));
+	if (file.format != RK_FORMAT_COMPILER) {
+		struct rk_flow flow;
+		RK_TRY(rk_flow_from_file(inputs->new, &file, inputs->min_fit_percent, &flow));
+		rk_repair(&flow);
+		return rk_flow_samples_with_calls(arena, &flow, format, out);
+	}
+	*out = (struct rk_samples){0};
+	RK_TRY(cli_add_samples(arena, out, path, &file, 1));
+	if ((out->format == RK_SAMPLES_GCC) != (format == RK_SAMPLES_GCC))
+		return rk_error_new("%s: profiles for gcc and for clang do not mix; convert it "
+				    "with --format %s first",
+				    path, rk_samples_format_name(format));
+	if (out->traits.gcc == RK_GCC_13 && !out->traits.whole_lines)
+		RK_TRY(rk_samples_builder(inputs->new, out, &out->traits.gcc));
+	return rk_samples_require_fit(out, path, inputs->new, inputs->min_fit_percent);
+}
+
+// The hints and the profile must name functions and number the parts of lines in the same way.
+static struct rk_error *read_hints(struct cli_args *args, struct rk_samples_carry_inputs *inputs,
+				   struct rk_samples *samples)
+{
+	bool fold = samples->traits.whole_lines;
+	rk_each (path, &args->values[FLAG_HINT]) {
+		struct rk_samples own;
+		RK_TRY(rk_error_wrap(read_hint(&args->arena, *path, inputs, samples->format, &own),
+				     "a hint must be a profile of the new build"));
+		if (own.traits.hashed && !samples->traits.hashed)
+			return rk_error_new(
+				"%s has MD5 names and %s has not; give a hint with plain names",
+				*path, inputs->path);
+		fold |= rk_samples_numbering(&own) != rk_samples_numbering(samples);
+		struct rk_samples_hint hint = {*path, {.traits.hashed = samples->traits.hashed}};
+		rk_samples_merge(&args->arena, &hint.samples, &own, 1);
+		rk_push(&args->arena, &inputs->hints, hint);
+	}
+	if (!fold || samples->format != RK_SAMPLES_GCC)
+		return NULL;
+	rk_each (hint, &inputs->hints)
+		hint->samples = rk_samples_fold(&args->arena, &hint->samples);
+	if (!samples->traits.whole_lines)
+		*samples = rk_samples_fold(&args->arena, samples);
+	return NULL;
+}
+
 static struct rk_error *check_sources(const struct rk_line_side *side,
 				      const struct rk_binary *binary, const char *build,
 				      const char *sources)
@@ -112,6 +162,7 @@ static struct rk_error *run_carry(struct cli_args *args, const struct rk_profile
 	struct rk_samples samples;
 	RK_TRY(read_profiles(args, first, &inputs, &samples));
 	RK_TRY(choose_gcc(args, &inputs, &samples));
+	RK_TRY(read_hints(args, &inputs, &samples));
 	RK_TRY(rk_samples_carry(&samples, &inputs, out));
 	RK_TRY(check_sources(&out->lines.old, &old, given.old_binary, given.old_sources));
 	if (!inputs.new)
@@ -149,11 +200,13 @@ struct rk_error *cli_carry_samples(struct cli_args *args, const struct rk_profil
 }
 
 struct rk_error *cli_check_samples(struct cli_args *args, const struct rk_profile_file *first,
-				   uint32_t topn, double *carried_percent)
+				   uint32_t topn, double *carried_percent, double *guessed_percent)
 {
 	struct rk_samples_carry carry;
 	RK_TRY(run_carry(args, first, &carry));
 	*carried_percent = rk_samples_carried_percent(&carry);
+	struct rk_summary grounds = {.output = carry.output};
+	*guessed_percent = rk_summary_output_percent(&grounds, carry.output.guessed);
 	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
 	RK_TRY(write_json(args, &carry, &json));
 	FILE *stream = json.stream == stdout ? stderr : stdout;

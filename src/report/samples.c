@@ -1,6 +1,7 @@
 #include "report/samples.h"
 
 #include "profile/samples/file.h"
+#include "report/grounds.h"
 #include "report/words.h"
 
 #include <inttypes.h>
@@ -183,6 +184,11 @@ static struct group group_of(const struct rk_samples_carry *carry, int fate)
 	return group;
 }
 
+static struct rk_summary grounds_of(const struct rk_samples_carry *carry)
+{
+	return (struct rk_summary){.output = carry->output, .hints = carry->hints, .gain = 1};
+}
+
 void rk_report_samples_carry(FILE *stream, const struct rk_samples_carry *carry, uint32_t most)
 {
 	RK_SCRATCH scratch = {0};
@@ -202,6 +208,8 @@ void rk_report_samples_carry(FILE *stream, const struct rk_samples_carry *carry,
 		fprintf(stream,
 			"%.2g%% of the profile does not fit the old build, and counts as lost.\n",
 			100 - carry->fit_percent);
+	struct rk_summary grounds = grounds_of(carry);
+	rk_report_grounds(stream, &grounds, most);
 }
 
 json_t *rk_samples_carry_json(const struct rk_samples_carry *carry, double seconds)
@@ -228,10 +236,12 @@ json_t *rk_samples_carry_json(const struct rk_samples_carry *carry, double secon
 					      json_pack("{so so}", "old", name_json(function->name),
 							"new", name_json(function->new_name)));
 	}
-	return json_pack("{si sf sf sf so so so sf sf}", "version", RK_JSON_VERSION,
-			 "as_is_percent", rk_samples_carry_percent(carry, carry->as_is),
-			 "carried_percent", rk_samples_carried_percent(carry), "lost_percent",
-			 rk_samples_carry_percent(carry, carry->lost), "methods", methods, "losses",
-			 losses, "renames", renames, "old_fit_percent", carry->fit_percent,
-			 "seconds", seconds);
+	json_t *all = json_pack("{si sf sf sf so so so sf sf}", "version", RK_JSON_VERSION,
+				"as_is_percent", rk_samples_carry_percent(carry, carry->as_is),
+				"carried_percent", rk_samples_carried_percent(carry),
+				"lost_percent", rk_samples_carry_percent(carry, carry->lost),
+				"methods", methods, "losses", losses, "renames", renames,
+				"old_fit_percent", carry->fit_percent, "seconds", seconds);
+	struct rk_summary grounds = grounds_of(carry);
+	return with(all, rk_grounds_json(&grounds));
 }

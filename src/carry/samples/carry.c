@@ -5,6 +5,7 @@
 
 #include "binary/name.h"
 #include "carry/samples/estimates.h"
+#include "carry/samples/gaps.h"
 #include "carry/samples/ordinals.h"
 #include "carry/samples/parts.h"
 #include "carry/samples/renumber.h"
@@ -30,6 +31,7 @@ struct copying {
 	struct rk_map parts; // by old instance and new line, an index into `highest`
 	rk_keys highest;
 	rk_offset_counts reflowed; // new lines that got parts of the current instance's lines
+	RK_VEC(struct rk_sample_line) guesses;
 };
 
 static bool has_code(const struct rk_source_function *function, struct rk_site site)
@@ -134,22 +136,6 @@ static uint32_t find_call(struct copying *c, uint32_t instance, struct rk_site *
 	return c->copy[parent];
 }
 
-// An inlined copy has no count of entries, but its first line ran about as often.
-static uint64_t first_count(const struct copying *c, uint32_t instance)
-{
-	const struct rk_groups *lines = &c->order.lines, *children = &c->order.children;
-	const struct rk_sample_line *line =
-		rk_group_size(lines, instance)
-			? &c->old->lines.data[lines->item[lines->first[instance]]]
-			: NULL;
-	if (rk_group_size(children, instance)) {
-		uint32_t child = children->item[children->first[instance]];
-		if (!line || c->old->instances.data[child].site.offset < line->site.offset)
-			return first_count(c, child);
-	}
-	return line ? line->count : 0;
-}
-
 static void copy_instance(struct copying *c, uint32_t i)
 {
 	struct rk_instance old = c->old->instances.data[i];
@@ -165,7 +151,7 @@ static void copy_instance(struct copying *c, uint32_t i)
 		if (!old.total)
 			return;
 		old.site = (struct rk_site){0};
-		old.head = first_count(c, i);
+		old.head = rk_first_count(c->old, &c->order, i);
 	}
 	c->copy[i] = rk_samples_instance(c->arena, c->new, parent, old.site, name);
 	rk_samples_add_totals(c->new, c->copy[i], old.total, old.head);
@@ -257,13 +243,13 @@ static void estimate_new_lines(struct copying *c, uint32_t i)
 	rk_each_member(child, &c->order.children, i)
 		rk_push(&scratch, &known,
 			(struct rk_offset_count){c->old->instances.data[*child].site.offset,
-						 first_count(c, *child)});
+						 rk_first_count(c->old, &c->order, *child)});
 	// gcc takes a block without a count for cold far more readily than clang does.
 	rk_offset_counts estimates = rk_estimate_new_lines(
 		&scratch, &c->moves, move, &known, &c->reflowed, c->old->format == RK_SAMPLES_GCC);
 	rk_each (line, &estimates)
-		rk_samples_add_line(c->arena, c->new, c->copy[i], (struct rk_site){line->offset, 0},
-				    line->count);
+		rk_push(c->scratch, &c->guesses,
+			(struct rk_sample_line){c->copy[i], {line->offset, 0}, line->count});
 }
 
 // A function that only got lines from others was entered as often as the first of them ran.
@@ -308,6 +294,8 @@ static bool is_weighed(const struct copying *c, const struct rk_sample_line *lin
 static bool is_statement(const struct copying *c, uint32_t f, struct rk_site site)
 {
 	const struct rk_definitions *d = &c->moves.definitions;
+	if (!d->lines)
+		return false;
 	uint64_t declared = c->moves.old.functions.data[f].declared, line = declared + site.offset;
 	uint32_t definition = rk_definition_at(&d->old, declared);
 	return definition != RK_NONE && rk_high(line) == rk_high(declared) &&
@@ -390,6 +378,22 @@ static struct rk_error *read_catalog(struct rk_binary *binary, const struct rk_s
 			    binary->elf.path);
 }
 
+struct rk_error *rk_samples_require_fit(const struct rk_samples *samples, const char *path,
+					struct rk_binary *binary, double min_fit_percent)
+{
+	RK_SCRATCH scratch = {0};
+	struct copying c = {.old = samples,
+			    .order = rk_samples_order(&scratch, samples),
+			    .function = rk_arena_ids(&scratch, samples->instances.len)};
+	RK_TRY(read_catalog(binary, samples, &c.moves.old));
+	for (uint32_t i = 0; i < samples->instances.len; i++)
+		c.function[i] = identify(&c, i);
+	return require_fit(&c,
+			   &(struct rk_samples_carry_inputs){
+				   .path = path, .old = binary, .min_fit_percent = min_fit_percent},
+			   &(struct rk_samples_carry){0});
+}
+
 struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 				  const struct rk_samples_carry_inputs *inputs,
 				  struct rk_samples_carry *out)
@@ -435,6 +439,7 @@ struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 	for (uint32_t i = 0; i < samples->instances.len; i++)
 		move_of(&c, c.function[i]);
 	copy_profile(&c);
+	rk_samples_close_gaps(arena, inputs, c.guesses.data, c.guesses.len, out);
 	list_fates(&c, out);
 	return NULL;
 }

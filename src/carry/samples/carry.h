@@ -2,7 +2,8 @@
 // functions was declared, and the line map where its lines went. A new build is optional.
 #pragma once
 
-#include "carry/samples/moves.h"
+#include "carry/samples/trust.h"
+#include "carry/summary.h"
 
 struct rk_samples_carry_inputs {
 	const char *path;	     // of the profile, for messages
@@ -10,6 +11,7 @@ struct rk_samples_carry_inputs {
 	struct rk_tree old_sources, new_sources;
 	double min_fit_percent;
 	struct rk_match_options options;
+	RK_VEC(struct rk_samples_hint) hints;
 };
 
 // A source function's own lines, in all its copies.
@@ -28,8 +30,14 @@ struct rk_samples_carry {
 	double fit_percent; // of the weight that can be checked, that on lines which have code in
 			    // the old binary
 	RK_VEC(struct rk_samples_fate) functions; // the costliest loss first
+	struct rk_grounds output;
+	rk_hints hints; // without flows
 };
 
+// Fails unless the profile is one of that build.
+RK_CHECKED struct rk_error *rk_samples_require_fit(const struct rk_samples *samples,
+						   const char *path, struct rk_binary *binary,
+						   double min_fit_percent);
 // The result lives in the old binary's pool.
 RK_CHECKED struct rk_error *rk_samples_carry(const struct rk_samples *samples,
 					     const struct rk_samples_carry_inputs *inputs,

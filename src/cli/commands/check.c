@@ -39,7 +39,7 @@ static struct rk_error *run(struct cli_args *args)
 	RK_CLEANUP(cli_first_close) struct cli_first first = {0};
 	RK_TRY(cli_open_first(args, &inputs, &first));
 	RK_TRY(first.file.format == RK_FORMAT_COMPILER
-		       ? cli_check_samples(args, &first.file, topn, &carried)
+		       ? cli_check_samples(args, &first.file, topn, &carried, &guessed)
 		       : check_blocks(args, &inputs, topn, &carried, &guessed));
 	if (carried < least) {
 		fflush(stdout);
@@ -54,8 +54,8 @@ static struct rk_error *run(struct cli_args *args)
 		fflush(stdout);
 		fprintf(stderr,
 			"rekindle: %.2f%% of the output is guessed, and --max-guessed is %g%%; "
-			"give a "
-			"profile of the new build's tests as --hint, or record a new profile\n",
+			"give a profile of the new build's tests as --hint, or record a new "
+			"profile\n",
 			ceil(100 * guessed) / 100, most);
 		args->status = CLI_THRESHOLD_MISSED;
 	}

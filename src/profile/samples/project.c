@@ -10,7 +10,7 @@ struct projection {
 	const struct rk_flow *flow;
 	struct rk_frames *frames; // [function]
 	struct rk_samples *samples;
-	bool for_gcc;
+	bool for_gcc, all_calls;
 	// gcc's debug information has no mangled name for a local function. Where there is a copy
 	// that was not inlined, its declaration leads to one.
 	struct rk_map by_declaration;
@@ -76,13 +76,15 @@ static uint32_t *add_instances(struct rk_arena *scratch, struct projection *p, u
 static void add_targets(struct projection *p, uint32_t f, uint32_t insn, uint32_t line)
 {
 	const struct rk_insn *code = &p->frames[f].body->insns[insn];
-	if (code->skips_entry || (p->for_gcc && code->callee != RK_NONE))
+	bool unwritten = p->for_gcc && code->callee != RK_NONE;
+	if (code->skips_entry || (unwritten && !p->all_calls))
 		return;
 	rk_call_list calls = rk_calls_at(&p->flow->counts[f]->calls, insn);
 	rk_each (call, &calls)
 		if (call->callee != RK_NONE && call->count)
 			rk_samples_add_target(p->arena, p->samples, line,
-					      function_name(p, call->callee), call->count);
+					      function_name(p, call->callee), call->count)
+				->unwritten |= unwritten;
 }
 
 static uint32_t body_size(const struct rk_binary *binary, uint32_t f)
@@ -154,8 +156,9 @@ static void project_function(struct projection *p, uint32_t f)
 	}
 }
 
-struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *flow,
-				 enum rk_samples_format format, struct rk_samples *out)
+static struct rk_error *project(struct rk_arena *arena, const struct rk_flow *flow,
+				enum rk_samples_format format, bool all_calls,
+				struct rk_samples *out)
 {
 	RK_SCRATCH scratch = {0};
 	uint32_t num_functions = rk_binary_num_functions(flow->binary);
@@ -164,7 +167,8 @@ struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *f
 			       .flow = flow,
 			       .frames = rk_arena_array(&scratch, struct rk_frames, num_functions),
 			       .samples = out,
-			       .for_gcc = format == RK_SAMPLES_GCC};
+			       .for_gcc = format == RK_SAMPLES_GCC,
+			       .all_calls = all_calls};
 	rk_ids ran = {0};
 	for (uint32_t f = 0; f < num_functions; f++)
 		if (flow->counts[f])
@@ -194,6 +198,18 @@ struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *f
 				    "with -fdebug-info-for-profiling too",
 				    flow->binary->elf.path);
 	return NULL;
+}
+
+struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *flow,
+				 enum rk_samples_format format, struct rk_samples *out)
+{
+	return project(arena, flow, format, false, out);
+}
+
+struct rk_error *rk_flow_samples_with_calls(struct rk_arena *arena, const struct rk_flow *flow,
+					    enum rk_samples_format format, struct rk_samples *out)
+{
+	return project(arena, flow, format, true, out);
 }
 
 struct rk_error *rk_samples_builder(struct rk_binary *binary, const struct rk_samples *samples,

@@ -7,6 +7,11 @@
 // The binary must be open with its debug information. The format says which compiler it is for.
 RK_CHECKED struct rk_error *rk_flow_samples(struct rk_arena *arena, const struct rk_flow *flow,
 					    enum rk_samples_format format, struct rk_samples *out);
+// The same, but for gcc too with the targets of direct calls. It is not for writing.
+RK_CHECKED struct rk_error *rk_flow_samples_with_calls(struct rk_arena *arena,
+						       const struct rk_flow *flow,
+						       enum rk_samples_format format,
+						       struct rk_samples *out);
 // The gcc that compiled the profile's functions in that binary.
 RK_CHECKED struct rk_error *rk_samples_builder(struct rk_binary *binary,
 					       const struct rk_samples *samples, enum rk_gcc *out);

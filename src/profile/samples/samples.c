@@ -41,14 +41,16 @@ uint32_t rk_samples_add_line(struct rk_arena *arena, struct rk_samples *samples,
 	return id;
 }
 
-void rk_samples_add_target(struct rk_arena *arena, struct rk_samples *samples, uint32_t line,
-			   struct rk_str name, uint64_t count)
+struct rk_sample_target *rk_samples_add_target(struct rk_arena *arena, struct rk_samples *samples,
+					       uint32_t line, struct rk_str name, uint64_t count)
 {
 	uint32_t name_id = rk_strings_add(arena, &samples->names, name);
 	uint32_t id = rk_map_number(arena, &samples->target_ids, rk_pair(line, name_id));
 	if (id == samples->targets.len)
-		rk_push(arena, &samples->targets, (struct rk_sample_target){line, name_id, 0});
+		rk_push(arena, &samples->targets,
+			(struct rk_sample_target){line, name_id, 0, false});
 	samples->targets.data[id].count = rk_count_add(samples->targets.data[id].count, count);
+	return &samples->targets.data[id];
 }
 
 void rk_samples_add_totals(struct rk_samples *samples, uint32_t instance, uint64_t total,
@@ -128,7 +130,8 @@ static void add_profile(struct rk_arena *arena, struct rk_samples *into,
 	}
 	rk_each (target, &from->targets)
 		rk_samples_add_target(arena, into, lines[target->line], names[target->name],
-				      times(target->count, weight));
+				      times(target->count, weight))
+			->unwritten |= target->unwritten;
 	rk_each (symbol, &from->symbols.text)
 		rk_strings_add(arena, &into->symbols, rk_str(*symbol));
 }

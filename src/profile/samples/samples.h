@@ -42,6 +42,7 @@ struct rk_sample_line {
 struct rk_sample_target {
 	uint32_t line, name;
 	uint64_t count;
+	bool unwritten; // a direct call in a hint for gcc, whose files have none
 };
 
 // What a file says besides its counts.
@@ -79,8 +80,8 @@ uint32_t rk_samples_line(struct rk_arena *arena, struct rk_samples *samples, uin
 // Returns the line.
 uint32_t rk_samples_add_line(struct rk_arena *arena, struct rk_samples *samples, uint32_t instance,
 			     struct rk_site site, uint64_t count);
-void rk_samples_add_target(struct rk_arena *arena, struct rk_samples *samples, uint32_t line,
-			   struct rk_str name, uint64_t count);
+struct rk_sample_target *rk_samples_add_target(struct rk_arena *arena, struct rk_samples *samples,
+					       uint32_t line, struct rk_str name, uint64_t count);
 void rk_samples_add_totals(struct rk_samples *samples, uint32_t instance, uint64_t total,
 			   uint64_t head);
 
