@@ -57,7 +57,7 @@ static char *add_chunk(struct rk_arena *arena, size_t size)
 	return (char *)chunk->data;
 }
 
-static void *take(struct rk_arena *arena, size_t count, size_t size)
+void *rk_arena_take(struct rk_arena *arena, size_t count, size_t size)
 {
 	size_t bytes;
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
@@ -77,18 +77,19 @@ static void *take(struct rk_arena *arena, size_t count, size_t size)
 
 void *rk_arena_alloc(struct rk_arena *arena, size_t count, size_t size)
 {
-	return memset(take(arena, count, size), 0, count * size);
+	return memset(rk_arena_take(arena, count, size), 0, count * size);
 }
 
 void *rk_arena_copy(struct rk_arena *arena, const void *data, size_t count, size_t size)
 {
-	void *copy = take(arena, count, size);
+	void *copy = rk_arena_take(arena, count, size);
 	return count ? memcpy(copy, data, count * size) : copy;
 }
 
 uint32_t *rk_arena_ids(struct rk_arena *arena, size_t count)
 {
-	return memset(take(arena, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+	return memset(rk_arena_take(arena, count, sizeof(uint32_t)), 0xff,
+		      count * sizeof(uint32_t));
 }
 
 void rk_arena_deinit(struct rk_arena *arena)

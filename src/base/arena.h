@@ -20,6 +20,9 @@ __attribute__((returns_nonnull)) void *rk_arena_alloc(struct rk_arena *arena, si
 						      size_t size);
 __attribute__((returns_nonnull)) void *rk_arena_copy(struct rk_arena *arena, const void *data,
 						     size_t count, size_t size);
+// The same with undefined contents, for room that may never be used.
+__attribute__((returns_nonnull)) void *rk_arena_take(struct rk_arena *arena, size_t count,
+						     size_t size);
 // An array of `count` times RK_NONE.
 uint32_t *rk_arena_ids(struct rk_arena *arena, size_t count);
 

@@ -17,10 +17,21 @@ struct rk_map {
 // Makes room for `count` keys in all.
 void rk_map_reserve(struct rk_arena *arena, struct rk_map *map, size_t count);
 
+// Where the search for a key starts.
+static inline uint32_t rk_map_home(const struct rk_map *map, uint64_t key)
+{
+	return (uint32_t)((key ^ key >> 29) * 0x9e3779b97f4a7c15U >> 32) & (map->cap - 1);
+}
+
+// Says that the key will be looked up soon. The map must have room for some.
+static inline void rk_map_prefetch(const struct rk_map *map, uint64_t key)
+{
+	__builtin_prefetch(&map->entries[rk_map_home(map, key)]);
+}
+
 static inline struct rk_map_entry *rk_map_probe(const struct rk_map *map, uint64_t key)
 {
-	uint32_t mask = map->cap - 1,
-		 at = (uint32_t)((key ^ key >> 29) * 0x9e3779b97f4a7c15U >> 32) & mask;
+	uint32_t mask = map->cap - 1, at = rk_map_home(map, key);
 	while (map->entries[at].value != RK_NONE && map->entries[at].key != key)
 		at = (at + 1) & mask;
 	return &map->entries[at];

@@ -13,7 +13,7 @@ void *rk_vec_grow(struct rk_arena *arena, const void *data, uint32_t *cap, size_
 		return rk_must(NULL);
 	uint32_t used = *cap;
 	*cap = used ? used * 2 : 8;
-	void *grown = rk_arena_alloc(arena, *cap, size);
+	void *grown = rk_arena_take(arena, *cap, size);
 	return used ? memcpy(grown, data, used * size) : grown;
 }
 

@@ -25,6 +25,10 @@ void *rk_vec_grow(struct rk_arena *arena, const void *data, uint32_t *cap, size_
 		(vec)->data[(vec)->len++] = rk_pushed_; \
 	} while (0)
 
+// Gives an empty vector room for `count` elements.
+#define rk_vec_reserve(arena, vec, count) \
+	((vec)->cap = (count), (vec)->data = rk_arena_take(arena, (vec)->cap, sizeof(*(vec)->data)))
+
 #define rk_last(vec) (&(vec)->data[(vec)->len - 1])
 
 // Visits a pointer to each element. The vector must not grow meanwhile.

@@ -69,9 +69,10 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 	const struct rk_function *last = rk_part_at(draft->symbols, draft->function, UINT32_MAX);
 	// Instructions average about four bytes.
 	uint32_t expected = (last->base + last->size) / 3 + 8;
-	RK_VEC(struct rk_insn) insns = {rk_arena_array(draft->scratch, struct rk_insn, expected), 0,
-					expected};
-	rk_keys targets = {rk_arena_array(draft->scratch, uint64_t, expected), 0, expected};
+	RK_VEC(struct rk_insn) insns = {0};
+	rk_keys targets = {0};
+	rk_vec_reserve(draft->scratch, &insns, expected);
+	rk_vec_reserve(draft->scratch, &targets, expected);
 	uint32_t test = 0;
 	for (uint32_t f = draft->function; f != RK_NONE; f = functions[f].next_part) {
 		const struct rk_function *part = &functions[f];

@@ -152,8 +152,7 @@ void rk_balance(const struct rk_body *body, const struct rk_targets *targets, st
 	RK_SCRATCH scratch = {0};
 	struct rk_hubs hubs = rk_hubs_of(&scratch, body);
 	struct network n = {&scratch, .unit = choose_unit(body, targets)};
-	n.arcs.cap = 4 * body->num_blocks + 1;
-	n.arcs.data = rk_arena_array(&scratch, struct rk_arc, n.arcs.cap);
+	rk_vec_reserve(&scratch, &n.arcs, 4 * body->num_blocks + 1);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		n.catches |= body->blocks[b].flags & RK_BLOCK_PAD && targets->block[b].count > 0;
 	for (uint32_t b = 0; b < body->num_blocks; b++)

@@ -7,20 +7,30 @@
 
 #include "base/heap.h"
 
-// A step crosses arc `step / 2`: forwards if even, adding flow, and backwards if odd.
+// The price of a step that has no room.
+#define CLOSED INT32_MAX
+
+// A step crosses arc `step / 2`: forwards if even, adding flow, and backwards if odd. Searches read
+// only the ways, which hold each step's end and present price.
 struct solver {
 	struct rk_arena *arena;
 	struct rk_arc *arcs;
 	struct rk_groups steps; // by the node that they leave
+	struct way {
+		uint32_t end;
+		int32_t price;
+	} *ways;	  // in the order of `steps`
+	uint32_t *way_of; // [step]
 	struct node {
 		int64_t surplus, potential, distance;
 		uint32_t reached_by, search;
 	} *nodes;
 	uint32_t search;
 	rk_heap queue;
-	rk_ids settled;	  // in order of distance
-	int64_t frontier; // the distance being explored
-	int64_t bound;	  // that of the nearest shortage so far
+	RK_VEC(struct rk_heap_entry) waiting; // for the queue
+	rk_ids settled;			      // in order of distance
+	int64_t frontier;		      // the distance being explored
+	int64_t bound;			      // that of the nearest shortage so far
 	uint32_t shortage;
 };
 
@@ -62,20 +72,28 @@ static uint32_t step_end(const struct solver *s, uint32_t step)
 	return step & 1 ? s->arcs[step / 2].from : s->arcs[step / 2].to;
 }
 
+static void set_prices(struct solver *s, uint32_t arc)
+{
+	for (unsigned backwards = 0; backwards < 2; backwards++) {
+		struct offer o = offer(&s->arcs[arc], backwards);
+		s->ways[s->way_of[2 * arc + backwards]].price = o.room ? (int32_t)o.cost : CLOSED;
+	}
+}
+
 // Most steps cost nothing once potentials have settled, and those need no heap.
-static void reach(struct solver *s, uint32_t node, int64_t distance, uint32_t step)
+static inline void reach(struct solver *s, uint32_t node, int64_t distance, uint32_t step)
 {
 	struct node *n = &s->nodes[node];
-	if (n->search == s->search && n->distance <= distance)
+	if (distance >= s->bound || (n->search == s->search && n->distance <= distance))
 		return;
 	n->search = s->search;
 	n->distance = distance;
 	n->reached_by = step;
 	if (distance == s->frontier)
 		rk_push(s->arena, &s->settled, node);
-	else if (distance < s->bound)
-		rk_heap_push(s->arena, &s->queue, distance, node);
-	if (n->surplus < 0 && distance < s->bound) {
+	else
+		rk_push(s->arena, &s->waiting, (struct rk_heap_entry){distance, node});
+	if (n->surplus < 0) {
 		s->bound = distance;
 		s->shortage = node;
 	}
@@ -84,20 +102,31 @@ static void reach(struct solver *s, uint32_t node, int64_t distance, uint32_t st
 static void expand(struct solver *s, uint32_t node)
 {
 	int64_t start = s->frontier + s->nodes[node].potential;
-	for (uint32_t k = s->steps.first[node];
-	     k < s->steps.first[node + 1] && s->frontier < s->bound; k++) {
-		uint32_t step = s->steps.item[k], end = step_end(s, step);
-		struct offer o = offer(&s->arcs[step / 2], step & 1);
-		if (o.room)
-			reach(s, end, start + o.cost - s->nodes[end].potential, step);
+	for (uint32_t k = s->steps.first[node], end = s->steps.first[node + 1];
+	     k < end && s->frontier < s->bound; k++) {
+		struct way way = s->ways[k];
+		if (way.price != CLOSED)
+			reach(s, way.end, start + way.price - s->nodes[way.end].potential,
+			      s->steps.item[k]);
 	}
+}
+
+// Many searches end before they need the queue, and by then most nodes are too far for it.
+static struct rk_heap_entry take_nearest(struct solver *s)
+{
+	rk_each (entry, &s->waiting)
+		if (entry->priority <= s->bound &&
+		    entry->priority == s->nodes[entry->item].distance)
+			rk_heap_push(s->arena, &s->queue, entry->priority, entry->item);
+	s->waiting.len = 0;
+	return rk_heap_pop(&s->queue);
 }
 
 // There always is one: the flow that made the surplus can be sent back.
 static uint32_t nearest_shortage(struct solver *s, uint32_t source)
 {
 	s->search++;
-	s->queue.len = s->settled.len = 0;
+	s->queue.len = s->waiting.len = s->settled.len = 0;
 	s->frontier = 0;
 	s->bound = INT64_MAX;
 	reach(s, source, 0, RK_NONE);
@@ -106,7 +135,7 @@ static uint32_t nearest_shortage(struct solver *s, uint32_t source)
 			expand(s, s->settled.data[expanded++]);
 			continue;
 		}
-		struct rk_heap_entry next = rk_heap_pop(&s->queue);
+		struct rk_heap_entry next = take_nearest(s);
 		s->frontier = next.priority;
 		if (next.priority == s->nodes[next.item].distance)
 			rk_push(s->arena, &s->settled, (uint32_t)next.item);
@@ -127,9 +156,22 @@ static void send(struct solver *s, uint32_t source, uint32_t sink)
 	     node = step_end(s, s->nodes[node].reached_by ^ 1)) {
 		uint32_t step = s->nodes[node].reached_by;
 		s->arcs[step / 2].flow += step & 1 ? -amount : amount;
+		set_prices(s, step / 2);
 	}
 	s->nodes[source].surplus -= amount;
 	s->nodes[sink].surplus += amount;
+}
+
+static void list_ways(struct solver *s, uint32_t num_arcs)
+{
+	s->ways = rk_arena_array(s->arena, struct way, 2 * (size_t)num_arcs);
+	s->way_of = rk_arena_ids(s->arena, 2 * (size_t)num_arcs);
+	for (uint32_t k = 0; k < 2 * num_arcs; k++) {
+		s->way_of[s->steps.item[k]] = k;
+		s->ways[k].end = step_end(s, s->steps.item[k]);
+	}
+	for (uint32_t arc = 0; arc < num_arcs; arc++)
+		set_prices(s, arc);
 }
 
 void rk_mincost_solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes)
@@ -147,6 +189,7 @@ void rk_mincost_solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes
 		start[2 * a + 1] = arcs[a].to;
 	}
 	s.steps = rk_group_by(&scratch, start, sizeof(*start), 2 * num_arcs, num_nodes);
+	list_ways(&s, num_arcs);
 	for (uint32_t source = 0; source < num_nodes; source++) {
 		while (s.nodes[source].surplus > 0) {
 			uint32_t sink = nearest_shortage(&s, source);

@@ -22,7 +22,7 @@ rk_keys rk_pair_equal(struct rk_arena *arena, const uint64_t *old, uint32_t num_
 		next[j] = *head == RK_NONE ? exhausted : *head;
 		*head = ties == RK_TIES_UNPAIRED && *head != RK_NONE ? exhausted : j;
 	}
-	pairs = (rk_keys){rk_arena_array(arena, uint64_t, taking_part), 0, taking_part};
+	rk_vec_reserve(arena, &pairs, taking_part);
 	bool *contested = rk_arena_array(arena, bool, num_new);
 	for (uint32_t i = 0; i < num_old; i++) {
 		struct rk_map_entry *head = old[i] ? rk_map_probe(&heads, old[i]) : NULL;

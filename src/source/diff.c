@@ -8,6 +8,7 @@ enum {
 	MAX_DEPTH = 24,
 	BAND = 32,	      // an edited line is sought this far from where its hunk puts it
 	COMPARED_BYTES = 256, // of each edited line
+	LOOKAHEAD = 16,	      // lines; the map of a long file does not fit in the cache
 };
 
 #define MIN_SIMILARITY 0.45
@@ -49,19 +50,27 @@ struct tally {
 static rk_keys rarest_pairs(struct rk_arena *arena, const struct rk_diff *diff, struct range r,
 			    uint32_t most)
 {
-	uint32_t num_old = r.old_end - r.old, rarest = most;
+	uint32_t num_old = r.old_end - r.old, num_open = 0, rarest = most;
+	for (uint32_t i = r.old; i < r.old_end; i++)
+		num_open += diff->old->hash[i] && diff->to_new[i] == RK_NONE;
+	if (!num_open)
+		return (rk_keys){0};
 	struct rk_map kinds = {0};
-	rk_map_reserve(arena, &kinds, num_old);
-	struct tally *tally = rk_arena_array(arena, struct tally, num_old);
+	rk_map_reserve(arena, &kinds, num_open);
+	struct tally *tally = rk_arena_array(arena, struct tally, num_open);
 	uint32_t *kind_of = rk_arena_ids(arena, num_old),
 		 *chain = rk_arena_ids(arena, r.new_end - r.new);
 	for (uint32_t i = r.old; i < r.old_end; i++) {
+		if (i + LOOKAHEAD < r.old_end)
+			rk_map_prefetch(&kinds, diff->old->hash[i + LOOKAHEAD]);
 		if (diff->old->hash[i] && diff->to_new[i] == RK_NONE) {
 			kind_of[i - r.old] = rk_map_number(arena, &kinds, diff->old->hash[i]);
 			tally[kind_of[i - r.old]].in_old++;
 		}
 	}
 	for (uint32_t j = r.new_end; j-- > r.new;) {
+		if (j >= LOOKAHEAD)
+			rk_map_prefetch(&kinds, diff->new->hash[j - LOOKAHEAD]);
 		uint32_t kind = diff->to_old[j] == RK_NONE ? rk_map_get(&kinds, diff->new->hash[j])
 							   : RK_NONE;
 		if (kind != RK_NONE) {
@@ -74,6 +83,7 @@ static rk_keys rarest_pairs(struct rk_arena *arena, const struct rk_diff *diff, 
 		if (tally[kind].in_new)
 			rarest = RK_MIN(rarest, RK_MAX(tally[kind].in_old, tally[kind].in_new));
 	rk_keys pairs = {0};
+	rk_vec_reserve(arena, &pairs, num_open);
 	for (uint32_t i = 0; i < num_old; i++) {
 		struct tally *t = kind_of[i] == RK_NONE ? NULL : &tally[kind_of[i]];
 		if (t && t->in_new && RK_MAX(t->in_old, t->in_new) <= rarest) {

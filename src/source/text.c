@@ -15,6 +15,17 @@ struct rk_str rk_text_squeeze(struct rk_str line, char *buffer, size_t size)
 	return (struct rk_str){buffer, len};
 }
 
+static bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+// An x starts a number in hex.
+static bool may_end_name(char c)
+{
+	return c == '_' || ((unsigned)((c | 0x20) - 'a') < 26 && c != 'x');
+}
+
 // Generators number their labels and functions anew each time. Such a name makes a line unique and
 // would anchor it to the wrong partner, so all numbers of several digits within a name are alike.
 static uint32_t hash_line(struct rk_str line)
@@ -24,17 +35,17 @@ static uint32_t hash_line(struct rk_str line)
 	line = rk_str_head(line, HASHED_BYTES);
 	char buffer[HASHED_BYTES];
 	size_t len = 0;
-	unsigned in_name = 0, in_serial = 0;
-	// Without branches, which would be mispredicted at every word.
 	for (size_t i = 0; i < line.len; i++) {
-		unsigned c = (uint8_t)line.data[i], digit = c - '0' < 10,
-			 folded = digit & in_serial;
-		len -= folded;
-		buffer[len] = (char)(folded ? '#' : c);
-		len += c > ' ';
-		in_serial = digit & in_name;
-		// An x starts a number in hex.
-		in_name = in_serial | (c == '_') | (((c | 0x20) - 'a' < 26) & (c != 'x'));
+		char c = line.data[i];
+		if (is_digit(c) && i && i + 1 < line.len && is_digit(line.data[i + 1]) &&
+		    may_end_name(line.data[i - 1])) {
+			c = '#';
+			while (i + 1 < line.len && is_digit(line.data[i + 1]))
+				i++;
+		}
+		// A branch here would be mispredicted at every word.
+		buffer[len] = c;
+		len += (uint8_t)c > ' ';
 	}
 	if (!len)
 		return 0;
@@ -61,7 +72,7 @@ static uint32_t split(struct rk_str bytes, bool has_cr, struct rk_str *lines)
 	return count;
 }
 
-struct rk_text rk_text_split(struct rk_arena *arena, struct rk_str bytes)
+struct rk_text rk_text_split_unhashed(struct rk_arena *arena, struct rk_str bytes)
 {
 	bytes = rk_str_skip_bom(bytes);
 	bool has_cr = bytes.len && memchr(bytes.data, '\r', bytes.len);
@@ -69,8 +80,19 @@ struct rk_text rk_text_split(struct rk_arena *arena, struct rk_str bytes)
 	text.lines = rk_arena_array(arena, struct rk_str, text.num_lines);
 	text.hash = rk_arena_array(arena, uint32_t, text.num_lines);
 	split(bytes, has_cr, text.lines);
-	for (uint32_t i = 0; i < text.num_lines; i++)
-		text.hash[i] = hash_line(text.lines[i]);
+	return text;
+}
+
+void rk_text_hash_lines(struct rk_text *text, uint32_t first, uint32_t count)
+{
+	for (uint32_t i = first; i < text->num_lines && i - first < count; i++)
+		text->hash[i] = hash_line(text->lines[i]);
+}
+
+struct rk_text rk_text_split(struct rk_arena *arena, struct rk_str bytes)
+{
+	struct rk_text text = rk_text_split_unhashed(arena, bytes);
+	rk_text_hash_lines(&text, 0, text.num_lines);
 	return text;
 }
 
@@ -83,7 +105,7 @@ size_t rk_text_token_length(struct rk_str text)
 			len += text.data[len] == '\\' ? 2 : 1;
 		return RK_MIN(len + 1, text.len);
 	}
-	bool is_number = first >= '0' && first <= '9';
+	bool is_number = is_digit(first);
 	while (rk_text_is_word_byte(first) && len < text.len &&
 	       (rk_text_is_word_byte(text.data[len]) || (is_number && text.data[len] == '\'')))
 		len++;

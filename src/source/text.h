@@ -12,6 +12,9 @@ struct rk_text {
 
 // Lines point into `bytes`. They end at LF, CRLF or a lone CR, as they do for compilers.
 struct rk_text rk_text_split(struct rk_arena *arena, struct rk_str bytes);
+// The same in two steps, so that threads can share a long file. Lines past the end are skipped.
+struct rk_text rk_text_split_unhashed(struct rk_arena *arena, struct rk_str bytes);
+void rk_text_hash_lines(struct rk_text *text, uint32_t first, uint32_t count);
 
 // Line `number`, counted from 1; empty if there is none.
 static inline struct rk_str rk_text_line(const struct rk_text *text, uint32_t number)
