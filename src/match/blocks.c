@@ -46,26 +46,29 @@ struct matcher {
 	rk_heap queue;
 };
 
-static void add_feature(struct matcher *m, rk_ids *list, bool is_new, uint32_t block, uint64_t key,
-			double weight)
+static inline void add_feature(struct matcher *m, rk_ids *list, bool is_new, uint32_t block,
+			       uint64_t key, double weight)
 {
 	uint32_t id = rk_map_number(m->p->arena, &m->feature_ids, key);
-	if (id == m->features.len)
-		rk_push(m->p->arena, &m->features, (struct feature){.last_block = RK_NONE});
 	struct feature *feature = &m->features.data[id];
+	if (id == m->features.len) {
+		*feature = (struct feature){.last_block = RK_NONE};
+		m->features.len++;
+	}
 	feature->weight = RK_MAX(feature->weight, (float)weight);
-	if (feature->last_block == block)
-		return;
+	// A branch on this would often be mispredicted.
+	bool first_in_block = feature->last_block != block;
 	feature->last_block = block;
-	feature->holders[is_new]++;
-	list->data[list->len++] = id;
+	feature->holders[is_new] += first_in_block;
+	list->data[list->len] = id;
+	list->len += first_in_block;
 }
 
 static void add_token(struct matcher *m, rk_ids *list, bool is_new, const struct rk_token *token)
 {
 	uint32_t block = token->block + (is_new ? m->p->old.blocks.len : 0);
 	double weight = token->absent ? 1 : rk_token_weight(token);
-	uint64_t operands = rk_pair(token->insn->op, rk_token_detail(m->p, token));
+	uint64_t operands = rk_pair(token->op, token->detail);
 	if (token->place)
 		add_feature(m, list, is_new, block, token->place, PLACE_WEIGHT * weight);
 	if (token->line)
@@ -73,10 +76,10 @@ static void add_token(struct matcher *m, rk_ids *list, bool is_new, const struct
 	if (token->absent || (token->place && token->insn->kind == RK_INSN_SHUFFLE))
 		return;
 	if (token->place) {
-		uint64_t spot = rk_mix(token->place, rk_token_column(m->p, token));
+		uint64_t spot = rk_mix(token->place, token->column);
 		add_feature(m, list, is_new, block, spot, COLUMN_WEIGHT * weight);
 		add_feature(m, list, is_new, block, rk_mix(spot, operands), EXACT_WEIGHT * weight);
-		add_feature(m, list, is_new, block, rk_mix(~token->place, token->insn->op),
+		add_feature(m, list, is_new, block, rk_mix(~token->place, token->op),
 			    OPERATION_WEIGHT * weight);
 	}
 	add_feature(m, list, is_new, block, rk_mix(2, operands), OPERANDS_WEIGHT * weight);
@@ -84,8 +87,8 @@ static void add_token(struct matcher *m, rk_ids *list, bool is_new, const struct
 
 static void list_features(struct matcher *m, struct rk_side *side, bool is_new)
 {
-	rk_ids list = {
-		.data = rk_arena_ids(m->p->arena, (size_t)side->tokens.len * FEATURES_PER_TOKEN)};
+	rk_ids list = {0};
+	rk_vec_reserve(m->p->arena, &list, side->tokens.len * FEATURES_PER_TOKEN);
 	side->first_feature = rk_arena_array(m->p->arena, uint32_t, side->blocks.len + 1);
 	for (uint32_t b = 0; b < side->blocks.len; b++) {
 		for (uint32_t t = side->first_token[b]; t < side->first_token[b + 1]; t++)
@@ -109,10 +112,9 @@ static struct rk_groups weigh_blocks(struct matcher *m, struct rk_side *side)
 		for (; k < side->first_feature[b + 1]; k++) {
 			const struct feature *feature = &m->features.data[side->features[k]];
 			side->mass[b] += m->p->feature_weight[side->features[k]];
-			if (feature->holders[0] && feature->holders[1]) {
-				block_of[shared] = b;
-				side->features[shared++] = side->features[k];
-			}
+			block_of[shared] = b;
+			side->features[shared] = side->features[k];
+			shared += RK_MIN(feature->holders[0], feature->holders[1]) > 0;
 		}
 	}
 	side->first_feature[side->blocks.len] = shared;
@@ -339,7 +341,9 @@ static void find_support(struct rk_pairing *p)
 void rk_pair_blocks(struct rk_pairing *p)
 {
 	struct matcher m = {.p = p};
-	rk_map_reserve(p->arena, &m.feature_ids, p->old.tokens.len + p->new.tokens.len);
+	uint32_t num_tokens = p->old.tokens.len + p->new.tokens.len;
+	rk_vec_reserve(p->arena, &m.features, num_tokens * FEATURES_PER_TOKEN);
+	rk_map_reserve(p->arena, &m.feature_ids, 2 * (size_t)num_tokens);
 	rk_map_reserve(p->arena, &m.candidate_ids, 3 * (size_t)p->new.blocks.len);
 	list_features(&m, &p->old, false);
 	list_features(&m, &p->new, true);

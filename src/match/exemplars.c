@@ -51,10 +51,26 @@ void rk_links_index_exemplars(struct rk_match *match)
 	}
 }
 
+// Code that neither branches nor calls has nothing to learn from an exemplar.
+static bool transfers_control(const struct rk_body *body, uint32_t scope)
+{
+	for (uint32_t k = body->in_scope.first[scope];
+	     k < body->in_scope.first[body->scopes[scope].end]; k++) {
+		const struct rk_insn *insn = &body->insns[body->in_scope.item[k]];
+		if (insn->kind == RK_INSN_BRANCH || insn->kind == RK_INSN_INDIRECT_JUMP ||
+		    rk_insn_calls(body, insn))
+			return true;
+	}
+	return false;
+}
+
 bool rk_find_exemplar(const struct rk_match *match, uint32_t new_function, uint32_t new_scope,
 		      struct rk_lead *out)
 {
-	const struct rk_scope *scope = &match->new->bodies[new_function]->scopes[new_scope];
+	const struct rk_body *body = match->new->bodies[new_function];
+	if (!transfers_control(body, new_scope))
+		return false;
+	const struct rk_scope *scope = &body->scopes[new_scope];
 	uint32_t exact = rk_map_get(&match->exemplar_by_name, name_key(scope));
 	uint32_t id = exact != RK_NONE ? exact : rk_map_get(&match->exemplar_by_name, scope->key);
 	if (id == RK_NONE)

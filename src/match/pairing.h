@@ -7,10 +7,13 @@
 struct rk_token {
 	const struct rk_insn *insn;
 	// Both are in new terms, and 0 if the other side has no such thing.
-	uint64_t place;	 // its line within its scope, which stands for its whole inline stack
-	uint64_t line;	 // its line alone
-	uint32_t block;	 // among the side's
+	uint64_t place; // its line within its scope, which stands for its whole inline stack
+	uint64_t line;	// its line alone
+	uint32_t block; // among the side's
+	// Both are 0 if operands are not compared.
 	uint32_t column; // where it stands now, if a formatter moved it to another line
+	uint32_t detail;
+	uint16_t op;
 	// Its scope was inlined in this build only, and has a link of its own. It merely marks its
 	// block with the place of the call.
 	bool absent;
@@ -92,16 +95,4 @@ static inline float rk_token_weight(const struct rk_token *token)
 	default:
 		return (float)RK_TRANSFER_WEIGHT;
 	}
-}
-
-static inline uint32_t rk_token_detail(const struct rk_pairing *pairing,
-				       const struct rk_token *token)
-{
-	return pairing->match->options.disabled[RK_STAGE_OPERANDS] ? 0 : token->insn->detail;
-}
-
-static inline uint32_t rk_token_column(const struct rk_pairing *pairing,
-				       const struct rk_token *token)
-{
-	return pairing->match->options.disabled[RK_STAGE_OPERANDS] ? 0 : token->column;
 }

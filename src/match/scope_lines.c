@@ -13,6 +13,7 @@ struct side {
 rk_keys rk_scope_own_lines(struct rk_arena *arena, const struct rk_body *body, uint32_t scope)
 {
 	rk_keys lines = {0};
+	rk_vec_reserve(arena, &lines, rk_group_size(&body->in_scope, scope));
 	for (uint32_t k = body->in_scope.first[scope]; k < body->in_scope.first[scope + 1]; k++)
 		rk_lines_add(arena, &lines, &body->insns[body->in_scope.item[k]].position);
 	for (uint32_t child = scope + 1; child < body->scopes[scope].end;

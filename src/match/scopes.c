@@ -97,6 +97,7 @@ static void plant(struct walk *w, struct tree *tree, const struct rk_body *body,
 		.call_place = rk_arena_array(w->arena, uint64_t, end - root),
 		.place = rk_arena_array(w->arena, uint64_t, rk_scope_size(body, root)),
 		.column = rk_arena_array(w->arena, uint32_t, rk_scope_size(body, root))};
+	rk_vec_reserve(w->arena, &tree->sites, end - root + rk_scope_size(body, root) / 8);
 	struct rk_map copies = {0};
 	for (uint32_t s = root; s < end; s++) {
 		tree->first_site[s - root] = tree->sites.len;
@@ -404,7 +405,11 @@ static void add_token(struct walk *w, const struct tree *tree, struct rk_side *s
 				 .block = side->blocks.len - 1,
 				 .column =
 					 tree->column[k] ? tree->column[k] : insn->position.column,
+				 .detail = insn->detail,
+				 .op = insn->op,
 				 .absent = fate >= ABSENT};
+	if (w->pairing->match->options.disabled[RK_STAGE_OPERANDS])
+		token.column = token.detail = 0;
 	if (token.absent)
 		token.place = tree->call_place[insn->scope - tree->root];
 	else if (w->pairing->has_strays)
@@ -427,10 +432,9 @@ static void list_tokens(struct walk *w, const struct tree *tree, struct rk_side 
 			rk_pair(body->in_scope.item[first + k], k);
 	if (tree->root)
 		rk_keys_sort(order, count);
-	*side = (struct rk_side){
-		.body = body,
-		.tokens = {rk_arena_array(w->arena, struct rk_token, count), 0, count},
-		.first_token = rk_arena_ids(w->arena, count + 1)};
+	*side = (struct rk_side){.body = body, .first_token = rk_arena_ids(w->arena, count + 1)};
+	rk_vec_reserve(w->arena, &side->tokens, count);
+	rk_vec_reserve(w->arena, &side->blocks, count);
 	for (uint32_t k = 0; k < count; k++)
 		add_token(w, tree, side, rk_high(order[k]), rk_low(order[k]));
 	side->first_token[side->blocks.len] = side->tokens.len;

@@ -58,17 +58,17 @@ static double old_count(const struct ballot *b, uint32_t token)
 	return (double)b->p->counts->block[b->p->old.tokens.data[token].insn->block];
 }
 
-static uint64_t token_key(const struct rk_pairing *p, const struct rk_token *token, bool is_new,
-			  unsigned shared)
+static inline uint64_t token_key(const struct rk_pairing *p, const struct rk_token *token,
+				 bool is_new, unsigned shared)
 {
-	uint32_t block = is_new ? p->new.mate[token->block] : token->block;
+	uint32_t block = is_new && shared & MATES ? p->new.mate[token->block] : token->block;
 	if ((shared & PLACE && !token->place) || (shared & LINE && !token->line) ||
 	    (shared & MATES && block == RK_NONE))
 		return 0;
-	uint64_t key = rk_pair(token->insn->op, shared & DETAIL ? rk_token_detail(p, token) : 0);
+	uint64_t key = rk_pair(token->op, shared & DETAIL ? token->detail : 0);
 	key = rk_mix(key, shared & PLACE ? token->place : shared & LINE ? token->line : 0);
-	return rk_mix(key, rk_pair(shared & MATES ? block : 0,
-				   shared & COLUMN ? rk_token_column(p, token) : 0));
+	return rk_mix(key,
+		      rk_pair(shared & MATES ? block : 0, shared & COLUMN ? token->column : 0));
 }
 
 static void find_families(struct ballot *b)
@@ -76,6 +76,7 @@ static void find_families(struct ballot *b)
 	struct rk_pairing *p = b->p;
 	struct rk_map ids = {0};
 	rk_map_reserve(p->arena, &ids, p->old.tokens.len + 1);
+	rk_vec_reserve(p->arena, &b->families, p->old.tokens.len);
 	for (int is_new = 0; is_new < 2; is_new++) {
 		const struct rk_side *side = side_of(b, is_new);
 		for (uint32_t t = 0; t < side->tokens.len; t++) {
@@ -129,11 +130,22 @@ static uint64_t *open_keys(struct ballot *b, bool is_new, unsigned shared)
 	return keys;
 }
 
+static bool any_key(const uint64_t *keys, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (keys[i])
+			return true;
+	return false;
+}
+
 static void align(struct ballot *b, unsigned shared, enum rk_ties ties, double weight)
 {
 	if (!b->open[0].len || !b->open[1].len || (shared & LINE && !b->p->has_strays))
 		return;
-	const uint64_t *old = open_keys(b, false, shared), *new = open_keys(b, true, shared);
+	const uint64_t *new = open_keys(b, true, shared);
+	if (!any_key(new, b->open[1].len))
+		return;
+	const uint64_t *old = open_keys(b, false, shared);
 	rk_keys pairs = rk_pair_equal(b->p->arena, old, b->open[0].len, new, b->open[1].len, ties);
 	rk_each (pair, &pairs) {
 		uint32_t from = b->open[0].data[rk_high(*pair)],
