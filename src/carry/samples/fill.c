@@ -29,8 +29,10 @@ struct filling {
 	struct rk_samples *samples;
 	const struct rk_samples_view *carried;
 	struct rk_samples_view hint;
-	bool *is_new;		  // [hint's name] neither the old binary nor the profile has it
-	double *calls;		  // [hint's name] from carried functions, as scaled
+	bool *is_new;	     // [hint's name] neither the old binary nor the profile has it
+	double *calls;	     // [hint's name] from carried functions, as scaled
+	uint32_t *same_call; // [carried instance] the hint's with the same inline stack, or RK_NONE
+	struct rk_map counted;	  // by name and offset, the lines that some carried copy has
 	double log_scale, scaled; // summed over the carried functions that the hint ran
 };
 
@@ -168,6 +170,16 @@ static void note_scale(struct filling *f, const struct pairing *p)
 	}
 }
 
+// A copy at another call may have other lines only because its arguments differ. So it gives just
+// those that no carried copy has.
+static bool is_open(const struct filling *f, const struct pairing *p, uint32_t i, uint32_t offset)
+{
+	return !rk_row_at(&p->carried, offset) &&
+	       (f->same_call[i] != RK_NONE ||
+		rk_map_get(&f->counted, rk_pair(f->samples->instances.data[i].name, offset)) ==
+			RK_NONE);
+}
+
 static void fill_instance(struct filling *f, uint32_t i, uint32_t h)
 {
 	RK_SCRATCH scratch = {0};
@@ -181,15 +193,15 @@ static void fill_instance(struct filling *f, uint32_t i, uint32_t h)
 	{
 		uint32_t offset = hint->lines.data[*l].site.offset;
 		double scale = scale_at(&p, offset);
-		if (scale >= 0 && !rk_row_at(&p.carried, offset))
+		if (scale >= 0 && is_open(f, &p, i, offset))
 			add_line(f, i, *l, scale);
-		else if (scale > 0)
+		else if (scale > 0 && rk_row_at(&p.carried, offset))
 			add_new_targets(f, i, *l, scale);
 	}
 	rk_each_member(child, &f->hint.order.children, h)
 	{
 		const struct rk_instance *own = &hint->instances.data[*child];
-		if (f->is_new[own->name] || !rk_row_at(&p.carried, own->site.offset))
+		if (f->is_new[own->name] || is_open(f, &p, i, own->site.offset))
 			add_instance(f, i, *child, fmax(scale_at(&p, own->site.offset), 0));
 	}
 }
@@ -255,6 +267,32 @@ static bool *find_new_names(struct rk_arena *arena, const struct filling *f,
 	return is_new;
 }
 
+static uint64_t call_key(const struct rk_samples *samples, uint32_t i, uint32_t parent)
+{
+	return rk_mix(rk_str_hash(rk_str(rk_instance_name(samples, i))),
+		      rk_pair(parent, samples->instances.data[i].site.offset));
+}
+
+static void pair_copies(struct rk_arena *arena, struct filling *f)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_samples *hint = f->hint.samples;
+	struct rk_map by_call = {0};
+	for (uint32_t h = 0; h < hint->instances.len; h++)
+		rk_map_add(&scratch, &by_call, call_key(hint, h, hint->instances.data[h].parent),
+			   h);
+	f->same_call = rk_arena_ids(arena, f->carried->num_instances);
+	for (uint32_t i = 0; i < f->carried->num_instances; i++) {
+		struct rk_instance own = f->samples->instances.data[i];
+		uint32_t parent = own.parent == RK_NONE ? RK_NONE : f->same_call[own.parent];
+		if (own.parent == RK_NONE || parent != RK_NONE)
+			f->same_call[i] = rk_map_get(&by_call, call_key(f->samples, i, parent));
+		rk_offset_counts rows = rk_view_rows(&scratch, f->carried, i);
+		rk_each (row, &rows)
+			rk_map_number(arena, &f->counted, rk_pair(own.name, row->offset));
+	}
+}
+
 // Totals grow with the added lines, at the rate of the carried ones.
 static void add_totals(const struct filling *f)
 {
@@ -280,8 +318,11 @@ void rk_fill_from_hint(struct rk_arena *arena, const struct rk_samples_view *car
 	struct filling f = {arena, samples, carried, rk_view_of(&scratch, hint),
 			    .calls = rk_arena_array(&scratch, double, hint->names.text.len)};
 	f.is_new = find_new_names(&scratch, &f, old);
+	pair_copies(&scratch, &f);
 	for (uint32_t i = 0; i < carried->num_instances; i++) {
-		uint32_t h = rk_view_find(&f.hint, rk_instance_name(samples, i));
+		uint32_t h = f.same_call[i] != RK_NONE
+				     ? f.same_call[i]
+				     : rk_view_find(&f.hint, rk_instance_name(samples, i));
 		if (h != RK_NONE && f.hint.weights[h] > 0)
 			fill_instance(&f, i, h);
 	}
