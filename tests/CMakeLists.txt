@@ -23,3 +23,6 @@ endforeach()
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 target_link_libraries(fuzz_sources PRIVATE rekindle_core)
+
+# test_accuracy.py reads branches as the trainer does.
+set_target_properties(branches PROPERTIES EXCLUDE_FROM_ALL FALSE)

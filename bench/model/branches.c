@@ -1,14 +1,18 @@
-// branches BINARY PROFILE [SOURCES]: prints each branch that ran, as the trainer reads it.
+// branches [--odds] BINARY PROFILE [SOURCES]: prints each branch that ran, as the trainer reads it.
 //
 //	TAKEN NOT-TAKEN ; FEATURE... ; WORD OF THE TAKEN WAY... ; WORD OF THE OTHER...
 //
-// The first line tells where the features that the trainer knows by name stand.
+// The first line tells where the features that the trainer knows by name stand. With --odds, a
+// last field has the log-odds that the built-in model gives.
 #include "infer/features.h"
 #include "infer/load.h"
+#include "infer/model.h"
 #include "infer/repair.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+static bool with_odds;
 
 static void print_branch(const struct rk_scene *scene, const struct rk_counts *counts, uint32_t b)
 {
@@ -25,6 +29,8 @@ static void print_branch(const struct rk_scene *scene, const struct rk_counts *c
 		for (uint32_t i = 0; i < features.words[way].len; i++)
 			printf(" %u", features.words[way].hash[i]);
 	}
+	if (with_odds)
+		printf("; %.17g", rk_model_odds(&features));
 	putchar('\n');
 }
 
@@ -73,8 +79,11 @@ static struct rk_error *print_branches(struct rk_pool *pool, const char *path, c
 
 int main(int argc, char **argv)
 {
+	with_odds = argc > 1 && strcmp(argv[1], "--odds") == 0;
+	argc -= with_odds;
+	argv += with_odds;
 	if (argc != 3 && argc != 4) {
-		fputs("usage: branches BINARY PROFILE [SOURCES]\n", stderr);
+		fputs("usage: branches [--odds] BINARY PROFILE [SOURCES]\n", stderr);
 		return 2;
 	}
 	static struct rk_pool pool;

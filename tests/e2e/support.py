@@ -48,12 +48,12 @@ class Release:
         units = [name for name in files if not name.endswith(".h")]
         run(compiler, *units, *flags, "-Wl,--emit-relocs", "-o", "app", cwd=self.src)
 
-    def profile(self, *argv, flags=()):
+    def profile(self, *argv, flags=(), **options):
         """The counts of one run, from BOLT's instrumentation. See EVERY_EDGE."""
         path = self.src / "app.fdata"
         run(BOLTS[-1], self.binary, "-instrument", f"--instrumentation-file={path}", *flags,
             "-o", self.src / "app.inst")
-        run(self.src / "app.inst", *argv)
+        run(self.src / "app.inst", *argv, **options)
         return path
 
 

@@ -56,9 +56,9 @@ VISIT = """<script>
 </script>"""
 
 
-def visit(page):
+def visit(page, script=VISIT):
     copy = page.with_name("visited.html")
-    copy.write_bytes(page.read_bytes() + VISIT.encode())
+    copy.write_bytes(page.read_bytes() + script.encode())
     dom = run(os.environ.get("CHROMIUM", "chromium"), "--headless", "--disable-gpu", "--disable-quic",
               "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
               *(["--no-sandbox"] if os.geteuid() == 0 else []), f"--user-data-dir={page.with_name('browser')}",

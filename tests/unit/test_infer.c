@@ -1,5 +1,5 @@
+#include "graphs.h"
 #include "infer/infer.h"
-#include "unit.h"
 
 enum {
 	MAX_BLOCKS = 24,
@@ -10,37 +10,11 @@ enum {
 // returns. Of two successors, the second must be the next block.
 static struct rk_body *body_of(struct rk_arena *arena, const char *const *graph, uint32_t count)
 {
-	static const uint8_t insn_kinds[] = {RK_INSN_RETURN, RK_INSN_JUMP, RK_INSN_BRANCH,
-					     RK_INSN_INDIRECT_JUMP};
-	struct rk_body *body = rk_arena_new(arena, struct rk_body);
-	*body = (struct rk_body){
-		.num_insns = count,
-		.num_blocks = count,
-		.num_scopes = 1,
-		.insns = rk_arena_array(arena, struct rk_insn, count),
-		.blocks = rk_arena_array(arena, struct rk_block, count + 1),
-		.edges = rk_arena_array(arena, struct rk_edge, (size_t)count * MAX_DEGREE),
-		.scopes = rk_arena_new(arena, struct rk_scope),
-	};
-	for (uint32_t b = 0; b < count; b++) {
-		size_t degree = strlen(graph[b]);
-		body->insns[b] = (struct rk_insn){.offset = b,
-						  .callee = RK_NONE,
-						  .block = b,
-						  .kind = insn_kinds[RK_MIN(degree, 3)]};
-		body->blocks[b] =
-			(struct rk_block){b, body->num_edges, degree ? 0 : RK_BLOCK_EXITS};
-		for (size_t i = 0; i < degree; i++) {
-			uint32_t kind = degree == 1 ? RK_EDGE_JUMP : RK_EDGE_TABLE;
-			if (degree == 2)
-				kind = i ? RK_EDGE_NOT_TAKEN : RK_EDGE_TAKEN;
-			body->edges[body->num_edges++] =
-				(struct rk_edge){b, (uint32_t)(graph[b][i] - 'a'), kind};
-		}
-	}
-	body->blocks[count] = (struct rk_block){count, body->num_edges, 0};
-	rk_body_index(arena, body);
-	return body;
+	rk_ids *successors = rk_arena_array(arena, rk_ids, count);
+	for (uint32_t b = 0; b < count; b++)
+		for (const char *to = graph[b]; *to; to++)
+			rk_push(arena, &successors[b], (uint32_t)(*to - 'a'));
+	return graph_body(arena, successors, count);
 }
 
 // Each block but the last leads to the next, so all can be reached and all can return.
@@ -66,22 +40,6 @@ static struct rk_body *random_body(struct rk_arena *arena)
 static struct rk_estimate sure(double count)
 {
 	return (struct rk_estimate){count, 1, 1};
-}
-
-static void assert_conserves_flow(const struct rk_body *body, const struct rk_counts *counts)
-{
-	uint64_t in[MAX_BLOCKS] = {counts->entry}, out[MAX_BLOCKS] = {0};
-	for (uint32_t e = 0; e < body->num_edges; e++) {
-		assert_true(counts->edge[e] <= RK_COUNT_MAX);
-		out[body->edges[e].from] += counts->edge[e];
-		in[body->edges[e].to] += counts->edge[e];
-	}
-	for (uint32_t b = 0; b < body->num_blocks; b++) {
-		assert_true(counts->block[b] <= RK_COUNT_MAX);
-		assert_int_equal(in[b], counts->block[b]);
-		if (rk_block_degree(body, b))
-			assert_int_equal(out[b], counts->block[b]);
-	}
 }
 
 static void assert_connected(const struct rk_body *body, const struct rk_counts *counts)
