@@ -5,6 +5,7 @@
 #include "unit.h"
 
 #include <cpuid.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ enum {
 
 static struct machine predicted, start, real;
 static uint8_t *sandbox, *code, expected[SANDBOX_BYTES], offered[CODE_BYTES];
+static uint64_t cycles_before; // the last prediction
 static uint64_t seed = 1, unknown_memory[SANDBOX_BYTES / LINE_BYTES];
 static unsigned form, trials = 60000;
 static bool stepping;
@@ -176,6 +178,7 @@ static bool predict(void)
 	forget_some(&predicted);
 	predicted.budget = 100;
 	memory_reset(&predicted.memory, below(8), MAX_COPIES);
+	cycles_before = __builtin_ia32_rdtsc();
 	machine_step(&predicted);
 	// Between the steps of a repeated instruction, the processor would fetch what it had
 	// overwritten.
@@ -219,8 +222,20 @@ static bool same_bytes(const uint8_t *a, const uint8_t *b, uint64_t unknown)
 	return unknown || memcmp(a, b, 64) == 0;
 }
 
+// The processor reads its cycle counter later than the emulator, so only their order can agree.
+static bool reads_cycles_in_order(void)
+{
+	uint64_t low = predicted.registers[RAX], high = predicted.registers[RDX];
+	predicted.registers[RAX] = real.registers[RAX];
+	predicted.registers[RDX] = real.registers[RDX];
+	return (low | high) <= UINT32_MAX && cycles_before <= (high << 32 | low) &&
+	       (high << 32 | low) <= (real.registers[RDX] << 32 | real.registers[RAX]);
+}
+
 static const char *difference(void)
 {
+	if (predicted.deadline && !reads_cycles_in_order())
+		return "the cycle counter";
 	if (predicted.pc != real.pc)
 		return "the next address";
 	if (memcmp(predicted.registers, real.registers, sizeof(real.registers)) != 0)
@@ -252,6 +267,10 @@ static int try_one(void)
 
 static void prepare(void)
 {
+	// rdtscp tells the processor's number, which must not change between the two runs.
+	cpu_set_t here = {0};
+	CPU_SET((unsigned)sched_getcpu(), &here);
+	assert_int_equal(sched_setaffinity(0, sizeof(here), &here), 0);
 	static char stack[1 << 18];
 	sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL);
 	static const int numbers[] = {SIGTRAP, SIGILL, SIGSEGV, SIGBUS, SIGFPE};
