@@ -15,6 +15,7 @@
 #include "cli/values.h"
 #include "profile/samples/file.h"
 
+#include <ar.h>
 #include <elf.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -182,14 +183,15 @@ static bool is_source(const struct cli_args *args, const char *path)
 	return in_tree && (matches(names_in_trees, path) || strstr(path, "/.git/"));
 }
 
-// A program may replace a program, but not an object file or split debug information.
+// A program may replace a program, but not an object file, an archive or split debug information.
 static bool is_other_program(const char *path, bool writes_program)
 {
 	RK_CLEANUP(rk_input_close) struct rk_input file;
 	rk_error_free(rk_input_peek(path, &file));
 	Elf64_Ehdr header;
 	if (file.bytes.len < sizeof(header) || !rk_str_starts(file.bytes, ELFMAG))
-		return !writes_program && rk_str_starts(file.bytes, "#!");
+		return rk_str_starts(file.bytes, ARMAG) ||
+		       (!writes_program && rk_str_starts(file.bytes, "#!"));
 	memcpy(&header, file.bytes.data, sizeof(header));
 	return !writes_program || header.e_type == ET_REL;
 }
@@ -228,6 +230,38 @@ static const char *file_in_word(const char *word)
 	return *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
 }
 
+static bool holds_profile(const char *path)
+{
+	RK_SCRATCH scratch = {0};
+	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
+	struct rk_error *err = rk_profile_open(path, &file);
+	if (!err && file.format != RK_FORMAT_PACK && file.format != RK_FORMAT_COMPILER)
+		err = rk_profile_records(&scratch, &file, &(struct rk_records){0});
+	bool holds = !err;
+	rk_error_free(err);
+	return holds;
+}
+
+// Such a word may also name a file in a part of it: -iFILE, if=FILE, @FILE or a shell's 'cat FILE'.
+// That is a guess, so it does not keep a command from replacing its earlier profile.
+static void refuse_if_mentioned(const struct cli_args *args, const char *output, const char *word)
+{
+	RK_SCRATCH scratch = {0};
+	char *rest = rk_str_dup(&scratch, rk_str(word));
+	for (const char *part; output && (part = strsep(&rest, " \t\n=@,:;&|<>()'\"`"));) {
+		part += *part == '-' && part[1] ? strlen("-i") : 0;
+		if (strcmp(part, "-") != 0 && overwrites(output, part) && !holds_profile(part))
+			refuse_if_input(args, output, part);
+	}
+}
+
+static void guard_word(const struct cli_args *args, const char *word)
+{
+	cli_guard_input(args, file_in_word(word));
+	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
+		refuse_if_mentioned(args, output_of(args, flag), word);
+}
+
 void cli_guard_derived(struct cli_args *args, const char *path)
 {
 	rk_each (operand, &args->operands)
@@ -241,11 +275,16 @@ void cli_guard(struct cli_args *args, int argc, char **argv)
 		cli_guard_operand(args, *operand);
 		if (file_in_word(*operand) != *operand)
 			cli_guard_input(args, file_in_word(*operand));
+		if (args->command == &cli_record || args->command == &cli_yield)
+			guard_word(args, *operand);
 	}
+	// The recorded program gets our standard input.
+	if (args->command == &cli_record)
+		cli_guard_input(args, "-");
 	// A command with a parser of its own keeps the words after "--" apart from its operands.
 	for (int i = argc - 1; args->command->parse && i > 0; i--)
 		for (int k = i + 1; strcmp(argv[i], "--") == 0 && k < argc; k++)
-			cli_guard_input(args, file_in_word(argv[k]));
+			guard_word(args, argv[k]);
 	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
 		if (output_of(args, flag))
 			check_output(args, flag, cli_value(args, flag));

@@ -31,6 +31,7 @@ class Guard(SharedCase):
         rekindle("convert", "other.rkc", "--binary", "other", "-o", "other.fdata", cwd=at)
         rekindle("convert", "app.fdata", "--binary", "app", "--format", "llvm-sample", "-o", "app.prof", cwd=at)
         rekindle("pack", "app.fdata", "--binary", "app", "-o", "app.rkp", cwd=at)
+        run("ar", "rc", "libapp.a", "app", cwd=at)
         (at / "list").write_text("2,app.rkp\n")
         (at / "data").write_text("the program's input\n")
 
@@ -59,6 +60,8 @@ class Guard(SharedCase):
                         "show app.fdata --binary stripped --json app.debug", "instrument stripped --edges -o app.debug",
                         "instrument app --edges --profile app.fdata -o app.fdata",
                         "record -o data -- ./app data", "record -o out --json data -- ./app --input=data",
+                        "record -o data -- ./app <data", "record -o data -- ./app -idata", "record -o data -- ./app if=data",
+                        "record -o data -- sh -c 'cat <./data|./app'", "convert app.fdata -o libapp.a",
                         "record -o out --format pack --json out.partial.fdata -- ./app", "record -o out --json other -- ./app"):
             with self.subTest(command):
                 done = self.shell(command)
@@ -77,6 +80,11 @@ class Guard(SharedCase):
         for _ in range(2):
             rekindle("pack", "app.fdata", "--binary", "app", "--src", "src", "-o", "src/app.rkp", cwd=self.dir)
             rekindle("instrument", "app", "--edges", "--debug-dir", ".", "-o", "app.s", cwd=self.dir)
+
+    def test_a_script_may_mention_the_profile_that_is_recorded_again(self):
+        done = self.shell("record -o app.fdata -- sh -c 'cp app.fdata before'")
+        self.assertNotEqual(done.returncode, 2, done.stderr)
+        self.assertTrue((self.dir / "before").exists())
 
     def test_a_total_that_does_not_fit_is_not_left_out(self):
         before = self.contents()
