@@ -4,6 +4,7 @@
 #include "record/parts.h"
 #include "record/sandbox.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -60,7 +61,7 @@ struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint
 	RK_TRY(rk_sandbox_check(frequency));
 	const char *library, *others = getenv("LD_PRELOAD");
 	RK_TRY(find_library(tally->arena, out, &library));
-	out->descriptor = memfd_create("rekindle", MFD_CLOEXEC);
+	out->descriptor = memfd_create("rekindle", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	void *memory = MAP_FAILED;
 	if (out->descriptor >= 0 && ftruncate(out->descriptor, (off_t)channel_size(out)) == 0)
 		memory = mmap(NULL, channel_size(out), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -132,6 +133,23 @@ void rk_bursts_drain(struct rk_bursts *bursts)
 	}
 	bursts->tally->lost = channel->lost;
 	bursts->tally->machine = (uint16_t)channel->machine;
+}
+
+static void map_again(struct rk_bursts *b, int sharing)
+{
+	void *memory = mmap(b->channel, channel_size(b), PROT_READ | PROT_WRITE,
+			    sharing | MAP_FIXED, b->descriptor, 0);
+	rk_must(memory == MAP_FAILED ? NULL : memory);
+}
+
+// The kernel does not seal memory that some process can still write to, so ours steps aside.
+bool rk_bursts_in_use(struct rk_bursts *bursts)
+{
+	map_again(bursts, MAP_PRIVATE);
+	bool used = fcntl(bursts->descriptor, F_ADD_SEALS, F_SEAL_WRITE) != 0 && errno == EBUSY;
+	if (used)
+		map_again(bursts, MAP_SHARED);
+	return used;
 }
 
 void rk_bursts_close(struct rk_bursts *bursts)

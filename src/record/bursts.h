@@ -20,5 +20,7 @@ RK_CHECKED struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t freq
 					   uint32_t burst, struct rk_bursts *out);
 // Moves the bursts that have arrived into the tally.
 void rk_bursts_drain(struct rk_bursts *bursts);
+// Whether a process still has the library. Once none has, no other can take part.
+bool rk_bursts_in_use(struct rk_bursts *bursts);
 // Also tells the library to take no more.
 void rk_bursts_close(struct rk_bursts *bursts);

@@ -7,6 +7,8 @@
 #define SAMPLES_A_DRAIN 200  // from one busy thread, at most
 #define SURE_FREQUENCY 35    // that ticks keep up with, even on a busy machine
 #define LEAST_SAMPLES_DUE 30 // fewer say nothing about gaps
+#define USUAL_YIELD 0.8	     // of the samples that are due; a process's start is not sampled
+#define EXEC_SECONDS 0.03    // for a process to load the library again after exec
 
 static struct rk_error *check_program(const struct rk_record_options *options)
 {
@@ -43,8 +45,10 @@ bool rk_recording_has_gaps(const struct rk_recording *recording)
 {
 	double due =
 		recording->target.user_seconds * fmin(recording->options.frequency, SURE_FREQUENCY);
+	// Chance explains three standard deviations, at most.
 	return due >= LEAST_SAMPLES_DUE &&
-	       (double)(recording->tally.samples + recording->tally.lost) < due / 2;
+	       (double)(recording->tally.samples + recording->tally.lost) <
+		       fmax(due / 2, USUAL_YIELD * due - 3 * sqrt(due));
 }
 
 static struct rk_error *start(struct rk_recording *r)
@@ -79,6 +83,17 @@ static void stop(struct rk_recording *r)
 	rk_sampler_close(&r->sampler);
 }
 
+// A server that puts itself in the background outlives its command. So may a helper that never
+// ends, so these are followed only if a duration bounds the wait. Returns whether to go on.
+static bool await_others(struct rk_recording *r, double seconds)
+{
+	bool follows = r->options.duration > 0;
+	bool stopped = rk_target_pause(&r->target, fmax(follows ? seconds : 0, EXEC_SECONDS));
+	bool any = r->options.plain ? rk_sampler_in_use(&r->sampler) : rk_bursts_in_use(&r->bursts);
+	r->was_outlived = any && !follows;
+	return any && follows && !stopped;
+}
+
 struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options *options,
 			   struct rk_recording *out)
 {
@@ -90,12 +105,15 @@ struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options 
 	double started = rk_clock(), saved = 0;
 	double limit = options->duration > 0 ? options->duration : INFINITY;
 	double step = fmin(DRAIN_SECONDS, (double)SAMPLES_A_DRAIN / options->frequency);
-	while (!out->target.ended && out->seconds < limit) {
+	for (bool goes_on = true; goes_on && out->seconds < limit;) {
 		if (out->seconds - saved >= SAVE_SECONDS) {
 			saved = out->seconds;
 			rk_subjects_save(out);
 		}
-		rk_target_wait(&out->target, fmin(step, limit - out->seconds));
+		if (out->target.ended)
+			goes_on = options->argv && await_others(out, step);
+		else
+			rk_target_wait(&out->target, fmin(step, limit - out->seconds));
 		if (options->plain)
 			rk_sampler_drain(&out->sampler);
 		else

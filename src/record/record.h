@@ -36,6 +36,7 @@ struct rk_recording {
 	struct rk_bursts bursts;
 	struct rk_sampler sampler;
 	double seconds;
+	bool was_outlived; // by processes that the command started
 	uint32_t processes, slow_threads, failed_threads, cramped_threads,
 		confined; // see channel.h
 };
@@ -43,7 +44,7 @@ struct rk_recording {
 // The file that the subject is sure to be of, or NULL if only the run can tell.
 const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_options *options,
 			      const struct rk_subject *subject);
-// Whether the samples are sure to account for less than half of the command's CPU time.
+// Whether the samples are sure to miss much of the command's CPU time.
 bool rk_recording_has_gaps(const struct rk_recording *recording);
 // Returns when the program ends or the duration is over. Close the recording after a failure too.
 RK_CHECKED struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options *options,

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -367,6 +368,15 @@ struct rk_error *rk_sampler_open(struct rk_tally *tally, pid_t pid, bool running
 	struct rk_sampled_process *process = need_process(out, (uint32_t)pid);
 	process->threads = threads.len;
 	return running ? read_mappings(&scratch, out, process) : NULL;
+}
+
+// An event hangs up when its thread and all that inherited it have ended.
+bool rk_sampler_in_use(const struct rk_sampler *sampler)
+{
+	rk_each (descriptor, &sampler->descriptors)
+		if (poll(&(struct pollfd){.fd = (int)*descriptor}, 1, 0) == 0)
+			return true;
+	return false;
 }
 
 void rk_sampler_close(struct rk_sampler *sampler)

@@ -21,4 +21,6 @@ RK_CHECKED struct rk_error *rk_sampler_open(struct rk_tally *tally, pid_t pid, b
 					    uint32_t frequency, struct rk_sampler *out);
 // Moves the samples that have arrived into the tally.
 void rk_sampler_drain(struct rk_sampler *sampler);
+// Whether any of the sampled processes is left.
+bool rk_sampler_in_use(const struct rk_sampler *sampler);
 void rk_sampler_close(struct rk_sampler *sampler);

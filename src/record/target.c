@@ -192,13 +192,24 @@ static bool is_running(pid_t pid)
 	return readlink(path, &first, 1) == 1;
 }
 
-void rk_target_wait(struct rk_target *target, double seconds)
+static int await_signal(const struct rk_target *target, double seconds, siginfo_t *info)
 {
 	struct timespec limit = {.tv_sec = (time_t)seconds};
 	limit.tv_nsec = (long)((seconds - (double)limit.tv_sec) * 1e9);
+	return sigtimedwait(&target->handled, info, &limit);
+}
+
+bool rk_target_pause(const struct rk_target *target, double seconds)
+{
+	int number = await_signal(target, seconds, NULL);
+	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+void rk_target_wait(struct rk_target *target, double seconds)
+{
 	siginfo_t info;
 	struct rusage usage;
-	int number = sigtimedwait(&target->handled, &info, &limit), status;
+	int number = await_signal(target, seconds, &info), status;
 	if (!target->is_child) {
 		target->ended = number > 0 || !is_running(target->pid);
 	} else if (number != SIGCHLD) {

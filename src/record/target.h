@@ -36,5 +36,7 @@ void rk_target_attach(pid_t pid, struct rk_target *out);
 // Waits for at most that long, and passes on to a child the signals that were meant for it. Such a
 // signal ends the recording of any other process.
 void rk_target_wait(struct rk_target *target, double seconds);
+// Waits for at most that long, once the child has ended. Returns whether we were told to stop.
+bool rk_target_pause(const struct rk_target *target, double seconds);
 // Waits for a child to end.
 void rk_target_close(struct rk_target *target);

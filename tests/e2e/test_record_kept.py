@@ -1,5 +1,6 @@
 """`rekindle record` refuses before the run, or keeps what it counted, and for the right file."""
 import json
+import os
 import unittest
 
 from support import SharedCase, rekindle, run
@@ -74,6 +75,29 @@ class Kept(SharedCase):
         self.build("app", WORK + MAIN)
         self.record("--", "env", "/lib64/ld-linux-x86-64.so.2", "./app")
         self.assertEqual(self.names("out"), {"in_app"})
+
+    def test_a_daemon_is_followed_or_reported(self):
+        # The test ends the daemon by closing its input. Its parent works a little too.
+        self.build("app", WORK + """#include <unistd.h>
+            __attribute__((noipa)) void in_parent(void) { while (clock() < 50000) for (int i = 0; i < 99999; i++) sink++; }
+            int main(int argc, char **argv) {
+                in_parent();
+                if (daemon(1, 1) || close(1) || close(2)) return 1;
+                if (argc > 1) work(); else read(0, argv, 1);
+            }""", "-w")
+        for mode in "bursts", "samples":
+            ends = os.pipe()
+            done = self.record("--mode", mode, "--", "./app", stdin=ends[0], status=None)
+            for end in ends:
+                os.close(end)
+            if "forbidden" in done.stderr:
+                self.skipTest("perf events are forbidden here")
+            self.assertIn("left processes running", done.stderr)
+            done = self.record("--mode", mode, "--duration", 1000, "--", "./app", "work")
+            self.assertEqual(self.names("out"), {"in_parent", "in_app"})
+            self.assertNotIn("left processes", done.stderr)
+            self.build("alone", WORK + MAIN)
+            self.assertNotIn("left processes", self.record("--mode", mode, "--", "sh", "-c", "./alone; :").stderr)
 
     def test_time_that_was_not_sampled_is_reported(self):
         self.build("app", WORK + MAIN)

@@ -74,13 +74,17 @@ static void warn_of_gaps(const struct rk_recording *r)
 				 "the build that ran first",
 				 module->path);
 	}
+	if (r->was_outlived)
+		cli_warn("the command left processes running, and their further work is not in the "
+			 "profile. Keep a server in the foreground, or give --duration to follow "
+			 "it");
 	if (r->confined)
 		cli_warn("%u processes have a seccomp filter that forbids calls which sampling "
 			 "needs, so some threads may not have been sampled; --mode samples needs "
 			 "none",
 			 r->confined);
 	else if (!r->tally.plain && r->tally.samples && rk_recording_has_gaps(r))
-		cli_warn("less than half of the command's CPU time was sampled. Bursts miss static "
+		cli_warn("only a part of the command's CPU time was sampled. Bursts miss static "
 			 "programs, and those that are started with a cleared environment or as "
 			 "another user; --mode samples follows them");
 	if (r->tally.lost)
