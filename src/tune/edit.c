@@ -1,5 +1,7 @@
 #include "tune/edit.h"
 
+#include "tune/numbering.h"
+
 enum {
 	CONTEXT = 3 // lines
 };
@@ -17,9 +19,10 @@ static bool is_blank(char c)
 }
 
 // A directive needs a line of its own. If other code stands before the place, the line is broken.
-static struct insertion on_own_lines(struct rk_arena *arena, struct rk_str text, uint32_t offset,
-				     const char *guard, const char *line)
+static struct insertion on_own_lines(struct rk_arena *arena, const struct rk_loop_file *file,
+				     uint32_t offset, const char *guard, const char *line)
 {
+	struct rk_str text = file->text;
 	uint32_t first = (uint32_t)(text.len - rk_str_skip_bom(text).len), start = offset;
 	while (start > first && is_blank(text.data[start - 1]))
 		start--;
@@ -29,9 +32,30 @@ static struct insertion on_own_lines(struct rk_arena *arena, struct rk_str text,
 	const char *line_end = memchr(text.data + start, '\n', text.len - start);
 	line_end = line_end ? line_end : memrchr(text.data, '\n', start);
 	const char *eol = line_end && line_end > text.data && line_end[-1] == '\r' ? "\r\n" : "\n";
+	const char *number = file->shows_numbers ? rk_format(arena, "#line %u%s",
+							     rk_number_at(text, offset), eol)
+						 : "";
 	return (struct insertion){
-		start, .text = rk_format(arena, "%s#if %s /* rekindle tune */%s%s%s#endif%s",
-					 alone ? "" : eol, guard, eol, line, eol, eol)};
+		start, .text = rk_format(arena, "%s#if %s /* rekindle tune */%s%s%s#endif%s%s",
+					 alone ? "" : eol, guard, eol, line, eol, eol, number)};
+}
+
+// The line is broken after `words`, and its rest gets its number and its columns back. gcc quotes
+// lines in its messages by name and number, so it is told the real name. clang would then drop the
+// file's checksum. With numbers of its own, a file's columns mean nothing to begin with.
+static struct insertion in_place(struct rk_arena *arena, const struct rk_loop_file *file,
+				 enum rk_family family, uint32_t offset, const char *words)
+{
+	struct rk_str before = rk_str_skip_bom(rk_str_head(file->text, offset));
+	const char *newline = memrchr(before.data, '\n', before.len),
+		   *path = file->compile->argv.data[file->compile->source];
+	if (rk_has_own_numbers(file->text) || strpbrk(path, "\"\\?\r\n"))
+		return (struct insertion){offset, rk_format(arena, "%s ", words)};
+	int indent = (int)(before.data + before.len - (newline ? newline + 1 : before.data));
+	return (struct insertion){
+		offset,
+		rk_format(arena, "%s\n#line %u%s\n%*s", words, rk_number_at(file->text, offset),
+			  family == RK_GCC ? rk_format(arena, " \"%s\"", path) : "", indent, "")};
 }
 
 static int compare_insertions(const void *x, const void *y)
@@ -51,20 +75,17 @@ static insertions plan(struct rk_arena *arena, const struct rk_loop_file *file,
 		const char *pragma = (*change)->set->pragma, *attribute = (*change)->set->attribute;
 		uint32_t start = file->functions.data[(*change)->loop->function].offset;
 		if (attribute && style == RK_EDIT_INLINE)
-			rk_push(arena, &list,
-				(struct insertion){start, rk_format(arena, "%s ", attribute)});
+			rk_push(arena, &list, in_place(arena, file, family, start, attribute));
 		else if (attribute)
-			rk_push(arena, &list,
-				on_own_lines(arena, file->text, start, guard, attribute));
+			rk_push(arena, &list, on_own_lines(arena, file, start, guard, attribute));
 		rk_each (offset, &(*change)->targets)
 			if (pragma && style == RK_EDIT_INLINE)
 				rk_push(arena, &list,
-					(struct insertion){
-						*offset,
-						rk_format(arena, "_Pragma(\"%s\") ", pragma)});
+					in_place(arena, file, family, *offset,
+						 rk_format(arena, "_Pragma(\"%s\")", pragma)));
 			else if (pragma)
 				rk_push(arena, &list,
-					on_own_lines(arena, file->text, *offset, guard,
+					on_own_lines(arena, file, *offset, guard,
 						     rk_format(arena, "#pragma %s", pragma)));
 	}
 	rk_vec_sort(&list, compare_insertions);

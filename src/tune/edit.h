@@ -8,7 +8,7 @@
 
 enum rk_edit_style {
 	RK_EDIT_GUARDED, // on lines of their own, which other compilers skip
-	RK_EDIT_INLINE,	 // so that every line keeps its number
+	RK_EDIT_INLINE,	 // so that every token keeps its line and column
 };
 
 struct rk_str rk_edit_text(struct rk_arena *arena, const struct rk_loop_file *file,

@@ -36,6 +36,7 @@ struct rk_loop_file {
 	const struct rk_compile *compile;
 	const char *problem; // why it was skipped, or NULL
 	struct rk_str text;
+	bool shows_numbers; // of lines to the program, so a patch must keep them; see screen.h
 	struct rk_stream stream;
 	RK_VEC(struct rk_loop) loops; // in preorder
 	RK_VEC(struct rk_loop_function) functions;

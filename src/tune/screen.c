@@ -1,7 +1,7 @@
 #include "tune/screen.h"
 
 #include "tune/edit.h"
-#include "tune/stand_in.h"
+#include "tune/numbering.h"
 
 #define STRICT_FLAGS "-g0 -Wall -Wextra -Wno-error -fdiagnostics-color=never"
 
@@ -76,6 +76,7 @@ static struct rk_error *screen_file(struct rk_arena *arena, struct rk_loop_file 
 	struct trial trial = {&scratch, arena, file, family, folder.path, .usual = RK_NONE};
 	RK_TRY(rk_stand_in_make(&scratch, rk_format(&scratch, "%s/mirror", folder.path),
 				file->compile, file->text, &trial.stand_in));
+	RK_TRY(rk_shows_numbers(folder.path, file, &trial.stand_in, &file->shows_numbers));
 	return sift(&trial, changes->data, changes->len);
 }
 

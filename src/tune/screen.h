@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "tune/choose.h"
 
-// A file that does not compile even unchanged gets a `problem`.
+// A file that does not compile even unchanged gets a `problem`. Each that has changes learns
+// whether it `shows_numbers`.
 RK_CHECKED struct rk_error *rk_screen(struct rk_pool *pool, rk_loop_files *files,
 				      const rk_choices *choices, enum rk_family family);

@@ -109,7 +109,7 @@ struct rk_error *rk_try_compile(struct rk_arena *arena, const char *folder,
 	}
 	rk_argv_split(&scratch, &argv, extra);
 	rk_argv_split(&scratch, &argv, "-fno-lto -S -o");
-	rk_push(&scratch, &argv, rk_path_join(&scratch, folder, "trial.s"));
+	rk_push(&scratch, &argv, rk_path_join(&scratch, folder, RK_TRIAL_OUTPUT));
 	rk_push(&scratch, &argv, NULL);
 	struct rk_process process = {argv.data, compile->directory, rk_english_messages,
 				     .capture = true};

@@ -7,6 +7,8 @@
 #include "base/process.h"
 #include "tune/units.h"
 
+#define RK_TRIAL_OUTPUT "trial.s" // the file that rk_try_compile writes
+
 struct rk_stand_in {
 	const char *path;   // to compile
 	const char *mirror; // its folder, with a slash

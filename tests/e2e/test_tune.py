@@ -2,6 +2,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import unittest
 from pathlib import Path
@@ -288,8 +289,34 @@ class Applying(TuneCase):
                 words = [compiler, "-g", f"-f{kind}-prefix-map={self.dir}=/X", self.dir / "a.c"]
                 plain, tuned = self.assembly(*words), self.assembly(REKINDLE, "tune", "cc", "--db", db, *words)
                 self.assertNotEqual(plain, tuned)
-                self.assertEqual(*({line.split("#")[0].split(None, 1)[1] for line in text.splitlines()
+                self.assertEqual(*({line.split("#")[0].partition('"')[2] for line in text.splitlines()
                                     if 'a.c"' in line.split("#")[0]} for text in (plain, tuned)))
+
+    def test_the_launcher_keeps_lines_and_columns(self):
+        self.write("a.c", "\ufeff" + SUM.replace("float", "int") + TOP + COPY.replace("\n", " "))
+        for compiler, db in ("gcc", DB), ("clang-19", self.clang_db("scalar")):
+            plain, tuned = (self.assembly(*launcher, compiler, "-g", "a.c")
+                            for launcher in ([], [REKINDLE, "tune", "cc", "--db", db]))
+            self.assertNotEqual(plain, tuned)
+            tokens = {place for level in ("-O0", "-O1", "-O3") for place in re.findall(
+                r"\.loc\s+\d+ (\d+ \d+)", run(compiler, level, "-g", "-S", "a.c", "-o", "-", cwd=self.dir).stdout)}
+            self.assertEqual({place for place in re.findall(r"\.loc\s+\d+ (\d+ \d+)", tuned)
+                              if not place.startswith("0 ")} - tokens, set())
+
+    def test_a_patch_keeps_the_line_numbers_that_the_program_sees(self):
+        self.write("log.h", "int printf(const char *, ...);\n#define LOG() printf(\"%d \", __LINE__)\n")
+        body = SUM.replace("float", "int").replace("return s", "LOG(); return s") + COPY + "int main(void) { sum(0, 0); LOG(); }\n"
+        for text in body, body.replace("\n", "\r\n"), '#line 70 "rules.y"\n' + body:
+            self.write("a.c", '#include "log.h"\n' + text)
+            outputs = []
+            for _ in range(2):
+                run("gcc", "-O3", "a.c", cwd=self.dir)
+                outputs.append(run(self.dir / "a.out").stdout)
+                self.assertEqual("chosen" in self.apply("a.c"), len(outputs) == 1)
+            self.assertEqual(*outputs)
+        self.write("a.c", "#include <assert.h>\n" + COPY + "void check(int x) { assert(x); }\n")
+        self.assertEqual(self.apply("a.c"), ["chosen"])
+        self.assertNotIn("#line", (self.dir / "a.c").read_text())
 
     def test_the_launcher_keeps_the_time_of_the_source(self):
         self.write("a.c", COPY + "const char *when = __TIMESTAMP__;\n")
