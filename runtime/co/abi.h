@@ -2,6 +2,7 @@
 // variables by name, and leaves alone every function whose name starts with RK_CO_PREFIX.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define RK_CO_PREFIX "rk_co_"
@@ -9,7 +10,8 @@
 enum {
 	RK_CO_ABI_VERSION = 2,
 	RK_CO_MOST_ENTRIES = 256,
-	RK_CO_TICKS_PER_NS = 16, // the unit of a scavenger's budget
+	RK_CO_MOST_ARRAYS = 1024, // of all entries
+	RK_CO_TICKS_PER_NS = 16,  // the unit of a scavenger's budget
 };
 
 // A suspended task goes on at `resume`, with only its stack pointer restored.
@@ -44,6 +46,17 @@ enum rk_co_trait {
 	RK_CO_WRITES_CONTEXT = 8,
 };
 
+// Memory that a batch loop's task uses, and that the library can find before the loop starts. Call
+// `i` uses `size` bytes at base + `offset` + `stride` * i.
+struct rk_co_array {
+	// The base is `field` bytes from the context or from `rk_co_settings`, or the pointer
+	// there.
+	int32_t field;
+	bool in_context, is_pointer;
+	bool written, unused; // no padding, so that the tool writes the same bytes each time
+	int32_t offset, stride, size;
+};
+
 // The variable `rk_co_settings`, which the tool overwrites in the file.
 struct rk_co_settings {
 	uint32_t version;
@@ -58,5 +71,7 @@ struct rk_co_settings {
 		int32_t as_built, rewritten;
 		uint32_t traits;	// enum rk_co_trait
 		uint32_t context_bytes; // that it is known to use
+		uint16_t first_array, num_arrays;
 	} entries[RK_CO_MOST_ENTRIES];
+	struct rk_co_array arrays[RK_CO_MOST_ARRAYS];
 };

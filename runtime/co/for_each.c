@@ -135,7 +135,7 @@ void rk_co_for_each(size_t count, void (*body)(size_t i, void *context), void *c
 	}
 	scheduler->running = true;
 	if (rk_co_settings.mode == RK_CO_AS_BUILT || width <= 1 ||
-	    !rk_co_entry_of(body, RK_CO_IN_BATCH))
+	    !rk_co_may_interleave(body, context, count))
 		rk_co_run_calls(&range, count, 1);
 	else if (rk_co_settings.mode == RK_CO_ALWAYS)
 		rk_co_run_calls(&range, count, rk_co_least(width, MOST_WORKERS));

@@ -89,6 +89,9 @@ void rk_co_enter(void);
 // Lets the tasks take turns until all have ended, and frees them.
 void rk_co_run_ring(struct rk_co_queue tasks);
 
+// arrays.c. Whether the body is listed, and its results lie apart from its other arrays.
+bool rk_co_may_interleave(rk_co_body *body, const void *context, size_t count);
+
 // scavenge.c. Home is in the primaries' ring; this returns when they have all ended.
 void rk_co_scavenge(struct rk_co_queue scavengers, unsigned interval_ns);
 

@@ -6,7 +6,8 @@
 //	out[i] = x	accesses to the same element, since each task has another index
 //
 // The last is a *result*, and one thing is assumed of it: that tasks reach its array in no second
-// way, by a pointer that has nothing to do with the first. Signs of such a way do count as a clash.
+// way, by a pointer that has nothing to do with the first. Signs of such a way do count as a clash,
+// and the library compares the pointers that it can find; see arrays.c.
 // The context of a task without an index is treated alike; the library sees to it that no two such
 // contexts overlap.
 #include "yield/clashes.h"

@@ -80,7 +80,8 @@ struct rk_error *rk_find_hook(struct rk_yield_job *job)
 static void insert_fence(const struct rk_yield_job *job, struct rk_code *code,
 			 const struct rk_point *point)
 {
-	struct rk_hook hook = {point->kind == RK_BEFORE ? job->region_begin : job->region_end, 0};
+	struct rk_hook hook = {.function = point->kind == RK_BEFORE ? job->region_begin
+								    : job->region_end};
 	rk_stub_yield(code, &hook, point->live & ~RK_REGS_SPECIAL, &(rk_prelude_list){0});
 }
 
@@ -98,7 +99,7 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *p
 	const struct rk_site *site = at == RK_NONE ? NULL : &insertion->sites.data[at];
 	if (point->kind == RK_BEFORE && rk_map_get(&insertion->waiting, key) != RK_NONE)
 		rk_stub_yield(
-			code, &(struct rk_hook){insertion->job->await_turn, hook->thread_offset},
+			code, &(struct rk_hook){insertion->job->await_turn, hook->thread_offset, 0},
 			rk_program_live(&insertion->job->program, point->function)[point->index],
 			&(rk_prelude_list){0});
 	if (site && site->ticks)
@@ -115,13 +116,17 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *p
 static void choose_tasks(struct rk_arena *arena, const struct rk_yield_job *job, const bool *yields,
 			 struct insertion *out)
 {
+	uint32_t num_arrays = 0;
 	rk_each (task, &job->sharing.tasks) {
 		bool wanted = task->traits & RK_CO_ADDED;
 		rk_each (f, &task->functions)
 			wanted |= yields[*f];
 		if (wanted && out->sites.len && out->tasks.len < RK_CO_MOST_ENTRIES &&
-		    (!task->waits.len || job->await_turn != RK_NONE))
+		    num_arrays + task->arrays.len <= RK_CO_MOST_ARRAYS &&
+		    (!task->waits.len || job->await_turn != RK_NONE)) {
+			num_arrays += task->arrays.len;
 			rk_push(arena, &out->tasks, task);
+		}
 	}
 }
 
@@ -173,7 +178,7 @@ static struct rk_co_entry entry_of(const struct rk_yield_job *job, struct rk_rew
 		rewritten = rk_rewriter_keep_old_entry(rewriter, task->function);
 	return (struct rk_co_entry){(int32_t)(as_built - job->settings_address),
 				    (int32_t)(rewritten - job->settings_address), task->traits,
-				    task->context_bytes};
+				    task->context_bytes, .num_arrays = (uint16_t)task->arrays.len};
 }
 
 static void write_settings(const struct insertion *insertion, struct rk_rewriter *rewriter)
@@ -186,8 +191,14 @@ static void write_settings(const struct insertion *insertion, struct rk_rewriter
 	};
 	if (!job->result->num_yields)
 		settings.mode = RK_CO_AS_BUILT;
-	rk_each (task, &insertion->tasks)
-		settings.entries[settings.num_entries++] = entry_of(job, rewriter, *task);
+	uint16_t num_arrays = 0;
+	rk_each (task, &insertion->tasks) {
+		struct rk_co_entry *entry = &settings.entries[settings.num_entries++];
+		*entry = entry_of(job, rewriter, *task);
+		entry->first_array = num_arrays;
+		rk_each (array, &(*task)->arrays)
+			settings.arrays[num_arrays++] = *array;
+	}
 	rk_rewriter_patch(rewriter, job->settings_address,
 			  (struct rk_str){(const char *)&settings, sizeof(settings)});
 }
@@ -200,6 +211,13 @@ struct rk_error *rk_write_yields(struct rk_yield_job *job, struct rk_output *out
 	const bool *chosen = plan(&scratch, job, &insertion);
 	RK_CLEANUP(rk_rewriter_close) struct rk_rewriter *rewriter = NULL;
 	RK_TRY(rk_rewriter_open(job->program.binary, chosen, &rewriter));
+	bool is_wide = false;
+	rk_each (site, &insertion.sites)
+		is_wide |= rk_stub_is_wide(site->live);
+	if (is_wide && !job->hook.thread_offset)
+		job->hook.vector_bytes = rk_rewriter_add(
+			rewriter, ".rekindle.data", RK_WRITABLE,
+			(struct rk_str){(char[sizeof(int32_t)]){0}, sizeof(int32_t)});
 	RK_TRY(rk_rewriter_move(rewriter, &(struct rk_inserter){
 						  .copies = job->hook.function == RK_NONE ? 2 : 1,
 						  .insert = insert,

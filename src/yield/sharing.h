@@ -8,6 +8,7 @@
 // and so does one whose code cannot be followed.
 #pragma once
 
+#include "yield/arrays.h"
 #include "yield/program.h"
 
 // A place where a task meets shared state.
@@ -27,6 +28,7 @@ struct rk_task {
 	uint32_t context_bytes; // that it is known to use
 	rk_ids functions;	// in which it may be switched out
 	rk_keys waits;		// pairs of function and instruction
+	rk_co_arrays arrays;
 };
 
 struct rk_sharing {
@@ -41,6 +43,7 @@ struct rk_sharing_options {
 	uint32_t num_vouched;
 	bool own_scheduler;	      // its tasks are unknown, so only vouched functions are open
 	const char *const *obstacles; // [function] why nothing can be inserted, or NULL
+	uint64_t settings;	      // the address of `rk_co_settings`
 };
 
 RK_CHECKED struct rk_error *rk_find_sharing(const struct rk_program *program,

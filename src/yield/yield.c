@@ -73,7 +73,8 @@ struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
 		RK_TRY(skip_named(&job, options->skipped[i]));
 	RK_TRY(rk_find_sharing(&job.program,
 			       &(struct rk_sharing_options){options->vouched, options->num_vouched,
-							    options->yield_function, job.obstacles},
+							    options->yield_function, job.obstacles,
+							    job.settings_address},
 			       &job.sharing));
 	rk_machine_measure(&out->machine);
 	RK_TRY(rk_stalls_load(&job.program, options, &out->machine, &job.stalls));

@@ -282,6 +282,14 @@ class OwnScheduler(SharedCase):
         self.assertEqual([sums, "0 switches"], output(self.program, "order").splitlines())
         self.assertGreaterEqual(int(switches.split()[0]), 40)
 
+    def test_wide_registers_are_saved_only_where_the_processor_has_them(self):
+        program = build(self.dir, "widths.c")
+        fast, _ = rewrite(program, "--policy", "all", "--yield-function", "spoil", *vouching("weigh", "sum_512", "sum_256"))
+        # valgrind's processor has no AVX-512.
+        for machine in [], ["valgrind", "-q", "--tool=none"]:
+            done = run(*machine, fast)
+            self.assertEqual((done.stdout, done.stderr), (output(*machine, program), "yielded\n"))
+
     def test_nothing_yields_unless_it_is_vouched_for(self):
         _, report = rewrite(self.program, *self.FLAGS[:-2])
         self.assertEqual(report["yields"], 0)

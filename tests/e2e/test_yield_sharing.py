@@ -160,6 +160,16 @@ class Generated(Case):
         self.assertGreater(sum(changed), 0.7 * sum(shares.values()))
 
 
+class Arrays(Case):
+    def test_results_that_a_second_pointer_reaches_are_not_interleaved(self):
+        for compiler, *flags in BUILDS[:2] + BUILDS[3:]:
+            program = build(self.dir, "arrays.c", *flags, compiler=compiler)
+            fast, _ = rewrite(program, "--policy", "all", "--vouch", "watch")
+            done = run(fast)
+            self.assertEqual(done.stdout, output(program))
+            self.assertEqual(done.stderr.split(), ["apart", "in-place", "global-apart"])
+
+
 class Turns(Case):
     def rewrite(self, *flags):
         self.program = build(self.dir, "turns.c")

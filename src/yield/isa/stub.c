@@ -51,6 +51,11 @@ static int32_t widest(rk_regs live)
 	return size;
 }
 
+bool rk_stub_is_wide(rk_regs live)
+{
+	return widest(live) > 16;
+}
+
 // The operands `reg` and offset(%rsp).
 static void stack_operand(struct rk_code *code, uint32_t reg, int32_t offset)
 {
@@ -196,14 +201,46 @@ static rk_regs narrowed(rk_regs live, int32_t bytes)
 	return kept;
 }
 
+// Fills in `width` the first time, as rk_co_vector_bytes does, but with 1 for its 0. It changes
+// only general registers that a call may change.
+static void learn_width(struct rk_code *code, struct rk_x86_operand width)
+{
+	struct rk_target found = rk_code_label(code), known = rk_code_label(code);
+	rk_x86_op_constant(code, RK_X86_CMP, width, 0);
+	rk_code_jump(code, RK_X86_NOT_EQUAL, known);
+	BYTES(code, "\x48\x89\xde");		   // mov %rbx, %rsi
+	BYTES(code, "\xbf\x10\0\0\0");		   // mov $16, %edi
+	BYTES(code, "\xb8\x01\0\0\0\x0f\xa2");	   // mov $1, %eax; cpuid
+	BYTES(code, "\xf7\xd1\xf7\xc1\0\0\0\x18"); // not %ecx; test $AVX | OSXSAVE, %ecx
+	rk_code_jump(code, RK_X86_NOT_EQUAL, found);
+	BYTES(code, "\x31\xc9\x0f\x01\xd0"); // xor %ecx, %ecx; xgetbv
+	BYTES(code, "\xf7\xd0\xa8\x06");     // not %eax; test $AVX's state, %al
+	rk_code_jump(code, RK_X86_NOT_EQUAL, found);
+	BYTES(code, "\xd1\xe7\xa8\xe0"); // shl %edi; test $AVX-512's state, %al
+	rk_code_jump(code, RK_X86_NOT_EQUAL, found);
+	BYTES(code, "\xb8\x07\0\0\0\x0f\xa2");	   // mov $7, %eax; cpuid
+	BYTES(code, "\xd1\xe7\xf7\xc3\0\0\0\x40"); // shl %edi; test $AVX512BW, %ebx
+	rk_code_jump(code, RK_X86_NOT_EQUAL, found);
+	BYTES(code, "\xbf\x01\0\0\0"); // mov $1, %edi
+	rk_code_bind(code, found);
+	BYTES(code, "\x48\x89\xf3"); // mov %rsi, %rbx
+	rk_x86_op(code, RK_X86_STORE, RK_RDI, width);
+	rk_code_bind(code, known);
+}
+
 // A program may choose its instruction set at run time, so wide registers can seem live on a
 // processor that lacks them. There is a switch for each width, and the widest possible one runs.
 static void switch_by_width(struct rk_code *code, const struct rk_hook *hook, rk_regs live,
 			    struct rk_target done)
 {
+	struct rk_x86_operand width = hook->thread_offset
+					      ? THREAD(hook, vector_bytes)
+					      : rk_x86_at(rk_to_address(hook->vector_bytes));
+	if (!hook->thread_offset)
+		learn_width(code, width);
 	for (int32_t bytes = widest(live); bytes >= 16; bytes /= 2) {
 		struct rk_target narrower = rk_code_label(code);
-		rk_x86_op_constant(code, RK_X86_CMP, THREAD(hook, vector_bytes), bytes);
+		rk_x86_op_constant(code, RK_X86_CMP, width, bytes);
 		rk_code_jump(code, RK_X86_BELOW, narrower);
 		switch_with_special(code, hook, bytes == 64 ? live : narrowed(live, bytes));
 		if (bytes > 16)
@@ -222,7 +259,7 @@ static void suspend(struct rk_code *code, const struct rk_hook *hook, rk_regs li
 		rk_x86_op(code, TEST, RK_RAX, rk_x86_reg(RK_RAX));
 		rk_code_jump(code, RK_X86_EQUAL, done);
 	}
-	if (hook->thread_offset && widest(live) > 16)
+	if (rk_stub_is_wide(live))
 		switch_by_width(code, hook, live, done);
 	else
 		switch_with_special(code, hook, live);

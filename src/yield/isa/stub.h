@@ -10,7 +10,13 @@
 struct rk_hook {
 	uint32_t function;
 	int32_t thread_offset;
+	// Without the library: the address of four writable zeros, where inserted code keeps the
+	// width of the processor's vectors. Yields for which rk_stub_is_wide holds need it.
+	uint64_t vector_bytes;
 };
+
+// Whether `live` has registers that some processors lack.
+bool rk_stub_is_wide(rk_regs live);
 
 // Either an address to prefetch, or an instruction to run early because a later address needs it.
 struct rk_prelude {
