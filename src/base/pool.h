@@ -19,6 +19,9 @@ typedef void rk_progress(const char *phase, uint32_t done, uint32_t total);
 struct rk_pool {
 	uint32_t num_workers;
 	rk_progress *progress; // may be NULL
+	// Tells the user of counts that the result will lack. May be NULL; not for use inside
+	// loops.
+	RK_PRINTF(1) void (*warn)(const char *format, ...);
 	struct rk_worker workers[RK_MAX_THREADS];
 };
 

@@ -18,6 +18,9 @@ struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tre
 	RK_TRY(inputs->bind ? inputs->bind(inputs->bind_context, binary, &flow)
 			    : rk_flow_load(binary, inputs->profiles, inputs->num_profiles,
 					   inputs->min_fit_percent, &flow));
+	if (flow.memory_records && binary->pool->warn)
+		binary->pool->warn("memory records are not carried; the profile has %u",
+				   flow.memory_records);
 	// A thin profile keeps its samples as they are, for rk_carry_thicken.
 	if (!inputs->options.disabled[RK_STAGE_REPAIR]) {
 		rk_notice_sampling(&flow);

@@ -13,15 +13,6 @@ static void close_files(struct open_files *files)
 		rk_profile_close(file);
 }
 
-void cli_warn_if_incomplete(const struct rk_counted *file)
-{
-	if (file->incomplete)
-		cli_warn("%s lacks counts that the program could not save. If it changes its user, "
-			 "let "
-			 "that one write to the file and its folder; else make room on the disk",
-			 file->path);
-}
-
 struct rk_error *cli_counted_read(struct cli_args *args, const struct rk_counted *first,
 				  struct cli_counted *out)
 {
@@ -37,8 +28,6 @@ struct rk_error *cli_counted_read(struct cli_args *args, const struct rk_counted
 		RK_TRY(rk_profile_open(args->operands.data[i], file));
 		RK_TRY(rk_counted_parse(&args->arena, file->path, file->bytes, &files[i]));
 	}
-	for (uint32_t i = 0; i < count; i++)
-		cli_warn_if_incomplete(&files[i]);
 	bool lines = first->header.mode == RK_COUNTED_PATHS || directory ||
 		     cli_value(args, FLAG_FUNCTION);
 	struct rk_tree sources;

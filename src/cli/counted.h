@@ -15,5 +15,4 @@ struct cli_counted {
 // too.
 RK_CHECKED struct rk_error *cli_counted_read(struct cli_args *args, const struct rk_counted *first,
 					     struct cli_counted *out);
-void cli_warn_if_incomplete(const struct rk_counted *file);
 void cli_counted_close(struct cli_counted *counted);

@@ -73,6 +73,7 @@ static enum cli_status run_command(const struct cli_command *command, int argc, 
 	(command->parse ? command->parse : cli_parse)(&args, argc, argv);
 	cli_guard(&args, argc, argv);
 	rk_pool_init(&args.pool, cli_count(&args, FLAG_JOBS, 1, UINT16_MAX, 0), cli_progress());
+	args.pool.warn = cli_warn;
 	struct rk_error *err = command->run(&args);
 	if (!err)
 		return args.status;

@@ -1,6 +1,5 @@
 #include "cli/values.h"
 
-#include "cli/counted.h"
 #include "cli/inputs.h"
 #include "report/report.h"
 #include "report/values/views.h"
@@ -17,7 +16,8 @@ static struct rk_error *add_file(struct rk_value_runs *runs, const struct rk_pro
 	RK_SCRATCH scratch = {0};
 	struct rk_counted counted;
 	RK_TRY(rk_counted_parse(&scratch, file->path, file->bytes, &counted));
-	cli_warn_if_incomplete(&counted);
+	if (counted.incomplete)
+		cli_warn(RK_COUNTED_INCOMPLETE, counted.path);
 	return rk_value_runs_add(runs, &counted, weight, binary);
 }
 

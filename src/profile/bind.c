@@ -274,6 +274,7 @@ struct rk_error *rk_flow_bind(struct rk_binary *binary, const struct rk_records 
 {
 	RK_SCRATCH scratch = {0};
 	*out = rk_flow_new(binary);
+	out->memory_records = records->memory.len;
 	struct binding b = {.flow = out, .records = records};
 	RK_TRY(bind_records(&scratch, &b));
 	if (records->samples)

@@ -12,7 +12,8 @@ struct rk_flow {
 	// Of the records that it was bound from: the counts that could be checked against the code,
 	// and those of them that lie on real branches and calls.
 	double checked, fitting;
-	bool sparse; // the counts are a thin sample, so a zero is not "never ran"
+	bool sparse;		 // the counts are a thin sample, so a zero is not "never ran"
+	uint32_t memory_records; // that the profile had, and that a flow has no room for
 };
 
 // A profile in which nothing ran. Flows live in the binary's pool.

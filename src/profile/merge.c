@@ -38,9 +38,9 @@ static struct rk_error *read_input(const struct merging *m, struct partial_sum *
 				  input->weight);
 	if (*added)
 		return NULL;
-	RK_TRY(rk_profile_records(arena, &file, out));
 	if (!merge->binary)
-		return rk_records_require_offsets(out);
+		return rk_profile_records_for_bolt(arena, &file, out);
+	RK_TRY(rk_profile_records(arena, &file, out));
 	RK_TRY(rk_records_place(arena, merge->binary, out));
 	return out->list.len ? rk_records_require_fit(merge->binary, out, merge->min_fit_percent)
 			     : NULL;

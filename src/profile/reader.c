@@ -168,6 +168,25 @@ struct rk_error *rk_profile_records(struct rk_arena *arena, const struct rk_prof
 	return NULL;
 }
 
+struct rk_error *rk_profile_records_for_bolt(struct rk_arena *arena,
+					     const struct rk_profile_file *file,
+					     struct rk_records *out)
+{
+	RK_TRY(rk_profile_records(arena, file, out));
+	RK_TRY(rk_records_require_offsets(out));
+	// YAML names a branch by its block's start, and BOLT ignores a record that ends where it
+	// starts. Any other source must be an instruction, which only the binary can tell.
+	rk_each (record, &out->list)
+		if (file->format == RK_FORMAT_BOLT_YAML && !out->samples && record->count &&
+		    record->from.name == record->to.name &&
+		    record->from.offset == record->to.offset)
+			return rk_error_new("%s: a block of %s loops to itself, and BOLT would "
+					    "drop that count from fdata that names only blocks; "
+					    "give --binary BIN, or give BOLT the YAML",
+					    file->path, out->names.text.data[record->from.name]);
+	return NULL;
+}
+
 struct rk_error *rk_records_read(struct rk_arena *arena, const char *path, struct rk_records *out)
 {
 	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;

@@ -39,6 +39,10 @@ const char *rk_format_name(enum rk_format format);
 RK_CHECKED struct rk_error *rk_profile_records(struct rk_arena *arena,
 					       const struct rk_profile_file *file,
 					       struct rk_records *out);
+// The same for records that will be written as fdata with no binary. Fails if BOLT would lose some.
+RK_CHECKED struct rk_error *rk_profile_records_for_bolt(struct rk_arena *arena,
+							const struct rk_profile_file *file,
+							struct rk_records *out);
 // Opens, parses and closes.
 RK_CHECKED struct rk_error *rk_records_read(struct rk_arena *arena, const char *path,
 					    struct rk_records *out);

@@ -81,7 +81,9 @@ static bool starts_token(struct rk_str line, uint64_t column, struct indentation
 	if (column > line.len)
 		return false;
 	const char *at = line.data + column - 1;
-	return *at > ' ' && !(column > 1 && is_in_name(at[0]) && is_in_name(at[-1]));
+	// clang puts the body of `= default` at that word's last letter.
+	return rk_str_ends(rk_str_head(line, column), "default") ||
+	       (*at > ' ' && !(column > 1 && is_in_name(at[0]) && is_in_name(at[-1])));
 }
 
 static void check_position(struct check *check, struct rk_arena *arena, uint32_t f,

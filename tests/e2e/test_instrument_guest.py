@@ -232,6 +232,24 @@ class CountFiles(Guest):
         self.count(self.instrument(binary, "--edges")[0], pattern="here/%p")
         self.assertEqual(self.calls(binary, "ticks", list((self.dir / "gone").iterdir())), {"tick": 80})
 
+    def test_every_reader_tells_of_counts_that_were_not_saved(self):
+        binary = self.build("""
+            static void *work(void *unused) { ticks(30); return 0; }
+            int main(void) {
+                pthread_t thread;
+                ticks(30);
+                if (rename("here", "gone")) return 1;
+                pthread_create(&thread, 0, work, 0);
+                pthread_join(thread, 0);
+            }""")
+        (self.dir / "here").mkdir()
+        run(self.instrument(binary, "--edges")[0], cwd=self.dir, env={"REKINDLE_PROFILE": "here/counts"})
+        out = "-o", "out"
+        for command, *words in (("show",), ("convert", *out), ("merge", *out), ("pack", *out), ("overlap", "gone/counts"),
+                                ("carry", "--old", binary, "--new", binary, *out)):
+            named = () if command == "carry" else ("--binary", binary)
+            self.assertIn("lacks counts", rekindle(command, "gone/counts", *words, *named, cwd=self.dir).stderr)
+
     def test_an_appended_archive_still_opens(self):
         binary = self.build("int main(void) { ticks(3); }")
         with zipfile.ZipFile(binary, "a") as archive:

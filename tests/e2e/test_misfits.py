@@ -98,6 +98,30 @@ class Misfits(SharedCase):
         for compiler in "gcc", "clang-19":
             self.assert_quiet(Release(self.dir / compiler, {"a.c": text}, compiler, ("-O2", "-gdwarf-4")))
 
+    def test_members_that_are_defaulted(self):
+        text = """#include <string>
+            struct Box {
+                std::string name = "a name that is too long to be kept inside";
+                int size = 3;
+                Box() = default;
+                Box(const Box &) = default;
+                ~Box() = default;
+            };
+            int main() { Box a, b(a); return a.name != b.name; }
+            """
+        self.assert_quiet(Release(self.dir, {"a.cc": text}, "clang++-19", ("-O0", "-gdwarf-4")))
+
+    def test_memory_records_are_said_to_stay_behind(self):
+        (self.dir / "p").write_text(self.profile.read_text() + "4 major 10 4 sink 0 9\n")
+        self.assertIn("memory records are not carried", self.carry(self.dir / "p", *carry_flags(self.old, self.new))[1])
+
+    def test_too_few_samples_give_no_empty_profile(self):
+        build = Release(self.dir, {"a.c": "int straight(int x) { return x * 3; }\nint main(void) { return 0; }\n"})
+        (self.dir / "p").write_text("no_lbr\n1 straight 0 1\n")
+        for kind in "fdata", "llvm-sample", "gcc-afdo", "lld-order", "lld-call-graph", "gold-order", "ld-script":
+            done = rekindle("convert", self.dir / "p", "--binary", build.binary, "--format", kind, "-o", "-", status=None)
+            self.assertEqual(done.returncode, 0 if done.stdout else 1, kind)
+
     def test_files_that_line_directives_point_into(self):
         for name in "rules.grammar", "template.h":
             build = Release(self.dir / name, {"a.c": OLD.replace("KEEP void major", f'#line 2 "{name}"\nKEEP void major')})

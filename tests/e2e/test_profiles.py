@@ -165,10 +165,18 @@ class Profiles(Case):
         for path in *self.yamls, self.dir / "dfs":
             self.assertEqual(ours(read_fdata(self.convert(path))), self.counts)
         self.assert_bolt_accepts(self.binary, self.dir / "out.fdata")
-        self.assertIn("loops to itself", self.refusal("convert", self.yamls[1], "-o", self.dir / "blocks.fdata"))
-        rekindle("merge", self.yamls[1], "-o", self.dir / "blocks.fdata")
-        self.assert_bolt_accepts(self.binary, self.dir / "blocks.fdata")
-        self.assertEqual(ours(read_fdata(self.convert(self.dir / "blocks.fdata"))), self.counts)
+        for command in "convert", "merge":
+            self.assertIn("loops to itself", self.refusal(command, self.yamls[1], "-o", self.dir / "blocks.fdata"))
+
+    def test_yaml_without_self_loops_needs_no_binary(self):
+        text = "volatile int s;\nint main(void) { for (int i = 0; i < 99; i++) if (i % 3) s++; }\n"
+        app = Release(self.dir, {"app.c": text}, flags=("-O0",))
+        exact = app.profile(flags=["--conservative-instrumentation"])
+        run(BOLTS[-1], app.binary, "-data", exact, "-o", "/dev/null", "-w", self.dir / "p.yaml")
+        for command in "convert", "merge":
+            rekindle(command, self.dir / "p.yaml", "-o", self.dir / "blocks.fdata")
+            self.assert_bolt_accepts(app.binary, self.dir / "blocks.fdata")
+            self.assertGreater(self.overlap(self.dir / "blocks.fdata", exact, "--binary", app.binary), 0.9999)
 
     def test_yaml_with_split_functions(self):
         text = PROGRAM.replace("KEEP int weigh", "__attribute__((cold)) KEEP void odd(void) { sink = 1; }\nKEEP int weigh")

@@ -12,19 +12,7 @@ static struct rk_error *read_alone(struct cli_args *args, const struct rk_profil
 	if (file->format == RK_FORMAT_PACK)
 		return rk_error_new("%s is a pack; give its build as --binary BIN, or carry it",
 				    file->path);
-	RK_TRY(rk_profile_records(&args->arena, file, out));
-	RK_TRY(rk_records_require_offsets(out));
-	// YAML names a branch by its block's start, and BOLT ignores a record that ends where it
-	// starts.
-	rk_each (record, &out->list)
-		if (file->format == RK_FORMAT_BOLT_YAML && !out->samples && record->count &&
-		    record->from.name == record->to.name &&
-		    record->from.offset == record->to.offset)
-			return rk_error_new("%s: a block of %s loops to itself, and BOLT would "
-					    "drop that count from fdata that names only blocks; "
-					    "give --binary BIN, or give BOLT the YAML",
-					    file->path, out->names.text.data[record->from.name]);
-	return NULL;
+	return rk_profile_records_for_bolt(&args->arena, file, out);
 }
 
 // Branch records keep their mispredictions and memory records, which a flow has no room for.
@@ -89,6 +77,9 @@ static struct rk_error *run(struct cli_args *args)
 		return project(args, &file, format);
 	struct rk_records records;
 	RK_TRY((cli_value(args, FLAG_BINARY) ? read_on_binary : read_alone)(args, &file, &records));
+	if (!records.list.len && !records.memory.len)
+		return rk_error_new("%s gives no branch or call a count; record for longer",
+				    file.path);
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
 	RK_TRY(cli_open_output(args, FLAG_OUTPUT, &output));
 	rk_fdata_write(output.stream, &records);

@@ -11,6 +11,11 @@ struct rk_counted_chunk {
 };
 
 // It points into the file's bytes, which are aligned as malloc's are.
+// The warning for a file that is `incomplete`. It takes the path.
+#define RK_COUNTED_INCOMPLETE \
+	"%s lacks counts that the program could not save. If it changes its user, let that one " \
+	"write to the file and its folder; else make room on the disk"
+
 struct rk_counted {
 	const char *path; // for messages
 	struct rk_counted_header header;

@@ -292,6 +292,9 @@ struct rk_error *rk_counted_read(struct rk_binary *binary, const struct rk_count
 		return misfit(&r);
 	r.sums = rk_arena_array(&scratch, uint64_t, out->header.num_counters);
 	RK_TRY(add_files(&scratch, &r));
+	for (uint32_t i = 0; i < num_files; i++)
+		if (files[i].incomplete && binary->pool->warn)
+			binary->pool->warn(RK_COUNTED_INCOMPLETE, files[i].path);
 	rk_ids functions = {0};
 	rk_each (choices, &plan) {
 		if (has_run(&r, choices)) {
