@@ -11,6 +11,7 @@ enum {
 	RK_CO_ABI_VERSION = 2,
 	RK_CO_MOST_ENTRIES = 256,
 	RK_CO_MOST_ARRAYS = 1024, // of all entries
+	RK_CO_DEEPEST_ARRAY = 2,  // pointers on the way to it
 	RK_CO_TICKS_PER_NS = 16,  // the unit of a scavenger's budget
 };
 
@@ -49,11 +50,12 @@ enum rk_co_trait {
 // Memory that a batch loop's task uses, and that the library can find before the loop starts. Call
 // `i` uses `size` bytes at base + `offset` + `stride` * i.
 struct rk_co_array {
-	// The base is `field` bytes from the context or from `rk_co_settings`, or the pointer
-	// there.
-	int32_t field;
-	bool in_context, is_pointer;
-	bool written, unused; // no padding, so that the tool writes the same bytes each time
+	// To find the base, start at the context or at `rk_co_settings`. Then, `depth` times, take
+	// the pointer that lies the next of `fields` bytes further. With none, just add the first
+	// field.
+	int32_t fields[RK_CO_DEEPEST_ARRAY];
+	uint16_t depth;
+	bool in_context, written;
 	int32_t offset, stride, size;
 };
 

@@ -7,16 +7,16 @@ enum {
 	NULL_PAGE = 4096 // bytes
 };
 
-// Where the first call uses the array, or 0 if its pointer is null.
+// Where the first call uses the array, or 0 if a pointer on the way is null.
 static uintptr_t rk_co_start_of(struct rk_co_array array, const void *context)
 {
 	const char *base = array.in_context ? context : (const char *)&rk_co_settings;
+	for (unsigned k = 0; k < array.depth && (uintptr_t)base >= NULL_PAGE; k++)
+		__builtin_memcpy(&base, base + array.fields[k], sizeof(base));
 	if ((uintptr_t)base < NULL_PAGE)
 		return 0;
-	uintptr_t start = (uintptr_t)base + (uintptr_t)array.field;
-	if (array.is_pointer)
-		__builtin_memcpy(&start, base + array.field, sizeof(start));
-	return start ? start + (uintptr_t)array.offset : 0;
+	return (uintptr_t)base + (uintptr_t)(array.depth ? 0 : array.fields[0]) +
+	       (uintptr_t)array.offset;
 }
 
 static uintptr_t rk_co_lowest(struct rk_co_array array, uintptr_t start, size_t count)
@@ -35,8 +35,8 @@ static bool rk_co_meet(struct rk_co_array a, struct rk_co_array b, const void *c
 		       size_t count)
 {
 	// The tool has compared those of one base, and the variables.
-	if (a.in_context == b.in_context && a.is_pointer == b.is_pointer &&
-	    (a.field == b.field || !a.is_pointer))
+	if (a.in_context == b.in_context && a.depth == b.depth &&
+	    (!a.depth || (a.fields[0] == b.fields[0] && a.fields[1] == b.fields[1])))
 		return false;
 	uintptr_t x = rk_co_start_of(a, context), y = rk_co_start_of(b, context);
 	if (!x || !y || rk_co_highest(a, x, count) < rk_co_lowest(b, y, count) ||

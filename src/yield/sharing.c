@@ -299,7 +299,8 @@ static void admit(struct study *t, uint32_t function, enum rk_co_trait kind)
 	measure_context(&t->footprint, &task);
 	if (kind == RK_CO_IN_BATCH)
 		task.arrays =
-			rk_list_arrays(s->program->arena, &t->footprint, s->options->settings);
+			rk_list_arrays(s->program->arena, &t->footprint, function,
+				       s->program->binary->bodies[function], s->options->settings);
 	t->open.len = rk_keys_unique(t->open.data, t->open.len);
 	rk_each (place, &t->open)
 		open_in(s, &task, rk_high(*place))[rk_low(*place)] = true;

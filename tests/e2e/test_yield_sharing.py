@@ -167,7 +167,7 @@ class Arrays(Case):
             fast, _ = rewrite(program, "--policy", "all", "--vouch", "watch")
             done = run(fast)
             self.assertEqual(done.stdout, output(program))
-            self.assertEqual(done.stderr.split(), ["apart", "in-place", "global-apart"])
+            self.assertEqual(done.stderr.split(), ["apart", "in-place", "captured-apart", "global-apart"])
 
 
 class Turns(Case):

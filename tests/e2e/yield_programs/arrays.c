@@ -41,13 +41,27 @@ static void gather(size_t i, void *context)
 	job->out[i] = walk(i, job->in[i / 2]);
 }
 
+// As a lambda that captures by reference.
+struct closure {
+	long **in, **out, **unused;
+};
+
+static void map_captured(size_t i, void *context)
+{
+	struct closure *closure = context;
+	long from = (*closure->in)[i];
+	if (i >= CALLS)
+		from += (*closure->unused)[i];
+	(*closure->out)[i] = walk(i, from);
+}
+
 static void map_globals(size_t i, void *unused)
 {
 	(void)unused;
 	first[i] = walk(i, source[i]);
 }
 
-static void run(const char *name, void (*task)(size_t, void *), struct job *job)
+static void run(const char *name, void (*task)(size_t, void *), void *job)
 {
 	for (long i = 0; i < CALLS; i++)
 		first[i] = second[i] = steps[i] = (i * 5 + 3) % CALLS;
@@ -67,6 +81,13 @@ int main(void)
 	run("behind", map, &(struct job){first, first + 1});
 	run("gathered", gather, &(struct job){first, first});
 	run("into-the-table", map, &(struct job){first, steps});
+	long *in = first, *out = second;
+	// Nothing is mapped at that address, and no call goes there.
+	struct closure closure = {&in, &out,
+				  (long **)0x7fff0000}; // NOLINT(performance-no-int-to-ptr)
+	run("captured-apart", map_captured, &closure);
+	out = first + 1;
+	run("captured-behind", map_captured, &closure);
 	source = second;
 	run("global-apart", map_globals, NULL);
 	source = first + 1;
