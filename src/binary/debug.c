@@ -27,7 +27,7 @@ struct walk {
 // The attributes of an entry that we use, gathered in one pass over it.
 struct attributes {
 	Dwarf_Attribute name, linkage_name, origin, declared_file, declared_line;
-	Dwarf_Attribute call_file, call_line, call_column, discriminator;
+	Dwarf_Attribute call_file, call_line, call_column, discriminator, low_pc, high_pc;
 };
 
 static int gather_attribute(Dwarf_Attribute *attribute, void *context)
@@ -59,6 +59,12 @@ static int gather_attribute(Dwarf_Attribute *attribute, void *context)
 		break;
 	case DW_AT_call_column:
 		all->call_column = *attribute;
+		break;
+	case DW_AT_low_pc:
+		all->low_pc = *attribute;
+		break;
+	case DW_AT_high_pc:
+		all->high_pc = *attribute;
 		break;
 	case GNU_DISCRIMINATOR:
 		all->discriminator = *attribute;
@@ -166,16 +172,15 @@ static struct rk_origin find_origin(const struct rk_debug_reader *reader, const 
 
 // Copies of one inlined call, as unrolling makes, are one scope. So are a function and the rest of
 // it that gcc split off and inlined again.
-static uint32_t add_scope(struct walk *w, Dwarf_Die *entry, uint32_t parent)
+static uint32_t add_scope(struct walk *w, struct attributes *all, uint32_t parent)
 {
-	struct attributes all = gather(entry);
 	Dwarf_Die abstract;
-	if (!dwarf_whatattr(&all.origin) || !dwarf_formref_die(&all.origin, &abstract))
+	if (!dwarf_whatattr(&all->origin) || !dwarf_formref_die(&all->origin, &abstract))
 		return parent;
 	struct rk_origin origin = find_origin(w->reader, &abstract);
-	struct rk_position call = {rk_unit_file(w->unit, number(&all.call_file, RK_NONE)),
-				   number(&all.call_line, 0), number(&all.call_column, 0),
-				   number(&all.discriminator, 0)};
+	struct rk_position call = {rk_unit_file(w->unit, number(&all->call_file, RK_NONE)),
+				   number(&all->call_line, 0), number(&all->call_column, 0),
+				   number(&all->discriminator, 0)};
 	const struct rk_scope *outer = &w->scopes.data[parent];
 	if (origin.key == outer->key && origin.declared.line == outer->declared.line &&
 	    (!call.line || call.line == origin.declared.line))
@@ -192,23 +197,37 @@ static uint32_t add_scope(struct walk *w, Dwarf_Die *entry, uint32_t parent)
 	return scope;
 }
 
-static void cover(struct walk *w, Dwarf_Die *entry, uint32_t scope)
+static void cover(struct walk *w, Dwarf_Addr start, Dwarf_Addr end, uint32_t scope)
 {
 	const struct rk_function *functions = w->reader->units->symbols->functions.data;
-	Dwarf_Addr base, start, end;
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
-		for (uint32_t f = w->function; f != RK_NONE && start < end;
-		     f = functions[f].next_part) {
-			if (start - functions[f].address >= functions[f].size)
-				continue;
-			uint64_t from = start - functions[f].address + functions[f].base;
-			for (uint32_t i = rk_body_insn_from(w->body, from);
-			     i < w->body->num_insns &&
-			     w->body->insns[i].offset - from < end - start;
-			     i++)
-				w->body->insns[i].scope = scope;
-		}
+	for (uint32_t f = w->function; f != RK_NONE && start < end; f = functions[f].next_part) {
+		if (start - functions[f].address >= functions[f].size)
+			continue;
+		uint64_t from = start - functions[f].address + functions[f].base;
+		for (uint32_t i = rk_body_insn_from(w->body, from);
+		     i < w->body->num_insns && w->body->insns[i].offset - from < end - start; i++)
+			w->body->insns[i].scope = scope;
 	}
+}
+
+// Returns the call's scope, and gives that to its instructions.
+static uint32_t read_inlined_call(struct walk *w, Dwarf_Die *entry, uint32_t parent)
+{
+	struct attributes all = gather(entry);
+	uint32_t scope = add_scope(w, &all, parent);
+	if (scope == parent)
+		return scope;
+	Dwarf_Addr base, start, end;
+	Dwarf_Word size;
+	// Most have a start and a size, for which dwarf_ranges would pass over the entry three
+	// times.
+	if (dwarf_whatattr(&all.low_pc) && dwarf_whatform(&all.high_pc) == DW_FORM_data4 &&
+	    dwarf_formaddr(&all.low_pc, &start) == 0 && dwarf_formudata(&all.high_pc, &size) == 0)
+		cover(w, start, start + size, scope);
+	else
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+			cover(w, start, end, scope);
+	return scope;
 }
 
 // Visits the children of `parent`. Their list ends at `*next`, so that no entry is parsed once for
@@ -221,10 +240,9 @@ static struct rk_error *walk_children(struct walk *w, Dwarf_Die *parent, uint32_
 	*next = NULL;
 	while (status == 0) {
 		int tag = dwarf_tag(&entry);
-		uint32_t inner =
-			tag == DW_TAG_inlined_subroutine ? add_scope(w, &entry, scope) : scope;
-		if (inner != scope)
-			cover(w, &entry, inner);
+		uint32_t inner = tag == DW_TAG_inlined_subroutine
+					 ? read_inlined_call(w, &entry, scope)
+					 : scope;
 		void *after = NULL;
 		if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
 			RK_TRY(walk_children(w, &entry, inner, depth + 1, &after));

@@ -7,8 +7,8 @@
 
 #include "base/heap.h"
 
-// The price of a step that has no room.
-#define CLOSED INT32_MAX
+// Beyond any path. A step that has no room costs twice as much.
+#define FAR ((int64_t)1 << 60)
 
 // A step crosses arc `step / 2`: forwards if even, adding flow, and backwards if odd. Searches read
 // only the ways, which hold each step's end and present price.
@@ -17,20 +17,21 @@ struct solver {
 	struct rk_arc *arcs;
 	struct rk_groups steps; // by the node that they leave
 	struct way {
-		uint32_t end;
-		int32_t price;
+		uint32_t step, end;
+		int64_t price;
 	} *ways;	  // in the order of `steps`
 	uint32_t *way_of; // [step]
 	struct node {
-		int64_t surplus, potential, distance;
-		uint32_t reached_by, search;
+		int64_t surplus, potential;
+		int64_t distance; // FAR between searches
+		uint32_t reached_by;
 	} *nodes;
-	uint32_t search;
 	rk_heap queue;
-	RK_VEC(struct rk_heap_entry) waiting; // for the queue
-	rk_ids settled;			      // in order of distance
-	int64_t frontier;		      // the distance being explored
-	int64_t bound;			      // that of the nearest shortage so far
+	RK_VEC(struct rk_heap_entry) beyond; // nodes that were reached past the frontier
+	uint32_t num_queued;		     // of those
+	rk_ids settled;			     // in order of distance
+	int64_t frontier;		     // the distance being explored
+	int64_t bound;			     // that of the nearest shortage so far
 	uint32_t shortage;
 };
 
@@ -76,7 +77,7 @@ static void set_prices(struct solver *s, uint32_t arc)
 {
 	for (unsigned backwards = 0; backwards < 2; backwards++) {
 		struct offer o = offer(&s->arcs[arc], backwards);
-		s->ways[s->way_of[2 * arc + backwards]].price = o.room ? (int32_t)o.cost : CLOSED;
+		s->ways[s->way_of[2 * arc + backwards]].price = o.room ? o.cost : 2 * FAR;
 	}
 }
 
@@ -84,15 +85,14 @@ static void set_prices(struct solver *s, uint32_t arc)
 static inline void reach(struct solver *s, uint32_t node, int64_t distance, uint32_t step)
 {
 	struct node *n = &s->nodes[node];
-	if (distance >= s->bound || (n->search == s->search && n->distance <= distance))
+	if (distance >= RK_MIN(s->bound, n->distance))
 		return;
-	n->search = s->search;
 	n->distance = distance;
 	n->reached_by = step;
 	if (distance == s->frontier)
 		rk_push(s->arena, &s->settled, node);
 	else
-		rk_push(s->arena, &s->waiting, (struct rk_heap_entry){distance, node});
+		rk_push(s->arena, &s->beyond, (struct rk_heap_entry){distance, node});
 	if (n->surplus < 0) {
 		s->bound = distance;
 		s->shortage = node;
@@ -102,33 +102,29 @@ static inline void reach(struct solver *s, uint32_t node, int64_t distance, uint
 static void expand(struct solver *s, uint32_t node)
 {
 	int64_t start = s->frontier + s->nodes[node].potential;
-	for (uint32_t k = s->steps.first[node], end = s->steps.first[node + 1];
-	     k < end && s->frontier < s->bound; k++) {
-		struct way way = s->ways[k];
-		if (way.price != CLOSED)
-			reach(s, way.end, start + way.price - s->nodes[way.end].potential,
-			      s->steps.item[k]);
-	}
+	const struct way *way = &s->ways[s->steps.first[node]],
+			 *end = &s->ways[s->steps.first[node + 1]];
+	for (; way < end; way++)
+		reach(s, way->end, start + way->price - s->nodes[way->end].potential, way->step);
 }
 
 // Many searches end before they need the queue, and by then most nodes are too far for it.
 static struct rk_heap_entry take_nearest(struct solver *s)
 {
-	rk_each (entry, &s->waiting)
-		if (entry->priority <= s->bound &&
-		    entry->priority == s->nodes[entry->item].distance)
-			rk_heap_push(s->arena, &s->queue, entry->priority, entry->item);
-	s->waiting.len = 0;
+	while (s->num_queued < s->beyond.len) {
+		struct rk_heap_entry entry = s->beyond.data[s->num_queued++];
+		if (entry.priority <= s->bound && entry.priority == s->nodes[entry.item].distance)
+			rk_heap_push(s->arena, &s->queue, entry.priority, entry.item);
+	}
 	return rk_heap_pop(&s->queue);
 }
 
 // There always is one: the flow that made the surplus can be sent back.
 static uint32_t nearest_shortage(struct solver *s, uint32_t source)
 {
-	s->search++;
-	s->queue.len = s->waiting.len = s->settled.len = 0;
+	s->queue.len = s->beyond.len = s->num_queued = s->settled.len = 0;
 	s->frontier = 0;
-	s->bound = INT64_MAX;
+	s->bound = FAR;
 	reach(s, source, 0, RK_NONE);
 	for (uint32_t expanded = 0; s->frontier < s->bound;) {
 		if (expanded < s->settled.len) {
@@ -141,6 +137,17 @@ static uint32_t nearest_shortage(struct solver *s, uint32_t source)
 			rk_push(s->arena, &s->settled, (uint32_t)next.item);
 	}
 	return s->shortage;
+}
+
+// Makes the path that was found free of cost.
+static void end_search(struct solver *s)
+{
+	rk_each (node, &s->settled) {
+		s->nodes[*node].potential += s->nodes[*node].distance - s->bound;
+		s->nodes[*node].distance = FAR;
+	}
+	rk_each (entry, &s->beyond)
+		s->nodes[entry->item].distance = FAR;
 }
 
 static void send(struct solver *s, uint32_t source, uint32_t sink)
@@ -168,7 +175,7 @@ static void list_ways(struct solver *s, uint32_t num_arcs)
 	s->way_of = rk_arena_ids(s->arena, 2 * (size_t)num_arcs);
 	for (uint32_t k = 0; k < 2 * num_arcs; k++) {
 		s->way_of[s->steps.item[k]] = k;
-		s->ways[k].end = step_end(s, s->steps.item[k]);
+		s->ways[k] = (struct way){s->steps.item[k], step_end(s, s->steps.item[k]), 0};
 	}
 	for (uint32_t arc = 0; arc < num_arcs; arc++)
 		set_prices(s, arc);
@@ -190,12 +197,12 @@ void rk_mincost_solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes
 	}
 	s.steps = rk_group_by(&scratch, start, sizeof(*start), 2 * num_arcs, num_nodes);
 	list_ways(&s, num_arcs);
+	for (uint32_t node = 0; node < num_nodes; node++)
+		s.nodes[node].distance = FAR;
 	for (uint32_t source = 0; source < num_nodes; source++) {
 		while (s.nodes[source].surplus > 0) {
 			uint32_t sink = nearest_shortage(&s, source);
-			rk_each (node, &s.settled)
-				s.nodes[*node].potential +=
-					s.nodes[*node].distance - s.nodes[sink].distance;
+			end_search(&s);
 			send(&s, source, sink);
 		}
 	}

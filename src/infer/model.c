@@ -57,15 +57,15 @@ double rk_model_odds(struct rk_features *features)
 	pthread_once(&once, fill_table);
 	for (unsigned way = 0; way < 2; way++)
 		rk_way_features(features, way)[RK_WAY_WORDS] = verdict(&features->words[way]);
-	// A level of all trees at a time, so that no step waits for the one before.
-	uint8_t node[RK_LENGTH(trees)] = {0};
-	for (unsigned level = 0; level < DEPTH; level++)
-		for (size_t t = 0; t < RK_LENGTH(trees); t++)
-			node[t] = (uint8_t)(2 * node[t] + 1 +
-					    (features->value[trees[t].feature[node[t]]] >
-					     trees[t].bound[node[t]]));
 	int32_t sum = 0;
-	for (size_t t = 0; t < RK_LENGTH(trees); t++)
-		sum += trees[t].leaf[node[t] - (LEAVES - 1)];
+	for (size_t t = 0; t < RK_LENGTH(trees); t++) {
+		size_t node = 0;
+		// Without a branch, the processor walks several trees at once.
+#pragma GCC unroll 6
+		for (unsigned level = 0; level < DEPTH; level++)
+			node = 2 * node + 1 +
+			       (features->value[trees[t].feature[node]] > trees[t].bound[node]);
+		sum += trees[t].leaf[node - (LEAVES - 1)];
+	}
 	return (double)sum / LEAF_UNIT;
 }
