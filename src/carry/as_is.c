@@ -121,6 +121,25 @@ static double accepted_weight(const struct overlay *o)
 	return weight;
 }
 
+struct weighing {
+	const struct rk_carry *carry;
+	const uint32_t *namesakes; // [old function]
+	double *weight;
+};
+
+static void weigh_function(void *context, struct rk_worker *worker, uint32_t f)
+{
+	(void)worker;
+	struct weighing *w = context;
+	const struct rk_binary *binary = &w->carry->new;
+	uint32_t new = w->namesakes[f];
+	w->weight[f] = 0;
+	if (new != RK_NONE && binary->bodies[new])
+		w->weight[f] = accepted_weight(
+			&(struct overlay){&w->carry->old.functions[f], binary->bodies[new],
+					  rk_binary_function(binary, new)->size});
+}
+
 struct rk_error *rk_carry_as_is(struct rk_carry *carry, double *weight)
 {
 	RK_SCRATCH scratch = {0};
@@ -130,12 +149,7 @@ struct rk_error *rk_carry_as_is(struct rk_carry *carry, double *weight)
 		if (old->functions[f].body)
 			new[f] = namesake(&scratch, carry, f);
 	RK_TRY(rk_binary_load(&carry->new, new, old->num_functions));
-	for (uint32_t f = 0; f < old->num_functions; f++) {
-		weight[f] = 0;
-		if (new[f] != RK_NONE && carry->new.bodies[new[f]])
-			weight[f] = accepted_weight(
-				&(struct overlay){&old->functions[f], carry->new.bodies[new[f]],
-						  rk_binary_function(&carry->new, new[f])->size});
-	}
+	rk_pool_run(carry->new.pool, "trying the profile as it is", old->num_functions,
+		    weigh_function, &(struct weighing){carry, new, weight});
 	return NULL;
 }

@@ -2,8 +2,8 @@
 // rounds, until they settle:
 //
 //	down	A function that is called but has no counts, or far too few, takes its callers'
-//count 		as its entry, and may call yet others. 	up	A function with carried counts bounds the
-//guessed calls to it; see bounds.c.
+// count 		as its entry, and may call yet others. 	up	A function with carried
+// counts bounds the guessed calls to it; see bounds.c.
 //
 // At the end, a function that has lost most of its calls is scaled down, and so are its callees.
 #include "carry/counting.h"
@@ -91,6 +91,9 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	RK_SCRATCH scratch = {0};
 	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
 	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
+	float **chances = &carry->predictor.remembered[function];
+	if (!*chances)
+		*chances = rk_arena_array(&worker->arena, float, body->num_blocks);
 	if (!demand->backing)
 		demand->backing =
 			rk_arena_array(&worker->arena, struct rk_backing, body->num_blocks);
@@ -257,6 +260,7 @@ static void prepare(struct rk_carry *carry)
 		rk_predictor_learn(carry->new.pool, &carry->predictor, num_functions, teach, carry);
 		carry->predictor.profiled_layout = rk_layout_is_profiled(&carry->match);
 	}
+	carry->predictor.remembered = rk_arena_array(arena, float *, num_functions);
 	rk_hints_weigh(&carry->hints, &carry->match);
 	for (uint32_t f = 0; f < num_functions; f++) {
 		struct rk_estimate entry = rk_match_entry(&carry->match, f);

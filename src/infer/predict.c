@@ -198,7 +198,12 @@ void rk_predict(const struct rk_predictor *predictor, const struct rk_scene *sce
 	const struct rk_body *body = scene->body;
 	uint32_t first = body->blocks[block].first_edge;
 	if (rk_block_forks(body, block)) {
-		probability[first] = (float)taken_probability(predictor, scene, block);
+		float *known = predictor->remembered ? predictor->remembered[body->function] : NULL;
+		probability[first] = known && known[block] > 0
+					     ? known[block]
+					     : (float)taken_probability(predictor, scene, block);
+		if (known)
+			known[block] = probability[first];
 		probability[first + 1] = 1 - probability[first];
 		return;
 	}

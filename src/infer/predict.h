@@ -12,6 +12,8 @@ struct rk_predictor {
 	const struct rk_source_file *files; // the binary's; may be NULL
 	const bool *never_ran;		    // [function]; may be NULL
 	const float *habits;		    // may be NULL
+	// [function][block] the chances that were worked out before, or 0. Both levels may be NULL.
+	float **remembered;
 	bool profiled_layout; // the binary was compiled with a profile, so the likely way comes
 			      // next
 };

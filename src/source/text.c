@@ -1,8 +1,8 @@
 #include "source/text.h"
 
-// Only this much of a line goes into its hash.
 enum {
-	HASHED_BYTES = 1024
+	HASHED_BYTES = 1024,	   // only this much of a line goes into its hash
+	STRETCH_BYTES = 256 << 10, // that one thread takes of a long file at a time
 };
 
 struct rk_str rk_text_squeeze(struct rk_str line, char *buffer, size_t size)
@@ -54,8 +54,9 @@ static uint32_t hash_line(struct rk_str line)
 }
 
 // Returns the number of lines, and stores them if `lines` is given.
-static uint32_t split(struct rk_str bytes, bool has_cr, struct rk_str *lines)
+static uint32_t split(struct rk_str bytes, struct rk_str *lines)
 {
+	bool has_cr = bytes.len && memchr(bytes.data, '\r', bytes.len);
 	uint32_t count = 0;
 	for (struct rk_str line; count < INT32_MAX && rk_str_next_line(&bytes, &line);) {
 		const char *cr;
@@ -72,28 +73,80 @@ static uint32_t split(struct rk_str bytes, bool has_cr, struct rk_str *lines)
 	return count;
 }
 
-struct rk_text rk_text_split_unhashed(struct rk_arena *arena, struct rk_str bytes)
+static void allocate(struct rk_arena *arena, struct rk_text *text)
 {
-	bytes = rk_str_skip_bom(bytes);
-	bool has_cr = bytes.len && memchr(bytes.data, '\r', bytes.len);
-	struct rk_text text = {.num_lines = split(bytes, has_cr, NULL)};
-	text.lines = rk_arena_array(arena, struct rk_str, text.num_lines);
-	text.hash = rk_arena_array(arena, uint32_t, text.num_lines);
-	split(bytes, has_cr, text.lines);
-	return text;
+	text->lines = rk_arena_take(arena, text->num_lines, sizeof(*text->lines));
+	text->hash = rk_arena_take(arena, text->num_lines, sizeof(*text->hash));
 }
 
-void rk_text_hash_lines(struct rk_text *text, uint32_t first, uint32_t count)
+static void fill(struct rk_text *text, uint32_t first, struct rk_str bytes)
 {
-	for (uint32_t i = first; i < text->num_lines && i - first < count; i++)
+	uint32_t end = first + split(bytes, text->lines + first);
+	for (uint32_t i = first; i < end; i++)
 		text->hash[i] = hash_line(text->lines[i]);
 }
 
 struct rk_text rk_text_split(struct rk_arena *arena, struct rk_str bytes)
 {
-	struct rk_text text = rk_text_split_unhashed(arena, bytes);
-	rk_text_hash_lines(&text, 0, text.num_lines);
+	bytes = rk_str_skip_bom(bytes);
+	struct rk_text text = {.num_lines = split(bytes, NULL)};
+	allocate(arena, &text);
+	fill(&text, 0, bytes);
 	return text;
+}
+
+// Some whole lines of a text.
+struct stretch {
+	struct rk_text *text;
+	struct rk_str bytes;
+	uint32_t first, num_lines;
+};
+
+static void count_stretch(void *context, struct rk_worker *worker, uint32_t item)
+{
+	(void)worker;
+	struct stretch *stretch = (struct stretch *)context + item;
+	stretch->num_lines = split(stretch->bytes, NULL);
+}
+
+static void fill_stretch(void *context, struct rk_worker *worker, uint32_t item)
+{
+	(void)worker;
+	struct stretch *stretch = (struct stretch *)context + item;
+	if (stretch->num_lines)
+		fill(stretch->text, stretch->first, stretch->bytes);
+}
+
+static struct rk_str cut_stretch(struct rk_str *bytes)
+{
+	struct rk_str rest = rk_str_skip(*bytes, STRETCH_BYTES), line;
+	rk_str_next_line(&rest, &line);
+	struct rk_str stretch = rk_str_head(*bytes, bytes->len - rest.len);
+	*bytes = rest;
+	return stretch;
+}
+
+void rk_text_split_all(struct rk_pool *pool, const struct rk_text_job *jobs, uint32_t count)
+{
+	RK_SCRATCH scratch = {0};
+	RK_VEC(struct stretch) stretches = {0};
+	for (uint32_t i = 0; i < count; i++) {
+		*jobs[i].out = (struct rk_text){0};
+		for (struct rk_str bytes = rk_str_skip_bom(jobs[i].bytes); bytes.len;)
+			rk_push(&scratch, &stretches,
+				(struct stretch){.text = jobs[i].out,
+						 .bytes = cut_stretch(&bytes)});
+	}
+	rk_pool_run(pool, "counting lines", stretches.len, count_stretch, stretches.data);
+	rk_each (stretch, &stretches) {
+		stretch->first = stretch->text->num_lines;
+		if (stretch->num_lines > INT32_MAX - stretch->first)
+			stretch->num_lines = 0;
+		stretch->text->num_lines += stretch->num_lines;
+	}
+	for (uint32_t i = 0; i < count; i++)
+		allocate(&rk_pool_caller(pool)->arena, jobs[i].out);
+	rk_pool_run(pool, "hashing lines", stretches.len, fill_stretch, stretches.data);
 }
 
 size_t rk_text_token_length(struct rk_str text)

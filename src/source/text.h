@@ -1,6 +1,7 @@
 // A source file as lines. Sources are bytes: no encoding is assumed.
 #pragma once
 
+#include "base/pool.h"
 #include "base/str.h"
 
 // Index i is line i + 1. All zeros is a file that was not found.
@@ -12,9 +13,14 @@ struct rk_text {
 
 // Lines point into `bytes`. They end at LF, CRLF or a lone CR, as they do for compilers.
 struct rk_text rk_text_split(struct rk_arena *arena, struct rk_str bytes);
-// The same in two steps, so that threads can share a long file. Lines past the end are skipped.
-struct rk_text rk_text_split_unhashed(struct rk_arena *arena, struct rk_str bytes);
-void rk_text_hash_lines(struct rk_text *text, uint32_t first, uint32_t count);
+
+struct rk_text_job {
+	struct rk_str bytes;
+	struct rk_text *out;
+};
+
+// The same for many files, or for long ones. The texts live in the pool.
+void rk_text_split_all(struct rk_pool *pool, const struct rk_text_job *jobs, uint32_t count);
 
 // Line `number`, counted from 1; empty if there is none.
 static inline struct rk_str rk_text_line(const struct rk_text *text, uint32_t number)

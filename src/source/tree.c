@@ -8,10 +8,6 @@
 
 #include <fts.h>
 
-enum {
-	LINES_PER_TASK = 8192
-};
-
 struct finding {
 	struct rk_source_file *file;
 	const char *location; // on disk; NULL if the bytes came from git
@@ -23,7 +19,6 @@ struct reading {
 	struct rk_git git;
 	struct finding *findings;
 	struct rk_error **errors;
-	rk_keys stretches; // of lines to hash: a finding and the first line
 };
 
 struct rk_error *rk_tree_open_with(const char *directory, const char *revision, rk_path_maps maps,
@@ -165,7 +160,7 @@ static void drop_namesakes(struct rk_source_file **files, uint32_t num_files)
 	}
 }
 
-static void read_text(void *context, struct rk_worker *worker, uint32_t item)
+static void read_bytes(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct reading *reading = context;
 	const struct finding *finding = &reading->findings[item];
@@ -181,16 +176,6 @@ static void read_text(void *context, struct rk_worker *worker, uint32_t item)
 			rk_arena_clone(&worker->arena, input.bytes.data, input.bytes.len),
 			input.bytes.len};
 	}
-	file->text = rk_text_split_unhashed(&worker->arena, file->bytes);
-}
-
-static void hash_stretch(void *context, struct rk_worker *worker, uint32_t item)
-{
-	(void)worker;
-	struct reading *reading = context;
-	uint64_t stretch = reading->stretches.data[item];
-	rk_text_hash_lines(&reading->findings[rk_high(stretch)].file->text, rk_low(stretch),
-			   LINES_PER_TASK);
 }
 
 static void list_directory(struct rk_arena *arena, const char *directory, struct rk_strings *paths)
@@ -291,11 +276,12 @@ struct rk_error *rk_tree_read(const struct rk_tree *tree, struct rk_pool *pool,
 	struct rk_error *err = locate_all(pool, &reading, list.len);
 	rk_git_close(&reading.git);
 	RK_TRY(err);
-	rk_pool_run(pool, "reading sources", list.len, read_text, &reading);
-	for (uint32_t i = 0; i < list.len; i++)
-		for (uint32_t line = 0; line < list.data[i].file->text.num_lines;
-		     line += LINES_PER_TASK)
-			rk_push(&scratch, &reading.stretches, rk_pair(i, line));
-	rk_pool_run(pool, "hashing sources", reading.stretches.len, hash_stretch, &reading);
+	rk_pool_run(pool, "reading sources", list.len, read_bytes, &reading);
+	RK_VEC(struct rk_text_job) jobs = {0};
+	rk_each (finding, &list)
+		if (finding->file->relative)
+			rk_push(&scratch, &jobs,
+				(struct rk_text_job){finding->file->bytes, &finding->file->text});
+	rk_text_split_all(pool, jobs.data, jobs.len);
 	return rk_error_first(reading.errors, list.len);
 }
