@@ -104,7 +104,7 @@ static void expand(struct solver *s, uint32_t node)
 	int64_t start = s->frontier + s->nodes[node].potential;
 	const struct way *way = &s->ways[s->steps.first[node]],
 			 *end = &s->ways[s->steps.first[node + 1]];
-	for (; way < end; way++)
+	for (; way < end && s->frontier < s->bound; way++)
 		reach(s, way->end, start + way->price - s->nodes[way->end].potential, way->step);
 }
 

@@ -16,6 +16,10 @@ enum {
 	RBP = 5
 };
 
+enum {
+	REMEMBERED = 2048 // instructions, by each thread
+};
+
 static ZydisDecoder decoder;
 // Made from each mnemonic's name, because its number changes between versions of Zydis.
 static uint16_t mnemonic_key[ZYDIS_MNEMONIC_MAX_VALUE + 1];
@@ -149,13 +153,16 @@ static bool is_jcc(const ZydisDecodedInstruction *insn)
 	return insn->opcode >> 4 == (insn->opcode_map == ZYDIS_OPCODE_MAP_0F ? 8 : 7);
 }
 
-static bool decode(struct rk_str code, uint64_t address, struct rk_decoded *out)
+static bool decode_anew(struct rk_str code, uint64_t address, struct rk_decoded *out,
+			bool *is_relative)
 {
 	ZydisDecodedInstruction insn;
 	if (!ZYAN_SUCCESS(
 		    ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.len, &insn)))
 		return false;
 	*out = (struct rk_decoded){.length = insn.length, .width = insn.operand_width / 8};
+	*is_relative =
+		insn.raw.imm[0].is_relative || (insn.raw.modrm.rm == RBP && !insn.raw.modrm.mod);
 	uint64_t next = address + insn.length;
 	if (insn.raw.imm[0].is_relative)
 		out->target = next + insn.raw.imm[0].value.u;
@@ -168,6 +175,45 @@ static bool decode(struct rk_str code, uint64_t address, struct rk_decoded *out)
 		describe_branch(insn.opcode, out);
 	else
 		classify(&insn, form, out);
+	return true;
+}
+
+// The first `length` bytes of a word, for 1 to 8.
+static uint64_t first_bytes(uint64_t word, unsigned length)
+{
+	return word & UINT64_MAX >> (64 - 8 * length);
+}
+
+// Most instructions recur, so each thread remembers those that mean the same at any address. The
+// first three bytes suggest a length, and that many bytes are looked up.
+static bool decode(struct rk_str code, uint64_t address, struct rk_decoded *out)
+{
+	static _Thread_local uint8_t lengths[REMEMBERED];
+	static _Thread_local struct known {
+		uint64_t bytes;
+		struct rk_decoded insn;
+	} remembered[REMEMBERED];
+	bool is_relative;
+	uint64_t word;
+	if (code.len < sizeof(word))
+		return decode_anew(code, address, out, &is_relative);
+	memcpy(&word, code.data, sizeof(word));
+	uint8_t *length = &lengths[rk_mix(0, first_bytes(word, 3)) % REMEMBERED];
+	if (*length) {
+		uint64_t bytes = first_bytes(word, *length);
+		const struct known *known = &remembered[rk_mix(0, bytes) % REMEMBERED];
+		if (known->bytes == bytes && known->insn.length == *length) {
+			*out = known->insn;
+			return true;
+		}
+	}
+	if (!decode_anew(code, address, out, &is_relative))
+		return false;
+	if (!is_relative && out->length <= sizeof(word)) {
+		*length = out->length;
+		uint64_t bytes = first_bytes(word, *length);
+		remembered[rk_mix(0, bytes) % REMEMBERED] = (struct known){bytes, *out};
+	}
 	return true;
 }
 
