@@ -10,7 +10,7 @@ VARIANTS = ("exact", "sampled", "no-source")
 def measure_scores(pair: str) -> Figures:
     return {
         "exact": judge(pair, {"rekindle": carry(pair), "no-source": carry(pair, "no-source"), **hinted_profiles(pair)}),
-        "sampled": judge(pair, {"rekindle": carry(pair, "sampled")}, peers_from="sampled"),
+        "sampled": judge(pair, {"rekindle": carry(pair, "sampled")}, peers_from=None),
     }
 
 

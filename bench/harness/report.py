@@ -15,7 +15,7 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "scores": ("Scores", tables.scores),
     "hinted": ("Scores with a hint", tables.hinted_scores),
     "guesses": ("Guesses", tables.guesses),
-    "sampled": ("Scores from a sampled profile", tables.sampled_scores),
+    "sampled": ("Scores from less evidence", tables.sampled_scores),
     "page-misses": ("Page misses", tables.page_misses),
     "stale": ("Samples that BOLT found stale, %", tables.stale_shares),
     "overlap": ("Agreement with the fresh profile", tables.overlap),

@@ -65,7 +65,7 @@ def judged(source: str, figure: str, labels: Sequence[str], style: str = ".1f") 
 
 
 def scores() -> str:
-    return by_pair("scores", judged("exact", "score", (*RIVALS, "no-source")))
+    return by_pair("scores", judged("exact", "score", RIVALS))
 
 
 def hinted_scores() -> str:
@@ -88,7 +88,8 @@ def guesses() -> str:
 
 
 def sampled_scores() -> str:
-    return by_pair("scores", judged("sampled", "score", RIVALS))
+    columns = [field("Exact", "exact.rekindle.score"), field("Sampled", "sampled.rekindle.score")]
+    return by_pair("scores", [*columns, field("No sources", "exact.no-source.score")])
 
 
 def page_misses() -> str:
