@@ -11,8 +11,6 @@
 // gone out of use, so sites are not raised if they were very unlikely to begin with.
 #include "carry/bounds.h"
 
-#include "infer/odds.h"
-
 #include <math.h>
 
 #define SPARE 0.25	  // of a callee's old count; new code may always add this many calls
@@ -20,7 +18,9 @@
 #define TOO_FEW 0.85	  // of the callee's count
 #define LEAST_MISSING 8.0 // old runs or samples; fewer may be chance
 #define MOST_RAISE 50.0	  // times a site's expected count
+#define LOOP_RAISE 1000.0 // the same in a loop, whose trips are hard to guess
 #define BLIND_RAISE 1e6	  // the same where the old profiler could not see the caller
+#define LEAST_SHARE 0.5	  // of the expected calls, for a site to be raised
 #define BOUND_SURE 0.2 // the confidence of a bound; one from below shares it with the other sites
 
 #define UNTRIED_SHARE 0.3 // of a function's calls that reach a site, if it has no counts yet
@@ -29,6 +29,7 @@
 struct site {
 	uint32_t function, block, callee;
 	double count, expected, guessed;
+	bool looped;
 };
 
 struct ledger {
@@ -57,7 +58,9 @@ static void add_site(struct ledger *l, struct site site)
 	l->expected[site.callee] += site.expected;
 
 	l->raise[site.callee] +=
-		site.expected * (l->carry->demand[site.function].blind ? BLIND_RAISE : MOST_RAISE);
+		site.expected * (l->carry->demand[site.function].blind ? BLIND_RAISE
+				 : site.looped			       ? LOOP_RAISE
+								       : MOST_RAISE);
 }
 
 static bool calls_directly(const struct rk_insn *insn)
@@ -77,7 +80,8 @@ static void list_open_sites(struct ledger *l, uint32_t f)
 		if (backing->expected > 0 &&
 		    (count > 0 ? backing->guessed + backing->hinted > OPEN : !backing->settled))
 			add_site(l, (struct site){f, insn->block, insn->callee, count,
-						  backing->expected, backing->guessed});
+						  backing->expected, backing->guessed,
+						  backing->looped});
 	}
 }
 
@@ -98,7 +102,8 @@ static struct rk_error *list_untried_sites(struct ledger *l)
 			if (calls_directly(&body->insns[i]) &&
 			    carry->flow.counts[body->insns[i].callee])
 				add_site(l, (struct site){*f, body->insns[i].block,
-							  body->insns[i].callee, 0, expected, 1});
+							  body->insns[i].callee, 0, expected, 1,
+							  false});
 	}
 	return NULL;
 }
@@ -109,7 +114,8 @@ static struct rk_estimate bound_of(const struct ledger *l, const struct site *si
 	const struct rk_traffic *traffic = &l->traffic[site->callee];
 	double entries = entries_of(l->carry, site->callee), missing = entries - traffic->calls;
 	if (missing > LEAST_MISSING * fmax(l->carry->sample, 1) &&
-	    traffic->calls < TOO_FEW * entries && missing < l->raise[site->callee]) {
+	    traffic->calls < TOO_FEW * entries && missing < l->raise[site->callee] &&
+	    site->expected >= LEAST_SHARE * l->expected[site->callee]) {
 		double share = site->expected / l->expected[site->callee];
 		float sure = (float)(BOUND_SURE * share);
 		return (struct rk_estimate){site->count + missing * share, sure, sure};
@@ -138,7 +144,7 @@ struct rk_error *rk_bound_callers(struct rk_arena *arena, struct rk_carry *carry
 	RK_TRY(list_untried_sites(&l));
 	rk_each (site, &l.sites) {
 		struct rk_estimate bound = bound_of(&l, site);
-		if (bound.floor > 0 ? !rk_is_anchor(&bound) : !rk_estimate_known(&bound))
+		if (!rk_estimate_known(&bound))
 			continue;
 		struct rk_demand *demand = &carry->demand[site->function];
 		rk_push(rk_match_arena(&carry->match), &demand->bounds,

@@ -10,7 +10,7 @@
 
 #include "carry/bounds.h"
 #include "carry/overrides.h"
-#include "carry/prior_layout.h"
+
 #include "carry/reached.h"
 #include "infer/infer.h"
 #include "match/callees.h"
@@ -258,7 +258,6 @@ static void prepare(struct rk_carry *carry)
 						 .never_ran = rk_find_never_ran(arena, carry)};
 	if (!carry->match.options.disabled[RK_STAGE_LEARNING]) {
 		rk_predictor_learn(carry->new.pool, &carry->predictor, num_functions, teach, carry);
-		carry->predictor.profiled_layout = rk_layout_is_profiled(&carry->match);
 	}
 	carry->predictor.remembered = rk_arena_array(arena, float *, num_functions);
 	rk_hints_weigh(&carry->hints, &carry->match);

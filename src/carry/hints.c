@@ -52,6 +52,7 @@ struct comparison {
 	double blocks, alike;	// each counts for its runs in a call, up to one
 	double weight, covered; // carried, and of that on blocks that the hint ran
 	double own_weight;	// the hint's
+	double novel;		// the hint's weight on the function's other blocks
 };
 
 struct survey {
@@ -65,13 +66,14 @@ static void compare_function(void *context, struct rk_worker *worker, uint32_t f
 	(void)worker;
 	struct survey *survey = context;
 	const struct rk_body *body = survey->match->new->bodies[f];
+	const struct rk_counts *hinted = survey->hint->flow.counts[f];
+	struct comparison *c = &survey->compared[f];
+	c->novel = hinted ? rk_counts_weight(body, hinted) : 0;
 	if (!body || !rk_match_has_counts(survey->match, f))
 		return;
 	RK_SCRATCH scratch = {0};
 	struct rk_evidence evidence = rk_match_evidence(&scratch, survey->match, f);
-	const struct rk_counts *hinted = survey->hint->flow.counts[f];
 	double calls = fmax(fmax(evidence.entry.count, evidence.block[0].count), 1);
-	struct comparison *c = &survey->compared[f];
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		if (!rk_is_anchor(&evidence.block[b]))
 			continue;
@@ -80,6 +82,7 @@ static void compare_function(void *context, struct rk_worker *worker, uint32_t f
 		c->weight += count * rk_block_length(body, b);
 		c->covered += runs > 0 ? count * rk_block_length(body, b) : 0;
 		c->own_weight += runs * rk_block_length(body, b);
+		c->novel -= runs * rk_block_length(body, b);
 		// Every call passes through the entry and mostly through one exit.
 		if (!hinted || hinted->opaque || !b || body->blocks[b].flags & RK_BLOCK_EXITS)
 			continue;
@@ -97,6 +100,7 @@ static void compare_programs(struct rk_hint *hint, const struct comparison *comp
 	for (const struct comparison *c = compared; c < compared + num_functions; c++) {
 		all.weight += c->weight;
 		all.covered += c->covered;
+		all.novel += c->novel;
 		all.own_weight += c->own_weight;
 		if (c->weight > 0 && c->own_weight > 0) {
 			log_scale += log(c->weight / c->own_weight);
@@ -104,6 +108,7 @@ static void compare_programs(struct rk_hint *hint, const struct comparison *comp
 		}
 	}
 	hint->coverage = all.weight > 0 ? all.covered / all.weight : 0;
+	hint->novelty = all.novel > 0 ? all.novel / (all.novel + all.own_weight) : 0;
 	hint->scale = functions > 0 ? exp(log_scale / functions) : 0;
 	for (const struct comparison *c = compared; functions > 0 && c < compared + num_functions;
 	     c++)

@@ -9,6 +9,7 @@ struct rk_hint {
 	struct rk_flow flow;
 	double coverage; // the share of the carried weight that lies on blocks which it ran
 	double overlap;	 // of its weights with the carried ones, from 0 to 1
+	double novelty;	 // the share of its own weight that lies on blocks without a carried count
 	double scale;	 // carried counts for each of its own, in a typical function
 	bool used;	 // it is trusted somewhere
 	float *trust;	 // [function] how far its branches are believed there, from 0 to 1

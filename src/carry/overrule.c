@@ -16,9 +16,12 @@
 #define HALF_SURE_RUNS 3.0  // in the hint
 #define SHARE_OVERRULED 0.8 // the confidence of the surest carried share that a hint can drop
 #define REFERENCE_SURE 0.15 // the least confidence of a block that others are judged by
+#define ENOUGH_CALLS 8.0    // in the hint, to compare a function by its calls
 #define MOST_BLENDED 0.6    // of the way from a carried count to the hint's
 #define LEAST_OVERLAP 0.2   // with the old profile, for a hint to be blended in at all
 #define FULL_OVERLAP 0.6
+
+#define FULL_NOVELTY 0.15 // the more of what it runs is new, the less the old counts are worth
 
 struct review {
 	const struct rk_body *body;
@@ -73,9 +76,12 @@ static void drop_contradictions(struct review *r)
 	}
 }
 
-// Carried counts for each of the hint's. Square roots keep one hot loop from deciding it.
+// Carried counts for each of the hint's. Where calls are too few to go by, square roots keep one
+// hot loop from deciding it.
 static double scale_of(const struct review *r)
 {
+	if (r->evidence->entry.count > 0 && (double)r->hinted->entry >= ENOUGH_CALLS)
+		return r->evidence->entry.count / (double)r->hinted->entry;
 	double carried = 0, hinted = 0;
 	for (uint32_t b = 0; b < r->body->num_blocks; b++) {
 		if (!rk_is_anchor(&r->evidence->block[b]))
@@ -113,5 +119,5 @@ void rk_hint_overrule(const struct rk_hint *hint, uint32_t function, struct rk_e
 			   hint->trust[function], evidence};
 	drop_contradictions(&r);
 	blend(&r, MOST_BLENDED * rk_ramp(hint->overlap, LEAST_OVERLAP, FULL_OVERLAP) *
-			  certainty(&r, 0));
+			  rk_ramp(hint->novelty, 0, FULL_NOVELTY) * certainty(&r, 0));
 }

@@ -2,11 +2,9 @@
 // evidence than a guess or a doubtful match.
 #pragma once
 
-#include "match/match.h"
+#include "binary/binary.h"
+#include "profile/counts.h"
 
-// Whether the new build's layout agrees with the carried branches too well to be a compiler's
-// guess.
-bool rk_layout_is_profiled(const struct rk_match *match);
 // Drops what is doubtful in a function's evidence, so that its layout decides there.
 void rk_trust_layout(const struct rk_binary *binary, uint32_t function,
 		     struct rk_evidence *evidence);

@@ -51,6 +51,7 @@ static struct rk_backing trace_block(const struct rk_odds *odds, const float *pr
 	}
 	own.expected = fmaxf(own.expected, (float)count);
 	const struct rk_estimate *estimate = &odds->evidence->block[b];
+	own.looped = odds->shape.depth[b] > 0;
 	own.settled = rk_is_anchor(estimate);
 	if (own.settled)
 		own.expected = (float)count;

@@ -12,7 +12,13 @@
 #define WORD_RATE 0.2	 // of that, for words, which come in crowds
 #define LEAST_TAUGHT 0.5 // the confidence of a share that is learned from
 #define MAX_LEARNED_ODDS 4.0
-#define PROFILED_JUMP 0.1  // the chance of a jump forwards where a profile decided the layout
+#define PROFILED_JUMP 0.1 // the chance of a jump forwards where a profile decided the layout
+#define OPEN_ODDS (-1.0)  // the model's log-odds above which a jump is not marked as rare
+#define SURE_SHARE 0.9	  // the confidence of a share that the layout is judged by
+#define MOSTLY 0.7	  // of a branch's runs
+#define MOST_AGAINST 0.45 // of the expected jumps that are mostly taken, in a profiled layout
+#define DEVIATIONS \
+	1.0 // by which a program must be below that, so that a small one is not by chance
 #define DOOMED_CASE 0.0003 // a case that ends in a trap, against one that does not
 #define LEAVING_CASE 0.15  // the same for one that leaves a loop
 
@@ -26,6 +32,7 @@ enum {
 struct example {
 	uint32_t *traits, num_traits; // those past NUM_TRAITS are words
 	float odds, taken;
+	bool open_choice; // it surely corresponds, jumps forwards, and nothing marks that as rare
 };
 
 typedef RK_VEC(struct example) example_list;
@@ -134,6 +141,9 @@ static void collect_examples(void *context, struct rk_worker *worker, uint32_t i
 		struct example example = describe(&scene, b, traits);
 		example.traits = rk_arena_clone(arena, traits, example.num_traits);
 		example.taken = evidence.share[body->blocks[b].first_edge];
+		example.open_choice = rk_block_jumps_forwards(body, b) &&
+				      example.odds > OPEN_ODDS &&
+				      evidence.share_confidence[b] >= SURE_SHARE;
 		rk_push(&scratch, &examples, example);
 	}
 	rk_vec_keep(arena, &examples);
@@ -154,11 +164,24 @@ static void learn(const struct example *example, float *habits, float *moved)
 	}
 }
 
+// A compiler that knew the counts put the likely way next even where nothing in the code tells
+// which it is. So far fewer of those jumps are mostly taken than the model expects.
+static bool layout_is_profiled(const example_list *examples, uint32_t num_items)
+{
+	double expected = 0, taken = 0;
+	for (uint32_t f = 0; f < num_items; f++) {
+		rk_each (example, &examples[f]) {
+			expected += example->open_choice ? logistic(example->odds) : 0;
+			taken += example->open_choice && example->taken > MOSTLY;
+		}
+	}
+	return taken < MOST_AGAINST * expected - DEVIATIONS * sqrt(MOST_AGAINST * expected);
+}
+
 void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, uint32_t num_items,
 			rk_teacher *teacher, void *context)
 {
 	RK_SCRATCH scratch = {0};
-
 	struct training t = {predictor, teacher, context,
 			     .examples = rk_arena_array(&scratch, example_list, num_items)};
 	rk_pool_run(pool, "learning branch habits", num_items, collect_examples, &t);
@@ -171,6 +194,7 @@ void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, ui
 	for (uint32_t i = 0; i < pool->num_workers; i++)
 		rk_arena_deinit(&t.arenas[i]);
 	predictor->habits = habits;
+	predictor->profiled_layout = predictor->binary && layout_is_profiled(t.examples, num_items);
 }
 
 static double taken_probability(const struct rk_predictor *predictor, const struct rk_scene *scene,

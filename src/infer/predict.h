@@ -23,7 +23,7 @@ struct rk_predictor {
 typedef const struct rk_body *rk_teacher(void *context, struct rk_arena *arena, uint32_t item,
 					 struct rk_evidence *out);
 
-// Sets the habits, which live in the pool.
+// Sets the habits, which live in the pool, and `profiled_layout`.
 void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, uint32_t num_items,
 			rk_teacher *teacher, void *context);
 

@@ -9,7 +9,11 @@
 #define HALF_SURE 3.0 // the vote weight that gives a confidence of one half
 #define QUALITY_POWER 0.3
 #define ZERO_QUALITY_POWER 2.0
-#define SPARSE_ZERO 0.3
+#define SPARSE_ZERO 0.1
+#define CLOSE_QUALITY \
+	0.8 // from here on, a weak confidence is multiplied by CLOSE_GAIN, up to CLOSE_SURE
+#define CLOSE_GAIN 4.0
+#define CLOSE_SURE 0.11
 #define SHAPE_SURE 0.6	 // of a share that was seen under another caller
 #define ENTRY_SURE 0.8	 // of the entry count of a function that only whole functions feed
 #define SHAPE_SCALE 1e-9 // lets a link without counts decide branches that no other link does
@@ -35,6 +39,7 @@ struct tally {
 	uint32_t *scope_link;
 	double *edge_count, *edge_sure;
 	bool *edge_voted;
+	float quality; // of the link to the whole function
 	bool shares_only;
 };
 
@@ -175,6 +180,8 @@ static void add_link(struct tally *t, const struct rk_link *link)
 		link->identical && !counts->opaque ? votes_of_identical(t, counts) : link->votes;
 	if (link->absolute && !t->shares_only)
 		add_block_votes(t, link, &votes);
+	if (link->scale > 0 && !link->ends.new_scope)
+		t->quality = fmaxf(t->quality, link->quality);
 	rk_each (vote, &votes.edges) {
 		double count = vote->count * (link->scale + SHAPE_SCALE) * vote->confidence;
 		t->edge_count[vote->edge] += count;
@@ -185,9 +192,13 @@ static void add_link(struct tally *t, const struct rk_link *link)
 	add_targets(t, link, &votes);
 }
 
-static float confidence(float weight)
+// In code that hardly changed, even a few votes are seldom wrong.
+static float confidence(const struct tally *t, float weight)
 {
-	return weight / (weight + (float)HALF_SURE);
+	float sure = weight / (weight + (float)HALF_SURE);
+	return t->quality < CLOSE_QUALITY
+		       ? sure
+		       : fmaxf(sure, fminf(sure * (float)CLOSE_GAIN, (float)CLOSE_SURE));
 }
 
 static void settle_blocks(struct tally *t)
@@ -213,8 +224,8 @@ static void settle_blocks(struct tally *t)
 				(float)(cell->ceiling / t->scope_mass[cell->scope])};
 		}
 		struct rk_estimate median = rk_median(votes, count);
-		t->evidence.block[b] = (struct rk_estimate){median.count, confidence(median.floor),
-							    confidence(median.ceiling)};
+		t->evidence.block[b] = (struct rk_estimate){
+			median.count, confidence(t, median.floor), confidence(t, median.ceiling)};
 	}
 }
 

@@ -64,6 +64,7 @@ struct rk_backing {
 	float reach;	       // how likely the code is to run at all
 	float root;	       // the nearest count on the way here that was no guess
 	float expected;	       // the count if unlikely ways were left open
+	bool looped;	       // the block lies in a loop
 	bool settled;	       // the block has an estimate of its own
 };
 

@@ -85,13 +85,13 @@ class Flow(Case):
         self.assertLess(self.summary["output_percent"]["guessed"], 1)
 
     def test_an_old_callee_raises_the_new_code_that_calls_it(self):
-        old = "KEEP void batch(int x)\n{\n    for (int j = 0; j < 40; j++)\n        leaf(j);\n}\n"
+        old = "KEEP void batch(int x)\n{\n    for (int j = 0; j < 200; j++)\n        leaf(j);\n}\n"
         new = ("volatile int pending;\nKEEP void drain(void)\n{\n    while (--pending >= 0)\n        leaf(sink & 3);\n}\n"
-               "KEEP void batch(int x)\n{\n    pending = 40;\n    drain();\n    sink = 0;\n}\n")
+               "KEEP void batch(int x)\n{\n    pending = 200;\n    drain();\n    sink = 0;\n}\n")
         body = "    if (i % 100 == 0)\n        batch(i);"
         counts = self.carry(program(old, body), program(new, body))
         self.assertEqual(entries(counts)["drain"], 100)
-        self.assertAlmostEqual(calls_from(counts, "drain")["leaf"], 4000, delta=200)
+        self.assertAlmostEqual(calls_from(counts, "drain")["leaf"], 20000, delta=1000)
 
     def test_a_function_that_lost_its_callers_cools(self):
         helper = "KEEP void helper(int x)\n{\n    if (x & 1)\n        leaf(x);\n    sink++;\n}\n"
@@ -143,7 +143,6 @@ class Tally(SharedCase):
         self.assertLessEqual(max(peak(counts, name) for name in unseen), summary["scale"] / 4)
         self.assertAlmostEqual(sum(counts.values()) / summary["scale"] / sum(sampled.values()), 1, delta=0.1)
 
-    @unittest.expectedFailure  # the compiler guesses this program's branches too well
     def test_a_plain_build_is_not_taken_for_one_with_a_profile(self):
         self.assertFalse(self.carry(self.profile, self.plain)["profiled_layout"])
 
