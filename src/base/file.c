@@ -194,6 +194,11 @@ static FILE *open_descriptor(int descriptor)
 	return fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "w");
 }
 
+enum {
+	OUTPUT_BUFFER =
+		256 << 10 // bytes; with the usual one page, a profile takes thousands of writes
+};
+
 static FILE *open_temporary(struct rk_output *out, const char *target)
 {
 	struct stat status;
@@ -210,7 +215,10 @@ static FILE *open_temporary(struct rk_output *out, const char *target)
 	mode_t mask = umask(0);
 	umask(mask);
 	fchmod(fd, existing ? existing->st_mode & 0777 : 0666 & ~mask);
-	return rk_must(fdopen(fd, "w"));
+	FILE *stream = rk_must(fdopen(fd, "w"));
+	out->buffer = rk_must(malloc(OUTPUT_BUFFER));
+	setvbuf(stream, out->buffer, _IOFBF, OUTPUT_BUFFER);
+	return stream;
 }
 
 struct rk_error *rk_output_open(const char *path, struct rk_output *out)
@@ -259,6 +267,7 @@ void rk_output_close(struct rk_output *output)
 		unlink(output->temporary);
 	forget_temporary(output);
 	free(output->target);
+	free(output->buffer);
 	*output = (struct rk_output){0};
 }
 

@@ -24,7 +24,7 @@ void rk_input_close(struct rk_input *input);
 struct rk_output {
 	FILE *stream;
 	const char *path;
-	char *target, *temporary;
+	char *target, *temporary, *buffer;
 	bool spares_inputs; // if set, a flush fails once the file has been read as an input
 };
 

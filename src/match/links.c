@@ -255,6 +255,23 @@ struct rk_error *rk_links_explore(struct rk_match *match, uint32_t first)
 	return NULL;
 }
 
+// Most links only lend their shape to new code. These are the others, which may get or give runs.
+static rk_ids list_counted_links(struct rk_arena *arena, const struct rk_match *match)
+{
+	bool *counted = rk_arena_array(arena, bool, match->links.len);
+	rk_each (link, &match->links) {
+		counted[link - match->links.data] |= link->portion > 0;
+		rk_each (lead, &link->leads)
+			if (lead->link != RK_NONE && lead->ratio >= 0)
+				counted[lead->link] = true;
+	}
+	rk_ids ids = {0};
+	for (uint32_t l = 0; l < match->links.len; l++)
+		if (counted[l])
+			rk_push(arena, &ids, l);
+	return ids;
+}
+
 // A partner keeps the runs that no lead diverts. Scales depend on each other through the call
 // graph, cycles included, so they are found by repetition.
 void rk_links_scale(struct rk_match *match)
@@ -262,21 +279,22 @@ void rk_links_scale(struct rk_match *match)
 	RK_SCRATCH scratch = {0};
 	double *received = rk_arena_array(&scratch, double, match->links.len);
 	double *diverted = rk_arena_array(&scratch, double, match->old->num_functions);
+	rk_ids counted = list_counted_links(&scratch, match);
 	for (unsigned sweep = 0, changed = 1; changed && sweep < SCALING_SWEEPS; sweep++) {
 		changed = 0;
-		rk_each (link, &match->links) {
+		rk_each (l, &counted) {
+			struct rk_link *link = &match->links.data[*l];
 			double kept =
 				link->portion * fmax(0, 1 - diverted[link->ends.old_function]);
-			double scale = link->accepted
-					       ? fmin(kept + received[link - match->links.data], 1)
-					       : 0;
+			double scale = link->accepted ? fmin(kept + received[*l], 1) : 0;
 			link->absolute |= link->accepted && link->portion > 0;
 			changed += fabs(scale - link->scale) > 1e-9;
 			link->scale = scale < 1e-12 ? 0 : scale;
 		}
 		memset(received, 0, match->links.len * sizeof(*received));
 		memset(diverted, 0, match->old->num_functions * sizeof(*diverted));
-		rk_each (link, &match->links) {
+		rk_each (l, &counted) {
+			const struct rk_link *link = &match->links.data[*l];
 			rk_each (lead, &link->leads) {
 				if (lead->link == RK_NONE || lead->ratio < 0 ||
 				    !match->links.data[lead->link].accepted)

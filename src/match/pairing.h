@@ -58,7 +58,8 @@ void rk_vote_on_edges(struct rk_pairing *pairing, uint32_t old, uint32_t new, fl
 // Adds a lead if two corresponding calls go to functions that are not partners.
 void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
 		    uint32_t old_insn, uint32_t new_insn);
-// The hottest old copy of the source function of a new scope. False if there is none.
+// The hottest old copy of the source function of a new scope. False if there is none, or if
+// the scope neither branches nor calls.
 bool rk_find_exemplar(const struct rk_match *match, uint32_t new_function, uint32_t new_scope,
 		      struct rk_lead *out);
 

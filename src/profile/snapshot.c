@@ -56,6 +56,24 @@ static void list_lines(void *context, struct rk_worker *worker, uint32_t f)
 	rk_vec_keep(&worker->arena, &use->lines[f]);
 }
 
+static void keep_used_lines(struct rk_snapshot *snapshot, const rk_keys *used)
+{
+	RK_SCRATCH scratch = {0};
+	bool **keep = rk_arena_array(&scratch, bool *, snapshot->num_files);
+	for (uint32_t file = 0; file < snapshot->num_files; file++)
+		keep[file] = rk_arena_array(&scratch, bool, snapshot->files[file].text.num_lines);
+	for (uint32_t f = 0; f < snapshot->num_functions; f++)
+		rk_each (line, &used[f])
+			if (rk_low(*line) <= snapshot->files[rk_high(*line)].text.num_lines)
+				keep[rk_high(*line)][rk_low(*line) - 1] = true;
+	for (uint32_t file = 0; file < snapshot->num_files; file++) {
+		struct rk_text *text = &snapshot->files[file].text;
+		for (uint32_t i = 0; i < text->num_lines; i++)
+			if (!keep[file][i])
+				text->lines[i] = (struct rk_str){0};
+	}
+}
+
 static struct rk_error *take_sources(const struct rk_binary *binary, const struct rk_tree *sources,
 				     struct rk_snapshot *out)
 {
@@ -69,21 +87,7 @@ static struct rk_error *take_sources(const struct rk_binary *binary, const struc
 			wanted[rk_high(*line)] = true;
 	RK_TRY(rk_tree_read(sources, pool, out->files, wanted, out->num_files));
 	rk_sources_check(binary, out->files);
-	struct rk_str **all_lines = rk_arena_array(&scratch, struct rk_str *, out->num_files);
-	for (uint32_t file = 0; file < out->num_files; file++) {
-		struct rk_text *text = &out->files[file].text;
-		all_lines[file] = text->lines;
-		text->lines = rk_arena_array(&rk_pool_caller(pool)->arena, struct rk_str,
-					     text->num_lines);
-	}
-	for (uint32_t f = 0; f < out->num_functions; f++) {
-		rk_each (line, &use.lines[f]) {
-			struct rk_text *text = &out->files[rk_high(*line)].text;
-			if (rk_low(*line) <= text->num_lines)
-				text->lines[rk_low(*line) - 1] =
-					all_lines[rk_high(*line)][rk_low(*line) - 1];
-		}
-	}
+	keep_used_lines(out, use.lines);
 	return NULL;
 }
 
