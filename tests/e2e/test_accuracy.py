@@ -46,7 +46,7 @@ def read_branches(release, profile):
 
 class Gcc(SharedCase):
     compiler, flags = "gcc", ["-O2", "-g", "-fno-reorder-blocks-and-partition"]
-    least_overlap = {"plain": 0.765, "hinted": 0.825}
+    least_overlap = {"plain": 0.71, "hinted": 0.795}
     most_missed = {"by runs": 0.24, "alike": 0.27}
 
     @classmethod
@@ -117,7 +117,7 @@ class Gcc(SharedCase):
 
 class Clang(Gcc):
     compiler, flags = "clang-19", ["-O2", "-g"]
-    least_overlap = {"plain": 0.835, "hinted": 0.865}
+    least_overlap = {"plain": 0.935, "hinted": 0.955}
     most_missed = {"by runs": 0.255, "alike": 0.28}
 
 

@@ -2,7 +2,6 @@
 import gzip
 import json
 import re
-import shutil
 import subprocess
 import tempfile
 import unittest
@@ -265,8 +264,10 @@ class Profiles(Case):
     def test_real_perf(self):
         data = self.dir / "perf.data"
         record = ("perf", "record", "-N", "-e", "cpu-clock:u", "-o", data)
-        if not shutil.which("perf") or run(*record, "-g", self.binary, 500000, status=None).returncode:
-            self.skipTest("perf cannot record here")
+        recorded = run(*record, "-g", self.binary, 500000, status=None)
+        if recorded.returncode and "perf_event_paranoid" in recorded.stderr:
+            self.skipTest("the kernel does not let this user sample")
+        self.assertEqual(recorded.returncode, 0, recorded.stderr)
         self.assertEqual(self.show(data)["kind"], "samples")
         script = ("perf", "script", "-i", data, "--show-mmap-events")
         self.assertIn("-G", self.refusal("show", self.file("chains", run(*script).stdout)))

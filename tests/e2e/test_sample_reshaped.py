@@ -58,6 +58,21 @@ int main(void)
     return 0;
 }
 """
+HIDDEN_LAMBDA = KEEP + """\
+#define ADDER [](unsigned x) { sink += x; }
+void (*volatile hooks[3])(unsigned);
+int main()
+{
+    hooks[0] = ADDER;
+    // FIRST
+    hooks[1] = [](unsigned x) KEEP {
+        if (x % 4)
+            sink ^= x;
+    };
+    for (unsigned i = 0; i < 4000; i++)
+        hooks[1](i);
+}
+"""
 SORTS = "#include <algorithm>\n" + KEEP + """\
 unsigned v[900], seed = 1;
 int main()
@@ -140,6 +155,14 @@ class Lambdas(Samples):
                         self.assertIn(4000, fresh.values())
                         self.assertEqual(lines(carried, "thunk|_ZZ4main"),
                                          lines(fresh, "thunk|_ZZ4main"))
+
+    def test_a_number_that_the_text_does_not_explain_goes_to_no_other_lambda(self):
+        """A macro makes the first lambda. The new second one, which never runs, has the old number of the busy one."""
+        never = "hooks[2] = [](unsigned x) {\n        sink = 7 / x;\n    };"
+        for edit, kept in ("sink = 1;", True), (never, False):
+            old, new = self.build(HIDDEN_LAMBDA, HIDDEN_LAMBDA.replace("// FIRST", edit), "g++", name="main.cc")
+            carried, _ = self.carry_samples(old, new, "gcc-afdo", False)
+            self.assertEqual(bool(lines(carried, "UljE0_")), kept)
 
     def test_instances_of_library_templates(self):
         never = "if (sink == 7) std::sort(v, v + 9, [](unsigned a, unsigned b) { return a / 3 < b / 3; });"

@@ -268,9 +268,11 @@ class Applying(TuneCase):
             results = []
             for launcher in [], [REKINDLE, "tune", "cc", "--db", db]:
                 run(*launcher, compiler, "-O3", "-g", "-MMD", "-c", "my src/a.c", "-o", "a.o", cwd=self.dir)
-                results.append([run("objdump", "-s", "-j", part, "a.o", cwd=self.dir, status=None).stdout
-                                for part in (".text", ".data", ".rodata.str1.1")]
-                               + [(self.dir / "a.d").read_text().replace("\\\n", "").split()])
+                dumps = run("objdump", "-s", "a.o", cwd=self.dir).stdout.split("Contents of section ")[1:]
+                sections = dict(dump.split(":", 1) for dump in dumps)
+                data = {name: dump for name, dump in sections.items() if name.startswith((".data", ".rodata.str"))}
+                self.assertTrue(data)
+                results.append([sections[".text"], data, (self.dir / "a.d").read_text().replace("\\\n", "").split()])
                 self.assertNotIn(b"/rekindle-", (self.dir / "a.o").read_bytes())
                 if compiler != "gcc":
                     self.assertIn(hashlib.md5(source.encode()).digest(), (self.dir / "a.o").read_bytes())

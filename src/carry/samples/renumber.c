@@ -5,7 +5,8 @@
 //	_ZZ5setupvENKUljE0_clEj		the same, now the second	clang writes "3$_0", "3$_1"
 //
 // A number is changed only if it is the one that the old text predicts. Lambdas that macros make,
-// or a compiler that counts otherwise, then leave the name as it is.
+// or a compiler that counts otherwise, defeat that. Such a name stays as it is if the function's
+// lambdas are as they were. If they are not, it might now be another's, so its counts are lost.
 #include "carry/samples/renumber.h"
 
 #include <stdlib.h>
@@ -132,7 +133,17 @@ struct spelling {
 	const char *old;
 	RK_VEC(struct numeral) changes; // with their new numbers
 	bool gone;
+	bool predicted; // the old text explains one of its numbers
+	bool at_risk;	// it does not explain one, and the lambdas there have changed
 };
+
+static bool lambdas_changed(const struct rk_lambda_moves *found)
+{
+	bool changed = found->old.len != found->new.len;
+	for (uint32_t k = 0; k < found->old.len; k++)
+		changed |= found->partner[k] != k;
+	return changed;
+}
 
 // Follows the numerals of a lambda and of those around it. Returns where the next may start, or
 // SIZE_MAX if the name does not spell this lambda.
@@ -147,8 +158,11 @@ static size_t renumber(struct rk_arena *arena, const struct rk_moves *moves,
 	if (from == SIZE_MAX || !find_numeral(name->old, from, &numeral))
 		return SIZE_MAX;
 	bool by_type = moves->numbers_by_type && !numeral.is_local;
-	if (numeral.number != (by_type ? lambda->rank_by_type : lambda->rank))
+	if (numeral.number != (by_type ? lambda->rank_by_type : lambda->rank)) {
+		name->at_risk |= lambdas_changed(found);
 		return SIZE_MAX;
+	}
+	name->predicted = true;
 	if (found->partner[old] == RK_NONE) {
 		name->gone = true;
 		return numeral.end;
@@ -234,5 +248,5 @@ bool rk_move_renumber(struct rk_moves *moves, struct rk_move *move)
 		move->name = rk_format(moves->arena, "%.*s%s%s", (int)change->start, move->name,
 				       spell_number(&scratch, change, change->number),
 				       move->name + change->end);
-	return !name.gone;
+	return !name.gone && (name.predicted || !name.at_risk);
 }
