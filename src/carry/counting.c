@@ -18,7 +18,7 @@
 #include <math.h>
 
 #define UNDERCOUNT 16.0	   // carried counts are scaled up if there are this many times more calls
-#define DESERTED 0.4	   // and down if less than this share of the calls is left
+#define DESERTED 0.1	   // and down if less than this share of the calls is left
 #define DESERTED_LEFT 0.05 // but to no less than this share, in case a caller was overlooked
 #define DRIFT 2.0	   // a function is redone once its calls have changed by this factor
 #define CAUTION \
