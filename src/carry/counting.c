@@ -21,12 +21,12 @@
 #define DESERTED 0.1	   // and down if less than this share of the calls is left
 #define DESERTED_LEFT 0.05 // but to no less than this share, in case a caller was overlooked
 #define DRIFT 2.0	   // a function is redone once its calls have changed by this factor
-#define CAUTION \
-	0.5 // the share of guessed calls that is followed, so that guesses fade down a chain
+// The share of guessed calls that is followed, so that guesses fade down a chain.
+#define CAUTION 0.5
 #define CALL_GROWTH 4.0 // guessed calls stay within this multiple of the count that they grew from
 #define GUESS_LIMIT 0.1 // and all guesses within this share of the hottest old count
-#define HINTED_NEW \
-	0.1 // of the calls that hints predict for a new function, if no caller makes them
+// Of the calls that hints predict for a new function, if no caller makes them.
+#define HINTED_NEW 0.1
 #define HINTED_OLD 0.01 // the same for an old one, which the old workload did not run
 #define FAINT 0.1 // of a sample; the most calls for an old function that a thin profile missed
 

@@ -6,6 +6,9 @@
 #define COARSE_SAMPLE 10 // a sample that counts less than this leaves no room for fractions
 #define GAIN 100	 // and then all counts are multiplied by this
 
+// With this many samples of its calls and none inside, the profiler could not see into a function.
+#define SURELY_OPAQUE 8.0
+
 struct smoothing {
 	struct rk_snapshot *old;
 	struct rk_predictor predictor;
@@ -43,13 +46,25 @@ static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32
 	return f->body;
 }
 
+static const struct rk_counts *scale_opaque(struct rk_arena *arena, const struct rk_old_function *f,
+					    double gain)
+{
+	struct rk_counts *counts = rk_counts_new(arena, f->body);
+	counts->entry = counts->block[0] = rk_count_round((double)f->counts->entry * gain);
+	counts->opaque = true;
+	return counts;
+}
+
 static void smooth_function(void *context, struct rk_worker *worker, uint32_t function)
 {
 	const struct smoothing *s = context;
 	struct rk_old_function *f = &s->old->functions[function];
 	if (!f->body)
 		return;
-	f->counts = rk_smooth(&worker->arena, f->body, f->counts, s->unit, s->gain, &s->predictor);
+	bool hidden = f->counts->opaque && (double)f->counts->entry >= SURELY_OPAQUE * s->unit;
+	f->counts = hidden ? scale_opaque(&worker->arena, f, s->gain)
+			   : rk_smooth(&worker->arena, f->body, f->counts, s->unit, s->gain,
+				       &s->predictor);
 	f->weight = rk_counts_weight(f->body, f->counts);
 }
 

@@ -18,7 +18,8 @@
 #define SHARE_UNANCHORED 0.15 // what is left of that if its block has no estimate
 #define WARM_CONFIDENCE 0.2   // a block this sure to have run gets a count of at least 1
 #define WARM_REACH 2.0	      // so does one whose reach is this many times the least
-#define WARM_HINT 0.3	      // and one that a hint of this weight ran
+
+#define WARM_HINT 0.3 // and one that a hint of this weight ran
 #define MAX_TRIPS 1000.0
 #define DOUBTFUL_TRIPS 8.0
 #define ROUNDS 2

@@ -17,8 +17,8 @@
 #define SURE_SHARE 0.9	  // the confidence of a share that the layout is judged by
 #define MOSTLY 0.7	  // of a branch's runs
 #define MOST_AGAINST 0.45 // of the expected jumps that are mostly taken, in a profiled layout
-#define DEVIATIONS \
-	1.0 // by which a program must be below that, so that a small one is not by chance
+// By which a program must be below that, so that a small one is not by chance.
+#define DEVIATIONS 1.0
 #define DOOMED_CASE 0.0003 // a case that ends in a trap, against one that does not
 #define LEAVING_CASE 0.15  // the same for one that leaves a loop
 
@@ -191,10 +191,10 @@ void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, ui
 		for (uint32_t f = 0; f < num_items; f++)
 			rk_each (example, &t.examples[f])
 				learn(example, habits, moved);
+	predictor->profiled_layout = predictor->binary && layout_is_profiled(t.examples, num_items);
 	for (uint32_t i = 0; i < pool->num_workers; i++)
 		rk_arena_deinit(&t.arenas[i]);
 	predictor->habits = habits;
-	predictor->profiled_layout = predictor->binary && layout_is_profiled(t.examples, num_items);
 }
 
 static double taken_probability(const struct rk_predictor *predictor, const struct rk_scene *scene,

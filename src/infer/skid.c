@@ -15,8 +15,8 @@
 #include <math.h>
 
 #define OUTLIER_TIMES 4.0
-#define OUTLIER_SLACK \
-	4.0 // samples for each unit of the block's cost, so that length is no handicap
+// Samples for each unit of the block's cost, so that length is no handicap.
+#define OUTLIER_SLACK 4.0
 #define PRIOR_SAMPLES 20.0 // that keep a rare class near the usual cost
 #define MOST_SAY 10.0	   // samples of one block that count in the costs of classes
 #define LEAST_COST 0.1

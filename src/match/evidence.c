@@ -10,8 +10,8 @@
 #define QUALITY_POWER 0.3
 #define ZERO_QUALITY_POWER 2.0
 #define SPARSE_ZERO 0.1
-#define CLOSE_QUALITY \
-	0.8 // from here on, a weak confidence is multiplied by CLOSE_GAIN, up to CLOSE_SURE
+// From here on, a weak confidence is multiplied by CLOSE_GAIN, up to CLOSE_SURE.
+#define CLOSE_QUALITY 0.8
 #define CLOSE_GAIN 4.0
 #define CLOSE_SURE 0.11
 #define SHAPE_SURE 0.6	 // of a share that was seen under another caller
