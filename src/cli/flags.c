@@ -106,7 +106,7 @@ static const struct flag {
 			      "exit with status 3 if more of the output is guessed"},
 	[FLAG_EDGES] = {.name = "edges", NULL, "count branches and calls"},
 	[FLAG_PATHS] = {.name = "paths", NULL, "count the acyclic paths through each function"},
-	[FLAG_SAMPLE] = {.name = "sample", "N", "count only one in N, which costs far less"},
+	[FLAG_SAMPLE] = {.name = "sample", "N", "count only one in N"},
 	[FLAG_FUNCTION_PATTERN] = {.name = "function",
 				   "REGEX",
 				   "only functions whose symbol or demangled name matches"},
