@@ -63,7 +63,6 @@ struct rk_scope {
 };
 
 struct rk_body {
-	uint32_t function; // in its binary; a snapshot does not keep it
 	uint32_t num_insns, num_blocks, num_edges, num_scopes;
 	struct rk_insn *insns;
 	struct rk_block *blocks; // by offset, and one more that marks the end
@@ -72,6 +71,8 @@ struct rk_body {
 	// Derived by rk_body_index.
 	struct rk_groups incoming; // edges by target
 	struct rk_groups in_scope; // instructions by scope
+	// Set by rk_binary_load; a snapshot does not keep it.
+	uint32_t function;
 };
 
 #define rk_each_edge(e, body, b) \

@@ -39,7 +39,7 @@ static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32
 	*out = rk_evidence_new(arena, f->body);
 	for (uint32_t b = 0; b < f->body->num_blocks; b++) {
 		uint64_t total = rk_counts_outflow(f->body, f->counts, b);
-		out->share_confidence[b] = total > 0;
+		out->share_confidence[b] = total ? 1.0F : 0;
 		rk_each_edge (e, f->body, b)
 			out->share[e] = total ? (float)f->counts->edge[e] / (float)total : -1;
 	}

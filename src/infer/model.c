@@ -67,5 +67,5 @@ double rk_model_odds(struct rk_features *features)
 			       (features->value[trees[t].feature[node]] > trees[t].bound[node]);
 		sum += trees[t].leaf[node - (LEAVES - 1)];
 	}
-	return (double)sum / LEAF_UNIT;
+	return (double)sum / (double)LEAF_UNIT;
 }

@@ -377,8 +377,8 @@ static struct rk_error *require_every_branch(const struct symbolizer *s)
 		*(kind == RK_INSN_CALL || kind == RK_INSN_RETURN ? &others : &jumps) +=
 			(double)branch->count;
 	}
-	if (100 * impossible <= MOST_IMPOSSIBLE_PERCENT * runs &&
-	    (jumps > 0 || others < MOST_WITHOUT_JUMP))
+	if (100 * impossible <= (double)MOST_IMPOSSIBLE_PERCENT * runs &&
+	    (jumps > 0 || others < (double)MOST_WITHOUT_JUMP))
 		return NULL;
 	return rk_error_new(
 		"%s: its branch stacks leave out branches that %s must have taken, as with "
