@@ -22,11 +22,8 @@ struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tre
 		binary->pool->warn("memory records are not carried; the profile has %u",
 				   flow.memory_records);
 	// A thin profile keeps its samples as they are, for rk_carry_thicken.
-	if (!inputs->options.disabled[RK_STAGE_REPAIR]) {
-		rk_notice_sampling(&flow);
-		if (!flow.sparse)
-			rk_repair(&flow);
-	}
+	if (!inputs->options.disabled[RK_STAGE_REPAIR])
+		rk_repair_unless_thin(&flow);
 	return rk_snapshot_take(&flow, sources, out);
 }
 

@@ -80,7 +80,7 @@ void rk_carry_thicken(struct rk_pool *pool, struct rk_carry *carry, bool smooth)
 		if (old->functions[f].body)
 			rk_tally_balance(old->functions[f].body, old->functions[f].counts, &tally);
 	carry->sample = s.unit;
-	if (!smooth || !tally.unbalanced)
+	if (!smooth || !rk_needs_smoothing(&tally))
 		return;
 	carry->gain = s.gain = s.unit < COARSE_SAMPLE ? GAIN : 1;
 	carry->sample *= s.gain;

@@ -5,6 +5,7 @@
 
 // A profile is sparse if more than this share of its blocks that ran do not conserve flow.
 #define SPARSE_SHARE 0.3
+#define LEAST_SMOOTHED 8 // such blocks
 // An edge that was recorded did happen, while one that is missing may have been lost.
 #define RECORDED_FLOOR 1.0
 #define RECORDED_CEILING 0.1
@@ -109,18 +110,35 @@ static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
 		keep_unwound_calls(body, &recorded_calls, counts);
 }
 
-void rk_notice_sampling(struct rk_flow *flow)
+static bool is_sparse(const struct rk_balance_tally *tally)
 {
+	return (double)tally->unbalanced > SPARSE_SHARE * (double)tally->ran;
+}
+
+bool rk_needs_smoothing(const struct rk_balance_tally *tally)
+{
+	return is_sparse(tally) && tally->unbalanced >= LEAST_SMOOTHED;
+}
+
+static void repair(struct rk_flow *flow, bool unless_thin)
+{
+	uint32_t num_functions = rk_binary_num_functions(flow->binary);
 	struct rk_balance_tally tally = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(flow->binary); f++)
+	for (uint32_t f = 0; f < num_functions; f++)
 		if (flow->counts[f])
 			rk_tally_balance(flow->binary->bodies[f], flow->counts[f], &tally);
-	flow->sparse |= (double)tally.unbalanced > SPARSE_SHARE * (double)tally.ran;
+	flow->sparse |= is_sparse(&tally);
+	if (!unless_thin || !rk_needs_smoothing(&tally))
+		rk_pool_run(flow->binary->pool, "repairing the profile", num_functions,
+			    repair_function, flow);
 }
 
 void rk_repair(struct rk_flow *flow)
 {
-	rk_notice_sampling(flow);
-	rk_pool_run(flow->binary->pool, "repairing the profile",
-		    rk_binary_num_functions(flow->binary), repair_function, flow);
+	repair(flow, false);
+}
+
+void rk_repair_unless_thin(struct rk_flow *flow)
+{
+	repair(flow, true);
 }
