@@ -4,9 +4,11 @@
 
 #include <math.h>
 
-#define SURE_SHARE 0.9 // the confidence of a carried share that counts against the layout
-#define SURE_COUNT 0.7 // the same for a count
-#define LIKELY_WAY 0.6 // a carried share that sends this much straight on agrees with the layout
+#define SURE_SHARE 0.9	// the confidence of a carried share that counts against the layout
+#define SURE_COUNT 0.7	// the same for a count
+#define JUMP_SHARE 0.2	// of a branch's runs, for the way that the compiler did not put next
+#define LAYOUT_SURE 0.4 // the confidence of that
+#define LIKELY_WAY 0.6	// a carried share that sends this much straight on agrees with the layout
 
 void rk_trust_layout(const struct rk_binary *binary, uint32_t function,
 		     struct rk_evidence *evidence)
@@ -21,10 +23,12 @@ void rk_trust_layout(const struct rk_binary *binary, uint32_t function,
 		if (split_off && !rk_is_anchor(estimate))
 			*estimate = (struct rk_estimate){0, (float)SURE_COUNT, (float)SURE_COUNT};
 		float *share = &evidence->share[body->blocks[b].first_edge];
-		if (rk_block_jumps_forwards(body, b) &&
-		    evidence->share_confidence[b] < SURE_SHARE && share[1] < LIKELY_WAY) {
-			evidence->share_confidence[b] = 0;
-			share[0] = share[1] = -1;
-		}
+		if (!rk_block_jumps_forwards(body, b) ||
+		    evidence->share_confidence[b] >= SURE_SHARE || share[1] >= LIKELY_WAY)
+			continue;
+		evidence->by_layout[b] = true;
+		evidence->share_confidence[b] = (float)LAYOUT_SURE;
+		share[0] = (float)JUMP_SHARE;
+		share[1] = 1 - share[0];
 	}
 }

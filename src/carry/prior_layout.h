@@ -5,6 +5,6 @@
 #include "binary/binary.h"
 #include "profile/counts.h"
 
-// Drops what is doubtful in a function's evidence, so that its layout decides there.
+// Replaces what is doubtful in a function's evidence by what its layout says.
 void rk_trust_layout(const struct rk_binary *binary, uint32_t function,
 		     struct rk_evidence *evidence);

@@ -22,7 +22,8 @@ static struct rk_backing pass_on(const struct rk_odds *odds, uint32_t b, struct 
 {
 	if (rk_block_degree(odds->body, b) < 2)
 		return backing;
-	float open = 1 - (float)rk_share_trust(odds->evidence, b),
+	float open = odds->evidence->by_layout[b] ? 1
+						  : 1 - (float)rk_share_trust(odds->evidence, b),
 	      guessed = open * (1 - odds->evidence->hint_weight[b]),
 	      carried = (1 - backing.hinted - backing.guessed) * (1 - open);
 	backing.guessed += (1 - backing.guessed) * guessed;

@@ -12,7 +12,6 @@
 #define WORD_RATE 0.2	 // of that, for words, which come in crowds
 #define LEAST_TAUGHT 0.5 // the confidence of a share that is learned from
 #define MAX_LEARNED_ODDS 4.0
-#define PROFILED_JUMP 0.1 // the chance of a jump forwards where a profile decided the layout
 #define OPEN_ODDS (-1.0)  // the model's log-odds above which a jump is not marked as rare
 #define SURE_SHARE 0.9	  // the confidence of a share that the layout is judged by
 #define MOSTLY 0.7	  // of a branch's runs
@@ -200,8 +199,6 @@ void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, ui
 static double taken_probability(const struct rk_predictor *predictor, const struct rk_scene *scene,
 				uint32_t b)
 {
-	if (predictor->profiled_layout && rk_block_jumps_forwards(scene->body, b))
-		return PROFILED_JUMP;
 	uint32_t traits[NUM_TRAITS + 2 * RK_MAX_WORDS];
 	struct example example = describe(scene, b, traits);
 	double learned = predictor->habits ? learned_odds(predictor->habits, &example) : 0;

@@ -108,6 +108,7 @@ struct rk_evidence rk_evidence_new(struct rk_arena *arena, const struct rk_body 
 		.block = rk_arena_array(arena, struct rk_estimate, body->num_blocks),
 		.share = rk_arena_array(arena, float, body->num_edges),
 		.share_confidence = rk_arena_array(arena, float, body->num_blocks),
+		.by_layout = rk_arena_array(arena, bool, body->num_blocks),
 		.hint_share = rk_arena_array(arena, float, body->num_edges),
 		.hint_weight = rk_arena_array(arena, float, body->num_blocks),
 	};

@@ -78,6 +78,7 @@ struct rk_evidence {
 	struct rk_estimate *block;
 	float *share;		 // [edge] of its block's count; negative if unknown
 	float *share_confidence; // [block]
+	bool *by_layout;	 // [block] its shares were not carried, but read from the layout
 	float *hint_share;	 // [edge] of its block's count in the hints
 	float *hint_weight;	 // [block] how far that replaces a prediction, from 0 to 1
 	rk_call_list targets; // only the proportions at a call matter; at a direct one, RK_NONE is
