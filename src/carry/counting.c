@@ -133,7 +133,8 @@ static struct rk_traffic calls_over_carried(const struct counting *counting, uin
 	double entry = (double)counting->carried_entry[f];
 	if (counting->directly_called && counting->directly_called[f] &&
 	    traffic.calls < DESERTED * entry) {
-		double calls = fmax(traffic.calls, ceil(DESERTED_LEFT * entry));
+		double old = rk_match_entry(&counting->carry->match, f).count,
+		       calls = fmax(traffic.calls, ceil(DESERTED_LEFT * fmin(entry, old)));
 		return (struct rk_traffic){calls, 0, 0, 1, (float)calls};
 	}
 	traffic.calls -= traffic.guessed;
