@@ -187,7 +187,7 @@ def other_workload() -> str:
 
 
 def compiler_profiles() -> str:
-    return trial(("lua-from-5.3", "lua-pgo"))
+    return trial(("lua-pgo",))
 
 
 def scaling() -> str:
