@@ -4,11 +4,12 @@
 //
 //	guessed		too many	too few
 //	site A		9000 -> 540	 40 -> 400
-//	site B		1000 ->  60	 20 -> 200
+//	site B		1000 ->  60	 20 stays
 //
 // The first are ceilings. The second are estimates, and may raise the count of the calling function
 // above that of its own callers; the next round then bounds those in turn. A callee may also have
-// gone out of use, so sites are not raised if they were very unlikely to begin with.
+// gone out of use, so sites are not raised if they were very unlikely to begin with. Only a site
+// with half of the expected calls or more is raised, by its share of those that are missing.
 #include "carry/bounds.h"
 
 #include <math.h>
