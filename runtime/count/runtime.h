@@ -3,7 +3,7 @@
 #pragma once
 
 #include "isa/system.h"
-#include "profile/counted/layout.h"
+#include "model/counted/layout.h"
 #include "rewrite/isa/window.h"
 
 #include <stdbool.h>

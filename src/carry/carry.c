@@ -2,9 +2,9 @@
 
 #include "carry/counting.h"
 #include "carry/thin.h"
+#include "formats/pack.h"
 #include "infer/load.h"
 #include "infer/repair.h"
-#include "profile/pack.h"
 
 struct rk_error *rk_carry_snapshot(struct rk_binary *binary, const struct rk_tree *sources,
 				   const struct rk_carry_inputs *inputs, struct rk_snapshot *out)

@@ -3,7 +3,7 @@
 
 #include "layout/block_map.h"
 #include "layout/clusters.h"
-#include "profile/flow.h"
+#include "model/flow.h"
 
 // What a layout says of one function of the binary.
 struct rk_listed {

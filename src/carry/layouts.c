@@ -1,8 +1,8 @@
 #include "carry/layouts.h"
 
+#include "formats/layout_text.h"
 #include "layout/link_order.h"
 #include "layout/propeller.h"
-#include "profile/layout_text.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "binary/binary.h"
-#include "profile/counts.h"
+#include "model/counts.h"
 
 // Replaces what is doubtful in a function's evidence by what its layout says.
 void rk_trust_layout(const struct rk_binary *binary, uint32_t function,

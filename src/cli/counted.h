@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "profile/counted/read.h"
-#include "profile/snapshot.h"
+#include "model/counted/read.h"
+#include "model/snapshot.h"
 
 struct cli_counted {
 	struct rk_binary binary;

@@ -1,10 +1,10 @@
 #include "cli/formats.h"
 
 #include "cli/samples.h"
+#include "formats/fdata.h"
 #include "layout/link_order.h"
 #include "layout/propeller.h"
-#include "profile/fdata.h"
-#include "profile/samples/project.h"
+#include "model/lines/project.h"
 
 static struct rk_error *write_fdata(FILE *stream, const struct rk_flow *flow)
 {
@@ -21,9 +21,9 @@ static struct rk_error *write_fdata(FILE *stream, const struct rk_flow *flow)
 // A new format gets a row here and a line in CLI_FORMAT_HELP.
 static const struct cli_format formats[] = {
 	{"fdata", RK_CODE_ONLY, .write = write_fdata},
-	{"llvm-sample", RK_WITH_DEBUG, .samples = RK_SAMPLES_TEXT},
-	{"llvm-sample-binary", RK_WITH_DEBUG, .samples = RK_SAMPLES_EXTENSIBLE},
-	{"gcc-afdo", RK_WITH_DEBUG, .samples = RK_SAMPLES_GCC},
+	{"llvm-sample", RK_WITH_DEBUG, .samples = RK_LINES_TEXT},
+	{"llvm-sample-binary", RK_WITH_DEBUG, .samples = RK_LINES_EXTENSIBLE},
+	{"gcc-afdo", RK_WITH_DEBUG, .samples = RK_LINES_GCC},
 	{"propeller", RK_WITH_DEBUG, .write_with_order = rk_propeller_write},
 	{"lld-order", RK_CODE_ONLY, .write = rk_lld_order_write},
 	{"lld-call-graph", RK_CODE_ONLY, .write = rk_lld_call_graph_write},
@@ -72,8 +72,8 @@ struct rk_error *cli_result_write(const struct cli_args *args, struct cli_result
 		return format->write_with_order(result->profile.stream, result->symbol_order.stream,
 						flow);
 	RK_SCRATCH scratch = {0};
-	struct rk_samples samples;
-	RK_TRY(rk_flow_samples(&scratch, flow, format->samples, &samples));
+	struct rk_line_profile samples;
+	RK_TRY(rk_flow_lines(&scratch, flow, format->samples, &samples));
 	return cli_put_samples(args, result->profile.stream, &samples, format->samples);
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "profile/flow.h"
-#include "profile/samples/samples.h"
+#include "model/flow.h"
+#include "model/lines/profile.h"
 
 #define CLI_FORMAT_FLAGS FLAG_FORMAT, FLAG_SYMBOL_ORDER, FLAG_COMPILER_VERSION
 // For the help of the commands that take them.
@@ -26,7 +26,7 @@ struct cli_format {
 	// `symbol_order` is NULL without that flag.
 	struct rk_error *(*write_with_order)(FILE *stream, FILE *symbol_order,
 					     const struct rk_flow *flow);
-	enum rk_samples_format samples;
+	enum rk_lines_format samples;
 };
 
 // The one that --format names, else the one called `otherwise`. A mistake ends the run with

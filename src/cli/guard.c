@@ -13,7 +13,7 @@
 #include "cli/guard.h"
 
 #include "cli/values.h"
-#include "profile/samples/file.h"
+#include "formats/line_file.h"
 
 #include <ar.h>
 #include <elf.h>
@@ -106,14 +106,14 @@ static bool has_result_format(const struct cli_args *args, const struct rk_profi
 {
 	RK_SCRATCH scratch = {0};
 	const char *wanted = cli_value(args, FLAG_FORMAT), *own = rk_format_name(file->format);
-	struct rk_samples samples;
+	struct rk_line_profile samples;
 	struct rk_error *err;
 	switch (file->format) {
 	case RK_FORMAT_COUNTED:
 		return args->command == &cli_merge && cli_is_values_file(file->path);
 	case RK_FORMAT_COMPILER:
-		err = rk_samples_parse(&scratch, file->path, file->bytes, &samples);
-		own = err ? NULL : rk_samples_format_name(samples.format);
+		err = rk_lines_parse(&scratch, file->path, file->bytes, &samples);
+		own = err ? NULL : rk_lines_format_name(samples.format);
 		rk_error_free(err);
 		return own && (!wanted || strcmp(wanted, own) == 0);
 	case RK_FORMAT_FDATA:

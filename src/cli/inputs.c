@@ -1,8 +1,8 @@
 #include "cli/inputs.h"
 
 #include "cli/samples.h"
+#include "formats/pack.h"
 #include "infer/load.h"
-#include "profile/pack.h"
 
 #include <unistd.h>
 

@@ -3,7 +3,7 @@
 
 #include "carry/carry.h"
 #include "cli/cli.h"
-#include "profile/reader.h"
+#include "formats/reader.h"
 
 #define CLI_CARRY_FLAGS \
 	FLAG_OLD, FLAG_NEW, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_HINT, FLAG_REPO, FLAG_OLD_REV, \

@@ -3,7 +3,7 @@
 
 #include "carry/layouts.h"
 #include "cli/cli.h"
-#include "profile/reader.h"
+#include "formats/reader.h"
 
 RK_CHECKED struct rk_error *cli_carry_layout(struct cli_args *args, struct rk_carry_inputs *inputs,
 					     const struct rk_profile_file *file);

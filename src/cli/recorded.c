@@ -2,11 +2,11 @@
 
 #include "cli/guard.h"
 #include "cli/inputs.h"
+#include "formats/fdata.h"
+#include "formats/pack.h"
 #include "infer/load.h"
 #include "infer/repair.h"
-#include "profile/fdata.h"
-#include "profile/pack.h"
-#include "profile/place.h"
+#include "model/place.h"
 #include "record/addresses.h"
 #include "record/choice.h"
 

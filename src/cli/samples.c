@@ -1,17 +1,17 @@
 #include "cli/samples.h"
 
 #include "binary/name.h"
-#include "profile/samples/file.h"
+#include "formats/line_file.h"
+#include "report/lines.h"
 #include "report/report.h"
-#include "report/samples.h"
 
 #include <stdlib.h>
 
 bool cli_wants_samples(const struct cli_args *args)
 {
-	enum rk_samples_format format;
+	enum rk_lines_format format;
 	return cli_value(args, FLAG_FORMAT) &&
-	       rk_samples_format_named(cli_value(args, FLAG_FORMAT), &format);
+	       rk_lines_format_named(cli_value(args, FLAG_FORMAT), &format);
 }
 
 bool cli_is_samples_file(const char *path)
@@ -26,47 +26,48 @@ bool cli_is_samples_file(const char *path)
 }
 
 struct rk_error *cli_parse_samples(struct rk_arena *arena, const struct rk_profile_file *file,
-				   struct rk_samples *out)
+				   struct rk_line_profile *out)
 {
-	return rk_samples_parse(arena, file->path, file->bytes, out);
+	return rk_lines_parse(arena, file->path, file->bytes, out);
 }
 
-struct rk_error *cli_add_samples(struct rk_arena *arena, struct rk_samples *sum, const char *path,
-				 const struct rk_profile_file *opened, uint64_t weight)
+struct rk_error *cli_add_samples(struct rk_arena *arena, struct rk_line_profile *sum,
+				 const char *path, const struct rk_profile_file *opened,
+				 uint64_t weight)
 {
 	RK_SCRATCH scratch = {0};
 	RK_CLEANUP(rk_profile_close) struct rk_profile_file file = {0};
 	if (!opened)
 		RK_TRY(rk_profile_open(path, &file));
-	struct rk_samples one;
+	struct rk_line_profile one;
 	RK_TRY(cli_parse_samples(&scratch, opened ? opened : &file, &one));
 	if (!sum->instances.len) {
 		sum->format = one.format;
 		sum->traits = one.traits;
 	}
-	if ((one.format == RK_SAMPLES_GCC) != (sum->format == RK_SAMPLES_GCC))
+	if ((one.format == RK_LINES_GCC) != (sum->format == RK_LINES_GCC))
 		return rk_error_new(
 			"%s: profiles for gcc and for clang do not mix; convert it with "
 			"--format %s first",
-			path, rk_samples_format_name(sum->format));
+			path, rk_lines_format_name(sum->format));
 	if (one.traits.hashed)
-		sum->format = RK_SAMPLES_EXTENSIBLE;
+		sum->format = RK_LINES_EXTENSIBLE;
 	// Releases of gcc that number the parts of a line differently agree only on whole lines.
-	if (rk_samples_numbering(sum) != rk_samples_numbering(&one)) {
-		*sum = rk_samples_fold(arena, sum);
-		one = rk_samples_fold(&scratch, &one);
+	if (rk_lines_numbering(sum) != rk_lines_numbering(&one)) {
+		*sum = rk_lines_fold(arena, sum);
+		one = rk_lines_fold(&scratch, &one);
 	}
 	sum->traits.gcc = RK_MAX(sum->traits.gcc, one.traits.gcc);
-	rk_samples_merge(arena, sum, &one, weight);
+	rk_lines_merge(arena, sum, &one, weight);
 	return NULL;
 }
 
-enum rk_gcc cli_gcc(const struct cli_args *args, enum rk_samples_format result)
+enum rk_gcc cli_gcc(const struct cli_args *args, enum rk_lines_format result)
 {
 	const char *version = cli_value(args, FLAG_COMPILER_VERSION);
 	if (!version)
 		return RK_NOT_GCC;
-	if (result != RK_SAMPLES_GCC)
+	if (result != RK_LINES_GCC)
 		cli_usage_error(args, "--compiler-version goes with --format gcc-afdo");
 	uint64_t major = 0;
 	if (!rk_str_to_number((struct rk_str){version, strcspn(version, ".")}, 10, &major) ||
@@ -79,26 +80,26 @@ enum rk_gcc cli_gcc(const struct cli_args *args, enum rk_samples_format result)
 }
 
 struct rk_error *cli_put_samples(const struct cli_args *args, FILE *stream,
-				 const struct rk_samples *samples, enum rk_samples_format format)
+				 const struct rk_line_profile *samples, enum rk_lines_format format)
 {
 	enum rk_gcc gcc = cli_gcc(args, format);
-	if (format != RK_SAMPLES_GCC)
-		return rk_samples_write(stream, samples, format);
+	if (format != RK_LINES_GCC)
+		return rk_lines_write(stream, samples, format);
 	gcc = gcc ? gcc : samples->traits.gcc;
 	if (!gcc)
 		cli_warn("no build by gcc 12 or later tells which gcc the profile is for, so it is "
 			 "written for gcc 12; for a later one, give --compiler-version");
 	RK_SCRATCH scratch = {0};
-	struct rk_samples fitted = rk_samples_for_gcc(&scratch, samples, gcc ? gcc : RK_GCC_12);
-	return rk_samples_write(stream, &fitted, format);
+	struct rk_line_profile fitted = rk_lines_for_gcc(&scratch, samples, gcc ? gcc : RK_GCC_12);
+	return rk_lines_write(stream, &fitted, format);
 }
 
-struct rk_error *cli_write_samples(const struct cli_args *args, const struct rk_samples *samples,
-				   struct rk_output *out)
+struct rk_error *cli_write_samples(const struct cli_args *args,
+				   const struct rk_line_profile *samples, struct rk_output *out)
 {
-	enum rk_samples_format format = samples->format;
+	enum rk_lines_format format = samples->format;
 	const char *name = cli_value(args, FLAG_FORMAT);
-	if (name && !rk_samples_format_named(name, &format))
+	if (name && !rk_lines_format_named(name, &format))
 		cli_usage_error(args,
 				"a compiler's profile counts lines, so --format takes llvm-sample, "
 				"llvm-sample-binary or gcc-afdo for it, not '%s'",
@@ -116,7 +117,8 @@ static void refuse_binary(const struct cli_args *args)
 				cli_value(args, FLAG_BINARY) ? "binary" : "new");
 }
 
-static struct rk_error *write_result(const struct cli_args *args, const struct rk_samples *samples)
+static struct rk_error *write_result(const struct cli_args *args,
+				     const struct rk_line_profile *samples)
 {
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
 	RK_TRY(cli_write_samples(args, samples, &output));
@@ -125,33 +127,33 @@ static struct rk_error *write_result(const struct cli_args *args, const struct r
 
 static int compare_weights(const void *left, const void *right, void *context)
 {
-	const struct rk_samples_showing *showing = context;
+	const struct rk_lines_showing *showing = context;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	int order = RK_COMPARE(showing->weights[b], showing->weights[a]);
 	return order ? order
-		     : strcmp(rk_instance_name(showing->samples, a),
-			      rk_instance_name(showing->samples, b));
+		     : strcmp(rk_instance_name(showing->profile, a),
+			      rk_instance_name(showing->profile, b));
 }
 
-static bool answers_to(const struct rk_samples *samples, uint32_t f, const char *wanted)
+static bool answers_to(const struct rk_line_profile *samples, uint32_t f, const char *wanted)
 {
 	const char *name = rk_instance_name(samples, f);
 	return samples->traits.hashed
-		       ? rk_samples_name_hash(rk_str(name)) == rk_samples_name_hash(rk_str(wanted))
+		       ? rk_lines_name_hash(rk_str(name)) == rk_lines_name_hash(rk_str(wanted))
 		       : rk_name_answers_to(name, 0, wanted);
 }
 
 struct rk_error *cli_show_samples(struct cli_args *args, const struct rk_profile_file *file,
 				  uint32_t most)
 {
-	struct rk_samples samples;
+	struct rk_line_profile samples;
 	RK_TRY(cli_parse_samples(&args->arena, file, &samples));
 	refuse_binary(args);
 	const char *wanted = cli_value(args, FLAG_FUNCTION);
-	struct rk_samples_showing showing = {.samples = &samples,
-					     .order = rk_samples_order(&args->arena, &samples),
-					     .weights = rk_samples_weights(&args->arena, &samples),
-					     .detailed = wanted};
+	struct rk_lines_showing showing = {.profile = &samples,
+					   .order = rk_lines_order(&args->arena, &samples),
+					   .weights = rk_lines_weights(&args->arena, &samples),
+					   .detailed = wanted};
 	rk_each (f, &showing.order.functions)
 		if (!wanted || answers_to(&samples, *f, wanted))
 			rk_push(&args->arena, &showing.listed, *f);
@@ -165,42 +167,42 @@ struct rk_error *cli_show_samples(struct cli_args *args, const struct rk_profile
 	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
 	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
 	if (json.stream)
-		rk_report_json(json.stream, rk_samples_json(&showing));
+		rk_report_json(json.stream, rk_lines_json(&showing));
 	RK_TRY(cli_commit((struct rk_output *[]){&json}, 1));
 	if (json.stream != stdout)
-		rk_report_samples(stdout, &showing);
+		rk_report_lines(stdout, &showing);
 	return NULL;
 }
 
 struct rk_error *cli_overlap_samples(struct cli_args *args, const struct rk_profile_file *a,
 				     const struct rk_profile_file *b)
 {
-	struct rk_samples test, reference;
+	struct rk_line_profile test, reference;
 	RK_TRY(cli_parse_samples(&args->arena, a, &test));
 	RK_TRY(cli_parse_samples(&args->arena, b, &reference));
 	refuse_binary(args);
-	if (rk_samples_weight(&test) <= 0 || rk_samples_weight(&reference) <= 0)
+	if (rk_lines_weight(&test) <= 0 || rk_lines_weight(&reference) <= 0)
 		return rk_error_new("%s: all its counts are 0",
-				    rk_samples_weight(&test) <= 0 ? a->path : b->path);
-	if (rk_samples_numbering(&test) != rk_samples_numbering(&reference)) {
-		test = rk_samples_fold(&args->arena, &test);
-		reference = rk_samples_fold(&args->arena, &reference);
+				    rk_lines_weight(&test) <= 0 ? a->path : b->path);
+	if (rk_lines_numbering(&test) != rk_lines_numbering(&reference)) {
+		test = rk_lines_fold(&args->arena, &test);
+		reference = rk_lines_fold(&args->arena, &reference);
 	}
-	struct rk_samples_overlap overlap = rk_overlap_samples(&args->arena, &test, &reference);
+	struct rk_lines_overlap overlap = rk_overlap_lines(&args->arena, &test, &reference);
 	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
 	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
 	if (json.stream)
-		rk_report_json(json.stream, rk_samples_overlap_json(&overlap));
+		rk_report_json(json.stream, rk_lines_overlap_json(&overlap));
 	RK_TRY(cli_commit((struct rk_output *[]){&json}, 1));
 	if (json.stream != stdout)
-		rk_report_samples_overlap(stdout, &overlap);
+		rk_report_lines_overlap(stdout, &overlap);
 	return NULL;
 }
 
 struct rk_error *cli_merge_samples(struct cli_args *args, const struct rk_merge *merge)
 {
 	refuse_binary(args);
-	struct rk_samples sum = {0};
+	struct rk_line_profile sum = {0};
 	for (uint32_t i = 0; i < merge->num_inputs; i++) {
 		const struct rk_merge_input *input = &merge->inputs[i];
 		struct rk_error *err =
@@ -217,7 +219,7 @@ struct rk_error *cli_merge_samples(struct cli_args *args, const struct rk_merge 
 
 struct rk_error *cli_convert_samples(struct cli_args *args, const struct rk_profile_file *file)
 {
-	struct rk_samples samples;
+	struct rk_line_profile samples;
 	RK_TRY(cli_parse_samples(&args->arena, file, &samples));
 	refuse_binary(args);
 	cli_required(args, FLAG_FORMAT);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "profile/merge.h"
-#include "profile/reader.h"
+#include "formats/merge.h"
+#include "formats/reader.h"
 
 // `first` is the first operand, already open.
 RK_CHECKED struct rk_error *cli_show_values(struct cli_args *args,

@@ -1,7 +1,7 @@
 // Finds the counts that conserve flow and stay closest to a set of estimates.
 #pragma once
 
-#include "profile/counts.h"
+#include "model/counts.h"
 
 struct rk_targets {
 	struct rk_estimate entry;

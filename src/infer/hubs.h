@@ -2,7 +2,7 @@
 // edges. For the flow solver, one node stands for all those jumps, which leaves 2n.
 #pragma once
 
-#include "profile/counts.h"
+#include "model/counts.h"
 
 // Blocks that all have the same many successors.
 struct rk_hubs {

@@ -1,11 +1,11 @@
 #include "infer/load.h"
 
+#include "formats/merge.h"
+#include "formats/pack.h"
 #include "infer/infer.h"
 #include "infer/skid.h"
-#include "profile/merge.h"
-#include "profile/pack.h"
-#include "profile/place.h"
-#include "profile/unpack.h"
+#include "model/place.h"
+#include "model/unpack.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 // From profile files to counts on a binary.
 #pragma once
 
-#include "profile/flow.h"
-#include "profile/reader.h"
+#include "formats/reader.h"
+#include "model/flow.h"
 
 // Reads the files, adds them up and binds them. Plain samples become edge counts by inference.
 // Fails if one of them fits the binary less than `min_fit_percent`.

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "infer/features.h"
-#include "profile/counts.h"
+#include "model/counts.h"
 
 // All zeros knows only the shipped model, and no names or sources.
 struct rk_predictor {

@@ -1,7 +1,7 @@
 // Makes a profile conserve flow.
 #pragma once
 
-#include "profile/flow.h"
+#include "model/flow.h"
 
 // Of the blocks that ran.
 struct rk_balance_tally {

@@ -10,7 +10,7 @@
 // other is believed: instructions retire in groups, and one of a group gets all its samples.
 #include "infer/skid.h"
 
-#include "profile/place.h"
+#include "model/place.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // Samples of time say where the processor waited, and a profile needs to say how often code ran.
 #pragma once
 
-#include "profile/flow.h"
+#include "model/flow.h"
 
 struct rk_timing {
 	const struct rk_binary *binary;

@@ -15,7 +15,7 @@
 
 #include "infer/balance.h"
 #include "infer/infer.h"
-#include "profile/place.h"
+#include "model/place.h"
 
 #include <math.h>
 

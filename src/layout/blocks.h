@@ -3,7 +3,7 @@
 
 #include "layout/block_map.h"
 #include "layout/graph.h"
-#include "profile/flow.h"
+#include "model/flow.h"
 
 struct rk_block_layout {
 	rk_ids hot;	   // block IDs in their new order; the rest are split off

@@ -1,6 +1,6 @@
 #include "layout/clusters.h"
 
-#include "profile/layout_text.h"
+#include "formats/layout_text.h"
 
 #include <ctype.h>
 

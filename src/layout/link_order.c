@@ -1,7 +1,7 @@
 #include "layout/link_order.h"
 
+#include "formats/layout_text.h"
 #include "layout/functions.h"
-#include "profile/layout_text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layout/names.h"
-#include "profile/flow.h"
+#include "model/flow.h"
 
 RK_CHECKED struct rk_error *rk_symbol_order_parse(struct rk_arena *arena, const char *path,
 						  struct rk_str text, rk_names *out);

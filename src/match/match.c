@@ -5,7 +5,7 @@
 #include "match/functions.h"
 #include "match/links.h"
 #include "match/pairing.h"
-#include "profile/source_check.h"
+#include "model/source_check.h"
 
 static struct rk_error *load_partners(struct rk_match *match)
 {

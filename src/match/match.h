@@ -7,7 +7,7 @@
 #pragma once
 
 #include "match/lines.h"
-#include "profile/snapshot.h"
+#include "model/snapshot.h"
 
 // How an old function found its place in the new build.
 enum rk_method {

@@ -1,7 +1,7 @@
 // Combines estimates of one count. Their confidences are weights here, and may be of any size.
 #pragma once
 
-#include "profile/counts.h"
+#include "model/counts.h"
 
 // The weighted median, with the weight that it would take to move it down or up: agreeing estimates
 // add to that, and the others take from it. Sorts `estimates`.

@@ -3,7 +3,7 @@
 #include "record/sampler.h"
 
 #include "base/file.h"
-#include "profile/perf_maps.h"
+#include "formats/perf_maps.h"
 
 #include <dirent.h>
 #include <errno.h>

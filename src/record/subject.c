@@ -1,7 +1,7 @@
 // From the tally to one module's profile. Readers of fdata add up repeated records, so a checkpoint
 // appends only what is new, and is written afresh when it has grown too long.
-#include "profile/fdata.h"
-#include "profile/place.h"
+#include "formats/fdata.h"
+#include "model/place.h"
 #include "record/choice.h"
 #include "record/record.h"
 

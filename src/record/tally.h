@@ -2,7 +2,7 @@
 // for how long.
 #pragma once
 
-#include "profile/records.h"
+#include "model/records.h"
 #include "record/channel.h"
 #include "record/module.h"
 

@@ -1,7 +1,7 @@
 // Text and JSON views of an instrumented binary, and of what it counted.
 #pragma once
 
-#include "profile/counted/read.h"
+#include "model/counted/read.h"
 #include "rewrite/instrument.h"
 #include "source/tree.h"
 

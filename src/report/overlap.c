@@ -44,7 +44,7 @@ void rk_report_overlap(FILE *stream, const struct rk_overlap *overlap)
 	report_differences(stream, overlap->differences.data, overlap->differences.len);
 }
 
-void rk_report_samples_overlap(FILE *stream, const struct rk_samples_overlap *overlap)
+void rk_report_lines_overlap(FILE *stream, const struct rk_lines_overlap *overlap)
 {
 	fprintf(stream, "Line overlap   %9.3f\n", overlap->lines);
 	report_hot_functions(stream, &overlap->hot_functions);
@@ -68,7 +68,7 @@ json_t *rk_overlap_json(const struct rk_overlap *overlap)
 			 agreement_json(&overlap->hot_blocks));
 }
 
-json_t *rk_samples_overlap_json(const struct rk_samples_overlap *overlap)
+json_t *rk_lines_overlap_json(const struct rk_lines_overlap *overlap)
 {
 	return json_pack("{si sf so so}", "version", RK_JSON_VERSION, "line_overlap",
 			 overlap->lines, "hot_functions", agreement_json(&overlap->hot_functions),

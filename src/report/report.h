@@ -3,7 +3,7 @@
 
 #include "carry/explain.h"
 #include "carry/summary.h"
-#include "profile/samples/overlap.h"
+#include "model/lines/overlap.h"
 
 #include <jansson.h>
 
@@ -20,8 +20,8 @@ void rk_report_explanation(FILE *stream, const struct rk_carry *carry,
 
 void rk_report_overlap(FILE *stream, const struct rk_overlap *overlap);
 json_t *rk_overlap_json(const struct rk_overlap *overlap);
-void rk_report_samples_overlap(FILE *stream, const struct rk_samples_overlap *overlap);
-json_t *rk_samples_overlap_json(const struct rk_samples_overlap *overlap);
+void rk_report_lines_overlap(FILE *stream, const struct rk_lines_overlap *overlap);
+json_t *rk_lines_overlap_json(const struct rk_lines_overlap *overlap);
 
 // Writes the value and releases it.
 void rk_report_json(FILE *stream, json_t *value);

@@ -1,7 +1,7 @@
 // Text and JSON views of one profile.
 #pragma once
 
-#include "profile/digest.h"
+#include "model/digest.h"
 
 #include <jansson.h>
 #include <stdio.h>

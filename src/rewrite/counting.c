@@ -7,7 +7,7 @@
 // spanning tree need no code: each node has a potential, by which the number is off while control
 // is there.
 #include "binary/decode.h"
-#include "profile/counted/plan.h"
+#include "model/counted/plan.h"
 #include "rewrite/isa/probes.h"
 #include "rewrite/isa/window.h"
 #include "rewrite/weights.h"

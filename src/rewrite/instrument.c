@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "binary/shape.h"
-#include "profile/counted/file.h"
+#include "model/counted/file.h"
 #include "rewrite/isa/emit.h"
 #include "rewrite/isa/probes.h"
 #include "rewrite/names.h"

@@ -1,8 +1,8 @@
 // Makes a binary count what it does. This joins the rewriter, the runtime and one mode.
 #pragma once
 
-#include "profile/counted/layout.h"
-#include "profile/flow.h"
+#include "model/counted/layout.h"
+#include "model/flow.h"
 #include "rewrite/isa/window.h"
 #include "rewrite/rewriter.h"
 

@@ -1,7 +1,7 @@
 // What the value probes in a program and the runtime that they call agree on.
 #pragma once
 
-#include "profile/values/layout.h"
+#include "model/values/layout.h"
 
 // The meaning of rk_runtime_settings.extra.
 enum {

@@ -1,7 +1,7 @@
 // The --values mode: a probe at each entry hands the arguments to runtime/count/values.c, which
 // tells call sites apart by return address.
 #include "binary/parameters.h"
-#include "profile/values/profile.h"
+#include "model/values/profile.h"
 #include "rewrite/instrument.h"
 #include "rewrite/isa/value_code.h"
 #include "rewrite/isa/window.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "binary/shape.h"
-#include "profile/counted/graph.h"
-#include "profile/counts.h"
+#include "model/counted/graph.h"
+#include "model/counts.h"
 #include "rewrite/liveness.h"
 
 enum rk_returning {

@@ -26,7 +26,7 @@ struct rk_source_file {
 	struct rk_text text;
 	struct rk_str bytes; // the whole file; a pack does not keep it
 	bool missing; // it was wanted and not found, and is not a system's or compiler's file
-	bool differs; // from the file that was compiled; see profile/source_check.h
+	bool differs; // from the file that was compiled; see model/source_check.h
 };
 
 RK_CHECKED struct rk_error *rk_tree_open(const char *directory, struct rk_tree *out);

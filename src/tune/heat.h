@@ -1,7 +1,7 @@
 // How much of a profile's weight falls on each source line.
 #pragma once
 
-#include "profile/flow.h"
+#include "model/flow.h"
 
 struct rk_line_heat {
 	uint32_t line;

@@ -3,9 +3,9 @@
 // of the next block.
 #include "yield/stalls.h"
 
+#include "formats/perf_events.h"
 #include "infer/load.h"
-#include "profile/perf_events.h"
-#include "profile/place.h"
+#include "model/place.h"
 
 #include <stdlib.h>
 

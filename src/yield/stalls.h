@@ -1,7 +1,7 @@
 // What profiles say about each load.
 #pragma once
 
-#include "profile/flow.h"
+#include "model/flow.h"
 #include "yield/program.h"
 #include "yield/yield.h"
 

@@ -4,8 +4,8 @@
 #include "yield/job.h"
 
 #include "base/process.h"
-#include "profile/place.h"
-#include "profile/reader.h"
+#include "formats/reader.h"
+#include "model/place.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "profile/aggregated.h"
+#include "formats/aggregated.h"
 
 #include "records_check.h"
 

@@ -1,4 +1,4 @@
-#include "profile/bolt_yaml.h"
+#include "formats/bolt_yaml.h"
 
 #include "records_check.h"
 

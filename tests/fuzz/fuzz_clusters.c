@@ -1,5 +1,5 @@
+#include "formats/layout_text.h"
 #include "layout/clusters.h"
-#include "profile/layout_text.h"
 
 #include <stdlib.h>
 

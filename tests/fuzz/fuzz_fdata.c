@@ -1,4 +1,4 @@
-#include "profile/fdata_sum.h"
+#include "formats/fdata_sum.h"
 
 #include "records_check.h"
 

@@ -1,8 +1,8 @@
 // A checksum would stop every mutation, so the input is also read as the columns inside a pack,
 // each after a 16-bit length. What is accepted must be stable when it is written and read again.
 #include "base/cursor.h"
-#include "profile/pack.h"
-#include "profile/pack_columns.h"
+#include "formats/pack.h"
+#include "formats/pack_columns.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "profile/perf_script.h"
+#include "formats/perf_script.h"
 
 #include "records_check.h"
 

@@ -1,5 +1,5 @@
 // Decompression and the detection of formats.
-#include "profile/reader.h"
+#include "formats/reader.h"
 
 #include "records_check.h"
 

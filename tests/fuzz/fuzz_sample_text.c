@@ -1,11 +1,11 @@
-#include "samples_check.h"
+#include "lines_check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	RK_SCRATCH arena = {0};
 	struct rk_str bytes = {(const char *)data, size};
-	struct rk_samples samples = {0};
-	if (rk_sample_text_detect(bytes))
-		check_samples(rk_sample_text_parse(&arena, "input", bytes, &samples), &samples);
+	struct rk_line_profile profile = {0};
+	if (rk_llvm_text_detect(bytes))
+		check_samples(rk_llvm_text_parse(&arena, "input", bytes, &profile), &profile);
 	return 0;
 }

@@ -1,8 +1,8 @@
 // What must hold of any records that a parser accepts.
 #pragma once
 
-#include "profile/digest.h"
-#include "profile/fdata.h"
+#include "formats/fdata.h"
+#include "model/digest.h"
 
 #include <stdlib.h>
 

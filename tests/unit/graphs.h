@@ -1,7 +1,7 @@
 // Bodies that are only a graph, with one instruction in each block.
 #pragma once
 
-#include "profile/counts.h"
+#include "model/counts.h"
 #include "unit.h"
 
 // `successors` has a list for each block. A block without any returns. Of two successors, the

@@ -1,5 +1,5 @@
 // Random walks through random graphs: what the counters give back must be what was walked.
-#include "profile/counted/paths.h"
+#include "model/counted/paths.h"
 #include "unit.h"
 
 enum {

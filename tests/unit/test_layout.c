@@ -1,6 +1,6 @@
+#include "formats/layout_text.h"
 #include "layout/block_map.h"
 #include "layout/graph.h"
-#include "profile/layout_text.h"
 #include "unit.h"
 
 #define BYTES(literal) ((struct rk_str){literal, sizeof(literal) - 1})

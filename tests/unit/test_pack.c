@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "profile/pack.h"
+#include "formats/pack.h"
 #include "unit.h"
 
 static struct rk_str fixture(struct rk_arena *arena)

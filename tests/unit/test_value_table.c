@@ -1,7 +1,7 @@
 // The table that runs in the user's process, against a sorted list that does as the paper says.
 #include "unit.h"
 
-#include "profile/values/counts.h"
+#include "model/values/counts.h"
 
 struct reference {
 	struct rk_value_count list[RK_TABLE_ENTRIES];

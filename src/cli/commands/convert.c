@@ -1,10 +1,10 @@
 #include "cli/formats.h"
 #include "cli/inputs.h"
 #include "cli/samples.h"
+#include "formats/fdata.h"
 #include "infer/load.h"
 #include "infer/repair.h"
-#include "profile/fdata.h"
-#include "profile/place.h"
+#include "model/place.h"
 
 static struct rk_error *read_alone(struct cli_args *args, const struct rk_profile_file *file,
 				   struct rk_records *out)

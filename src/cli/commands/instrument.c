@@ -2,7 +2,7 @@
 #include "binary/name.h"
 #include "cli/inputs.h"
 #include "infer/load.h"
-#include "profile/values/layout.h"
+#include "model/values/layout.h"
 #include "report/counted.h"
 #include "report/report.h"
 

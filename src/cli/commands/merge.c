@@ -1,12 +1,12 @@
-#include "profile/merge.h"
+#include "formats/merge.h"
 #include "carry/summary.h"
 #include "cli/guard.h"
 #include "cli/inputs.h"
 #include "cli/samples.h"
 #include "cli/values.h"
-#include "profile/fdata.h"
-#include "profile/fields.h"
-#include "profile/pack.h"
+#include "formats/fdata.h"
+#include "formats/fields.h"
+#include "formats/pack.h"
 #include "report/words.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/inputs.h"
 #include "cli/samples.h"
+#include "formats/pack.h"
 #include "infer/load.h"
-#include "profile/pack.h"
 #include "report/report.h"
 
 static struct rk_error *compare_alone(struct cli_args *args, const struct rk_profile_file *a,

@@ -1,4 +1,4 @@
-#include "profile/pack.h"
+#include "formats/pack.h"
 
 #include "cli/inputs.h"
 

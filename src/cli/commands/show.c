@@ -4,8 +4,8 @@
 #include "cli/inputs.h"
 #include "cli/samples.h"
 #include "cli/values.h"
+#include "formats/pack.h"
 #include "infer/load.h"
-#include "profile/pack.h"
 #include "report/counted.h"
 #include "report/report.h"
 

@@ -1,7 +1,7 @@
 // Text, JSON and HTML views of a value profile.
 #pragma once
 
-#include "profile/values/study.h"
+#include "model/values/study.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,0 +1,70 @@
+// What became of each source function of the old build, and of each place in it.
+#pragma once
+
+#include "carry/lines/catalog.h"
+#include "match/definitions.h"
+#include "source/lambdas.h"
+
+enum rk_fate {
+	RK_FATE_FOUND,
+	RK_FATE_RENAMED,
+	RK_FATE_UNCOMPARED, // there are no sources for it, as for a system header's
+	RK_FATE_UNKNOWN,    // the old binary does not have it
+	RK_FATE_GONE,
+	RK_NUM_FATES
+};
+
+struct rk_move {
+	const struct rk_source_function *old; // NULL until the move is worked out
+	const struct rk_source_function *new; // NULL unless a new build has it
+	enum rk_fate fate;
+	const char *name;
+	uint64_t declared; // in the new sources; 0 if it is gone or was not compared
+	uint32_t definition;
+	rk_keys anchors; // if it was not compared: old and new offsets of the same calls
+};
+
+// The lambdas of an old definition and of its partner.
+struct rk_lambda_moves {
+	rk_lambda_list old, new;
+	uint32_t *partner; // [old] or RK_NONE
+};
+
+struct rk_moves {
+	struct rk_arena *arena;
+	struct rk_catalog old, new; // the new one is empty without a new build
+	struct rk_definitions definitions;
+	bool flow_sensitive; // the profile's discriminators are
+	uint32_t
+		*siblings; // [old function] a numbered one's partner or RK_NONE; NULL if not sought
+	struct rk_move *list;	      // [old function]
+	struct rk_map discriminators; // by old function and offset, an index into `anchors`
+	RK_VEC(rk_keys) anchors;
+	// For renumber.c.
+	bool numbers_by_type;
+	struct rk_map lambda_ids; // by old definition, an index into `lambdas`
+	RK_VEC(struct rk_lambda_moves *) lambdas;
+};
+
+const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function);
+
+// Where a place went. If `elsewhere` is a definition, the offset counts from that one's first line.
+struct rk_destination {
+	bool found;
+	struct rk_site site;
+	uint32_t elsewhere;
+};
+
+struct rk_destination rk_move_site(struct rk_moves *moves, const struct rk_move *move,
+				   struct rk_site site);
+// The name that a profile needs for a new definition, which got code from `from`; NULL if unknown.
+const char *rk_definition_symbol(const struct rk_moves *moves, uint32_t definition,
+				 const struct rk_move *from);
+
+// Whether the site stands for code without a line, which clang gives line 0.
+static inline bool rk_site_is_lineless(const struct rk_source_function *function,
+				       struct rk_site site)
+{
+	return site.offset == rk_line_offset(0, rk_low(function->declared)) &&
+	       !rk_marks_at(function, site.offset).len;
+}

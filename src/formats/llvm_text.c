@@ -1,0 +1,211 @@
+// LLVM's sample profile as text; samples.h shows an example. Names may hold colons and spaces, so
+// numbers are found from the right.
+#include "formats/line_formats.h"
+
+#include <inttypes.h>
+
+struct parser {
+	struct rk_arena *arena;
+	struct rk_line_profile *profile;
+	uint32_t depth, stack[RK_MAX_INLINE_DEPTH + 1]; // the instances that are open
+};
+
+// Takes ":NUMBER" off the end of `text`.
+static bool take_last_number(struct rk_str *text, uint64_t *out)
+{
+	const char *colon = text->len ? memrchr(text->data, ':', text->len) : NULL;
+	if (!colon ||
+	    !rk_str_to_number(rk_str_skip(*text, (size_t)(colon + 1 - text->data)), 10, out))
+		return false;
+	text->len = (size_t)(colon - text->data);
+	return true;
+}
+
+// Takes what comes before the first `separator`, and that too.
+static struct rk_str take_until(struct rk_str *text, char separator)
+{
+	const char *at = memchr(text->data, separator, text->len);
+	struct rk_str head = rk_str_head(*text, at ? (size_t)(at - text->data) : text->len);
+	*text = rk_str_skip(*text, head.len + 1);
+	return head;
+}
+
+static struct rk_str skip_spaces(struct rk_str text)
+{
+	while (text.len && *text.data == ' ')
+		text = rk_str_skip(text, 1);
+	return text;
+}
+
+// The line without blanks at its end; empty if it is a comment.
+static struct rk_str content(struct rk_str line)
+{
+	while (line.len && (line.data[line.len - 1] == ' ' || line.data[line.len - 1] == '\t'))
+		line.len--;
+	return rk_str_head(line, rk_str_starts(skip_spaces(line), "#") ? 0 : line.len);
+}
+
+static bool split_header(struct rk_str *line, uint64_t *total, uint64_t *head)
+{
+	return take_last_number(line, head) && take_last_number(line, total) && line->len;
+}
+
+bool rk_llvm_text_detect(struct rk_str text)
+{
+	uint64_t total, head;
+	text = rk_str_skip_bom(text);
+	for (struct rk_str line; rk_str_next_line(&text, &line);)
+		if ((line = content(line)).len)
+			return split_header(&line, &total, &head);
+	return false;
+}
+
+static struct rk_error *parse_header(struct parser *p, struct rk_str line)
+{
+	uint64_t total, head;
+	if (*line.data == '\t')
+		return rk_error_new("a tab as indent; the format takes one space for each level");
+	if (!split_header(&line, &total, &head))
+		return rk_error_new("expected NAME:TOTAL:ENTRIES, or an indented line");
+	if (*line.data == '[')
+		return rk_lines_refuse_contexts();
+	p->stack[0] = rk_lines_function(p->arena, p->profile, line);
+	p->depth = 1;
+	rk_lines_add_totals(p->profile, p->stack[0], total, head);
+	return NULL;
+}
+
+static struct rk_error *parse_metadata(struct rk_str line)
+{
+	if (rk_str_starts(line, "!CFGChecksum"))
+		return rk_lines_refuse_probes();
+	if (rk_str_starts(line, "!Attributes"))
+		return rk_lines_refuse_contexts();
+	// It says only that nothing is inlined into the function.
+	if (rk_str_is(line, "!Flat"))
+		return NULL;
+	return rk_error_new("unknown metadata '%.*s'", RK_STR_ARG(rk_str_head(line, 40)));
+}
+
+static struct rk_error *parse_site(struct rk_str text, struct rk_site *out)
+{
+	uint64_t offset, discriminator = 0;
+	bool has_dot = memchr(text.data, '.', text.len);
+	if (!rk_str_to_number(take_until(&text, '.'), 10, &offset) ||
+	    (has_dot && !rk_str_to_number(text, 10, &discriminator)))
+		return rk_error_new("expected OFFSET: or OFFSET.DISCRIMINATOR:");
+	if (offset > RK_MAX_LINE_OFFSET || discriminator > UINT32_MAX)
+		return rk_error_new("a line offset above %d, or a discriminator above 32 bits",
+				    RK_MAX_LINE_OFFSET);
+	*out = (struct rk_site){(uint32_t)offset, (uint32_t)discriminator};
+	return NULL;
+}
+
+// A target ends with the first word that ends in ":NUMBER".
+static struct rk_error *parse_counts(struct parser *p, struct rk_site site, struct rk_str text)
+{
+	uint64_t count;
+	if (!rk_str_to_number(take_until(&text, ' '), 10, &count))
+		return rk_error_new("expected a count below 2^64");
+	uint32_t line =
+		rk_lines_add_line(p->arena, p->profile, p->stack[p->depth - 1], site, count);
+	while ((text = skip_spaces(text)).len) {
+		const char *start = text.data;
+		struct rk_str word;
+		do {
+			if (!text.len)
+				return rk_error_new("expected a call target as NAME:COUNT");
+			word = take_until(&text, ' ');
+		} while (!take_last_number(&word, &count));
+		struct rk_str name = {start, (size_t)(word.data + word.len - start)};
+		if (!name.len)
+			return rk_error_new("a call target without a name");
+		rk_lines_add_target(p->arena, p->profile, line, name, count);
+	}
+	return NULL;
+}
+
+static struct rk_error *parse_item(struct parser *p, struct rk_str line)
+{
+	struct rk_str text = skip_spaces(line);
+	if (line.len - text.len > p->depth)
+		return rk_error_new("indented by %zu, where at most %u can follow",
+				    line.len - text.len, p->depth);
+	p->depth = (uint32_t)(line.len - text.len);
+	if (*text.data == '!')
+		return parse_metadata(text);
+	struct rk_site site = {0};
+	RK_TRY(parse_site(take_until(&text, ':'), &site));
+	text = skip_spaces(text);
+	if (text.len && *text.data >= '0' && *text.data <= '9')
+		return parse_counts(p, site, text);
+	if (rk_str_starts(text, "vtables "))
+		return rk_lines_refuse_vtables();
+	uint64_t total;
+	if (!take_last_number(&text, &total) || !text.len)
+		return rk_error_new("expected a count, or an inlined call as NAME:TOTAL");
+	if (p->depth > RK_MAX_INLINE_DEPTH)
+		return rk_lines_refuse_depth();
+	p->stack[p->depth] =
+		rk_lines_instance(p->arena, p->profile, p->stack[p->depth - 1], site, text);
+	rk_lines_add_totals(p->profile, p->stack[p->depth++], total, 0);
+	return NULL;
+}
+
+struct rk_error *rk_llvm_text_parse(struct rk_arena *arena, const char *path, struct rk_str text,
+				    struct rk_line_profile *out)
+{
+	struct parser p = {.arena = arena, .profile = out};
+	out->format = RK_LINES_TEXT;
+	text = rk_str_skip_bom(text);
+	struct rk_str line;
+	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
+		if (!(line = content(line)).len)
+			continue;
+		struct rk_error *err = memchr(line.data, 0, line.len) ? rk_error_new("a NUL byte")
+				       : *line.data == ' '	      ? parse_item(&p, line)
+								      : parse_header(&p, line);
+		if (err)
+			return rk_error_wrap(err, "%s:%zu", path, number);
+	}
+	return NULL;
+}
+
+static void write_site(FILE *stream, int depth, struct rk_site site)
+{
+	fprintf(stream, site.discriminator ? "%*s%u.%u: " : "%*s%u: ", depth, "", site.offset,
+		site.discriminator);
+}
+
+static void write_body(FILE *stream, const struct rk_line_profile *profile,
+		       const struct rk_lines_order *order, uint32_t instance, int depth)
+{
+	rk_each_member(l, &order->lines, instance)
+	{
+		write_site(stream, depth, profile->lines.data[*l].site);
+		fprintf(stream, "%" PRIu64, profile->lines.data[*l].count);
+		rk_each_member(t, &order->targets, *l)
+			fprintf(stream, " %s:%" PRIu64,
+				profile->names.text.data[profile->targets.data[*t].name],
+				profile->targets.data[*t].count);
+		putc('\n', stream);
+	}
+	rk_each_member(child, &order->children, instance)
+	{
+		write_site(stream, depth, profile->instances.data[*child].site);
+		fprintf(stream, "%s:%" PRIu64 "\n", rk_instance_name(profile, *child),
+			profile->instances.data[*child].total);
+		write_body(stream, profile, order, *child, depth + 1);
+	}
+}
+
+void rk_llvm_text_write(FILE *stream, const struct rk_line_profile *profile)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_lines_order order = rk_lines_order(&scratch, profile);
+	rk_each (f, &order.functions) {
+		fprintf(stream, "%s:%" PRIu64 ":%" PRIu64 "\n", rk_instance_name(profile, *f),
+			profile->instances.data[*f].total, profile->instances.data[*f].head);
+		write_body(stream, profile, &order, *f, 1);
+	}
+}

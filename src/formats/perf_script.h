@@ -1,0 +1,10 @@
+// The text that `perf script` prints: branch stacks, or else plain samples. With
+// --show-mmap-events, addresses become offsets into the mapped files. --show-task-events
+// tells which of them a forked process has.
+#pragma once
+
+#include "model/records.h"
+
+bool rk_perf_script_detect(struct rk_str text);
+RK_CHECKED struct rk_error *rk_perf_script_parse(struct rk_arena *arena, const char *path,
+						 struct rk_str text, struct rk_records *out);

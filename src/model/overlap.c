@@ -1,0 +1,222 @@
+#include "model/overlap.h"
+
+#include "model/unpack.h"
+
+#include <math.h>
+
+struct totals {
+	double edges, blocks;
+};
+
+static double ratio(double part, double whole)
+{
+	return whole > 0 ? part / whole : 0;
+}
+
+double rk_agreement_precision(const struct rk_agreement *a)
+{
+	return ratio((double)a->both, (double)(a->both + a->only_test));
+}
+
+double rk_agreement_recall(const struct rk_agreement *a)
+{
+	return ratio((double)a->both, (double)(a->both + a->only_reference));
+}
+
+double rk_agreement_f1(const struct rk_agreement *a)
+{
+	return ratio(2 * (double)a->both, (double)(2 * a->both + a->only_test + a->only_reference));
+}
+
+static void tally(struct rk_agreement *agreement, bool in_test, bool in_reference)
+{
+	agreement->both += in_test && in_reference;
+	agreement->only_test += in_test && !in_reference;
+	agreement->only_reference += !in_test && in_reference;
+}
+
+// One function in both profiles.
+struct pair {
+	const char *name;
+	const struct rk_body *body;
+	const struct rk_counts *test, *reference;
+};
+
+typedef RK_VEC(struct pair) pair_list;
+
+static void add_pair(struct rk_arena *arena, pair_list *pairs, struct pair pair)
+{
+	if (pair.reference ? !pair.reference->opaque : pair.test != NULL)
+		rk_push(arena, pairs, pair);
+}
+
+static double edge_count(const struct rk_counts *counts, uint32_t e)
+{
+	return counts ? (double)counts->edge[e] : 0;
+}
+
+static double block_count(const struct rk_counts *counts, uint32_t b)
+{
+	return counts ? (double)counts->block[b] : 0;
+}
+
+static void add_totals(const struct rk_body *body, const struct rk_counts *counts,
+		       struct totals *totals)
+{
+	for (uint32_t e = 0; e < body->num_edges; e++)
+		totals->edges += edge_count(counts, e);
+	for (uint32_t b = 0; b < body->num_blocks; b++)
+		totals->blocks += block_count(counts, b);
+}
+
+static int compare_differences(const void *left, const void *right)
+{
+	const struct rk_difference *a = left, *b = right;
+	return a->lost > b->lost ? -1 : a->lost < b->lost ? 1 : strcmp(a->name, b->name);
+}
+
+static void compare_edge(struct rk_overlap *overlap, struct rk_difference *difference, double x,
+			 double y)
+{
+	overlap->edges += fmin(x, y);
+	difference->test += x;
+	difference->reference += y;
+	difference->lost += fabs(x - y) / 2;
+}
+
+static void compare_block(struct rk_overlap *overlap, double x, double y)
+{
+	overlap->blocks += fmin(x, y);
+	tally(&overlap->hot_blocks, x > 0, y > 0);
+}
+
+static struct rk_overlap compare_pairs(struct rk_arena *arena, const pair_list *pairs)
+{
+	struct totals of_test = {0}, of_reference = {0};
+	rk_each (pair, pairs) {
+		add_totals(pair->body, pair->test, &of_test);
+		add_totals(pair->body, pair->reference, &of_reference);
+	}
+	struct rk_overlap overlap = {0};
+	rk_each (pair, pairs) {
+		const struct rk_counts *a = pair->test, *b = pair->reference;
+		struct rk_difference difference = {.name = pair->name};
+		for (uint32_t e = 0; e < pair->body->num_edges; e++)
+			compare_edge(&overlap, &difference, ratio(edge_count(a, e), of_test.edges),
+				     ratio(edge_count(b, e), of_reference.edges));
+		for (uint32_t block = 0; block < pair->body->num_blocks; block++)
+			compare_block(&overlap, ratio(block_count(a, block), of_test.blocks),
+				      ratio(block_count(b, block), of_reference.blocks));
+		tally(&overlap.hot_functions, a, b);
+		if (difference.lost > 0)
+			rk_push(arena, &overlap.differences, difference);
+	}
+	rk_vec_sort(&overlap.differences, compare_differences);
+	return overlap;
+}
+
+struct rk_overlap rk_overlap_flows(struct rk_arena *arena, const struct rk_flow *test,
+				   const struct rk_flow *reference)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_binary *binary = reference->binary;
+	pair_list pairs = {0};
+	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
+		add_pair(&scratch, &pairs,
+			 (struct pair){rk_binary_function(binary, f)->name, binary->bodies[f],
+				       test->counts[f], reference->counts[f]});
+	return compare_pairs(arena, &pairs);
+}
+
+struct rk_error *rk_overlap_snapshots(struct rk_arena *arena, const struct rk_snapshot *test,
+				      const struct rk_snapshot *reference, struct rk_overlap *out)
+{
+	RK_SCRATCH scratch = {0};
+	pair_list pairs = {0};
+	bool same = test->num_functions == reference->num_functions;
+	for (uint32_t f = 0; same && f < test->num_functions; f++) {
+		const struct rk_old_function *a = &test->functions[f],
+					     *b = &reference->functions[f];
+		same = a->size == b->size && strcmp(a->name, b->name) == 0 &&
+		       (!a->body || !b->body || rk_same_graph(a->body, b->body));
+		add_pair(&scratch, &pairs,
+			 (struct pair){b->name, b->body ? b->body : a->body, a->counts, b->counts});
+	}
+	if (!same)
+		return rk_error_new(
+			"they are of different builds; carry both onto one build first");
+	*out = compare_pairs(arena, &pairs);
+	return NULL;
+}
+
+// A record's `count` is the test's, and its `mispredicts` holds the reference's count.
+struct joint {
+	struct rk_strings names;
+	rk_record_list edges, blocks;
+	struct rk_map by_edge, by_block;
+	struct totals totals[2];
+};
+
+static void join(struct rk_arena *arena, struct joint *joint, const struct rk_records *records,
+		 bool is_reference)
+{
+	uint32_t *names = rk_arena_ids(arena, records->names.text.len);
+	for (uint32_t i = 0; i < records->names.text.len; i++)
+		names[i] =
+			rk_strings_add(arena, &joint->names, rk_str(records->names.text.data[i]));
+	rk_each (record, &records->list) {
+		struct rk_record edge = {.count = is_reference ? 0 : record->count,
+					 .mispredicts = is_reference ? record->count : 0},
+				 block = edge;
+		if (record->from.is_symbol)
+			edge.from = (struct rk_location){record->from.offset,
+							 names[record->from.name], true};
+		if (!records->samples && record->to.is_symbol)
+			edge.to = (struct rk_location){record->to.offset, names[record->to.name],
+						       true};
+		block.from = records->samples ? edge.from : edge.to;
+		if (edge.from.is_symbol) {
+			rk_record_tally(arena, &joint->edges, &joint->by_edge, &edge);
+			joint->totals[is_reference].edges += (double)record->count;
+		}
+		if (block.from.is_symbol) {
+			rk_record_tally(arena, &joint->blocks, &joint->by_block, &block);
+			joint->totals[is_reference].blocks += (double)record->count;
+		}
+	}
+}
+
+struct rk_overlap rk_overlap_records(struct rk_arena *arena, const struct rk_records *test,
+				     const struct rk_records *reference)
+{
+	RK_SCRATCH scratch = {0};
+	struct joint joint = {0};
+	join(&scratch, &joint, test, false);
+	join(&scratch, &joint, reference, true);
+	struct function {
+		struct rk_difference difference;
+		bool entered[2];
+	} *functions = rk_arena_array(&scratch, struct function, joint.names.text.len);
+	struct rk_overlap overlap = {0};
+	rk_each (edge, &joint.edges)
+		compare_edge(&overlap, &functions[edge->from.name].difference,
+			     ratio((double)edge->count, joint.totals[0].edges),
+			     ratio((double)edge->mispredicts, joint.totals[1].edges));
+	rk_each (block, &joint.blocks) {
+		compare_block(&overlap, ratio((double)block->count, joint.totals[0].blocks),
+			      ratio((double)block->mispredicts, joint.totals[1].blocks));
+		functions[block->from.name].entered[0] |= block->count > 0;
+		functions[block->from.name].entered[1] |= block->mispredicts > 0;
+	}
+	for (uint32_t name = 0; name < joint.names.text.len; name++) {
+		struct function *f = &functions[name];
+		tally(&overlap.hot_functions, f->entered[0] || f->difference.test > 0,
+		      f->entered[1] || f->difference.reference > 0);
+		if (f->difference.lost > 0) {
+			f->difference.name = rk_str_dup(arena, rk_str(joint.names.text.data[name]));
+			rk_push(arena, &overlap.differences, f->difference);
+		}
+	}
+	rk_vec_sort(&overlap.differences, compare_differences);
+	return overlap;
+}

@@ -1,0 +1,88 @@
+#include "model/values/runs.h"
+
+// Records are summed, and their memory is freed, when there are this many times more of them.
+enum {
+	GROWTH = 4
+};
+
+static struct rk_error *require_alike(const struct rk_value_runs *runs,
+				      const struct rk_counted *file)
+{
+	const struct rk_counted_header *ours = &runs->header, *theirs = &file->header;
+	if (theirs->mode != RK_COUNTED_VALUES)
+		return rk_error_new("%s holds no value tables, and does not mix with files that do",
+				    file->path);
+	if (runs->first && ours->binary != theirs->binary)
+		return rk_error_new(
+			"%s and %s were counted on different binaries; give the runs of one",
+			runs->first, file->path);
+	if (runs->first && (ours->options != theirs->options || ours->sample != theirs->sample))
+		return rk_error_new(
+			"%s and %s differ in --pointer-values, --floats or --sample; give "
+			"runs that were instrumented alike",
+			runs->first, file->path);
+	return NULL;
+}
+
+static void move_out(struct rk_value_runs *runs)
+{
+	RK_SCRATCH old = runs->arena;
+	runs->arena = (struct rk_arena){0};
+	rk_vec_keep(&runs->arena, &runs->counts);
+	rk_each (calls, &runs->counts) {
+		calls->streams =
+			rk_arena_clone(&runs->arena, calls->streams, rk_value_num_streams(calls));
+		for (uint32_t i = 0; i < rk_value_num_streams(calls); i++)
+			rk_vec_keep(&runs->arena, &calls->streams[i].top);
+	}
+	runs->summed = runs->counts.len;
+}
+
+struct rk_error *rk_value_runs_add(struct rk_value_runs *runs, const struct rk_counted *file,
+				   uint64_t weight, const struct rk_binary *binary)
+{
+	if (binary)
+		RK_TRY(rk_counted_require_binary(file, binary));
+	RK_TRY(require_alike(runs, file));
+	rk_value_counts own = {0};
+	rk_each (chunk, &file->chunks)
+		if (chunk->kind == RK_CHUNK_VALUES)
+			RK_TRY(rk_error_wrap(
+				rk_value_counts_parse(&runs->arena, chunk->bytes, weight, &own),
+				"%s", file->path));
+	RK_TRY(rk_error_wrap(rk_value_counts_sum(&runs->arena, &own), "%s", file->path));
+	if (!runs->first) {
+		runs->first = file->path;
+		runs->header = file->header;
+	}
+	rk_each (calls, &own)
+		rk_push(&runs->arena, &runs->counts, *calls);
+	if (runs->counts.len / GROWTH > RK_MAX(runs->summed, own.len)) {
+		RK_TRY(rk_value_counts_sum(&runs->arena, &runs->counts));
+		move_out(runs);
+	}
+	return NULL;
+}
+
+struct rk_error *rk_value_runs_finish(struct rk_value_runs *runs)
+{
+	if (!runs->counts.len)
+		return rk_error_new(
+			"%s holds no calls: no instrumented function with parameters ran",
+			runs->first);
+	return rk_value_counts_sum(&runs->arena, &runs->counts);
+}
+
+void rk_value_runs_write(FILE *stream, const struct rk_value_runs *runs)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_counted_chunk chunk = {.kind = RK_CHUNK_VALUES,
+					 .bytes = rk_value_counts_encode(&scratch, &runs->counts)};
+	rk_counted_write(stream,
+			 &(struct rk_counted){.header = runs->header, .chunks = {&chunk, 1, 1}});
+}
+
+void rk_value_runs_close(struct rk_value_runs *runs)
+{
+	rk_arena_deinit(&runs->arena);
+}

@@ -1,0 +1,80 @@
+// What value tables say of a program: how invariance and predictability are spread over its
+// parameters, and which parameters are worth specializing.
+#pragma once
+
+#include "model/values/profile.h"
+
+enum rk_value_basis {
+	RK_BY_PROCEDURE,
+	RK_BY_CALL_SITE,
+	RK_NUM_VALUE_BASES
+};
+
+enum rk_value_measure {
+	RK_INVARIANCE_1,
+	RK_INVARIANCE_4,
+	RK_PREDICTABILITY,
+	RK_NUM_MEASURES
+};
+
+// Tenths of the range from 0 to 1. The first holds 0.1 too, as the last holds 0.9.
+enum {
+	RK_VALUE_BINS = 10
+};
+
+// How many things there are (the static count), and how many calls they stand for (the dynamic).
+struct rk_value_tally {
+	double things, calls;
+};
+
+// Pointers count only towards `all`.
+struct rk_spread {
+	struct rk_value_tally all, non_pointer, bins[RK_NUM_MEASURES][RK_VALUE_BINS];
+};
+
+// A parameter that mostly has one value.
+struct rk_candidate {
+	const struct rk_value_function *function;
+	const struct rk_value_site
+		*site; // NULL: it holds for the function's several sites together
+	const struct rk_value_calls *counts;
+	uint32_t stream;
+};
+
+struct rk_study_options {
+	uint32_t min_calls;    // sites with fewer are left out, and functions with only such sites
+	double min_invariance; // of a candidate, in percent
+};
+
+struct rk_value_study {
+	struct rk_study_options options;
+	// Of the functions that ran: parameters that were wanted, by what became of them, and those
+	// that were left out for their type.
+	uint64_t wanted, absent[RK_NUM_ABSENCES], left_out[RK_NUM_TYPE_KINDS];
+	struct rk_value_tally rare_sites;
+	struct rk_spread parameters[RK_NUM_VALUE_BASES];
+	// Procedures and call sites, each by the best of its parameters.
+	struct rk_spread best[RK_NUM_VALUE_BASES];
+	RK_VEC(struct rk_candidate) candidates; // by the calls that had the value, most first
+};
+
+// The calls that passed one of the `k` most frequent values.
+uint64_t rk_value_top_calls(const struct rk_value_stream *stream, uint32_t k);
+
+static inline double rk_value_invariance(const struct rk_value_calls *calls, uint32_t stream,
+					 uint32_t k)
+{
+	return (double)rk_value_top_calls(&calls->streams[stream], k) / (double)calls->calls;
+}
+
+// A stream's first call is no change.
+static inline double rk_value_predictability(const struct rk_value_calls *calls, uint32_t stream)
+{
+	return (double)(calls->calls - calls->streams[stream].changes) / (double)calls->calls;
+}
+
+// How many of the function's sites the study keeps. They are the first ones.
+uint32_t rk_value_sites_kept(const struct rk_value_function *function, uint32_t min_calls);
+
+void rk_value_study(struct rk_arena *arena, const struct rk_value_profile *profile,
+		    struct rk_study_options options, struct rk_value_study *out);
