@@ -1,0 +1,63 @@
+// What an instrumented build counted: for each function its counters and the values that it saw.
+// This is a .profdata file, or a folder of .gcda files. Only the notes say what a counter means.
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+// Packs hold these values, and those of the two enumerations below.
+enum rk_compiler {
+	RK_COMPILER_LLVM, // clang or rustc
+	RK_COMPILER_GCC,
+};
+
+// How LLVM instrumented. With neither, clang's front end did.
+enum rk_counting_flag {
+	RK_COUNTING_IR = 1,
+	RK_COUNTING_ENTRY_FIRST = 4, // -pgo-instrument-entry
+};
+
+// What a site watches, and what the pairs of value and count are then.
+enum rk_watch {
+	RK_WATCH_CALLEE,   // the ids of the functions that an indirect call went to
+	RK_WATCH_SIZE,	   // LLVM: the sizes given to memcpy and the like
+	RK_WATCH_VTABLE,   // LLVM: the ids of virtual tables
+	RK_WATCH_COMMON,   // gcc: the most common divisors or sizes
+	RK_WATCH_INTERVAL, // gcc: one pair for each of its four counters, numbered from 0
+	RK_WATCH_POWER,	   // gcc: likewise for its two counters
+	RK_WATCH_AVERAGE,  // gcc: one pair, the sum of the values and how many there were
+	RK_WATCH_BITS,	   // gcc: one pair, all values or-ed together and no count
+	RK_WATCH_ORDER,	   // gcc: one pair, the function's rank by first run and no count
+	RK_NUM_WATCHES,
+};
+
+struct rk_seen {
+	uint64_t value, count;
+};
+
+// The values of one site.
+struct rk_watched {
+	uint32_t watch; // enum rk_watch
+	uint64_t total; // gcc: how often the site ran, which can be more than the pairs add up to
+	RK_VEC(struct rk_seen) seen;
+};
+
+struct rk_counter_record {
+	const char *unit; // gcc: the key of its object, as in struct rk_note_unit. LLVM: ""
+	const char *name; // LLVM: such as "file.c;name". gcc: "" unless it was made from notes
+	uint64_t id;	  // LLVM: from the MD5 digest of the name. gcc: the ident
+	uint64_t hash;	  // LLVM: that of the graph. gcc: rk_pair(line checksum, graph checksum)
+	uint32_t num_counters, num_sites;
+	uint64_t *counters;
+	struct rk_watched *sites; // by watch, then in the compiler's order
+};
+
+struct rk_counter_profile {
+	const char *path; // for messages
+	enum rk_compiler compiler;
+	uint32_t flags;	  // enum rk_counting_flag
+	uint32_t version; // of the file format: LLVM's number, or gcc's version word
+	uint32_t runs;	  // gcc
+	uint32_t dropped; // context-sensitive records that the file had
+	RK_VEC(struct rk_counter_record) records;
+};
