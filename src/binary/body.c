@@ -5,6 +5,30 @@ enum {
 	MAX_EMPTY_RUN = 4
 };
 
+// Sizes sum backwards, and places are dealt forwards.
+uint32_t *rk_scopes_order(struct rk_arena *arena, struct rk_scope *scopes, uint32_t count)
+{
+	uint32_t *size = rk_arena_array(arena, uint32_t, count),
+		 *place = rk_arena_array(arena, uint32_t, count);
+	const struct rk_scope *found = rk_arena_clone(arena, scopes, count);
+	for (uint32_t s = count; s--;) {
+		size[s]++;
+		if (s)
+			size[found[s].parent] += size[s];
+	}
+	for (uint32_t s = 0; s < count; s++) {
+		struct rk_scope scope = found[s];
+		if (s) {
+			scope.parent = place[scope.parent];
+			place[s] = scopes[scope.parent].end;
+			scopes[scope.parent].end += size[s];
+		}
+		scope.end = place[s] + 1;
+		scopes[place[s]] = scope;
+	}
+	return place;
+}
+
 void rk_body_index(struct rk_arena *arena, struct rk_body *body)
 {
 	body->incoming = rk_group_by(arena, &body->edges->to, sizeof(struct rk_edge),

@@ -78,6 +78,9 @@ struct rk_body {
 #define rk_each_edge(e, body, b) \
 	for (uint32_t e = (body)->blocks[b].first_edge; e < (body)->blocks[(b) + 1].first_edge; e++)
 
+// Sorts scopes, each of which comes after its parent, into preorder and sets their ends. Returns
+// the new number of each.
+uint32_t *rk_scopes_order(struct rk_arena *arena, struct rk_scope *scopes, uint32_t count);
 void rk_body_index(struct rk_arena *arena, struct rk_body *body);
 // The instruction that starts at `offset`, or RK_NONE.
 uint32_t rk_body_insn_at(const struct rk_body *body, uint64_t offset);

@@ -263,32 +263,14 @@ static struct rk_error *walk_children(struct walk *w, Dwarf_Die *parent, uint32_
 			  : NULL;
 }
 
-// A parent is found before its children, so sizes sum backwards and places are dealt forwards.
 static void store_in_preorder(struct walk *w)
 {
-	uint32_t count = w->scopes.len;
-	uint32_t *size = rk_arena_array(w->scratch, uint32_t, count),
-		 *place = rk_arena_array(w->scratch, uint32_t, count);
-	for (uint32_t s = count; s--;) {
-		size[s]++;
-		if (s)
-			size[w->scopes.data[s].parent] += size[s];
-	}
-	struct rk_scope *sorted = rk_arena_array(w->reader->arena, struct rk_scope, count);
-	for (uint32_t s = 0; s < count; s++) {
-		struct rk_scope scope = w->scopes.data[s];
-		if (s) {
-			scope.parent = place[scope.parent];
-			place[s] = sorted[scope.parent].end;
-			sorted[scope.parent].end += size[s];
-		}
-		scope.end = place[s] + 1;
-		sorted[place[s]] = scope;
-	}
-	for (uint32_t i = 0; i < w->body->num_insns; i++)
-		w->body->insns[i].scope = place[w->body->insns[i].scope];
-	w->body->scopes = sorted;
-	w->body->num_scopes = count;
+	struct rk_body *body = w->body;
+	body->num_scopes = w->scopes.len;
+	body->scopes = rk_arena_clone(w->reader->arena, w->scopes.data, w->scopes.len);
+	const uint32_t *place = rk_scopes_order(w->scratch, body->scopes, body->num_scopes);
+	for (uint32_t i = 0; i < body->num_insns; i++)
+		body->insns[i].scope = place[body->insns[i].scope];
 }
 
 // An instruction has the position of the last row at or before it.

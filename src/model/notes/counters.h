@@ -14,7 +14,8 @@ enum rk_compiler {
 // How LLVM instrumented. With neither, clang's front end did.
 enum rk_counting_flag {
 	RK_COUNTING_IR = 1,
-	RK_COUNTING_ENTRY_FIRST = 4, // -pgo-instrument-entry
+	RK_COUNTING_ENTRY_FIRST = 4,	// -pgo-instrument-entry
+	RK_COUNTING_LOOP_ENTRIES = 256, // -pgo-instrument-loop-entries
 };
 
 // What a site watches, and what the pairs of value and count are then.
@@ -61,3 +62,19 @@ struct rk_counter_profile {
 	uint32_t dropped; // context-sensitive records that the file had
 	RK_VEC(struct rk_counter_record) records;
 };
+
+// Equal for the records that stand for the same function, in one profile or in several.
+uint64_t rk_record_key(enum rk_compiler compiler, const char *unit, uint64_t id, uint64_t hash);
+// The sum of its counters.
+double rk_record_weight(const struct rk_counter_record *record);
+// The most frequent first, each value once, and none that was never seen.
+void rk_watched_normalize(struct rk_watched *site);
+// Multiplies the counts of a site.
+void rk_watched_scale(struct rk_watched *site, double factor);
+struct rk_counter_record rk_record_copy(struct rk_arena *arena,
+					const struct rk_counter_record *record);
+// Adds `part`, times `weight`, to `sum`, which may be all zeros.
+RK_CHECKED struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profile *sum,
+					    const struct rk_counter_profile *part, double weight);
+// Such as "LLVM's IR instrumentation".
+const char *rk_counting_name(enum rk_compiler compiler, uint32_t flags);

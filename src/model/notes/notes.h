@@ -21,10 +21,11 @@ struct rk_note_op {
 	uint32_t block, scope;
 	struct rk_position position; // its file is one of the notes' files
 	const char *callee;	     // the symbol that it calls directly, or NULL
-	uint32_t detail;	     // as in struct rk_insn; 0 if nothing is known
-	uint16_t op;		     // any number for the operation, the same in every build
-	uint8_t kind;		     // enum rk_insn_kind
-	uint8_t condition;	     // enum rk_condition, under which a branch takes its first arc
+	uint64_t callee_key; // if the reader knows which copy that is, its rk_note_key; else 0
+	uint32_t detail;     // as in struct rk_insn; 0 if nothing is known
+	uint16_t op;	     // any number for the operation, the same in every build
+	uint8_t kind;	     // enum rk_insn_kind
+	uint8_t condition;   // enum rk_condition, under which a branch takes its first arc
 };
 
 enum rk_note_arc_kind {
@@ -78,6 +79,7 @@ struct rk_notes {
 	uint32_t flags;		 // enum rk_counting_flag
 	uint32_t version;	 // gcc's version word
 	struct rk_strings files; // absolute paths, where the compiler gives its folder
+	struct rk_map by_key;	 // of the functions that rk_notes_join added
 	RK_VEC(struct rk_note_unit) units;
 	RK_VEC(struct rk_note_function) functions;
 };
@@ -86,3 +88,8 @@ struct rk_notes {
 // thus be read in parallel, each into notes of its own. Fails if the two were made differently.
 RK_CHECKED struct rk_error *rk_notes_join(struct rk_arena *arena, struct rk_notes *notes,
 					  struct rk_notes *part);
+// The key that the function's record has; see rk_record_key.
+uint64_t rk_note_key(const struct rk_notes *notes, const struct rk_note_function *function);
+// A hash of all that gives the counters their meaning: the arcs, and where counters and sites are.
+// The compiler's own hash leaves the places out. Packs hold it, so the formula is fixed.
+uint64_t rk_note_shape(const struct rk_note_function *function);

@@ -5,15 +5,13 @@
 
 enum rk_solution {
 	RK_SOLVED,	 // the counters decide every arc, and none is negative
-	RK_REPAIRED,	 // some arc came out negative, or flow was not conserved
+	RK_CLAMPED,	 // some arc came out negative, or flow was not conserved
 	RK_UNDETERMINED, // the counters leave some arc open
 };
 
-// Sets `arcs`, which has room for each, to counts that conserve flow, whatever the result.
+// Sets `arcs`, which has room for each, whatever the result. A negative count becomes 0.
 enum rk_solution rk_notes_solve(const struct rk_note_function *function, const uint64_t *counters,
 				uint64_t *arcs);
-// Changes estimates of the arcs as little as it takes to conserve flow exactly.
-void rk_notes_conserve(const struct rk_note_function *function, uint64_t *arcs);
 // The counters that these counts give.
 uint64_t *rk_notes_read_off(struct rk_arena *arena, const struct rk_note_function *function,
 			    const uint64_t *arcs);

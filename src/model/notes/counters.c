@@ -1,0 +1,186 @@
+#include "model/notes/counters.h"
+
+uint64_t rk_record_key(enum rk_compiler compiler, const char *unit, uint64_t id, uint64_t hash)
+{
+	return rk_mix(rk_mix(compiler == RK_COMPILER_GCC ? rk_str_hash(rk_str(unit)) : 0, id),
+		      hash);
+}
+
+double rk_record_weight(const struct rk_counter_record *record)
+{
+	double weight = 0;
+	for (uint32_t c = 0; c < record->num_counters; c++)
+		weight += (double)record->counters[c];
+	return weight;
+}
+
+static int by_value(const void *left, const void *right)
+{
+	const struct rk_seen *a = left, *b = right;
+	return RK_COMPARE(a->value, b->value);
+}
+
+static int by_count(const void *left, const void *right)
+{
+	const struct rk_seen *a = left, *b = right;
+	return a->count != b->count ? RK_COMPARE(b->count, a->count) : by_value(a, b);
+}
+
+// The others have a fixed number of pairs.
+static bool lists_values(const struct rk_watched *site)
+{
+	return site->watch <= RK_WATCH_COMMON;
+}
+
+void rk_watched_normalize(struct rk_watched *site)
+{
+	if (!lists_values(site))
+		return;
+	rk_vec_sort(&site->seen, by_value);
+	uint32_t kept = 0;
+	rk_each (seen, &site->seen) {
+		struct rk_seen *last = kept ? &site->seen.data[kept - 1] : NULL;
+		if (last && last->value == seen->value)
+			last->count = rk_count_add(last->count, seen->count);
+		else if (seen->count)
+			site->seen.data[kept++] = *seen;
+	}
+	site->seen.len = kept;
+	rk_vec_sort(&site->seen, by_count);
+}
+
+static uint64_t scaled(uint64_t count, double factor)
+{
+	return factor == 1 ? count : rk_count_round((double)count * factor);
+}
+
+void rk_watched_scale(struct rk_watched *site, double factor)
+{
+	uint64_t sum = 0;
+	rk_each (seen, &site->seen) {
+		if (site->watch == RK_WATCH_AVERAGE)
+			seen->value = scaled(seen->value, factor);
+		seen->count = scaled(seen->count, factor);
+		sum = rk_count_add(sum, seen->count);
+	}
+	if (site->total)
+		site->total = RK_MAX(scaled(site->total, factor), sum);
+}
+
+struct rk_counter_record rk_record_copy(struct rk_arena *arena,
+					const struct rk_counter_record *record)
+{
+	struct rk_counter_record copy = *record;
+	copy.counters = rk_arena_clone(arena, record->counters, record->num_counters);
+	copy.sites = rk_arena_clone(arena, record->sites, record->num_sites);
+	for (uint32_t s = 0; s < copy.num_sites; s++)
+		rk_vec_keep(arena, &copy.sites[s].seen);
+	return copy;
+}
+
+static void add_site(struct rk_arena *arena, struct rk_watched *sum, const struct rk_watched *part)
+{
+	sum->total = rk_count_add(sum->total, part->total);
+	for (uint32_t k = 0; k < part->seen.len; k++) {
+		struct rk_seen more = part->seen.data[k];
+		if (lists_values(sum) || k >= sum->seen.len) {
+			rk_push(arena, &sum->seen, more);
+			continue;
+		}
+		struct rk_seen *seen = &sum->seen.data[k];
+		seen->count = rk_count_add(seen->count, more.count);
+		if (sum->watch == RK_WATCH_AVERAGE)
+			seen->value += more.value;
+		else if (sum->watch == RK_WATCH_BITS)
+			seen->value |= more.value;
+		else if (sum->watch == RK_WATCH_ORDER && more.value)
+			seen->value = seen->value ? RK_MIN(seen->value, more.value) : more.value;
+	}
+	rk_watched_normalize(sum);
+}
+
+static bool same_sites(const struct rk_counter_record *a, const struct rk_counter_record *b)
+{
+	bool same = a->num_sites == b->num_sites;
+	for (uint32_t s = 0; same && s < a->num_sites; s++)
+		same = a->sites[s].watch == b->sites[s].watch;
+	return same;
+}
+
+static void add_record(struct rk_arena *arena, struct rk_counter_record *sum,
+		       const struct rk_counter_record *part)
+{
+	bool was_empty = rk_record_weight(sum) == 0;
+	for (uint32_t c = 0; c < sum->num_counters; c++)
+		sum->counters[c] = rk_count_add(sum->counters[c], part->counters[c]);
+	if (same_sites(sum, part)) {
+		for (uint32_t s = 0; s < sum->num_sites; s++)
+			add_site(arena, &sum->sites[s], &part->sites[s]);
+	} else if (was_empty) {
+		sum->num_sites = part->num_sites;
+		sum->sites = part->sites;
+	} else if (rk_record_weight(part) > 0 && sum->unit[0]) {
+		// gcc refuses values that do not add up to their block's count.
+		sum->num_sites = 0;
+	}
+}
+
+const char *rk_counting_name(enum rk_compiler compiler, uint32_t flags)
+{
+	if (compiler == RK_COMPILER_GCC)
+		return "gcc's -fprofile-generate";
+	if (!(flags & RK_COUNTING_IR))
+		return "clang's -fprofile-instr-generate";
+	if (flags & RK_COUNTING_LOOP_ENTRIES)
+		return flags & RK_COUNTING_ENTRY_FIRST
+			       ? "LLVM's -pgo-instrument-entry and -pgo-instrument-loop-entries"
+			       : "LLVM's -pgo-instrument-loop-entries";
+	return flags & RK_COUNTING_ENTRY_FIRST ? "LLVM's -pgo-instrument-entry"
+					       : "LLVM's -fprofile-generate";
+}
+
+struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profile *sum,
+				 const struct rk_counter_profile *part, double weight)
+{
+	if (!sum->path)
+		*sum = (struct rk_counter_profile){part->path, part->compiler, part->flags,
+						   .version = part->version};
+	if (sum->compiler != part->compiler || sum->flags != part->flags)
+		return rk_error_new(
+			"%s comes from %s and %s from %s, so their counters do not add up",
+			sum->path, rk_counting_name(sum->compiler, sum->flags), part->path,
+			rk_counting_name(part->compiler, part->flags));
+	if (sum->compiler == RK_COMPILER_GCC && sum->version != part->version)
+		return rk_error_new("%s and %s come from different releases of gcc; carry one of "
+				    "them to the other's build first",
+				    sum->path, part->path);
+	sum->version = RK_MAX(sum->version, part->version);
+	sum->runs += part->runs;
+	sum->dropped += part->dropped;
+	RK_SCRATCH scratch = {0};
+	struct rk_map by_key = {0};
+	rk_each (record, &sum->records)
+		rk_map_add(&scratch, &by_key,
+			   rk_record_key(sum->compiler, record->unit, record->id, record->hash),
+			   (uint32_t)(record - sum->records.data));
+	rk_each (record, &part->records) {
+		struct rk_counter_record more = rk_record_copy(arena, record);
+		for (uint32_t c = 0; c < more.num_counters; c++)
+			more.counters[c] = scaled(more.counters[c], weight);
+		for (uint32_t s = 0; s < more.num_sites; s++)
+			rk_watched_scale(&more.sites[s], weight);
+		uint32_t r = rk_map_add(&scratch, &by_key,
+					rk_record_key(sum->compiler, more.unit, more.id, more.hash),
+					sum->records.len);
+		if (r == sum->records.len)
+			rk_push(arena, &sum->records, more);
+		else if (sum->records.data[r].num_counters == more.num_counters)
+			add_record(arena, &sum->records.data[r], &more);
+		else
+			return rk_error_new(
+				"%s has another number of counters for %s than %s; they "
+				"are not of the same build",
+				part->path, *more.name ? more.name : more.unit, sum->path);
+	}
+	return NULL;
+}
