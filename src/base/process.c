@@ -11,6 +11,7 @@
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -84,17 +85,36 @@ static struct rk_error *start(const struct rk_process *process, const struct str
 	return err;
 }
 
-static bool outlasts(pid_t child, double seconds)
+static void close_watch(const int *watch)
 {
-	struct pollfd end = {.fd = (int)syscall(SYS_pidfd_open, child, 0), .events = POLLIN};
-	if (end.fd < 0)
-		return false;
+	if (*watch >= 0)
+		close(*watch);
+}
+
+// If the system has no watch to spare, the child simply runs to its end.
+static int watch_folder(const char *folder)
+{
+	int watch = folder ? inotify_init1(IN_CLOEXEC) : -1;
+	if (watch >= 0)
+		inotify_add_watch(watch, folder, IN_CLOSE_WRITE);
+	return watch;
+}
+
+// Waits until the child ends, or until there is a reason to end it.
+static void await(pid_t child, double seconds, int watch, struct rk_process_result *out)
+{
+	struct pollfd events[] = {{(int)syscall(SYS_pidfd_open, child, 0), .events = POLLIN},
+				  {watch, .events = POLLIN}};
+	if (events[0].fd < 0)
+		return;
 	int ready;
 	do
-		ready = poll(&end, 1, (int)RK_MIN(seconds * 1000 + 1, 2e9));
+		ready = poll(events, RK_LENGTH(events),
+			     seconds > 0 ? (int)RK_MIN(seconds * 1000 + 1, 2e9) : -1);
 	while (ready < 0 && errno == EINTR);
-	close(end.fd);
-	return ready == 0;
+	close(events[0].fd);
+	out->timed_out = ready == 0;
+	out->has_written = events[1].revents && !events[0].revents;
 }
 
 struct rk_error *rk_process_run(struct rk_arena *arena, const struct rk_process *process,
@@ -105,11 +125,13 @@ struct rk_error *rk_process_run(struct rk_arena *arena, const struct rk_process 
 	if (process->capture && ((streams.out = memfd_create("out", MFD_CLOEXEC)) < 0 ||
 				 (streams.err = memfd_create("err", MFD_CLOEXEC)) < 0))
 		return rk_error_errno("cannot start %s", process->argv[0]);
+	RK_CLEANUP(close_watch) int watch = watch_folder(process->until_written);
 	double started = rk_clock();
 	pid_t child;
 	RK_TRY(start(process, &streams, &child));
-	out->timed_out = process->time_limit > 0 && outlasts(child, process->time_limit);
-	if (out->timed_out)
+	if (process->time_limit > 0 || watch >= 0)
+		await(child, process->time_limit, watch, out);
+	if (out->timed_out || out->has_written)
 		kill(child, SIGKILL);
 	int status;
 	struct rusage usage;
@@ -134,7 +156,7 @@ struct rk_error *rk_process_check(struct rk_arena *arena, const struct rk_proces
 	if (out->timed_out)
 		return rk_error_new("%s ran for more than %g s", process->argv[0],
 				    process->time_limit);
-	if (!out->status)
+	if (!out->status || out->has_written)
 		return NULL;
 	struct rk_str tail =
 		rk_str_skip(out->err, out->err.len - RK_MIN(out->err.len, MESSAGE_TAIL));
@@ -184,9 +206,13 @@ void rk_temporary_abandon_all(void)
 
 struct rk_error *rk_temporary_make(struct rk_temporary *out)
 {
-	RK_SCRATCH scratch = {0};
 	const char *parent = getenv("TMPDIR");
-	parent = parent && *parent ? parent : "/tmp";
+	return rk_temporary_make_in(parent && *parent ? parent : "/tmp", out);
+}
+
+struct rk_error *rk_temporary_make_in(const char *parent, struct rk_temporary *out)
+{
+	RK_SCRATCH scratch = {0};
 	char *path = rk_format(&scratch, "%s/rekindle-XXXXXX", parent);
 	out->path = mkdtemp(path) ? realpath(path, NULL) : NULL;
 	if (!out->path)

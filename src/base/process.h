@@ -11,11 +11,13 @@ struct rk_process {
 	const char *const *environment; // NAME=VALUE settings on top of ours; ends in NULL
 	bool capture;			// it reads nothing, and what it writes is kept
 	double time_limit;		// seconds after which it is killed; 0 for none
+	const char *until_written;	// a folder: it is killed once a file there is complete
 };
 
 struct rk_process_result {
 	int status; // as a shell gives it: the exit code, or 128 plus the signal
 	bool timed_out;
+	bool has_written;	     // it was killed for `until_written`
 	double seconds, cpu_seconds; // the latter includes the children that it waited for
 	struct rk_str out, err;	     // if captured; a NUL follows each
 };
@@ -37,6 +39,7 @@ struct rk_temporary {
 };
 
 RK_CHECKED struct rk_error *rk_temporary_make(struct rk_temporary *out);
+RK_CHECKED struct rk_error *rk_temporary_make_in(const char *parent, struct rk_temporary *out);
 void rk_temporary_remove(struct rk_temporary *folder);
 // Removes all that are left, for a run that ends at once. A signal handler may call it.
 void rk_temporary_abandon_all(void);

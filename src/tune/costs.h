@@ -1,10 +1,8 @@
 // What operations and memory cost on a processor. The table is data; see isa/ for the default.
 #pragma once
 
-#include "base/error.h"
+#include "base/json.h"
 #include "base/str.h"
-
-#include <jansson.h>
 
 enum rk_operation {
 	RK_OP_MOVE,
@@ -31,13 +29,3 @@ RK_CHECKED struct rk_error *rk_costs_update(struct rk_costs *costs, json_t *tabl
 json_t *rk_costs_json(const struct rk_costs *costs);
 // The default table, with the entries of the file at `path` on top unless that is NULL.
 RK_CHECKED struct rk_error *rk_costs_load(const char *path, struct rk_costs *out);
-
-static inline void rk_json_release(json_t **json)
-{
-	json_decref(*json);
-}
-
-#define RK_JSON RK_CLEANUP(rk_json_release) json_t
-// Skips a byte order mark. An error gives the line.
-RK_CHECKED struct rk_error *rk_json_parse(struct rk_str text, json_t **out);
-RK_CHECKED struct rk_error *rk_json_read(const char *path, json_t **out);

@@ -111,8 +111,8 @@ static struct rk_error *parse(struct rk_arena *arena, struct rk_str text, struct
 			   "compiler_version", &version, "processor", &processor, "flags", &flags,
 			   "samples", &samples, "costs", &costs, "templates", &templates))
 		return unpack_error(&problem);
-	out->compiler = (struct rk_compiler){strcmp(family, "clang") == 0 ? RK_CLANG : RK_GCC,
-					     rk_str_dup(arena, rk_str(version))};
+	out->compiler = (struct rk_toolchain){strcmp(family, "clang") == 0 ? RK_CLANG : RK_GCC,
+					      rk_str_dup(arena, rk_str(version))};
 	if (strcmp(family, rk_family_names[out->compiler.family]) != 0)
 		return rk_error_new("the compiler must be gcc or clang, not '%s'", family);
 	if (!json_is_array(templates))
@@ -203,7 +203,7 @@ struct rk_error *rk_database_write(const struct rk_database *db, const char *pat
 }
 
 const char *rk_database_mismatch(struct rk_arena *arena, const struct rk_database *db,
-				 const struct rk_compiler *compiler)
+				 const struct rk_toolchain *compiler)
 {
 	const char *processor = rk_processor_name(arena);
 	if (compiler->family == db->compiler.family &&

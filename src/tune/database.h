@@ -29,7 +29,7 @@ struct rk_template {
 };
 
 struct rk_database {
-	struct rk_compiler compiler;
+	struct rk_toolchain compiler;
 	const char *processor, *flags;
 	const char *samples; // a hash of the segments that it was trained on
 	struct rk_costs costs;
@@ -43,7 +43,7 @@ RK_CHECKED struct rk_error *rk_database_shipped(struct rk_arena *arena, enum rk_
 RK_CHECKED struct rk_error *rk_database_write(const struct rk_database *db, const char *path);
 // In words, how the database's compiler and processor differ from these. NULL if they do not.
 const char *rk_database_mismatch(struct rk_arena *arena, const struct rk_database *db,
-				 const struct rk_compiler *compiler);
+				 const struct rk_toolchain *compiler);
 
 enum rk_strategy {
 	RK_PRECISE, // every weight lies within its bounds

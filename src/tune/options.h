@@ -1,26 +1,8 @@
-// The compilers, and the option sets that are tried. None selects instructions or relaxes the
+// The option sets that are tried. None selects instructions or relaxes the
 // language's rules, and a database can only name these.
 #pragma once
 
-#include "base/error.h"
-#include "base/str.h"
-
-enum rk_family {
-	RK_GCC,
-	RK_CLANG,
-	RK_NUM_FAMILIES
-};
-
-extern const char *const rk_family_names[RK_NUM_FAMILIES];
-
-struct rk_compiler {
-	enum rk_family family;
-	const char *version;
-};
-
-// Asks the program. `directory` may be NULL.
-RK_CHECKED struct rk_error *rk_compiler_identify(struct rk_arena *arena, const char *program,
-						 const char *directory, struct rk_compiler *out);
+#include "compile/toolchain.h"
 
 enum {
 	RK_MAX_OPTION_SETS = 12
@@ -42,4 +24,4 @@ extern const char *const rk_family_guards[RK_NUM_FAMILIES];
 uint32_t rk_option_set_named(enum rk_family family, const char *name);
 bool rk_option_set_is_safe(const struct rk_option_set *set, uint32_t traits);
 // Whether the compiler passes its family's guard.
-bool rk_compiler_takes_options(const struct rk_compiler *compiler);
+bool rk_compiler_takes_options(const struct rk_toolchain *compiler);

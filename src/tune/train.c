@@ -78,7 +78,7 @@ static struct rk_error *try_options(void *context, struct rk_trial *trial, bool 
 static struct rk_error *describe(struct rk_arena *arena, const struct rk_training *training,
 				 struct rk_database *db, struct rk_search *search)
 {
-	RK_TRY(rk_compiler_identify(arena, training->program, NULL, &db->compiler));
+	RK_TRY(rk_toolchain_identify(arena, training->program, NULL, &db->compiler));
 	// Proxies are built in another folder.
 	search->program =
 		strchr(training->program, '/') && *training->program != '/'

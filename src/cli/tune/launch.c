@@ -23,8 +23,8 @@ static bool warn_unless_tuned(struct rk_error *err)
 
 static struct rk_error *compile_tuned(struct cli_args *args, struct rk_tuning *tuning, bool *done)
 {
-	struct rk_compiler compiler;
-	if (!warn_unless_tuned(rk_compiler_identify(
+	struct rk_toolchain compiler;
+	if (!warn_unless_tuned(rk_toolchain_identify(
 		    &args->arena, tuning->files.data[0].compile->argv.data[0], NULL, &compiler)))
 		return NULL;
 	const char *mismatch;

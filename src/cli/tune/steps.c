@@ -6,8 +6,13 @@
 // Entries outlive their folders when a tree is moved, or a part of it is no longer built.
 static struct rk_error *read_database(struct rk_arena *arena, const char *path, rk_compiles *out)
 {
-	rk_compiles all = {0};
-	RK_TRY(rk_compiles_read(arena, path, &all));
+	rk_compiles listed = {0}, all = {0};
+	RK_TRY(rk_compiles_read(arena, path, &listed));
+	// A file that is listed twice counts once.
+	struct rk_strings seen = {0};
+	rk_each (compile, &listed)
+		if (rk_strings_add(arena, &seen, rk_str(compile->path)) == all.len)
+			rk_push(arena, &all, *compile);
 	rk_each (compile, &all)
 		if (rk_is_directory(compile->directory))
 			rk_push(arena, out, *compile);
@@ -95,7 +100,7 @@ static struct rk_error *load_heat(struct cli_args *args, rk_heat *heat)
 	return NULL;
 }
 
-struct rk_error *cli_tune_choose(struct cli_args *args, const struct rk_compiler *compiler,
+struct rk_error *cli_tune_choose(struct cli_args *args, const struct rk_toolchain *compiler,
 				 struct rk_tuning *tuning, const char **mismatch)
 {
 	const char *path = cli_value(args, FLAG_DB), *match = cli_value(args, FLAG_MATCH);

@@ -12,7 +12,7 @@ rk_loop_files cli_tune_parse(struct cli_args *args, const rk_compiles *compiles)
 RK_CHECKED struct rk_error *cli_tune_name_skipped(const rk_loop_files *files);
 // Opens the database and the profile, and fills in all but the root. `mismatch` may come back NULL.
 RK_CHECKED struct rk_error *cli_tune_choose(struct cli_args *args,
-					    const struct rk_compiler *compiler,
+					    const struct rk_toolchain *compiler,
 					    struct rk_tuning *tuning, const char **mismatch);
 
 RK_CHECKED struct rk_error *cli_tune_train(struct cli_args *args, const cli_words *rest);

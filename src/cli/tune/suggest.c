@@ -130,9 +130,9 @@ static void check_usage(struct cli_args *args, const cli_words *rest, bool apply
 static struct rk_error *choose(struct cli_args *args, const rk_compiles *compiles,
 			       struct rk_tuning *tuning)
 {
-	struct rk_compiler compiler;
-	RK_TRY(rk_error_wrap(rk_compiler_identify(&args->arena, compiles->data[0].argv.data[0],
-						  compiles->data[0].directory, &compiler),
+	struct rk_toolchain compiler;
+	RK_TRY(rk_error_wrap(rk_toolchain_identify(&args->arena, compiles->data[0].argv.data[0],
+						   compiles->data[0].directory, &compiler),
 			     "asking the compiler for its version; --compiler names another"));
 	tuning->files = cli_tune_parse(args, compiles);
 	RK_TRY(cli_tune_name_skipped(&tuning->files));
