@@ -113,6 +113,8 @@ static void add_record(struct rk_arena *arena, struct rk_counter_record *sum,
 	bool was_empty = rk_record_weight(sum) == 0;
 	for (uint32_t c = 0; c < sum->num_counters; c++)
 		sum->counters[c] = rk_count_add(sum->counters[c], part->counters[c]);
+	sum->runs += part->runs;
+	sum->largest = rk_count_add(sum->largest, part->largest);
 	if (same_sites(sum, part)) {
 		for (uint32_t s = 0; s < sum->num_sites; s++)
 			add_site(arena, &sum->sites[s], &part->sites[s]);
@@ -167,6 +169,7 @@ struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profi
 		struct rk_counter_record more = rk_record_copy(arena, record);
 		for (uint32_t c = 0; c < more.num_counters; c++)
 			more.counters[c] = scaled(more.counters[c], weight);
+		more.largest = scaled(more.largest, weight);
 		for (uint32_t s = 0; s < more.num_sites; s++)
 			rk_watched_scale(&more.sites[s], weight);
 		uint32_t r = rk_map_add(&scratch, &by_key,

@@ -51,6 +51,10 @@ struct rk_counter_record {
 	uint32_t num_counters, num_sites;
 	uint64_t *counters;
 	struct rk_watched *sites; // by watch, then in the compiler's order
+	// gcc, of its file: the runs, and the sum of each run's largest counter. Both 0 if unknown.
+	uint32_t runs;
+	uint64_t largest;
+	uint64_t digest; // gcc: that of a struct rk_borrowed, once the notes are known; else 0
 };
 
 struct rk_counter_profile {

@@ -64,11 +64,21 @@ struct rk_note_function {
 	struct rk_note_site *sites; // by watch, then in the compiler's order
 };
 
+// gcc counts the inline functions that a unit only borrows, such as those of std::string, but
+// leaves them out of its notes.
+struct rk_borrowed {
+	uint64_t id;
+	uint64_t digest; // of its code and of where that stands; never 0
+};
+
+typedef RK_VEC(struct rk_borrowed) rk_borrowed_list;
+
 // One run of the compiler.
 struct rk_note_unit {
 	const char *source; // its main file
 	const char *key;    // gcc: the name of its .gcda file in a profile's folder. LLVM: ""
 	uint32_t stamp;	    // gcc
+	rk_borrowed_list borrowed;
 };
 
 // LLVM has one record for all copies of an inline function, so its notes have one function for each
