@@ -14,5 +14,5 @@ set_target_properties(count_runtime PROPERTIES COMPILE_OPTIONS "${count_options}
 
 set(count_image ${PROJECT_BINARY_DIR}/generated/count_runtime)
 add_dependencies(rekindle_core count_runtime)
-set_source_files_properties(src/rewrite/runtime_image.c PROPERTIES OBJECT_DEPENDS ${count_image}
+set_source_files_properties(src/instrument/runtime_image.c PROPERTIES OBJECT_DEPENDS ${count_image}
 	COMPILE_OPTIONS -fno-lto COMPILE_DEFINITIONS RK_RUNTIME_IMAGE="${count_image}")

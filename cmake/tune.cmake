@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 set(tune_databases ${PROJECT_SOURCE_DIR}/src/tune/data/gcc.db ${PROJECT_SOURCE_DIR}/src/tune/data/clang.db)
-set(tune_embedded ${tune_databases} ${PROJECT_SOURCE_DIR}/src/tune/isa/x86_64.json
+set(tune_embedded ${tune_databases} ${PROJECT_SOURCE_DIR}/src/arch/x86_64/costs.json
 	${PROJECT_SOURCE_DIR}/runtime/tune/driver.c)
 set_source_files_properties(src/tune/embedded.c PROPERTIES OBJECT_DEPENDS "${tune_embedded}"
 	COMPILE_DEFINITIONS RK_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
@@ -37,7 +37,7 @@ add_dependencies(rekindle-tune rekindle)
 add_dependencies(programs rekindle-tune)
 install(TARGETS rekindle-tune)
 # They are built in. These copies are for reading.
-install(FILES ${tune_databases} src/tune/isa/x86_64.json DESTINATION ${CMAKE_INSTALL_DATADIR}/rekindle/tune)
+install(FILES ${tune_databases} src/arch/x86_64/costs.json DESTINATION ${CMAKE_INSTALL_DATADIR}/rekindle/tune)
 
 if(REKINDLE_TESTS)
 	add_executable(test_tune_proxies tests/unit/clang/test_tune_proxies.c)

@@ -10,19 +10,20 @@ enum {
 RK_FROM_INSERTED_CODE void rk_count_key(struct rk_event event);
 RK_FROM_INSERTED_CODE void rk_take_sample(struct rk_event event);
 
-static inline struct rk_tally **bucket(struct rk_thread *thread, uint64_t site, uint64_t key)
+static inline struct rk_key_tally **bucket(struct rk_thread *thread, uint64_t site, uint64_t key)
 {
-	struct rk_tally **buckets = (struct rk_tally **)((char *)thread + rk_settings.tallies);
+	struct rk_key_tally **buckets =
+		(struct rk_key_tally **)((char *)thread + rk_settings.tallies);
 	return &buckets[(key + (site << 29)) * 0x9e3779b97f4a7c15U >>
 			(64 - rk_settings.tally_bits)];
 }
 
-static struct rk_tally *new_tally(struct rk_thread *thread)
+static struct rk_key_tally *new_tally(struct rk_thread *thread)
 {
 	for (;;) {
 		// The first tally of a chunk has no count. It holds the chunk's length, and its
 		// use.
-		struct rk_tally *chunk = thread->chunk;
+		struct rk_key_tally *chunk = thread->chunk;
 		uint64_t index = chunk ? __atomic_add_fetch(&chunk->site, 1, __ATOMIC_RELAXED) : 0;
 		if (chunk && index < chunk->key)
 			return chunk + index;
@@ -40,7 +41,7 @@ static struct rk_tally *new_tally(struct rk_thread *thread)
 static __attribute__((noinline)) void add_tally(uint64_t site, uint64_t key)
 {
 	struct rk_thread *thread = rk_runtime_thread();
-	struct rk_tally *tally = new_tally(thread), **first = bucket(thread, site, key);
+	struct rk_key_tally *tally = new_tally(thread), **first = bucket(thread, site, key);
 	tally->site = site;
 	tally->key = key;
 	tally->next = *first;
@@ -55,7 +56,7 @@ static __attribute__((noinline)) RK_FROM_INSERTED_CODE void add_tally_keeping(st
 
 static inline __attribute__((always_inline)) void tally_key(uint64_t site, uint64_t key)
 {
-	struct rk_tally *tally = *bucket(rk_runtime_thread(), site, key);
+	struct rk_key_tally *tally = *bucket(rk_runtime_thread(), site, key);
 	while (tally && (tally->key != key || tally->site != site))
 		tally = tally->next;
 	if (tally)

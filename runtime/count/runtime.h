@@ -2,9 +2,9 @@
 // no C library, no relocations (no pointers in initializers) and only general registers.
 #pragma once
 
+#include "arch/x86_64/window.h"
 #include "isa/system.h"
 #include "model/counted/layout.h"
-#include "rewrite/isa/window.h"
 
 #include <stdbool.h>
 #include <stddef.h>

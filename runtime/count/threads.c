@@ -1,4 +1,4 @@
-// Gives each thread its own window; see rewrite/isa/window.h. A new thread inherits gs, but can
+// Gives each thread its own window; see arch/x86_64/window.h. A new thread inherits gs, but can
 // reach moved code only through an old entry, where its thread pointer gives it away. No two live
 // threads share a thread pointer, so a thread that gets an old one takes over its window too, and
 // nothing has to happen when a thread ends. Windows outlast their library, since gs may point to

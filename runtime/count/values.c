@@ -1,7 +1,7 @@
 // Counts a call's arguments in two records: its call site's and its function's. Records belong to
 // one thread and lie in the count file, so nothing is locked and nothing is left to do at exit. A
 // signal handler may come in at any point; at worst it makes a second record for the same site.
-#include "rewrite/value_probes.h"
+#include "instrument/value_probes.h"
 #include "runtime.h"
 
 enum {
@@ -127,9 +127,9 @@ void rk_note_values(const struct rk_probe_frame *frame)
 		rk_runtime_address(rk_settings.extra[RK_EXTRA_PROBES] + frame->probe);
 	struct rk_value_thread *thread = rk_runtime_extra();
 	uint64_t key = frame->arguments[probe->count] & ~TAIL_CALL;
-	if (linked(thread->tail_target) == probe->function) {
-		key = thread->tail_site | TAIL_CALL;
-		thread->tail_target = 0;
+	if (linked(thread->tail.target) == probe->function) {
+		key = thread->tail.site | TAIL_CALL;
+		thread->tail.target = 0;
 	}
 	struct rk_value_record *site = find(thread, probe, key);
 	if (!site)

@@ -48,6 +48,13 @@ static inline uint64_t rk_cursor_uint(struct rk_cursor *c, size_t size)
 	return value;
 }
 
+// The same, for 1 to 8 bytes that may have a sign.
+static inline uint64_t rk_cursor_int(struct rk_cursor *c, size_t size, bool is_signed)
+{
+	uint64_t sign = (uint64_t)is_signed << (8 * size - 1);
+	return (rk_cursor_uint(c, size) ^ sign) - sign;
+}
+
 static inline uint8_t rk_cursor_u8(struct rk_cursor *c)
 {
 	return (uint8_t)rk_cursor_uint(c, 1);

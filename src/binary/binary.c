@@ -216,7 +216,7 @@ struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,
 bool rk_binary_decode(const struct rk_binary *binary, struct rk_spot spot, struct rk_decoded *out)
 {
 	uint64_t address = rk_binary_function(binary, spot.function)->address + spot.offset;
-	return binary->elf.isa->decode(rk_elf_bytes_at(&binary->elf, address), address, out);
+	return binary->elf.arch->decode(rk_elf_bytes_at(&binary->elf, address), address, out);
 }
 
 struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from)

@@ -2,8 +2,8 @@
 // it depends on the architecture or points into the binary, so a snapshot can store it.
 #pragma once
 
+#include "arch/arch.h"
 #include "base/vec.h"
-#include "binary/isa/isa.h"
 
 struct rk_position {
 	uint32_t file; // an index into the binary's files, or RK_NONE

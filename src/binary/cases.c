@@ -17,16 +17,17 @@ struct site {
 
 typedef RK_VEC(struct site) site_list;
 
-static uint64_t read_entry(const struct rk_draft *draft, uint64_t table, bool relative,
-			   uint64_t index)
+static uint64_t read_entry(const struct rk_draft *draft, const struct rk_table_shape *shape,
+			   uint64_t table, uint64_t index)
 {
-	uint64_t address = table + index * (relative ? 4 : 8);
-	uint32_t relocated = relative ? RK_NONE : rk_map_get(&draft->symbols->relocated, address);
+	uint64_t address = table + index * shape->entry_size;
+	uint32_t relocated =
+		shape->relative ? RK_NONE : rk_map_get(&draft->symbols->relocated, address);
 	if (relocated != RK_NONE)
 		return draft->symbols->relocated_values.data[relocated];
-	struct rk_cursor entry = rk_cursor(rk_elf_bytes_at(draft->elf, address));
-	return relative ? table + (uint64_t)(int32_t)rk_cursor_uint(&entry, 4)
-			: rk_cursor_uint(&entry, 8);
+	struct rk_cursor bytes = rk_cursor(rk_elf_bytes_at(draft->elf, address));
+	uint64_t entry = rk_cursor_int(&bytes, shape->entry_size, shape->is_signed);
+	return shape->relative ? (shape->origin ?: table) + (entry << shape->shift) : entry;
 }
 
 // A case that cannot happen points just past the code.
@@ -46,9 +47,10 @@ static uint32_t case_at(const struct rk_draft *draft, uint64_t address)
 	return insn ? insn : RK_NONE;
 }
 
-static bool looks_like_table(const struct rk_draft *draft, uint64_t table, bool relative)
+static bool looks_like_table(const struct rk_draft *draft, const struct rk_table_shape *shape,
+			     uint64_t table)
 {
-	uint64_t first = read_entry(draft, table, relative, 0);
+	uint64_t first = read_entry(draft, shape, table, 0);
 	return case_at(draft, first) != RK_NONE || is_end_of_part(draft, first);
 }
 
@@ -71,7 +73,7 @@ static void find_sites(const struct rk_draft *draft, const struct rk_function *p
 			listing.offsets = offsets;
 		}
 		struct site site = {.jump = i};
-		if (draft->elf->isa->find_table(&listing, i - first, &site.shape))
+		if (draft->elf->arch->find_table(&listing, i - first, &site.shape))
 			rk_push(draft->scratch, sites, site);
 	}
 }
@@ -82,7 +84,7 @@ static void choose_table(const struct rk_draft *draft, struct site *site, const 
 	uint32_t plausible = 0, unclaimed = 0;
 	for (uint32_t i = 0; i < site->shape.num_addresses; i++) {
 		uint64_t address = site->shape.address[i];
-		if (!looks_like_table(draft, address, site->shape.relative))
+		if (!looks_like_table(draft, &site->shape, address))
 			continue;
 		bool is_free = rk_keys_find(claimed->data, claimed->len, address) == RK_NONE;
 		if (!plausible || (is_free && !unclaimed))
@@ -99,10 +101,10 @@ static void read_table(const struct rk_draft *draft, const struct site *site, co
 	uint64_t entries = site->shape.bound ? site->shape.bound : UINT32_MAX;
 	uint32_t next = rk_keys_lower_bound(tables->data, tables->len, site->table + 1);
 	if (next < tables->len)
-		entries = RK_MIN(entries, (tables->data[next] - site->table) /
-						  (site->shape.relative ? 4 : 8));
+		entries = RK_MIN(entries,
+				 (tables->data[next] - site->table) / site->shape.entry_size);
 	for (uint64_t index = 0; index < entries; index++) {
-		uint64_t address = read_entry(draft, site->table, site->shape.relative, index);
+		uint64_t address = read_entry(draft, &site->shape, site->table, index);
 		uint32_t target = case_at(draft, address);
 		if (target == RK_NONE && !is_end_of_part(draft, address))
 			break;

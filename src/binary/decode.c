@@ -64,7 +64,7 @@ static uint32_t find_callee(const struct rk_draft *draft, const struct rk_functi
 
 bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 {
-	const struct rk_isa *isa = draft->elf->isa;
+	const struct rk_arch *arch = draft->elf->arch;
 	struct rk_function *functions = draft->symbols->functions.data;
 	const struct rk_function *last = rk_part_at(draft->symbols, draft->function, UINT32_MAX);
 	// Instructions average about four bytes.
@@ -74,14 +74,17 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 	rk_vec_reserve(draft->scratch, &insns, expected);
 	rk_vec_reserve(draft->scratch, &targets, expected);
 	uint32_t test = 0;
+	struct rk_trail trail = {0};
 	for (uint32_t f = draft->function; f != RK_NONE; f = functions[f].next_part) {
 		const struct rk_function *part = &functions[f];
 		struct rk_str code =
 			rk_str_head(rk_elf_bytes_at(draft->elf, part->address), part->size);
 		struct rk_decoded decoded;
 		for (uint32_t at = 0; at < part->size; at += decoded.length) {
-			if (!isa->decode(rk_str_skip(code, at), part->address + at, &decoded))
+			if (!arch->decode(rk_str_skip(code, at), part->address + at, &decoded))
 				return false;
+			if (arch->follow)
+				arch->follow(&trail, rk_str_skip(code, at), &decoded);
 			struct rk_insn insn = {
 				.offset = part->base + at,
 				.detail = fingerprint(draft, &decoded),
@@ -94,7 +97,7 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 			insn.skips_entry = insn.callee != RK_NONE &&
 					   decoded.target != functions[insn.callee].address;
 			if (insn.kind == RK_INSN_BRANCH)
-				insn.detail = test;
+				insn.detail = decoded.test ? insn.detail : test;
 			else if (insn.callee != RK_NONE)
 				insn.detail = rk_function_key(&functions[insn.callee]);
 			else if (decoded.test)
@@ -158,7 +161,7 @@ static bool has_way_out(const struct rk_elf *elf, const struct rk_function *func
 	struct rk_str code = rk_str_head(rk_elf_bytes_at(elf, function->address), function->size);
 	struct rk_decoded insn = {0};
 	for (uint32_t at = 0; at < function->size; at += insn.length) {
-		if (!elf->isa->decode(rk_str_skip(code, at), function->address + at, &insn))
+		if (!elf->arch->decode(rk_str_skip(code, at), function->address + at, &insn))
 			return true;
 		bool jumps = insn.kind == RK_INSN_JUMP || insn.kind == RK_INSN_BRANCH;
 		if (insn.kind == RK_INSN_RETURN || insn.kind == RK_INSN_INDIRECT_JUMP ||

@@ -18,8 +18,8 @@ static struct rk_error *check_header(struct rk_elf *elf, struct rk_str bytes, bo
 	GElf_Ehdr header;
 	if (!elf->handle || !gelf_getehdr(elf->handle, &header))
 		return rk_error_new("the ELF header is truncated or damaged; copy the file again");
-	elf->isa = rk_isa_find(header.e_machine);
-	if (!elf->isa || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+	elf->arch = rk_arch_find(header.e_machine);
+	if (!elf->arch || header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return rk_error_new(
 			"built for another architecture (ELF machine %u); only x86-64 is supported",

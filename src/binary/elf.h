@@ -1,8 +1,8 @@
 // An ELF executable or shared library, checked and mapped. libelf does the parsing.
 #pragma once
 
+#include "arch/arch.h"
 #include "base/file.h"
-#include "binary/isa/isa.h"
 
 #include <gelf.h>
 
@@ -18,7 +18,7 @@ struct rk_elf {
 	struct rk_input input;
 	Elf *handle;
 	int descriptor; // of a regular file, from which libdw learns where to look for .dwo files
-	const struct rk_isa *isa;
+	const struct rk_arch *arch;
 	bool position_independent;
 	uint32_t num_sections;
 	struct rk_section *sections; // by ELF index

@@ -1,7 +1,7 @@
 // Reads a parameter's DW_AT_location, to find where its value is when the function is entered.
 #pragma once
 
-#include "binary/isa/entry.h"
+#include "arch/entry.h"
 #include "binary/types.h"
 
 // Why a parameter has no home.

@@ -109,7 +109,7 @@ static void load_function(void *context, struct rk_worker *worker, uint32_t item
 	struct rk_binary *binary = loading->binary;
 	const struct rk_function *function = rk_binary_function(binary, loading->functions[item]);
 	struct rk_locator locator = {
-		.rules = binary->elf.isa->entry_rules,
+		.rules = binary->elf.arch->entry_rules,
 		.address = function->address,
 		.code = rk_str_head(rk_elf_bytes_at(&binary->elf, function->address),
 				    function->size)};

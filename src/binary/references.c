@@ -22,7 +22,7 @@ uint32_t rk_referenced_function(const struct rk_binary *binary, uint32_t functio
 		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
 	uint64_t address = rk_binary_function(binary, spot.function)->address + spot.offset;
 	struct rk_decoded decoded;
-	if (!binary->elf.isa->decode(rk_elf_bytes_at(&binary->elf, address), address, &decoded))
+	if (!binary->elf.arch->decode(rk_elf_bytes_at(&binary->elf, address), address, &decoded))
 		return RK_NONE;
 	if (!decoded.reference)
 		return binary->elf.position_independent

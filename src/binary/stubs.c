@@ -22,10 +22,14 @@ static void read_section(struct rk_arena *arena, const struct rk_elf *elf,
 			 const struct rk_section *section, const struct imports *imports,
 			 rk_stub_list *stubs)
 {
-	uint64_t size = section->header.sh_entsize == 8 ? 8 : 16, start = section->header.sh_addr;
+	uint64_t size = elf->arch->stub_size(section->header.sh_entsize),
+		 start = section->header.sh_addr;
+	struct rk_trail trail = {0};
 	struct rk_decoded insn;
-	for (size_t at = 0; elf->isa->decode(rk_str_skip(section->bytes, at), start + at, &insn);
+	for (size_t at = 0; elf->arch->decode(rk_str_skip(section->bytes, at), start + at, &insn);
 	     at += insn.length) {
+		if (elf->arch->follow)
+			elf->arch->follow(&trail, rk_str_skip(section->bytes, at), &insn);
 		uint32_t import = insn.kind == RK_INSN_INDIRECT_JUMP
 					  ? rk_map_get(&imports->by_slot, insn.reference)
 					  : RK_NONE;
@@ -56,7 +60,7 @@ rk_stub_list rk_stubs_read(struct rk_arena *arena, const struct rk_elf *elf,
 					   imports.names.len);
 				rk_push(&scratch, &imports.names, name);
 			} else if (GELF_R_TYPE(relocation.r_info) ==
-				   elf->isa->relative_relocation) {
+				   elf->arch->relative_relocation) {
 				rk_map_add(arena, relocated, relocation.r_offset, values->len);
 				rk_push(arena, values, (uint64_t)relocation.r_addend);
 			}

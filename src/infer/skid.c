@@ -55,7 +55,7 @@ static bool follows_a_stall(const struct rk_binary *binary, const struct rk_body
 {
 	return i == body->blocks[body->insns[i].block].first_insn ||
 	       (body->insns[i - 1].kind != RK_INSN_CALL &&
-		binary->elf.isa->uses_memory(body->insns[i - 1].op));
+		binary->elf.arch->uses_memory(body->insns[i - 1].op));
 }
 
 struct block_rate {

@@ -4,7 +4,6 @@
 #include "model/place.h"
 
 enum {
-	PAGE_BYTES = 4096,
 	PROBES = 256, // branches that are tried in the search for the load address
 	LEAST_VOTES = 3,
 	// Branch stacks were filtered if this share of their runs cannot have happened, or if they
@@ -81,11 +80,12 @@ static bool find_bias(struct symbolizer *s)
 		for (uint32_t i = 0; i < elf->num_sections; i++) {
 			const struct rk_section *section = &elf->sections[i];
 			uint64_t start = section->header.sh_addr;
-			for (uint64_t at = (from - start) % PAGE_BYTES;
-			     is_code(section) && at < section->bytes.len; at += PAGE_BYTES) {
+			for (uint64_t at = (from - start) % elf->arch->page_size;
+			     is_code(section) && at < section->bytes.len;
+			     at += elf->arch->page_size) {
 				struct rk_decoded insn;
-				if (elf->isa->decode(rk_str_skip(section->bytes, at), start + at,
-						     &insn) &&
+				if (elf->arch->decode(rk_str_skip(section->bytes, at), start + at,
+						      &insn) &&
 				    insn.target && insn.target == start + at + span)
 					rk_push(s->scratch, &votes, from - start - at);
 			}
@@ -241,7 +241,7 @@ static struct rk_decoded decode_at(const struct symbolizer *s, struct rk_spot sp
 	const struct rk_elf *elf = &s->binary->elf;
 	uint64_t address = s->binary->symbols.addresses[spot.function] + spot.offset;
 	struct rk_decoded insn;
-	return elf->isa->decode(rk_elf_bytes_at(elf, address), address, &insn)
+	return elf->arch->decode(rk_elf_bytes_at(elf, address), address, &insn)
 		       ? insn
 		       : (struct rk_decoded){0};
 }

@@ -32,7 +32,7 @@ struct rk_recording {
 	struct rk_pool *pool;
 	struct rk_record_options options;
 	struct rk_tally tally;
-	struct rk_target target;
+	struct rk_record_target target;
 	struct rk_bursts bursts;
 	struct rk_sampler sampler;
 	double seconds;

@@ -1,6 +1,6 @@
 #include "record/tally.h"
 
-#include "binary/isa/isa.h"
+#include "arch/arch.h"
 
 enum {
 	MOST_FILES_HELD = 256 // the files of further modules are opened when they are needed
@@ -80,9 +80,9 @@ const struct rk_stop *rk_tally_commonest_stop(const struct rk_tally *tally)
 
 const char *rk_stop_name(const struct rk_tally *tally, const struct rk_stop *stop)
 {
-	const struct rk_isa *isa = rk_isa_find(tally->machine);
+	const struct rk_arch *arch = rk_arch_find(tally->machine);
 	struct rk_str code = {(const char *)stop->code, sizeof(stop->code)};
-	const char *name = isa ? isa->mnemonic(code) : NULL;
+	const char *name = arch ? arch->mnemonic(code) : NULL;
 	return name ? name : "invalid";
 }
 

@@ -115,7 +115,7 @@ bool rk_target_works_alone(const char *path)
 	       !needs_other_libraries(&elf, dynamic) && !can_start_other_code(&elf, symbols);
 }
 
-static void take_signals(struct rk_target *target, sigset_t *before)
+static void take_signals(struct rk_record_target *target, sigset_t *before)
 {
 	sigaddset(&target->handled, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &target->handled, before);
@@ -136,9 +136,9 @@ static _Noreturn void become_program(const char *const *argv, const char *const 
 }
 
 struct rk_error *rk_target_start(const char *const *argv, const char *const *environment,
-				 struct rk_target *out)
+				 struct rk_record_target *out)
 {
-	*out = (struct rk_target){.name = argv[0]};
+	*out = (struct rk_record_target){.name = argv[0]};
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return rk_error_errno("cannot run %s", argv[0]);
@@ -162,7 +162,7 @@ struct rk_error *rk_target_start(const char *const *argv, const char *const *env
 	return err ? err : rk_relay_open(&out->relay);
 }
 
-struct rk_error *rk_target_release(struct rk_target *target)
+struct rk_error *rk_target_release(struct rk_record_target *target)
 {
 	int failure;
 	if (send(target->gate, "", 1, MSG_NOSIGNAL) != 1)
@@ -174,9 +174,9 @@ struct rk_error *rk_target_release(struct rk_target *target)
 	return rk_error_errno("cannot run %s", target->name);
 }
 
-void rk_target_attach(pid_t pid, struct rk_target *out)
+void rk_target_attach(pid_t pid, struct rk_record_target *out)
 {
-	*out = (struct rk_target){.pid = pid};
+	*out = (struct rk_record_target){.pid = pid};
 	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 	sigemptyset(&out->handled);
 	for (size_t i = 0; i < RK_LENGTH(numbers); i++)
@@ -192,20 +192,20 @@ static bool is_running(pid_t pid)
 	return readlink(path, &first, 1) == 1;
 }
 
-static int await_signal(const struct rk_target *target, double seconds, siginfo_t *info)
+static int await_signal(const struct rk_record_target *target, double seconds, siginfo_t *info)
 {
 	struct timespec limit = {.tv_sec = (time_t)seconds};
 	limit.tv_nsec = (long)((seconds - (double)limit.tv_sec) * 1e9);
 	return sigtimedwait(&target->handled, info, &limit);
 }
 
-bool rk_target_pause(const struct rk_target *target, double seconds)
+bool rk_target_pause(const struct rk_record_target *target, double seconds)
 {
 	int number = await_signal(target, seconds, NULL);
 	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
 }
 
-void rk_target_wait(struct rk_target *target, double seconds)
+void rk_target_wait(struct rk_record_target *target, double seconds)
 {
 	siginfo_t info;
 	struct rusage usage;
@@ -223,7 +223,7 @@ void rk_target_wait(struct rk_target *target, double seconds)
 	}
 }
 
-void rk_target_close(struct rk_target *target)
+void rk_target_close(struct rk_record_target *target)
 {
 	if (target->gate > 0)
 		close(target->gate);

@@ -6,7 +6,7 @@
 #include "record/relay.h"
 
 // All zeros may be closed.
-struct rk_target {
+struct rk_record_target {
 	pid_t pid;
 	bool is_child, ended;
 	int status;	     // of a child that has ended, as a shell gives it
@@ -30,13 +30,13 @@ bool rk_target_works_alone(const char *path);
 // Makes a child, which waits for rk_target_release. Both lists end in NULL; `environment` holds
 // NAME=VALUE settings on top of ours.
 RK_CHECKED struct rk_error *rk_target_start(const char *const *argv, const char *const *environment,
-					    struct rk_target *out);
-RK_CHECKED struct rk_error *rk_target_release(struct rk_target *target);
-void rk_target_attach(pid_t pid, struct rk_target *out);
+					    struct rk_record_target *out);
+RK_CHECKED struct rk_error *rk_target_release(struct rk_record_target *target);
+void rk_target_attach(pid_t pid, struct rk_record_target *out);
 // Waits for at most that long, and passes on to a child the signals that were meant for it. Such a
 // signal ends the recording of any other process.
-void rk_target_wait(struct rk_target *target, double seconds);
+void rk_target_wait(struct rk_record_target *target, double seconds);
 // Waits for at most that long, once the child has ended. Returns whether we were told to stop.
-bool rk_target_pause(const struct rk_target *target, double seconds);
+bool rk_target_pause(const struct rk_record_target *target, double seconds);
 // Waits for a child to end.
-void rk_target_close(struct rk_target *target);
+void rk_target_close(struct rk_record_target *target);

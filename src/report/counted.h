@@ -1,8 +1,8 @@
 // Text and JSON views of an instrumented binary, and of what it counted.
 #pragma once
 
+#include "instrument/instrument.h"
 #include "model/counted/read.h"
-#include "rewrite/instrument.h"
 #include "source/tree.h"
 
 #include <jansson.h>

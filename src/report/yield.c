@@ -26,7 +26,7 @@ static const char *const bases[] = {
 };
 
 static const struct rk_position *position_of(const struct rk_binary *binary,
-					     const struct rk_candidate *c)
+					     const struct rk_yield_candidate *c)
 {
 	return &binary->bodies[c->function]->insns[c->insn].position;
 }
@@ -49,23 +49,24 @@ static const char *name_of(struct rk_arena *arena, const struct rk_binary *binar
 // Loads outside tasks come last, since a program's start-up may have many.
 static int compare_shares(const void *left, const void *right)
 {
-	const struct rk_candidate *a = left, *b = right;
+	const struct rk_yield_candidate *a = left, *b = right;
 	if ((a->verdict == RK_OUTSIDE_TASKS) != (b->verdict == RK_OUTSIDE_TASKS))
 		return a->verdict == RK_OUTSIDE_TASKS ? 1 : -1;
 	return a->share != b->share ? RK_COMPARE(b->share, a->share)
 				    : RK_COMPARE(a->address, b->address);
 }
 
-static struct rk_candidate *by_share(struct rk_arena *arena, const struct rk_yield_result *result)
+static struct rk_yield_candidate *by_share(struct rk_arena *arena,
+					   const struct rk_yield_result *result)
 {
-	struct rk_candidate *list =
+	struct rk_yield_candidate *list =
 		rk_arena_clone(arena, result->candidates.data, result->candidates.len);
 	rk_sort(list, result->candidates.len, sizeof(*list), compare_shares);
 	return list;
 }
 
 static void report_candidate(FILE *stream, const struct rk_binary *binary,
-			     const struct rk_candidate *c)
+			     const struct rk_yield_candidate *c)
 {
 	RK_SCRATCH scratch = {0};
 	const char *file = file_of(&scratch, binary, position_of(binary, c));
@@ -88,7 +89,7 @@ static void report_candidate(FILE *stream, const struct rk_binary *binary,
 static void report_candidates(FILE *stream, const struct rk_yield_result *result, uint32_t most)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_candidate *list = by_share(&scratch, result);
+	const struct rk_yield_candidate *list = by_share(&scratch, result);
 	uint32_t shown = RK_MIN(most, result->candidates.len);
 	if (shown)
 		fprintf(stream, "\n%7s %8s %6s %8s %8s  %-15s  %s\n", "samples", "wait ns", "miss",
@@ -190,7 +191,7 @@ static json_t *real_or_null(double value)
 	return value > 0 ? json_real(value) : json_null();
 }
 
-static json_t *candidate_json(const struct rk_binary *binary, const struct rk_candidate *c)
+static json_t *candidate_json(const struct rk_binary *binary, const struct rk_yield_candidate *c)
 {
 	RK_SCRATCH scratch = {0};
 	return json_pack("{ss ss? sI ss sf so sf sf sf sf ss ss ss? so}", "function",
@@ -227,7 +228,7 @@ json_t *rk_yield_json(const struct rk_yield_result *result)
 {
 	RK_SCRATCH scratch = {0};
 	json_t *candidates = json_array(), *skipped = json_array(), *timing = json_null();
-	const struct rk_candidate *list = by_share(&scratch, result);
+	const struct rk_yield_candidate *list = by_share(&scratch, result);
 	for (uint32_t i = 0; i < result->candidates.len; i++)
 		json_array_append_new(candidates, candidate_json(result->binary, &list[i]));
 	rk_each (function, &result->skipped)

@@ -7,9 +7,9 @@
 //    for, such as a label to compare with. That function stays.
 //  - Data lists many return addresses, as a garbage collector's map of frames does. Such a runtime
 //    walks the stack and has conventions of its own, so the binary is refused.
+#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/stack_use.h"
 #include "binary/name.h"
-#include "rewrite/isa/encoding.h"
-#include "rewrite/isa/stack_use.h"
 #include "rewrite/names.h"
 #include "rewrite/parts.h"
 
@@ -89,7 +89,7 @@ static void note_address(const struct check *c, uint64_t address, bool certain)
 static void note_operands(const struct check *c, uint32_t f, struct rk_str code, uint64_t address)
 {
 	struct rk_decoded insn;
-	if (!c->binary->elf.isa->decode(code, address, &insn))
+	if (!c->binary->elf.arch->decode(code, address, &insn))
 		return;
 	note_address(c, insn.reference, true);
 	if (!c->binary->elf.position_independent)
@@ -176,7 +176,7 @@ static struct rk_map read_relocations(struct rk_arena *arena, const struct rk_el
 		for (int r = 0; gelf_getrela(list, r, &entry); r++) {
 			GElf_Sym symbol = {0};
 			uint32_t type = GELF_R_TYPE(entry.r_info);
-			if (type != elf->isa->relative_relocation &&
+			if (type != elf->arch->relative_relocation &&
 			    (!rk_relocation_takes_address(type) ||
 			     !gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) ||
 			     symbol.st_shndx == SHN_UNDEF))

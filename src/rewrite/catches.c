@@ -79,8 +79,8 @@ bool rk_catches_read(struct rk_arena *arena, const struct rk_elf *elf,
 	struct extents e = {rk_cursor_bytes(c, rk_cursor_left(c)),
 			    .specifications = rk_elf_bytes_at(elf, types_end)};
 	while (rk_cursor_left(&sites.cursor)) {
-		struct rk_call_site site = {.start = entry->start +
-						     rk_read_pointer(&sites, encoding)};
+		struct rk_catch_site site = {.start = entry->start +
+						      rk_read_pointer(&sites, encoding)};
 		site.end = site.start + rk_read_pointer(&sites, encoding);
 		site.pad = rk_read_pointer(&sites, encoding);
 		site.pad += site.pad ? base : 0;
@@ -98,11 +98,11 @@ bool rk_catches_read(struct rk_arena *arena, const struct rk_elf *elf,
 	return !c->failed && read_types(arena, elf, types_end, type_encoding, e.num_types, out);
 }
 
-const struct rk_call_site *rk_catches_site(const struct rk_catches *catches, uint64_t address)
+const struct rk_catch_site *rk_catches_site(const struct rk_catches *catches, uint64_t address)
 {
 	for (uint32_t low = 0, high = catches->sites.len; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
-		const struct rk_call_site *site = &catches->sites.data[middle];
+		const struct rk_catch_site *site = &catches->sites.data[middle];
 		if (address < site->start)
 			high = middle;
 		else if (address >= site->end)

@@ -3,12 +3,12 @@
 
 #include "rewrite/unwind.h"
 
-struct rk_call_site {
+struct rk_catch_site {
 	uint64_t start, end, pad, action;
 };
 
 struct rk_catches {
-	RK_VEC(struct rk_call_site) sites; // in order
+	RK_VEC(struct rk_catch_site) sites; // in order
 	struct rk_str actions;
 	rk_keys types; // in the order of their numbers, from 1
 	bool types_indirect;
@@ -19,6 +19,6 @@ struct rk_catches {
 bool rk_catches_read(struct rk_arena *arena, const struct rk_elf *elf,
 		     const struct rk_unwind_entry *entry, struct rk_catches *out);
 // The site that holds `address`, or NULL.
-const struct rk_call_site *rk_catches_site(const struct rk_catches *catches, uint64_t address);
+const struct rk_catch_site *rk_catches_site(const struct rk_catches *catches, uint64_t address);
 // Appends a table whose sites are offsets from the start of their code. `out` starts at `address`.
 void rk_catches_write(struct rk_bytes *out, uint64_t address, const struct rk_catches *catches);

@@ -83,7 +83,7 @@ static void change_build_id(struct image *image)
 }
 
 static Elf64_Phdr describe(const struct image *image, uint32_t type,
-			   const struct rk_segment *segment)
+			   const struct rk_new_segment *segment)
 {
 	return (Elf64_Phdr){.p_type = type,
 			    .p_flags = PF_R | (segment->access == RK_WRITABLE	  ? PF_W
@@ -101,7 +101,8 @@ static void add_program_headers(struct image *image, Elf64_Ehdr *file)
 {
 	struct rk_rewriter *rewriter = image->rewriter;
 	size_t most = rewriter->program_headers.len + rewriter->segments.len + 2;
-	struct rk_segment own = {.address = rewriter->next_free, .size = most * sizeof(Elf64_Phdr)};
+	struct rk_new_segment own = {.address = rewriter->next_free,
+				     .size = most * sizeof(Elf64_Phdr)};
 	Elf64_Phdr *list = rk_arena_array(image->arena, Elf64_Phdr, most), *next = list;
 	rk_each (header, &rewriter->program_headers)
 		if (header->p_type != PT_GNU_EH_FRAME)

@@ -50,7 +50,7 @@ static uint64_t resolve(const struct rk_rewriter *rewriter, const struct rk_move
 }
 
 static bool fill_in(const struct rk_rewriter *rewriter, const struct rk_moved *moved, uint32_t p,
-		    const struct rk_segment *segment)
+		    const struct rk_new_segment *segment)
 {
 	const struct rk_fragment *fragment = &moved->fragments[p];
 	uint8_t *bytes = segment->bytes + (moved->pieces[p].address - segment->address);

@@ -2,8 +2,8 @@
 // the others freely. Whatever is in doubt counts as live.
 #pragma once
 
+#include "arch/x86_64/registers.h"
 #include "binary/binary.h"
-#include "rewrite/isa/registers.h"
 
 struct rk_liveness {
 	const struct rk_body *body;

@@ -4,8 +4,8 @@
 // Code on an edge goes in line where the edge falls through. Else it goes before the target, if
 // that has no other way in. Else a branch that goes back is turned round to skip the code, and one
 // that goes forward leads to it out of line.
+#include "arch/x86_64/dispatch.h"
 #include "binary/reach.h"
-#include "rewrite/isa/dispatch.h"
 #include "rewrite/parts.h"
 
 struct mover {
@@ -217,7 +217,7 @@ static bool runs_on(const struct mover *m, uint32_t i)
 static uint32_t write_instruction(struct mover *m, uint32_t i, struct rk_str code, bool is_last)
 {
 	struct rk_decoded decoded;
-	m->binary->elf.isa->decode(code, m->address[i], &decoded);
+	m->binary->elf.arch->decode(code, m->address[i], &decoded);
 	struct rk_str bytes = rk_str_head(code, decoded.length);
 	insert(m, RK_BEFORE, i, i, rk_live_before(&m->liveness, i));
 	rk_code_origin(m->code, m->address[i], false);
@@ -369,16 +369,16 @@ static void translate_catches(struct rk_arena *arena, const struct mover *m, uin
 {
 	const struct rk_fragment *fragment = &m->moved->fragments[index];
 	struct rk_catches *catches = &m->moved->pieces[index].catches, old = *catches;
-	const struct rk_call_site *previous = NULL;
+	const struct rk_catch_site *previous = NULL;
 	catches->sites.data = NULL;
 	catches->sites.len = catches->sites.cap = 0;
 	rk_each (note, &fragment->notes) {
-		const struct rk_call_site *site = rk_catches_site(&old, note->old);
+		const struct rk_catch_site *site = rk_catches_site(&old, note->old);
 		if (site && site != previous) {
 			struct rk_target pad = {RK_TO_LABEL,
 						rk_map_get(&m->pads[index], site->pad)};
 			rk_push(m->scratch, &catches->sites,
-				(struct rk_call_site){
+				(struct rk_catch_site){
 					note->offset, 0,
 					site->pad ? rk_low(rk_code_place(m->code, pad)) : 0,
 					site->action});

@@ -10,7 +10,7 @@ enum {
 	RK_PAGE = 4096
 };
 
-struct rk_segment {
+struct rk_new_segment {
 	const char *name;
 	enum rk_access access;
 	uint64_t address;
@@ -60,7 +60,7 @@ struct rk_rewriter {
 	struct rk_unwind_table unwind;
 	RK_VEC(struct rk_loaded_unwind) loaded_unwind;
 	struct rk_moved *functions;
-	RK_VEC(struct rk_segment) segments;
+	RK_VEC(struct rk_new_segment) segments;
 	uint64_t first_free, next_free; // addresses
 	uint64_t start;
 	uint64_t start_offset; // of the field in the file that holds it, or 0

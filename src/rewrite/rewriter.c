@@ -205,8 +205,8 @@ uint64_t rk_rewriter_add(struct rk_rewriter *rewriter, const char *name, enum rk
 	struct rk_arena *arena = &rewriter->arena;
 	uint64_t address = rewriter->next_free;
 	rk_push(arena, &rewriter->segments,
-		(struct rk_segment){rk_str_dup(arena, rk_str(name)), access, address,
-				    rk_arena_copy(arena, bytes.data, bytes.len, 1), bytes.len});
+		(struct rk_new_segment){rk_str_dup(arena, rk_str(name)), access, address,
+					rk_arena_copy(arena, bytes.data, bytes.len, 1), bytes.len});
 	rewriter->next_free = rk_round_up(address + bytes.len, RK_PAGE);
 	return address;
 }

@@ -9,8 +9,8 @@
 //	rk_rewriter_write	writes the new file
 #pragma once
 
+#include "arch/x86_64/code.h"
 #include "binary/binary.h"
-#include "rewrite/code.h"
 #include "rewrite/liveness.h"
 
 struct rk_rewriter;
@@ -35,12 +35,6 @@ void rk_rewriter_leave(struct rk_rewriter *rewriter, uint32_t function, const ch
 uint64_t rk_rewriter_symbol(const struct rk_rewriter *rewriter, const char *name);
 // Where an executable's thread-local variable lies, from the thread pointer. 0 if there is none.
 int64_t rk_rewriter_thread_offset(const struct rk_rewriter *rewriter, const char *name);
-
-// The stack pointer as it was before the call of the function is `reg` plus `offset`.
-struct rk_frame_base {
-	uint32_t reg; // an enum rk_gpr, or RK_NONE if the unwind table does not say it that simply
-	int32_t offset;
-};
 
 // Before an instruction of a function that moves.
 struct rk_frame_base rk_rewriter_frame_base(const struct rk_rewriter *rewriter, uint32_t function,

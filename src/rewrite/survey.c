@@ -28,7 +28,7 @@ uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, u
 static struct rk_decoded decode(const struct rk_binary *binary, uint64_t address)
 {
 	struct rk_decoded decoded = {0};
-	binary->elf.isa->decode(rk_elf_bytes_at(&binary->elf, address), address, &decoded);
+	binary->elf.arch->decode(rk_elf_bytes_at(&binary->elf, address), address, &decoded);
 	return decoded;
 }
 

@@ -2,10 +2,10 @@
 // for moved code.
 #pragma once
 
+#include "arch/x86_64/assembly.h"
+#include "arch/x86_64/encoding.h"
 #include "base/bytes.h"
 #include "binary/elf.h"
-#include "rewrite/assembly.h"
-#include "rewrite/isa/encoding.h"
 
 struct rk_personality {
 	uint64_t address; // 0: there is none

@@ -37,9 +37,9 @@ static bool may_take_attribute(const struct rk_choice *choices, const struct rk_
 	       (choice->heat > 0 ? choice->heat > others : function->nests == 1);
 }
 
-static enum rk_verdict judge(struct rk_arena *arena, const struct rk_choice *choices,
-			     struct rk_choice *choice, const struct rk_database *db,
-			     enum rk_strategy strategy, bool loose)
+static enum rk_tune_verdict judge(struct rk_arena *arena, const struct rk_choice *choices,
+				  struct rk_choice *choice, const struct rk_database *db,
+				  enum rk_strategy strategy, bool loose)
 {
 	if (choice->loop->obstacle)
 		return RK_LEFT_ALONE;

@@ -9,7 +9,7 @@
 #define RK_HOT_PERCENT 0.5
 
 // In the order in which a loop can drop out.
-enum rk_verdict {
+enum rk_tune_verdict {
 	RK_LEFT_ALONE, // see its obstacle
 	RK_NO_TEMPLATE,
 	RK_NO_RANGE,
@@ -30,7 +30,7 @@ struct rk_choice {
 	const struct rk_loop *loop;
 	struct rk_segment segment;
 	double heat; // percent of the profile; 0 without one
-	enum rk_verdict verdict;
+	enum rk_tune_verdict verdict;
 	const struct rk_range *range;	 // or NULL
 	const struct rk_option_set *set; // that of the range
 	rk_ids targets;			 // offsets of the innermost loops that take the pragma

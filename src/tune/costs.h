@@ -1,4 +1,4 @@
-// What operations and memory cost on a processor. The table is data; see isa/ for the default.
+// What operations and memory cost on a processor. The table is data; arch/ has the default.
 #pragma once
 
 #include "base/error.h"
@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-enum rk_operation {
+enum rk_cost_class {
 	RK_OP_MOVE,
 	RK_OP_ARITHMETIC,
 	RK_OP_LOGICAL,

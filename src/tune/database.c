@@ -1,8 +1,8 @@
 #include "tune/database.h"
 
+#include "arch/x86_64/processor.h"
 #include "base/file.h"
 #include "tune/embedded.h"
-#include "tune/isa/isa.h"
 
 #include <stdlib.h>
 

@@ -34,7 +34,7 @@ char rk_proxy_element(const struct rk_proxy *proxy, uint32_t variant)
 	return (is_floating(proxy) ? "ffd" : "isi")[variant];
 }
 
-static void pay(struct writer *w, enum rk_operation operation)
+static void pay(struct writer *w, enum rk_cost_class operation)
 {
 	if (operation == RK_OP_ARITHMETIC && is_floating(w->proxy))
 		operation = RK_OP_FLOAT_ADD;

@@ -27,13 +27,13 @@ struct walk {
 	struct rk_segment segment;
 };
 
-static bool is_structure(const struct rk_node *node)
+static bool is_structure(const struct rk_source_node *node)
 {
 	return node->type != RK_NODE_COMPOUND && node->type != RK_NODE_ASSIGNMENT;
 }
 
-static const struct rk_operand *operand_of(const struct rk_stream *stream, uint32_t node,
-					   uint32_t i)
+static const struct rk_node_operand *operand_of(const struct rk_stream *stream, uint32_t node,
+						uint32_t i)
 {
 	return &stream->operands.data[stream->nodes.data[node].first_operand + i];
 }
@@ -50,7 +50,7 @@ static void count_variables(struct walk *w, uint32_t loop)
 {
 	for (uint32_t n = loop; n < w->stream->nodes.data[loop].end; n++)
 		for (uint32_t i = 0; i < w->stream->nodes.data[n].num_operands; i++) {
-			const struct rk_operand *operand = operand_of(w->stream, n, i);
+			const struct rk_node_operand *operand = operand_of(w->stream, n, i);
 			if (operand->variable == RK_NONE)
 				continue;
 			struct variable *variable = variable_of(w, operand->variable);
@@ -72,7 +72,7 @@ static void allocate_registers(struct walk *w)
 		w->variables.data[rk_low(ranked.data[i])].in_register = true;
 }
 
-static uint32_t access_cost(struct walk *w, const struct rk_operand *operand)
+static uint32_t access_cost(struct walk *w, const struct rk_node_operand *operand)
 {
 	if (operand->variable == RK_NONE)
 		return operand->stored ? w->costs->store : w->costs->load;
@@ -86,7 +86,7 @@ static uint32_t access_cost(struct walk *w, const struct rk_operand *operand)
 
 static void weigh_node(struct walk *w, uint32_t n)
 {
-	const struct rk_node *node = &w->stream->nodes.data[n];
+	const struct rk_source_node *node = &w->stream->nodes.data[n];
 	uint32_t *weight = rk_last(&w->weights);
 	for (int op = 0; op < RK_NUM_OPERATIONS; op++) {
 		*weight += node->operators[op] * w->costs->latency[op];
@@ -128,7 +128,7 @@ static bool carries(const struct rk_stream *stream, uint32_t loop)
 
 static void walk_structure(struct walk *w, uint32_t structure)
 {
-	const struct rk_node *nodes = w->stream->nodes.data;
+	const struct rk_source_node *nodes = w->stream->nodes.data;
 	rk_push(w->arena, &w->shape, (char)nodes[structure].type);
 	rk_push(w->arena, &w->weights, 0);
 	weigh_node(w, structure);

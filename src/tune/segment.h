@@ -32,14 +32,14 @@ enum rk_trait {
 
 extern const char *const rk_trait_names[RK_NUM_TRAITS];
 
-struct rk_operand {
+struct rk_node_operand {
 	uint32_t variable; // RK_NONE: an element, or a field behind a pointer
 	bool stored;	   // on the left side of an assignment; else it is loaded
 	bool steps;	   // stored only to move a counter or a pointer on
 };
 
 // Operands and operators are those of the statement itself: of a loop, its test and its step.
-struct rk_node {
+struct rk_source_node {
 	enum rk_node_type type;
 	uint32_t end; // one past the last node inside this one
 	uint32_t first_operand, num_operands;
@@ -49,8 +49,8 @@ struct rk_node {
 
 // Any number of nests, in preorder.
 struct rk_stream {
-	RK_VEC(struct rk_node) nodes;
-	RK_VEC(struct rk_operand) operands; // in the order of evaluation
+	RK_VEC(struct rk_source_node) nodes;
+	RK_VEC(struct rk_node_operand) operands; // in the order of evaluation
 };
 
 // The nest that starts at one loop.

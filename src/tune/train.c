@@ -1,8 +1,8 @@
 #include "tune/train.h"
 
+#include "arch/x86_64/processor.h"
 #include "base/file.h"
 #include "base/pool.h"
-#include "tune/isa/isa.h"
 #include "tune/search.h"
 
 #include <inttypes.h>

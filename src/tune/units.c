@@ -1,8 +1,8 @@
 #include "tune/units.h"
 
+#include "arch/x86_64/processor.h"
 #include "base/file.h"
 #include "tune/costs.h"
-#include "tune/isa/isa.h"
 
 #include <sys/stat.h>
 

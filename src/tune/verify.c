@@ -108,7 +108,7 @@ static struct rk_error *prepare(struct bench *b, const char *folder)
 }
 
 static struct rk_error *measure(struct bench *b, const rk_changes *changes, uint32_t rounds,
-				struct rk_paired *paired, enum rk_verdict *verdict)
+				struct rk_paired *paired, enum rk_tune_verdict *verdict)
 {
 	bool built;
 	*paired = (struct rk_paired){0};
@@ -124,7 +124,7 @@ static struct rk_error *measure(struct bench *b, const rk_changes *changes, uint
 	return NULL;
 }
 
-static void set_verdicts(const rk_changes *changes, enum rk_verdict verdict)
+static void set_verdicts(const rk_changes *changes, enum rk_tune_verdict verdict)
 {
 	rk_each (change, changes)
 		(*change)->verdict = verdict;
@@ -136,7 +136,7 @@ static struct rk_error *try_group(struct bench *b, struct rk_choice **first, uin
 		return NULL;
 	rk_changes group = {first, count, count};
 	struct rk_paired paired;
-	enum rk_verdict verdict;
+	enum rk_tune_verdict verdict;
 	RK_TRY(measure(b, &group, b->v->rounds, &paired, &verdict));
 	// A loser may hide a winner.
 	if (count > 1 && (verdict != RK_NO_WIN || paired.speedup.high < 1 - LEAST_GAIN)) {
@@ -162,7 +162,7 @@ static struct rk_error *confirm(struct bench *b, const rk_changes *changes, stru
 		}
 	while (winners.len) {
 		struct rk_paired paired;
-		enum rk_verdict verdict;
+		enum rk_tune_verdict verdict;
 		RK_TRY(measure(b, &winners, 2 * b->v->rounds, &paired, &verdict));
 		set_verdicts(&winners, verdict);
 		if (verdict == RK_CHOSEN) {

@@ -22,7 +22,7 @@ struct group {
 	struct rk_arena *arena;
 	const struct rk_body *body;
 	const struct rk_step *steps;
-	struct rk_candidate **candidate_at; // [insn] the accepted ones
+	struct rk_yield_candidate **candidate_at; // [insn] the accepted ones
 	uint32_t leader, sharing, looked_at;
 	int64_t lowest, highest; // displacements in the leader's object
 	rk_prelude_list direct;
@@ -76,7 +76,7 @@ static bool mark_slice(struct group *g, uint32_t load)
 static void consider(struct group *g, uint32_t insn, rk_regs changed, bool dominated)
 {
 	const struct rk_step *step = &g->steps[insn];
-	struct rk_candidate *candidate = g->candidate_at[insn];
+	struct rk_yield_candidate *candidate = g->candidate_at[insn];
 	if (!rk_step_loads_data(step) || !step->prefetchable)
 		return;
 	bool covered = in_leaders_object(g, step, changed);
@@ -186,20 +186,21 @@ static rk_prelude_list make_preludes(struct group *g)
 
 // `first` up to `end` are the candidates of one function.
 static void place_in_function(struct rk_arena *arena, const struct rk_yield_job *job,
-			      struct rk_candidate *first, struct rk_candidate *end,
+			      struct rk_yield_candidate *first, struct rk_yield_candidate *end,
 			      rk_site_list *sites)
 {
 	RK_SCRATCH scratch = {0};
 	uint32_t f = first->function;
 	const struct rk_body *body = job->program.binary->bodies[f];
 	const struct rk_step *steps = rk_program_steps(&job->program, f);
-	struct rk_candidate **at = rk_arena_array(&scratch, struct rk_candidate *, body->num_insns);
-	for (struct rk_candidate *c = first; c < end; c++)
+	struct rk_yield_candidate **at =
+		rk_arena_array(&scratch, struct rk_yield_candidate *, body->num_insns);
+	for (struct rk_yield_candidate *c = first; c < end; c++)
 		if (rk_candidate_is_hidden(c)) {
 			c->verdict = RK_YIELDS;
 			at[c->insn] = c;
 		}
-	for (const struct rk_candidate *c = first; c < end; c++) {
+	for (const struct rk_yield_candidate *c = first; c < end; c++) {
 		if (c->verdict != RK_YIELDS)
 			continue;
 		int64_t displacement = steps[c->insn].address.displacement;
@@ -210,7 +211,7 @@ static void place_in_function(struct rk_arena *arena, const struct rk_yield_job 
 				  c->insn,
 				  .lowest = displacement,
 				  .highest = displacement};
-		struct rk_site site = {
+		struct rk_yield_site site = {
 			f, c->insn, rk_program_live(&job->program, f)[c->insn], {0}, 0};
 		if (job->options->policy != RK_POLICY_ALL)
 			look_ahead(&g);
@@ -222,7 +223,7 @@ static void place_in_function(struct rk_arena *arena, const struct rk_yield_job 
 
 void rk_place_yields(struct rk_arena *arena, struct rk_yield_job *job, rk_site_list *sites)
 {
-	struct rk_candidate *candidates = job->result->candidates.data;
+	struct rk_yield_candidate *candidates = job->result->candidates.data;
 	for (uint32_t first = 0, end = 0; first < job->result->candidates.len; first = end) {
 		while (end < job->result->candidates.len &&
 		       candidates[end].function == candidates[first].function)

@@ -1,7 +1,7 @@
 // The guesses for a task's registers and own memory at one place in its code.
 #pragma once
 
-#include "yield/isa/operation.h"
+#include "arch/x86_64/operation.h"
 #include "yield/origins.h"
 
 enum {

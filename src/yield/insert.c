@@ -96,7 +96,7 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *p
 	}
 	uint64_t key = rk_pair(point->function, point->index);
 	uint32_t at = point->kind == RK_BEFORE ? rk_map_get(&insertion->site_at, key) : RK_NONE;
-	const struct rk_site *site = at == RK_NONE ? NULL : &insertion->sites.data[at];
+	const struct rk_yield_site *site = at == RK_NONE ? NULL : &insertion->sites.data[at];
 	if (point->kind == RK_BEFORE && rk_map_get(&insertion->waiting, key) != RK_NONE)
 		rk_stub_yield(
 			code, &(struct rk_hook){insertion->job->await_turn, hook->thread_offset, 0},
@@ -143,7 +143,7 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 	bool *chosen = rk_arena_array(arena, bool, job->program.num_functions);
 	result->num_functions = 0;
 	for (uint32_t i = 0; i < out->sites.len; i++) {
-		const struct rk_site *site = &out->sites.data[i];
+		const struct rk_yield_site *site = &out->sites.data[i];
 		result->num_functions += !chosen[site->function];
 		chosen[site->function] = true;
 		rk_map_add(arena, &out->site_at, rk_pair(site->function, site->insn), i);

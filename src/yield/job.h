@@ -1,8 +1,8 @@
 // The state that the phases of rk_yield share.
 #pragma once
 
+#include "arch/x86_64/stub.h"
 #include "rewrite/rewriter.h"
-#include "yield/isa/stub.h"
 #include "yield/safety.h"
 #include "yield/sharing.h"
 #include "yield/stalls.h"
@@ -29,21 +29,22 @@ static inline bool rk_job_may_change(const struct rk_yield_job *job, uint32_t fu
 }
 
 // One piece of inserted code.
-struct rk_site {
+struct rk_yield_site {
 	uint32_t function, insn;
 	rk_regs live;
 	rk_prelude_list preludes; // a yield's
 	int32_t ticks;		  // a scavenger check's; 0 for a yield
 };
 
-typedef RK_VEC(struct rk_site) rk_site_list;
+typedef RK_VEC(struct rk_yield_site) rk_site_list;
 
 // model.c. Lists the candidates, and gives each its estimate and verdict.
 void rk_choose_loads(struct rk_yield_job *job);
 // The candidate for a load, which is added if it is new. Earlier pointers to candidates go stale.
-struct rk_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t function, uint32_t insn);
+struct rk_yield_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t function,
+					    uint32_t insn);
 // Sets the verdict to RK_YIELDS if a yield is allowed there, and returns whether it is.
-bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_candidate *candidate);
+bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_yield_candidate *candidate);
 
 // dependence.c. Adds a site for each accepted candidate that cannot share an earlier one's.
 void rk_place_yields(struct rk_arena *arena, struct rk_yield_job *job, rk_site_list *sites);

@@ -21,7 +21,8 @@ enum {
 	NEIGHBOURHOOD = 24 // instructions on each side
 };
 
-struct rk_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t function, uint32_t insn)
+struct rk_yield_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t function,
+					    uint32_t insn)
 {
 	__typeof__(job->result->candidates) *list = &job->result->candidates;
 	uint32_t at = list->len;
@@ -30,7 +31,7 @@ struct rk_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t functio
 		at--;
 	if (at && list->data[at - 1].function == function && list->data[at - 1].insn == insn)
 		return &list->data[at - 1];
-	struct rk_candidate candidate = {
+	struct rk_yield_candidate candidate = {
 		.function = function,
 		.insn = insn,
 		.address = rk_program_address(&job->program, function, insn),
@@ -46,14 +47,14 @@ struct rk_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t functio
 	return &list->data[at];
 }
 
-static bool refuse(struct rk_candidate *candidate, enum rk_verdict verdict, const char *why)
+static bool refuse(struct rk_yield_candidate *candidate, enum rk_verdict verdict, const char *why)
 {
 	candidate->verdict = verdict;
 	candidate->why = why;
 	return false;
 }
 
-bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_candidate *candidate)
+bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_yield_candidate *candidate)
 {
 	uint32_t f = candidate->function;
 	if (!job->program.routines[f].in_tasks)
@@ -111,7 +112,8 @@ static double wait_by_neighbours(const struct rk_yield_job *job, uint32_t f, uin
 	return time[load] * fmin(runs * INSN_NS / samples, job->result->machine.miss_ns / longest);
 }
 
-static void estimate(const struct rk_yield_job *job, struct rk_candidate *c, double most_misses)
+static void estimate(const struct rk_yield_job *job, struct rk_yield_candidate *c,
+		     double most_misses)
 {
 	const struct rk_stalls *stalls = &job->stalls;
 	const struct rk_counts *counts = counts_of(job, c->function);
@@ -147,7 +149,7 @@ static void estimate(const struct rk_yield_job *job, struct rk_candidate *c, dou
 	c->gain_ns = HIDDEN_PART * fmax(0, c->wait_ns - HIT_NS) - c->cost_ns;
 }
 
-static void decide(const struct rk_yield_job *job, struct rk_candidate *c)
+static void decide(const struct rk_yield_job *job, struct rk_yield_candidate *c)
 {
 	if (!rk_candidate_accept(job, c))
 		return;
@@ -189,7 +191,7 @@ static void accept_feeders(struct rk_yield_job *job)
 
 static void list_candidates(struct rk_yield_job *job)
 {
-	const struct rk_tally *tally =
+	const struct rk_stall_tally *tally =
 		job->stalls.time.total > 0 ? &job->stalls.time : &job->stalls.misses;
 	double least[2] = {fmax(RK_LEAST_SAMPLES, LEAST_SHARE * tally->total),
 			   rk_least_samples(&job->program, tally, LEAST_SHARE)};

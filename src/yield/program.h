@@ -1,8 +1,8 @@
 // The whole program: who calls whom, what tasks can reach, and what registers may hold.
 #pragma once
 
+#include "arch/x86_64/step.h"
 #include "binary/binary.h"
-#include "yield/isa/step.h"
 
 struct rk_call_site {
 	uint32_t insn;

@@ -176,7 +176,7 @@ static void add_check(struct placement *p, uint32_t f, uint32_t block, double ns
 		insn++;
 	insn = insn == body->blocks[block + 1].first_insn ? first : insn;
 	int32_t ticks = (int32_t)fmin(ceil(ns * (double)RK_CO_TICKS_PER_NS), 1 << 24);
-	rk_push(p->arena, p->sites, (struct rk_site){f, insn, live[insn], {0}, ticks});
+	rk_push(p->arena, p->sites, (struct rk_yield_site){f, insn, live[insn], {0}, ticks});
 }
 
 static void place_in_function(struct placement *p, uint32_t f, bool recursive)

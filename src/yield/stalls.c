@@ -75,7 +75,7 @@ static uint32_t load_up_to(const struct rk_body *body, const struct rk_step *ste
 	return RK_NONE;
 }
 
-static void trace_back(const struct rk_program *program, struct rk_tally *tally, uint32_t f,
+static void trace_back(const struct rk_program *program, struct rk_stall_tally *tally, uint32_t f,
 		       const double *raw, uint32_t insn, double count)
 {
 	RK_SCRATCH scratch = {0};
@@ -106,8 +106,8 @@ static void trace_back(const struct rk_program *program, struct rk_tally *tally,
 		rk_count_at(program, tally->at, f, insn, count);
 }
 
-void rk_tally_add(const struct rk_program *program, struct rk_tally *tally, double *const *raw,
-		  bool precise, double weight)
+void rk_tally_add(const struct rk_program *program, struct rk_stall_tally *tally,
+		  double *const *raw, bool precise, double weight)
 {
 	if (!tally->at)
 		tally->at = rk_arena_array(program->arena, double *, program->num_functions);
@@ -122,7 +122,7 @@ void rk_tally_add(const struct rk_program *program, struct rk_tally *tally, doub
 		}
 }
 
-double rk_least_samples(const struct rk_program *program, const struct rk_tally *tally,
+double rk_least_samples(const struct rk_program *program, const struct rk_stall_tally *tally,
 			double share)
 {
 	double total = 0;
@@ -150,7 +150,7 @@ static void add_samples(const struct rk_program *program, const struct rk_record
 			rk_count_at(program, raw, spot.function, insn, (double)record->count);
 	}
 	// Later profiles are put in the unit of the first.
-	struct rk_tally *tally = event.counts_misses ? &out->misses : &out->time;
+	struct rk_stall_tally *tally = event.counts_misses ? &out->misses : &out->time;
 	if (!tally->at || !(event.unit > 0 && event.unit < LONGEST_PERIOD))
 		tally->unit = event.unit > 0 && event.unit < LONGEST_PERIOD ? event.unit : 0;
 	rk_tally_add(program, tally, raw, event.precise,

@@ -6,7 +6,7 @@
 #include "yield/yield.h"
 
 // The samples of one kind of event, each traced back to the instruction that caused it.
-struct rk_tally {
+struct rk_stall_tally {
 	double **at; // [function][insn], or NULL for a function without any
 	double total;
 	uint32_t num_profiles;
@@ -15,7 +15,7 @@ struct rk_tally {
 };
 
 struct rk_stalls {
-	struct rk_tally time, misses;
+	struct rk_stall_tally time, misses;
 	struct rk_flow flow; // `counts` is NULL if no profile has branches
 	bool exact;	     // the flow counts every execution
 };
@@ -26,8 +26,8 @@ RK_CHECKED struct rk_error *rk_stalls_load(const struct rk_program *program,
 
 // Adds samples that were taken at the given instructions: `raw` is by function and instruction.
 // Unless they are `precise`, each lies after the instruction that it waited for.
-void rk_tally_add(const struct rk_program *program, struct rk_tally *tally, double *const *raw,
-		  bool precise, double weight);
+void rk_tally_add(const struct rk_program *program, struct rk_stall_tally *tally,
+		  double *const *raw, bool precise, double weight);
 // Adds to such a table, whose rows are made as they are needed.
 void rk_count_at(const struct rk_program *program, double **table, uint32_t function, uint32_t insn,
 		 double count);
@@ -35,10 +35,11 @@ void rk_count_at(const struct rk_program *program, double **table, uint32_t func
 // `share` of the samples in code that tasks reach, which a long start-up does not drown, but no
 // fewer than chance could give.
 #define RK_LEAST_SAMPLES 3.0
-double rk_least_samples(const struct rk_program *program, const struct rk_tally *tally,
+double rk_least_samples(const struct rk_program *program, const struct rk_stall_tally *tally,
 			double share);
 
-static inline double rk_tally_at(const struct rk_tally *tally, uint32_t function, uint32_t insn)
+static inline double rk_tally_at(const struct rk_stall_tally *tally, uint32_t function,
+				 uint32_t insn)
 {
 	return tally->at && tally->at[function] ? tally->at[function][insn] : 0;
 }

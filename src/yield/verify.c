@@ -108,7 +108,7 @@ static void count_sample(const struct rk_yield_job *job, const rk_code_map *map,
 		rk_count_at(&job->program, raw, part->owner, insn, count);
 }
 
-static struct rk_error *profile_again(const struct trial *trial, struct rk_tally *out)
+static struct rk_error *profile_again(const struct trial *trial, struct rk_stall_tally *out)
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_yield_job *job = trial->job;
@@ -138,13 +138,13 @@ static struct rk_error *profile_again(const struct trial *trial, struct rk_tally
 					     symbol->offset + sample->from.offset,
 				     (double)sample->count, raw);
 	}
-	*out = (struct rk_tally){0};
+	*out = (struct rk_stall_tally){0};
 	rk_tally_add(&job->program, out, raw, false, 1);
 	return NULL;
 }
 
 // Returns whether there was any.
-static bool accept_exposed(struct rk_yield_job *job, const struct rk_tally *tally)
+static bool accept_exposed(struct rk_yield_job *job, const struct rk_stall_tally *tally)
 {
 	bool any = false;
 	double least = rk_least_samples(&job->program, tally, EXPOSED_SHARE);
@@ -155,7 +155,7 @@ static bool accept_exposed(struct rk_yield_job *job, const struct rk_tally *tall
 		for (uint32_t i = 0; i < job->program.binary->bodies[f]->num_insns; i++) {
 			if (!rk_step_loads_data(&steps[i]) || tally->at[f][i] < least)
 				continue;
-			struct rk_candidate *candidate = rk_candidate_for(job, f, i);
+			struct rk_yield_candidate *candidate = rk_candidate_for(job, f, i);
 			if (candidate->verdict == RK_DOES_NOT_PAY &&
 			    rk_candidate_accept(job, candidate)) {
 				candidate->why = "the rewritten program waited for it";
@@ -167,9 +167,9 @@ static bool accept_exposed(struct rk_yield_job *job, const struct rk_tally *tall
 }
 
 // The yield with the least gain by the model that has not been timed, or NULL.
-static struct rk_candidate *most_doubtful(const struct rk_yield_job *job)
+static struct rk_yield_candidate *most_doubtful(const struct rk_yield_job *job)
 {
-	struct rk_candidate *found = NULL;
+	struct rk_yield_candidate *found = NULL;
 	rk_each (c, &job->result->candidates)
 		if (c->verdict == RK_YIELDS && c->speedup <= 0 &&
 		    (!found || c->gain_ns < found->gain_ns))
@@ -182,7 +182,7 @@ static struct rk_error *time_each(struct trial *trial)
 	struct rk_yield_job *job = trial->job;
 	for (uint32_t timed = 0;; timed++) {
 		RK_TRY(build(trial, "with", NULL, &trial->candidate));
-		struct rk_candidate *candidate = most_doubtful(job);
+		struct rk_yield_candidate *candidate = most_doubtful(job);
 		if (!candidate || job->result->num_yields < 2 || timed == MOST_TIMED)
 			return NULL;
 		candidate->verdict = RK_DROPPED;
@@ -232,7 +232,7 @@ struct rk_error *rk_verify_yields(struct rk_yield_job *job)
 	struct trial trial = {.job = job, .folder = folder.path};
 	RK_TRY(build(&trial, "with", NULL, &trial.candidate));
 	for (uint32_t round = 0; job->result->num_yields && round < MOST_PROFILES; round++) {
-		struct rk_tally tally;
+		struct rk_stall_tally tally;
 		RK_TRY(profile_again(&trial, &tally));
 		if (!accept_exposed(job, &tally))
 			break;

@@ -3,9 +3,9 @@
 // Reach for Software!" (HotOS 2023).
 #pragma once
 
+#include "arch/x86_64/machine.h"
 #include "base/paired.h"
 #include "binary/binary.h"
-#include "yield/machine.h"
 #include "yield/sharing.h"
 
 enum rk_policy {
@@ -51,7 +51,7 @@ enum rk_estimate_basis {
 	RK_FROM_NOTHING,
 };
 
-struct rk_candidate {
+struct rk_yield_candidate {
 	uint32_t function, insn;
 	uint64_t address;
 	double share;	   // of the samples in the binary
@@ -72,8 +72,8 @@ struct rk_skipped_function {
 struct rk_yield_result {
 	const struct rk_binary *binary;
 	struct rk_machine machine;
-	RK_VEC(struct rk_candidate) candidates;	    // by function and instruction
-	RK_VEC(struct rk_skipped_function) skipped; // of those that tasks can reach
+	RK_VEC(struct rk_yield_candidate) candidates; // by function and instruction
+	RK_VEC(struct rk_skipped_function) skipped;   // of those that tasks can reach
 	rk_shared_uses shared;
 	uint32_t num_yields, num_checks, num_functions; // that have either
 	uint32_t num_fences;				// calls that were put in no-yield regions
@@ -86,7 +86,7 @@ RK_CHECKED struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *b
 				     const struct rk_yield_options *options,
 				     struct rk_output *output, struct rk_yield_result *out);
 
-static inline bool rk_candidate_is_hidden(const struct rk_candidate *candidate)
+static inline bool rk_candidate_is_hidden(const struct rk_yield_candidate *candidate)
 {
 	return candidate->verdict == RK_YIELDS || candidate->verdict == RK_SHARES_YIELD;
 }

@@ -28,13 +28,13 @@ static uint32_t weigh(const char *operands, uint32_t multiplies, const struct rk
 	struct rk_stream stream = {0};
 	for (const char *c = operands; *c; c++)
 		rk_push(&arena, &stream.operands,
-			(struct rk_operand){*c == '*' ? RK_NONE : (uint32_t)(*c | 32),
-					    .stored = *c >= 'A' && *c <= 'Z'});
-	rk_push(&arena, &stream.nodes, (struct rk_node){RK_NODE_LOOP, .end = 3});
-	rk_push(&arena, &stream.nodes, (struct rk_node){RK_NODE_COMPOUND, .end = 3});
+			(struct rk_node_operand){*c == '*' ? RK_NONE : (uint32_t)(*c | 32),
+						 .stored = *c >= 'A' && *c <= 'Z'});
+	rk_push(&arena, &stream.nodes, (struct rk_source_node){RK_NODE_LOOP, .end = 3});
+	rk_push(&arena, &stream.nodes, (struct rk_source_node){RK_NODE_COMPOUND, .end = 3});
 	rk_push(&arena, &stream.nodes,
-		(struct rk_node){RK_NODE_ASSIGNMENT, 3, 0, stream.operands.len,
-				 .operators[RK_OP_MULTIPLY] = multiplies});
+		(struct rk_source_node){RK_NODE_ASSIGNMENT, 3, 0, stream.operands.len,
+					.operators[RK_OP_MULTIPLY] = multiplies});
 	return rk_segment_of(&arena, &stream, 0, costs).total;
 }
 

@@ -1,4 +1,4 @@
-#include "rewrite/instrument.h"
+#include "instrument/instrument.h"
 #include "binary/name.h"
 #include "cli/inputs.h"
 #include "infer/load.h"

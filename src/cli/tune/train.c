@@ -1,7 +1,7 @@
 #include "tune/train.h"
 
+#include "arch/x86_64/processor.h"
 #include "cli/tune/steps.h"
-#include "tune/isa/isa.h"
 
 enum {
 	DEFAULT_BUDGET = 600 // seconds

@@ -37,7 +37,7 @@ struct rk_counted_header {
 
 enum rk_chunk_kind {
 	RK_CHUNK_COUNTERS = 1, // one thread's: `num_counters` of 64 bits
-	RK_CHUNK_TALLIES,      // of struct rk_tally; those with a count of 0 mean nothing
+	RK_CHUNK_TALLIES,      // of struct rk_key_tally; those with a count of 0 mean nothing
 	RK_CHUNK_VALUES,
 };
 
@@ -52,8 +52,8 @@ struct rk_chunk_header {
 };
 
 // How often a site met a key: a function's path, or an indirect call's target.
-struct rk_tally {
+struct rk_key_tally {
 	uint64_t key, count;
 	uint64_t site;
-	struct rk_tally *next; // means nothing in the file
+	struct rk_key_tally *next; // means nothing in the file
 };

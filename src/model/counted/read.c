@@ -35,7 +35,7 @@ static bool add_chunk(struct rk_arena *scratch, struct reading *r,
 	uint32_t num_counters = r->profile->header.num_counters;
 	for (uint32_t i = 0; chunk->kind == RK_CHUNK_COUNTERS && i < num_counters; i++)
 		r->sums[i] += counter_in(chunk, i);
-	struct rk_tally tally;
+	struct rk_key_tally tally;
 	for (size_t at = 0;
 	     chunk->kind == RK_CHUNK_TALLIES && at + sizeof(tally) <= chunk->bytes.len;
 	     at += sizeof(tally)) {

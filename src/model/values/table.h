@@ -7,7 +7,7 @@
 // in the middle of an update leaves no count with the wrong value.
 #pragma once
 
-#include "model/values/isa/increment.h"
+#include "arch/increment.h"
 
 enum {
 	RK_TABLE_ENTRIES = 10,

@@ -1,17 +1,17 @@
 // Counts the operands and operators of an expression. Constants are neither.
 #include "tune/clang/reader.h"
 
-static struct rk_node *node_of(struct rk_syntax *syntax)
+static struct rk_source_node *node_of(struct rk_syntax *syntax)
 {
 	return rk_last(&syntax->out->stream.nodes);
 }
 
-static void count(struct rk_syntax *syntax, enum rk_operation operation)
+static void count(struct rk_syntax *syntax, enum rk_cost_class operation)
 {
 	node_of(syntax)->operators[operation]++;
 }
 
-static void add_operand(struct rk_syntax *syntax, struct rk_operand operand)
+static void add_operand(struct rk_syntax *syntax, struct rk_node_operand operand)
 {
 	rk_push(syntax->arena, &syntax->out->stream.operands, operand);
 	node_of(syntax)->num_operands++;
@@ -92,11 +92,11 @@ static void read_children(struct rk_syntax *syntax, CXCursor cursor, bool in_hea
 		rk_read_expression(syntax, *child, in_header);
 }
 
-static enum rk_operation operation_of(struct rk_syntax *syntax, CXCursor cursor)
+static enum rk_cost_class operation_of(struct rk_syntax *syntax, CXCursor cursor)
 {
 	static const struct {
 		const char *spellings;
-		enum rk_operation operation;
+		enum rk_cost_class operation;
 	} operations[] = {
 		{" * *= ", RK_OP_MULTIPLY},
 		{" / /= % %= ", RK_OP_DIVIDE},
@@ -107,7 +107,7 @@ static enum rk_operation operation_of(struct rk_syntax *syntax, CXCursor cursor)
 		{" = ", RK_OP_MOVE},
 	};
 	const char *spelling = rk_cursor_operator(syntax, cursor);
-	enum rk_operation operation = RK_OP_LOGICAL;
+	enum rk_cost_class operation = RK_OP_LOGICAL;
 	for (size_t i = 0; i < RK_LENGTH(operations); i++)
 		if (is_one_of(syntax, spelling, operations[i].spellings))
 			operation = operations[i].operation;
@@ -124,12 +124,12 @@ static void read_assignment(struct rk_syntax *syntax, CXCursor cursor, const rk_
 	if (variable == RK_NONE)
 		read_children(syntax, target, in_header);
 	if (updates)
-		add_operand(syntax, (struct rk_operand){.variable = variable});
+		add_operand(syntax, (struct rk_node_operand){.variable = variable});
 	bool steps = updates && operation_of(syntax, cursor) == RK_OP_ARITHMETIC &&
 		     (type_of(target) == CXType_Pointer ||
 		      rk_cursor_strip(syntax, sides->data[1]).kind == CXCursor_IntegerLiteral);
 	if (!in_header || !updates)
-		add_operand(syntax, (struct rk_operand){variable, true, steps});
+		add_operand(syntax, (struct rk_node_operand){variable, true, steps});
 	count(syntax, operation_of(syntax, cursor));
 }
 
@@ -189,7 +189,7 @@ static void read_declaration(struct rk_syntax *syntax, CXCursor cursor, bool in_
 	if (clang_Cursor_isNull(value))
 		return;
 	rk_read_expression(syntax, value, in_header);
-	add_operand(syntax, (struct rk_operand){variable_id(syntax, cursor), .stored = true});
+	add_operand(syntax, (struct rk_node_operand){variable_id(syntax, cursor), .stored = true});
 	count(syntax, RK_OP_MOVE);
 }
 
@@ -198,8 +198,8 @@ static void read_by_kind(struct rk_syntax *syntax, CXCursor cursor, bool in_head
 	switch (cursor.kind) {
 	case CXCursor_DeclRefExpr:
 		if (variable_of(syntax, cursor) != RK_NONE)
-			add_operand(syntax,
-				    (struct rk_operand){.variable = variable_of(syntax, cursor)});
+			add_operand(syntax, (struct rk_node_operand){
+						    .variable = variable_of(syntax, cursor)});
 		break;
 	case CXCursor_BinaryOperator:
 	case CXCursor_CompoundAssignOperator:
@@ -246,7 +246,7 @@ void rk_read_expression(struct rk_syntax *syntax, CXCursor cursor, bool in_heade
 		read_children(syntax, cursor, in_header);
 		// A row of a table, or a structure in an array, is only an address.
 		if (type_of(cursor) != CXType_ConstantArray && type_of(cursor) != CXType_Record)
-			add_operand(syntax, (struct rk_operand){.variable = RK_NONE});
+			add_operand(syntax, (struct rk_node_operand){.variable = RK_NONE});
 	} else {
 		read_by_kind(syntax, cursor, in_header);
 	}

@@ -7,7 +7,7 @@ enum {
 	FEW_ROUNDS = 16 // gcc's limit for unrolling a loop in full
 };
 
-static struct rk_node *node_at(struct rk_syntax *syntax, uint32_t node)
+static struct rk_source_node *node_at(struct rk_syntax *syntax, uint32_t node)
 {
 	return &syntax->out->stream.nodes.data[node];
 }
@@ -16,8 +16,8 @@ static uint32_t open_node(struct rk_syntax *syntax, enum rk_node_type type)
 {
 	struct rk_stream *stream = &syntax->out->stream;
 	rk_push(syntax->arena, &stream->nodes,
-		(struct rk_node){type, stream->nodes.len + 1,
-				 .first_operand = stream->operands.len});
+		(struct rk_source_node){type, stream->nodes.len + 1,
+					.first_operand = stream->operands.len});
 	if (type != RK_NODE_ASSIGNMENT)
 		syntax->compound = type == RK_NODE_COMPOUND ? stream->nodes.len - 1 : RK_NONE;
 	return stream->nodes.len - 1;
@@ -201,7 +201,7 @@ static void read_loop_header(struct rk_syntax *syntax, CXCursor cursor,
 	bool has_test = !clang_Cursor_isNull(parts->test);
 	if (has_test)
 		rk_read_expression(syntax, parts->test, true);
-	struct rk_node *node = node_at(syntax, loop->node);
+	struct rk_source_node *node = node_at(syntax, loop->node);
 	loop->simple_test = over_range || (has_test && !node->operators[RK_OP_BRANCH]);
 	bool counted = loop->simple_test;
 	rk_cursors pending = {0};

@@ -1,9 +1,0 @@
-// Shared by the files that know x86-64.
-#pragma once
-
-#include "binary/isa/isa.h"
-
-bool rk_x86_find_table(const struct rk_listing *listing, uint32_t index,
-		       struct rk_table_shape *out);
-
-extern const struct rk_entry_rules rk_x86_entry_rules;

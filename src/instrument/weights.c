@@ -1,0 +1,164 @@
+#include "instrument/weights.h"
+
+#include "rewrite/names.h"
+
+#include "binary/reach.h"
+
+#define LOOP_TRIPS 8.0
+#define LEAVES_LOOP 0.15
+#define UNLIKELY 0.01
+#define JUMPS_AHEAD 0.7 // compilers put the likelier side next
+#define HOTTEST 1e12
+// Against a counter in line.
+#define COST_OF_DETOUR 2.0
+#define COST_OF_FLAGS 5.0
+
+// What the C and C++ libraries promise, or RK_NONE.
+static uint32_t returning_by_name(const struct rk_function *function)
+{
+	const char *name = function->name;
+	if (rk_is_among(name,
+			"setjmp _setjmp sigsetjmp __sigsetjmp fork vfork __vfork _Fork forkpty "
+			"daemon getcontext swapcontext"))
+		return RK_RETURNS_TWICE;
+	if (!function->is_stub)
+		return RK_NONE;
+	if (rk_is_among(name, "abort __assert_fail __stack_chk_fail __chk_fail _ZSt9terminatev"))
+		return RK_CRASHES;
+	return rk_is_among(name,
+			   "memcpy memmove memset memcmp bcmp memchr strlen strnlen strcmp strncmp "
+			   "strchr strrchr strstr strcpy strncpy strspn strcspn strcoll strtod "
+			   "strtol malloc calloc realloc free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm "
+			   "__errno_location __tls_get_addr __ctype_b_loc __ctype_tolower_loc "
+			   "__ctype_toupper_loc tolower toupper sqrt pow exp log sin cos floor "
+			   "ceil fmod frexp ldexp")
+		       ? RK_RETURNS_ONCE
+		       : RK_MAY_NOT_RETURN;
+}
+
+static bool leaves_sight(const struct rk_body *body)
+{
+	for (uint32_t i = 0; i < body->num_insns; i++) {
+		const struct rk_insn *insn = &body->insns[i];
+		if (insn->callee == RK_NONE ? rk_insn_calls(body, insn) : insn->skips_entry)
+			return true;
+	}
+	return false;
+}
+
+uint8_t *rk_find_returning(struct rk_arena *arena, const struct rk_binary *binary)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t count = rk_binary_num_functions(binary);
+	uint8_t *returning = rk_arena_array(arena, uint8_t, count);
+	rk_keys callers = {0}; // behind their callees
+	rk_ids unsure = {0};
+	for (uint32_t f = 0; f < count; f++) {
+		const struct rk_body *body = binary->bodies[f];
+		uint32_t known = returning_by_name(rk_binary_function(binary, f));
+		bool returns = false;
+		for (uint32_t i = 0; body && i < body->num_insns; i++) {
+			returns |= body->insns[i].kind == RK_INSN_RETURN ||
+				   (body->insns[i].kind != RK_INSN_CALL &&
+				    body->insns[i].callee != RK_NONE);
+			if (body->insns[i].callee != RK_NONE)
+				rk_push(&scratch, &callers, rk_pair(body->insns[i].callee, f));
+		}
+		returning[f] = (uint8_t)(known != RK_NONE		  ? known
+					 : returns && !leaves_sight(body) ? RK_RETURNS_ONCE
+									  : RK_MAY_NOT_RETURN);
+		if (returning[f] == RK_MAY_NOT_RETURN || returning[f] == RK_RETURNS_TWICE)
+			rk_push(&scratch, &unsure, f);
+	}
+	callers.len = rk_keys_unique(callers.data, callers.len);
+	while (unsure.len) {
+		uint32_t callee = unsure.data[--unsure.len];
+		for (uint32_t k =
+			     rk_keys_lower_bound(callers.data, callers.len, rk_pair(callee, 0));
+		     k < callers.len && rk_high(callers.data[k]) == callee; k++) {
+			if (returning[rk_low(callers.data[k])] != RK_RETURNS_ONCE)
+				continue;
+			returning[rk_low(callers.data[k])] = RK_MAY_NOT_RETURN;
+			rk_push(&scratch, &unsure, rk_low(callers.data[k]));
+		}
+	}
+	return returning;
+}
+
+static double odds(const struct rk_shape *shape, const struct rk_edge *edge)
+{
+	if (edge->kind == RK_EDGE_PHANTOM)
+		return 0;
+	if (shape->doomed[edge->to] && !shape->doomed[edge->from])
+		return UNLIKELY;
+	if (shape->depth[edge->to] < shape->depth[edge->from] && !rk_edge_goes_back(shape, edge))
+		return LEAVES_LOOP;
+	return edge->kind == RK_EDGE_TAKEN && edge->to > edge->from ? JUMPS_AHEAD : 1;
+}
+
+// Fills in how often each block and edge runs for one call.
+static void estimate(const struct rk_body *body, const struct rk_shape *shape, double *block,
+		     double *edge)
+{
+	block[0] = 1;
+	rk_each (b, &shape->order) {
+		block[*b] = RK_MAX(block[*b], UNLIKELY * UNLIKELY);
+		if (shape->loop[*b] == *b)
+			block[*b] = RK_MIN(block[*b] * LOOP_TRIPS, HOTTEST);
+		double total = rk_block_last(body, *b)->kind == RK_INSN_BRANCH &&
+			       rk_block_leaves(body, *b);
+		rk_each_edge (e, body, *b)
+			total += odds(shape, &body->edges[e]);
+		rk_each_edge (e, body, *b) {
+			edge[e] = total > 0 ? block[*b] * odds(shape, &body->edges[e]) / total : 0;
+			if (!rk_edge_goes_back(shape, &body->edges[e]))
+				block[body->edges[e].to] += edge[e];
+		}
+	}
+}
+
+static double cost_on_edge(const struct rk_count_graph *graph, const struct rk_liveness *liveness,
+			   const uint32_t *ways_in, const struct rk_arc *arc)
+{
+	const struct rk_edge *edge = &graph->body->edges[arc->index];
+	bool jumps = edge->kind == RK_EDGE_TAKEN || edge->kind == RK_EDGE_TABLE ||
+		     edge->kind == RK_EDGE_GUESS;
+	return (jumps && ways_in[arc->to] > 1 ? COST_OF_DETOUR : 1) +
+	       (rk_live_on_edge(liveness, arc->index) & RK_REGS_FLAGS ? COST_OF_FLAGS : 0);
+}
+
+double *rk_arc_costs(struct rk_arena *arena, const struct rk_count_graph *graph,
+		     const struct rk_shape *shape, const struct rk_liveness *liveness,
+		     const struct rk_counts *counts)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_body *body = graph->body;
+	double *block = rk_arena_array(&scratch, double, body->num_blocks),
+	       *edge = rk_arena_array(&scratch, double, body->num_edges),
+	       *cost = rk_arena_array(arena, double, graph->arcs.len);
+	uint32_t *ways_in = rk_arena_array(&scratch, uint32_t, graph->num_nodes);
+	estimate(body, shape, block, edge);
+	// The estimate then only orders what the profile never saw.
+	for (uint32_t b = 0; counts && b < body->num_blocks; b++) {
+		block[b] = (double)counts->block[b] + block[b] / HOTTEST;
+		rk_each_edge (e, body, b)
+			edge[e] = (double)counts->edge[e] + edge[e] / HOTTEST;
+	}
+	rk_each (arc, &graph->arcs)
+		ways_in[arc->to]++;
+	for (uint32_t a = 0; a < graph->arcs.len; a++) {
+		const struct rk_arc *arc = &graph->arcs.data[a];
+		if (arc->kind == RK_ARC_ENTRY) {
+			cost[a] = counts ? (double)counts->entry : 1;
+		} else if (arc->kind == RK_ARC_EDGE) {
+			cost[a] = edge[arc->index] * cost_on_edge(graph, liveness, ways_in, arc);
+		} else if (arc->kind != RK_ARC_PAD) {
+			uint32_t b = body->insns[arc->index].block;
+			cost[a] = block[b];
+			rk_each_edge (e, body, b)
+				cost[a] = RK_MAX(
+					cost[a] - (arc->kind == RK_ARC_LEAVE ? edge[e] : 0), 0);
+		}
+	}
+	return cost;
+}
