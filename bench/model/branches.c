@@ -4,6 +4,7 @@
 //
 // The first line tells where the features that the trainer knows by name stand. With --odds, a
 // last field has the log-odds that the built-in model gives.
+#include "binary/binary.h"
 #include "infer/features.h"
 #include "infer/load.h"
 #include "infer/model.h"
@@ -69,7 +70,8 @@ static struct rk_error *print_branches(struct rk_pool *pool, const char *path, c
 		if (!flow.counts[f])
 			continue;
 		RK_SCRATCH scratch = {0};
-		struct rk_scene scene = rk_scene_of(&scratch, &binary, files, binary.bodies[f]);
+		struct rk_scene scene =
+			rk_scene_of(&scratch, &binary.program, files, binary.bodies[f]);
 		for (uint32_t b = 0; b < scene.body->num_blocks; b++)
 			if (rk_block_forks(scene.body, b))
 				print_branch(&scene, flow.counts[f], b);

@@ -1,8 +1,11 @@
 #include "binary/binary.h"
 
+#include "base/cursor.h"
 #include "binary/decode.h"
 #include "binary/exceptions.h"
 #include "binary/name.h"
+
+static const struct rk_program_kind binary_kind;
 
 struct batch {
 	struct rk_binary *binary;
@@ -71,8 +74,13 @@ struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enu
 	rk_exceptions_index(&out->elf, &out->symbols);
 	out->bodies = rk_arena_array(&out->arena, struct rk_body *, rk_binary_num_functions(out));
 	out->loaded = rk_arena_array(&out->arena, bool, rk_binary_num_functions(out));
-	return rk_error_wrap(open_units(out, detail == RK_WITH_DEBUG ? debug : NULL, search), "%s",
-			     debug->path);
+	RK_TRY(rk_error_wrap(open_units(out, detail == RK_WITH_DEBUG ? debug : NULL, search), "%s",
+			     debug->path));
+	out->program =
+		(struct rk_program){&binary_kind,  out->elf.path,     pool,
+				    &out->symbols, &out->units.files, out->units.checksums.data,
+				    out->bodies};
+	return NULL;
 }
 
 struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path, enum rk_detail detail,
@@ -162,6 +170,11 @@ struct rk_error *rk_binary_load(struct rk_binary *binary, const uint32_t *functi
 	return run_batch(batch, "decoding functions", sized.len, load_body);
 }
 
+static struct rk_error *load(struct rk_program *program, const uint32_t *functions, uint32_t count)
+{
+	return rk_binary_load(rk_binary_of(program), functions, count);
+}
+
 static void find_declaration(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct batch *batch = context;
@@ -170,16 +183,18 @@ static void find_declaration(void *context, struct rk_worker *worker, uint32_t i
 		rk_debug_declaration(&reader, batch->items[item], &batch->declarations[item]);
 }
 
-struct rk_error *rk_binary_declarations(struct rk_binary *binary, const uint32_t *functions,
-					uint32_t count, struct rk_position *out)
+static struct rk_error *declarations(struct rk_program *program, const uint32_t *functions,
+				     uint32_t count, struct rk_position *out)
 {
+	struct rk_binary *binary = rk_binary_of(program);
 	RK_TRY(index_units(binary, functions, count));
 	struct batch batch = {.binary = binary, .items = functions, .declarations = out};
 	return run_batch(batch, "reading declarations", count, find_declaration);
 }
 
-uint32_t rk_binary_instance(struct rk_binary *binary, uint32_t function)
+static uint32_t instance(struct rk_program *program, uint32_t function)
 {
+	struct rk_binary *binary = rk_binary_of(program);
 	if (!rk_name_is_legacy_rust(rk_binary_function(binary, function)->name))
 		return 0;
 	Dwarf_Die entry;
@@ -192,8 +207,9 @@ uint32_t rk_binary_instance(struct rk_binary *binary, uint32_t function)
 	return name ? (uint32_t)rk_str_hash(rk_str(name)) | 1 : 0;
 }
 
-struct rk_debug_gaps rk_binary_gaps(const struct rk_binary *binary)
+static struct rk_debug_gaps debug_gaps(const struct rk_program *program)
 {
+	const struct rk_binary *binary = rk_binary_of(program);
 	struct rk_arena *arena = &rk_pool_caller(binary->pool)->arena;
 	struct rk_debug_gaps gaps = {0};
 	if (!binary->units.list.len && !binary->debug_file.handle && rk_debug_link(&binary->elf))
@@ -227,4 +243,65 @@ struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot f
 		f = rk_symbols_function_at(&binary->symbols, insn.target);
 	return (struct rk_spot){
 		f, f == RK_NONE ? 0 : (uint32_t)(insn.target - binary->symbols.addresses[f])};
+}
+
+static bool decode_insn(const struct rk_binary *binary, uint32_t function, uint32_t insn,
+			struct rk_decoded *out)
+{
+	uint32_t offset = binary->bodies[function]->insns[insn].offset;
+	return rk_binary_decode(binary, rk_binary_spot(binary, function, offset), out);
+}
+
+static uint32_t function_starting_at(const struct rk_binary *binary, uint64_t address)
+{
+	return rk_keys_find(binary->symbols.addresses, rk_binary_num_functions(binary), address);
+}
+
+static uint64_t initial_pointer(const struct rk_binary *binary, uint64_t address)
+{
+	uint32_t relocated = rk_map_get(&binary->symbols.relocated, address);
+	if (relocated != RK_NONE)
+		return binary->symbols.relocated_values.data[relocated];
+	struct rk_cursor bytes = rk_cursor(rk_elf_bytes_at(&binary->elf, address));
+	return rk_cursor_uint(&bytes, sizeof(uint64_t));
+}
+
+static uint32_t referenced(const struct rk_program *program, uint32_t function, uint32_t insn)
+{
+	const struct rk_binary *binary = rk_binary_of(program);
+	struct rk_decoded decoded;
+	if (!decode_insn(binary, function, insn, &decoded))
+		return RK_NONE;
+	if (!decoded.reference)
+		return binary->elf.position_independent
+			       ? RK_NONE
+			       : function_starting_at(binary, (uint64_t)decoded.immediate);
+	uint32_t taken = function_starting_at(binary, decoded.reference);
+	return taken != RK_NONE
+		       ? taken
+		       : function_starting_at(binary, initial_pointer(binary, decoded.reference));
+}
+
+static bool operands(const struct rk_program *program, uint32_t function, uint32_t insn,
+		     struct rk_operands *out)
+{
+	const struct rk_binary *binary = rk_binary_of(program);
+	struct rk_decoded decoded;
+	if (!decode_insn(binary, function, insn, &decoded))
+		return false;
+	uint64_t address = (uint64_t)decoded.displacement;
+	bool global =
+		decoded.reference || (!binary->elf.position_independent &&
+				      address >= binary->elf.low && address < binary->elf.high);
+	*out = (struct rk_operands){decoded.immediate, decoded.test, decoded.width,
+				    global ? 2 : address != 0, decoded.is_signed};
+	return true;
+}
+
+static const struct rk_program_kind binary_kind = {load,       declarations, instance,
+						   referenced, operands,     debug_gaps};
+
+struct rk_binary *rk_binary_of(const struct rk_program *program)
+{
+	return program->kind == &binary_kind ? (struct rk_binary *)program : NULL;
 }

@@ -1,8 +1,9 @@
-// A program: its functions at once, and their bodies when they are asked for.
+// An ELF executable or shared library: the kind of program that has machine code.
 #pragma once
 
 #include "binary/debug.h"
 #include "binary/debug_file.h"
+#include "binary/program.h"
 #include "binary/translation.h"
 
 enum rk_detail {
@@ -12,6 +13,7 @@ enum rk_detail {
 };
 
 struct rk_binary {
+	struct rk_program program; // points into the fields below, so a binary must not be moved
 	struct rk_arena arena;
 	struct rk_pool *pool;
 	struct rk_elf elf;
@@ -22,8 +24,6 @@ struct rk_binary {
 	struct rk_translation translation;
 	struct rk_units units;
 	struct rk_origins origins[RK_MAX_THREADS];
-	// [function] NULL until it is loaded, and if it cannot be decoded. Bodies live in the pool,
-	// so they outlast the binary.
 	struct rk_body **bodies;
 	bool *loaded;
 };
@@ -37,27 +37,12 @@ RK_CHECKED struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char
 						struct rk_binary *out);
 void rk_binary_close(struct rk_binary *binary);
 
-// Loads the bodies of `functions`, in parallel. The list may hold repeats and RK_NONE. Stubs and
-// split-off parts have no body.
+// The binary that the program is, or NULL if it is of another kind.
+struct rk_binary *rk_binary_of(const struct rk_program *program);
+
+// These are as for any program.
 RK_CHECKED struct rk_error *rk_binary_load(struct rk_binary *binary, const uint32_t *functions,
 					   uint32_t count);
-// Finds where each of `functions` is declared, in parallel, without decoding it.
-RK_CHECKED struct rk_error *rk_binary_declarations(struct rk_binary *binary,
-						   const uint32_t *functions, uint32_t count,
-						   struct rk_position *out);
-
-// Legacy Rust symbols tell the instances of a generic apart only by a hash that changes from build
-// to build. For those, this is a hash of the name with its type arguments; otherwise it is 0. The
-// function's body or declaration must have been loaded.
-uint32_t rk_binary_instance(struct rk_binary *binary, uint32_t function);
-
-// What the functions loaded so far had to do without. The names live in the pool.
-struct rk_debug_gaps {
-	const char *debug_file; // one that the binary links to and that was not found, or NULL
-	RK_VEC(const char *) split_files; // .dwo files that could not be read
-};
-
-struct rk_debug_gaps rk_binary_gaps(const struct rk_binary *binary);
 
 static inline uint32_t rk_binary_num_functions(const struct rk_binary *binary)
 {
@@ -72,8 +57,7 @@ static inline struct rk_function *rk_binary_function(const struct rk_binary *bin
 
 static inline bool rk_binary_has_body(const struct rk_binary *binary, uint32_t function)
 {
-	return !rk_binary_function(binary, function)->is_stub &&
-	       rk_binary_function(binary, function)->owner == function;
+	return rk_program_has_body(&binary->program, function);
 }
 
 // A place in the terms of symbols, where a split-off part is a function of its own.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/body.h"
+#include "binary/elf.h"
 #include "binary/symbols.h"
 
 // A body in the making.

@@ -1,6 +1,7 @@
 // Where exceptions land, from .eh_frame and .gcc_except_table.
 #pragma once
 
+#include "binary/elf.h"
 #include "binary/symbols.h"
 
 // Sets each function's `exception_table`.

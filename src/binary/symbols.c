@@ -251,6 +251,20 @@ struct rk_error *rk_symbols_read(struct rk_arena *arena, const struct rk_elf *el
 	return NULL;
 }
 
+uint32_t rk_symbols_add(struct rk_arena *arena, struct rk_symbols *symbols, const char *name,
+			const char *unit)
+{
+	uint32_t f = symbols->functions.len, ordinal = *unit != 0;
+	while (ordinal && rk_map_get(&symbols->by_name,
+				     name_key(rk_str(name), rk_str(""), ordinal)) != RK_NONE)
+		ordinal++;
+	rk_push(arena, &symbols->functions,
+		(struct rk_function){name, unit, .ordinal = ordinal, .owner = f,
+				     .next_part = RK_NONE});
+	add_name(arena, symbols, &(struct entry){.name = name, .ordinal = ordinal});
+	return f;
+}
+
 uint32_t rk_symbols_function_at(const struct rk_symbols *symbols, uint64_t address)
 {
 	uint32_t f =

@@ -1,9 +1,12 @@
 // A binary's functions and their names, numbered as BOLT numbers them.
 #pragma once
 
-#include "binary/elf.h"
+#include "base/error.h"
+#include "base/str.h"
 
 #include <stdatomic.h>
+
+struct rk_elf;
 
 struct rk_function {
 	const char *name; // the first of its names in the symbol table
@@ -43,6 +46,11 @@ struct rk_symbols {
 // `table` is `elf`, or the separate debug file that holds its symbol table.
 RK_CHECKED struct rk_error *rk_symbols_read(struct rk_arena *arena, const struct rk_elf *elf,
 					    const struct rk_elf *table, struct rk_symbols *out);
+
+// Adds a function that has no address, and returns its number. A local one has a `unit`, and
+// a global one "". The strings must outlive the table.
+uint32_t rk_symbols_add(struct rk_arena *arena, struct rk_symbols *symbols, const char *name,
+			const char *unit);
 
 // The function that holds `address`, or RK_NONE.
 uint32_t rk_symbols_function_at(const struct rk_symbols *symbols, uint64_t address);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/dwarf_file.h"
+#include "binary/elf.h"
 #include "binary/line_table.h"
 #include "binary/symbols.h"
 

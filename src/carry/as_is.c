@@ -32,12 +32,12 @@ static uint32_t namesake(struct rk_arena *arena, const struct rk_carry *carry, u
 {
 	const struct rk_old_function *old = &carry->old.functions[f];
 	const struct rk_symbol *symbol = rk_symbols_find(
-		&carry->new.symbols, rk_function_profile_name(arena, old->name, old->ordinal));
+		carry->new->symbols, rk_function_profile_name(arena, old->name, old->ordinal));
 	if (symbol)
 		return symbol->offset ? RK_NONE : symbol->function;
 	uint32_t partner = carry->match.new_function[f];
 	if (partner != RK_NONE &&
-	    differ_only_after_marker(old->name, rk_binary_function(&carry->new, partner)->name))
+	    differ_only_after_marker(old->name, rk_program_function(carry->new, partner)->name))
 		return partner;
 	return RK_NONE;
 }
@@ -131,13 +131,13 @@ static void weigh_function(void *context, struct rk_worker *worker, uint32_t f)
 {
 	(void)worker;
 	struct weighing *w = context;
-	const struct rk_binary *binary = &w->carry->new;
+	const struct rk_program *program = w->carry->new;
 	uint32_t new = w->namesakes[f];
 	w->weight[f] = 0;
-	if (new != RK_NONE && binary->bodies[new])
+	if (new != RK_NONE && program->bodies[new])
 		w->weight[f] = accepted_weight(
-			&(struct overlay){&w->carry->old.functions[f], binary->bodies[new],
-					  rk_binary_function(binary, new)->size});
+			&(struct overlay){&w->carry->old.functions[f], program->bodies[new],
+					  rk_program_function(program, new)->size});
 }
 
 struct rk_error *rk_carry_as_is(struct rk_carry *carry, double *weight)
@@ -148,8 +148,8 @@ struct rk_error *rk_carry_as_is(struct rk_carry *carry, double *weight)
 	for (uint32_t f = 0; f < old->num_functions; f++)
 		if (old->functions[f].body)
 			new[f] = namesake(&scratch, carry, f);
-	RK_TRY(rk_binary_load(&carry->new, new, old->num_functions));
-	rk_pool_run(carry->new.pool, "trying the profile as it is", old->num_functions,
+	RK_TRY(rk_program_load(carry->new, new, old->num_functions));
+	rk_pool_run(carry->new->pool, "trying the profile as it is", old->num_functions,
 		    weigh_function, &(struct weighing){carry, new, weight});
 	return NULL;
 }

@@ -71,7 +71,7 @@ static bool calls_directly(const struct rk_insn *insn)
 
 static void list_open_sites(struct ledger *l, uint32_t f)
 {
-	const struct rk_body *body = l->carry->new.bodies[f];
+	const struct rk_body *body = l->carry->new->bodies[f];
 	for (const struct rk_insn *insn = body->insns; insn < body->insns + body->num_insns;
 	     insn++) {
 		if (!calls_directly(insn) || insn->callee == f)
@@ -91,13 +91,13 @@ static struct rk_error *list_untried_sites(struct ledger *l)
 {
 	struct rk_carry *carry = l->carry;
 	rk_ids untried = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++)
 		if (l->expected[f] >= 1 && !carry->flow.counts[f] &&
 		    (carry->match.old_function[f] == RK_NONE || carry->demand[f].blind))
 			rk_push(l->arena, &untried, f);
-	RK_TRY(rk_binary_load(&carry->new, untried.data, untried.len));
+	RK_TRY(rk_program_load(carry->new, untried.data, untried.len));
 	rk_each (f, &untried) {
-		const struct rk_body *body = carry->new.bodies[*f];
+		const struct rk_body *body = carry->new->bodies[*f];
 		double expected = l->expected[*f] * UNTRIED_SHARE;
 		for (uint32_t i = 0; body && i < body->num_insns; i++)
 			if (calls_directly(&body->insns[i]) &&
@@ -134,7 +134,7 @@ struct rk_error *rk_bound_callers(struct rk_arena *arena, struct rk_carry *carry
 				  const struct rk_traffic *traffic, rk_ids *out)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	uint32_t num_functions = rk_num_functions(carry->new);
 	struct ledger l = {&scratch, carry, traffic,
 			   .expected = rk_arena_array(&scratch, double, num_functions),
 

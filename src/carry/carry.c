@@ -61,14 +61,15 @@ struct rk_error *rk_carry_run(struct rk_pool *pool, const struct rk_carry_inputs
 	if (!out->old.has_sources)
 		new_sources = (struct rk_tree){0};
 	RK_TRY(rk_binary_open_with(pool, inputs->new_binary, RK_WITH_DEBUG, &inputs->new_debug,
-				   &out->new));
-	RK_TRY(rk_hints_load(&out->new, inputs->hints, inputs->num_hints, inputs->min_fit_percent,
-			     &out->hints));
-	RK_TRY(rk_match_builds(&out->old, &out->new, &new_sources, &inputs->options, &out->match));
+				   &out->binary));
+	out->new = &out->binary.program;
+	RK_TRY(rk_hints_load(&out->binary, inputs->hints, inputs->num_hints,
+			     inputs->min_fit_percent, &out->hints));
+	RK_TRY(rk_match_builds(&out->old, out->new, &new_sources, &inputs->options, &out->match));
 	return rk_carry_count(out);
 }
 
 void rk_carry_close(struct rk_carry *carry)
 {
-	rk_binary_close(&carry->new);
+	rk_binary_close(&carry->binary);
 }

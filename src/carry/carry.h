@@ -5,6 +5,7 @@
 //	new binary + new sources -------------------------+
 #pragma once
 
+#include "binary/binary.h"
 #include "carry/hints.h"
 #include "infer/predict.h"
 #include "match/match.h"
@@ -47,7 +48,8 @@ struct rk_demand {
 
 struct rk_carry {
 	struct rk_snapshot old;
-	struct rk_binary new;
+	struct rk_program *new;
+	struct rk_binary binary; // what `new` is, if rk_carry_run opened it
 	struct rk_match match;
 	struct rk_predictor predictor;
 	struct rk_flow flow;

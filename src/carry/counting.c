@@ -49,7 +49,7 @@ struct counting {
 static struct rk_counts *copy_counts(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t function, const struct rk_counts *old)
 {
-	const struct rk_body *body = carry->new.bodies[function];
+	const struct rk_body *body = carry->new->bodies[function];
 	struct rk_counts *counts = rk_arena_copy(arena, old, 1, sizeof(*old));
 	rk_vec_keep(arena, &counts->calls);
 	rk_each (call, &counts->calls) {
@@ -68,7 +68,7 @@ static void retarget(struct rk_arena *arena, struct rk_carry *carry, uint32_t fu
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
-	rk_infer_calls(arena, carry->new.bodies[function], &evidence.targets,
+	rk_infer_calls(arena, carry->new->bodies[function], &evidence.targets,
 		       carry->flow.counts[function]);
 }
 
@@ -77,7 +77,7 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	struct counting *counting = context;
 	struct rk_carry *carry = counting->carry;
 	uint32_t function = counting->functions[item];
-	const struct rk_body *body = carry->new.bodies[function];
+	const struct rk_body *body = carry->new->bodies[function];
 	struct rk_demand *demand = &carry->demand[function];
 	uint32_t twin = demand->called ? RK_NONE : rk_match_twin(&carry->match, function);
 	if (twin != RK_NONE && !carry->old.functions[twin].counts->opaque) {
@@ -105,7 +105,7 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 static void count_functions(struct counting *counting, const rk_ids *functions)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_binary *new = &counting->carry->new;
+	const struct rk_program *new = counting->carry->new;
 	rk_keys sized = {0};
 	rk_each (f, functions)
 		if (new->bodies[*f])
@@ -122,7 +122,7 @@ static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32
 	if (!rk_match_has_counts(&carry->match, function))
 		return NULL;
 	*out = rk_match_shares(arena, &carry->match, function);
-	return carry->new.bodies[function];
+	return carry->new->bodies[function];
 }
 
 // The calls that a function with carried counts should take as its entry count in place of those,
@@ -168,14 +168,14 @@ static rk_ids follow_calls(struct rk_arena *arena, struct counting *counting)
 	RK_SCRATCH scratch = {0};
 	const struct rk_traffic *all = rk_traffic_of(&scratch, carry);
 	rk_ids functions = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
 		struct rk_demand *demand = &carry->demand[f];
 		struct rk_traffic traffic = rk_match_has_counts(&carry->match, f)
 						    ? calls_over_carried(counting, f, all[f])
 						    : calls_to_follow(counting, f, all[f]);
 		double now = (double)rk_count_round(traffic.calls), before = (double)demand->called;
 		if (fmax(now, before) <= DRIFT * fmin(now, before) ||
-		    !rk_binary_has_body(&carry->new, f) || counting->redone[f] >= MAX_REDONE)
+		    !rk_program_has_body(carry->new, f) || counting->redone[f] >= MAX_REDONE)
 			continue;
 		counting->redone[f]++;
 		demand->called = rk_count_round(now);
@@ -228,7 +228,7 @@ static void expect_unseen_calls(struct counting *counting)
 		counting->unseen[override->function] =
 			(struct rk_traffic){calls, 0, calls, override->reach, (float)calls};
 	}
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
 		double calls =
 			ceil(rk_hints_entries(&carry->hints, f) *
 			     (carry->match.old_function[f] == RK_NONE ? HINTED_NEW : HINTED_OLD));
@@ -250,15 +250,16 @@ static double hottest_count(const struct rk_snapshot *old)
 static void prepare(struct rk_carry *carry)
 {
 	struct rk_arena *arena = rk_match_arena(&carry->match);
-	uint32_t num_functions = rk_binary_num_functions(&carry->new);
-	carry->flow = rk_flow_new(&carry->new);
+	uint32_t num_functions = rk_num_functions(carry->new);
+	carry->flow = rk_flow_new(carry->new);
 	carry->demand = rk_arena_array(arena, struct rk_demand, num_functions);
 	carry->guess_limit = GUESS_LIMIT * hottest_count(&carry->old);
 	rk_mark_blind(carry);
-	carry->predictor = (struct rk_predictor){&carry->new, carry->match.lines.new.files,
+	carry->predictor = (struct rk_predictor){carry->new, carry->match.lines.new.files,
 						 .never_ran = rk_find_never_ran(arena, carry)};
 	if (!carry->match.options.disabled[RK_STAGE_LEARNING]) {
-		rk_predictor_learn(carry->new.pool, &carry->predictor, num_functions, teach, carry);
+		rk_predictor_learn(carry->new->pool, &carry->predictor, num_functions, teach,
+				   carry);
 	}
 	carry->predictor.remembered = rk_arena_array(arena, float *, num_functions);
 	rk_hints_weigh(&carry->hints, &carry->match);
@@ -271,7 +272,7 @@ static void prepare(struct rk_carry *carry)
 struct rk_error *rk_carry_count(struct rk_carry *carry)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	uint32_t num_functions = rk_num_functions(carry->new);
 	struct counting counting = {
 		carry, .redone = rk_arena_array(&scratch, uint8_t, num_functions),
 		.carried_entry = rk_arena_array(&scratch, uint64_t, num_functions),

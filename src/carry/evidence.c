@@ -69,7 +69,7 @@ static double limit_of(const struct rk_carry *carry, uint32_t function,
 		       const struct rk_evidence *evidence)
 {
 	double firm = evidence->entry.count;
-	for (uint32_t b = 0; b < carry->new.bodies[function]->num_blocks; b++)
+	for (uint32_t b = 0; b < carry->new->bodies[function]->num_blocks; b++)
 		if (evidence->block[b].floor > 0)
 			firm = fmax(firm, evidence->block[b].count);
 	double root = carry->demand[function].called ? evidence->entry_backing.root : firm,
@@ -80,11 +80,11 @@ static double limit_of(const struct rk_carry *carry, uint32_t function,
 struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t function)
 {
-	const struct rk_body *body = carry->new.bodies[function];
+	const struct rk_body *body = carry->new->bodies[function];
 	const struct rk_demand *demand = &carry->demand[function];
 	struct rk_evidence evidence = rk_match_evidence(arena, &carry->match, function);
 	if (carry->predictor.profiled_layout)
-		rk_trust_layout(&carry->new, function, &evidence);
+		rk_trust_layout(carry->new, function, &evidence);
 	if (demand->called) {
 		rescale(body, (double)demand->called, &evidence);
 		evidence.entry_backing = demand->entry;

@@ -27,7 +27,7 @@ rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry 
 						    ? &(struct rk_old_function){0}
 						    : &carry->old.functions[old_function];
 	const struct rk_body *new =
-		new_function == RK_NONE ? NULL : carry->new.bodies[new_function];
+		new_function == RK_NONE ? NULL : carry->new->bodies[new_function];
 	struct rk_scope_lines lines = {0};
 	if (old->body && new) {
 		lines = rk_match_scope_lines(
@@ -87,7 +87,7 @@ static struct rk_explanation explain(struct rk_arena *arena, const struct rk_car
 		     (link->ends.old_function == old && link->absolute)))
 			rk_push(arena, &explanation.links, l);
 	}
-	if (new != RK_NONE && carry->new.bodies[new])
+	if (new != RK_NONE && carry->new->bodies[new])
 		explanation.evidence = rk_carry_evidence(arena, carry, new);
 	return explanation;
 }
@@ -96,10 +96,10 @@ struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry
 				  rk_explanations *out)
 {
 	const struct rk_match *match = &carry->match;
-	const struct rk_symbol *alias = rk_symbols_find(&carry->new.symbols, name);
+	const struct rk_symbol *alias = rk_symbols_find(carry->new->symbols, name);
 	rk_keys pairs = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
-		const struct rk_function *function = rk_binary_function(&carry->new, f);
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
+		const struct rk_function *function = rk_program_function(carry->new, f);
 		if (!function->is_stub &&
 		    ((alias && alias->function == f) ||
 		     rk_name_answers_to(function->name, function->ordinal, name)))
@@ -122,7 +122,7 @@ struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry
 		// A partner that was found through a caller is known only from the old side.
 		if (rk_low(*pair) == RK_NONE && pair != pairs.data && rk_high(pair[-1]) == new)
 			continue;
-		RK_TRY(rk_binary_load(&carry->new, &new, 1));
+		RK_TRY(rk_program_load(carry->new, &new, 1));
 		rk_push(arena, out, explain(arena, carry, rk_low(*pair), new));
 	}
 	return NULL;

@@ -10,6 +10,7 @@
 // that fails in the error test shares the verdict on the old caller that it makes give up.
 #include "carry/hints.h"
 
+#include "binary/binary.h"
 #include "infer/load.h"
 #include "infer/odds.h"
 #include "infer/repair.h"
@@ -119,7 +120,7 @@ static void hand_down_likeness(const struct rk_hint *hint, const struct comparis
 			       float *likeness)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(hint->flow.binary);
+	uint32_t num_functions = rk_num_functions(hint->flow.program);
 	double *calls = rk_arena_array(&scratch, double, num_functions),
 	       *alike = rk_arena_array(&scratch, double, num_functions);
 	for (uint32_t f = 0; f < num_functions; f++) {
@@ -144,7 +145,7 @@ static void hand_down_likeness(const struct rk_hint *hint, const struct comparis
 
 void rk_hints_weigh(rk_hints *hints, const struct rk_match *match)
 {
-	uint32_t num_functions = rk_binary_num_functions(match->new);
+	uint32_t num_functions = rk_num_functions(match->new);
 	rk_each (hint, hints) {
 		RK_SCRATCH scratch = {0};
 		struct survey survey = {hint, match,

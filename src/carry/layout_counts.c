@@ -3,6 +3,7 @@
 // of functions that it leaves out did not happen. Inference fills in the rest.
 #include "carry/layout_counts.h"
 
+#include "binary/binary.h"
 #include "infer/infer.h"
 
 #define ENTRY_COUNT 10000.0
@@ -132,7 +133,7 @@ struct batch {
 static void count_function(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct batch *batch = context;
-	const struct rk_binary *binary = batch->flow->binary;
+	const struct rk_binary *binary = rk_binary_of(batch->flow->program);
 	uint32_t f = batch->functions.data[item];
 	const struct rk_body *body = binary->bodies[f];
 	if (!body)
@@ -147,7 +148,7 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	else
 		weigh_calls(&g, binary, batch->listed);
 	struct rk_counts *counts = rk_counts_new(&worker->arena, body);
-	rk_infer(body, &g.evidence, &(struct rk_predictor){.binary = binary}, counts);
+	rk_infer(body, &g.evidence, &(struct rk_predictor){.program = &binary->program}, counts);
 	rk_infer_calls(&worker->arena, body, &g.evidence.targets, counts);
 	batch->flow->counts[f] = counts;
 }
@@ -156,7 +157,7 @@ struct rk_error *rk_layout_counts(struct rk_binary *binary, const struct rk_list
 				  struct rk_flow *out)
 {
 	RK_SCRATCH scratch = {0};
-	*out = rk_flow_new(binary);
+	*out = rk_flow_new(&binary->program);
 	struct batch batch = {.flow = out, .listed = listed};
 	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
 		if (listed[f].is_listed)

@@ -71,7 +71,7 @@ static struct rk_error *require_fit(const struct rk_layout_file *file, const str
 		"it was made for, or are old and new swapped? --min-fit PERCENT lowers "
 		"the bar",
 		file->path, floor(percent * 10) / 10,
-		file->kind == RK_CLUSTER_FILE ? "blocks" : "symbols", flow->binary->elf.path);
+		file->kind == RK_CLUSTER_FILE ? "blocks" : "symbols", flow->program->path);
 }
 
 static struct rk_error *bind(void *context, struct rk_binary *binary, struct rk_flow *out)
@@ -136,9 +136,9 @@ static void find_awaited(struct mover *m)
 	struct rk_strings old_names = {0};
 	for (uint32_t f = 0; f < carry->old.num_functions; f++)
 		rk_strings_add(m->arena, &old_names, rk_str(carry->old.functions[f].name));
-	m->awaited = rk_arena_array(m->arena, bool, rk_binary_num_functions(&carry->new));
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
-		struct rk_str name = rk_str(rk_binary_function(&carry->new, f)->name);
+	m->awaited = rk_arena_array(m->arena, bool, rk_num_functions(carry->new));
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
+		struct rk_str name = rk_str(rk_program_function(carry->new, f)->name);
 		m->awaited[f] =
 			carry->flow.counts[f] && (rk_match_has_counts(&carry->match, f) ||
 						  (carry->match.old_function[f] == RK_NONE &&
@@ -179,7 +179,7 @@ static void add_awaited(struct mover *m, uint32_t function)
 static bool has_same_code(const struct rk_carry *carry, uint32_t old, uint32_t new)
 {
 	if (!carry->old.functions[old].body)
-		return carry->old.functions[old].size == rk_binary_function(&carry->new, new)->size;
+		return carry->old.functions[old].size == rk_program_function(carry->new, new)->size;
 	const struct rk_match *match = &carry->match;
 	for (uint32_t l = match->first_link[new]; l != RK_NONE; l = match->links.data[l].next)
 		if (match->links.data[l].identical && match->links.data[l].ends.old_function == old)
@@ -190,7 +190,8 @@ static bool has_same_code(const struct rk_carry *carry, uint32_t old, uint32_t n
 static bool has_same_blocks(const struct mover *m, uint32_t old, uint32_t new)
 {
 	rk_mapped_blocks before = m->file->listed[old].blocks;
-	rk_mapped_blocks after = rk_block_map_find(&m->propeller.map, &m->carry->new, new);
+	rk_mapped_blocks after =
+		rk_block_map_find(&m->propeller.map, rk_binary_of(m->carry->new), new);
 	bool same = before.len == after.len && has_same_code(m->carry, old, new);
 	for (uint32_t b = 0; same && b < before.len; b++)
 		same = before.data[b].id == after.data[b].id &&
@@ -211,7 +212,8 @@ static bool answers_to(const struct mover *m, uint32_t function, struct rk_str n
 static bool still_names(const struct mover *m, uint32_t e, uint32_t function)
 {
 	const struct rk_clustered_function *entry = &m->file->clusters.functions.data[e];
-	const char *module = entry->module ? rk_function_module(&m->carry->new, function) : NULL;
+	const char *module =
+		entry->module ? rk_function_module(rk_binary_of(m->carry->new), function) : NULL;
 	if (module && strcmp(module, rk_module_plain(entry->module)) != 0)
 		return false;
 	rk_each (name, &entry->names)
@@ -248,7 +250,7 @@ static void move_symbol(struct mover *m, uint32_t e, uint32_t new, bool is_first
 	struct rk_str owner = rk_name_owner(name);
 	bool named = answers_to(m, new, owner);
 	if (!named)
-		name = rk_format(m->arena, "%s%s", rk_binary_function(&m->carry->new, new)->name,
+		name = rk_format(m->arena, "%s%s", rk_program_function(m->carry->new, new)->name,
 				 name + owner.len);
 	rk_push(m->arena, &m->propeller.hot_symbols, name);
 	*(named ? &m->tally->kept : &m->tally->changed) += is_first;
@@ -306,21 +308,22 @@ struct rk_error *rk_layout_file_write(FILE *stream, FILE *symbol_order,
 	*tally = (struct rk_layout_tally){0};
 	struct mover m = {.arena = &scratch, .file = file, .carry = carry, .tally = tally};
 	if (file->kind == RK_CLUSTER_FILE) {
-		RK_TRY(rk_propeller_init(&scratch, &carry->new, file->clusters.version,
+		RK_TRY(rk_propeller_init(&scratch, rk_binary_of(carry->new), file->clusters.version,
 					 &m.propeller));
 		m.layouts = rk_layout_all_blocks(&carry->flow, &m.propeller.map);
 	} else {
 		m.propeller = (struct rk_propeller){
-			.arena = &scratch, .index = rk_name_index_of(&scratch, &carry->new)};
+			.arena = &scratch,
+			.index = rk_name_index_of(&scratch, rk_binary_of(carry->new))};
 	}
 	find_awaited(&m);
 	for (uint32_t e = 0; e < file->clusters.functions.len; e++)
 		move_entry(&m, e);
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++)
 		tally->added += m.awaited[f] && add_laid_out(&m, f);
 	if (!tally->kept && !tally->changed)
 		return rk_error_new("nothing in %s matches code of %s; is that the same program?",
-				    file->path, carry->new.elf.path);
+				    file->path, carry->new->path);
 	if (m.layouts)
 		rk_propeller_finish(&m.propeller, stream, symbol_order);
 	else

@@ -29,9 +29,9 @@ static void find_key(void *context, struct rk_worker *worker, uint32_t item)
 		if (!match->old->functions[item].is_fragment)
 			survey->keys[item] =
 				rk_name_key_of_symbol(match->old->functions[item].name);
-	} else if (match->old_function[new] == RK_NONE && rk_binary_has_body(match->new, new) &&
+	} else if (match->old_function[new] == RK_NONE && rk_program_has_body(match->new, new) &&
 		   !rk_match_has_counts(match, new)) {
-		survey->keys[item] = rk_function_key(rk_binary_function(match->new, new));
+		survey->keys[item] = rk_function_key(rk_program_function(match->new, new));
 	}
 }
 
@@ -53,7 +53,7 @@ static uint64_t *count_indirect_calls(struct rk_arena *arena, const struct rk_sn
 rk_override_list rk_guess_overrides(struct rk_arena *arena, const struct rk_match *match)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_old = match->old->num_functions, num_new = rk_binary_num_functions(match->new);
+	uint32_t num_old = match->old->num_functions, num_new = rk_num_functions(match->new);
 	struct survey survey = {match,
 				rk_arena_array(&scratch, uint32_t, (size_t)num_old + num_new)};
 	rk_pool_run(match->new->pool, "finding new overrides", num_old + num_new, find_key,

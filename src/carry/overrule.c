@@ -115,7 +115,7 @@ static void blend(struct review *r, double weight)
 
 void rk_hint_overrule(const struct rk_hint *hint, uint32_t function, struct rk_evidence *evidence)
 {
-	struct review r = {hint->flow.binary->bodies[function], hint->flow.counts[function],
+	struct review r = {hint->flow.program->bodies[function], hint->flow.counts[function],
 			   hint->trust[function], evidence};
 	drop_contradictions(&r);
 	blend(&r, MOST_BLENDED * rk_ramp(hint->overlap, LEAST_OVERLAP, FULL_OVERLAP) *

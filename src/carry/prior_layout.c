@@ -10,16 +10,16 @@
 #define LAYOUT_SURE 0.4 // the confidence of that
 #define LIKELY_WAY 0.6	// a carried share that sends this much straight on agrees with the layout
 
-void rk_trust_layout(const struct rk_binary *binary, uint32_t function,
+void rk_trust_layout(const struct rk_program *program, uint32_t function,
 		     struct rk_evidence *evidence)
 {
-	const struct rk_body *body = binary->bodies[function];
+	const struct rk_body *body = program->bodies[function];
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		struct rk_estimate *estimate = &evidence->block[b];
 		if (b && fmaxf(estimate->floor, estimate->ceiling) < SURE_COUNT)
 			*estimate = (struct rk_estimate){0};
 		bool split_off = body->insns[body->blocks[b].first_insn].offset >=
-				 rk_binary_function(binary, function)->size;
+				 rk_program_function(program, function)->size;
 		if (split_off && !rk_is_anchor(estimate))
 			*estimate = (struct rk_estimate){0, (float)SURE_COUNT, (float)SURE_COUNT};
 		float *share = &evidence->share[body->blocks[b].first_edge];

@@ -2,9 +2,9 @@
 // evidence than a guess or a doubtful match.
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/program.h"
 #include "model/counts.h"
 
 // Replaces what is doubtful in a function's evidence by what its layout says.
-void rk_trust_layout(const struct rk_binary *binary, uint32_t function,
+void rk_trust_layout(const struct rk_program *program, uint32_t function,
 		     struct rk_evidence *evidence);

@@ -12,11 +12,11 @@ void rk_mark_blind(struct rk_carry *carry)
 	for (uint32_t old = 0; old < carry->old.num_functions; old++) {
 		uint32_t f = carry->match.new_function[old];
 		const struct rk_counts *counts = carry->old.functions[old].counts;
-		if (!counts || !counts->opaque || f == RK_NONE || !carry->new.bodies[f])
+		if (!counts || !counts->opaque || f == RK_NONE || !carry->new->bodies[f])
 			continue;
 		carry->demand[f].blind = true;
-		for (uint32_t i = 0; i < carry->new.bodies[f]->num_insns; i++) {
-			uint32_t callee = carry->new.bodies[f]->insns[i].callee;
+		for (uint32_t i = 0; i < carry->new->bodies[f]->num_insns; i++) {
+			uint32_t callee = carry->new->bodies[f]->insns[i].callee;
 			if (callee != RK_NONE && !rk_match_has_counts(&carry->match, callee))
 				carry->demand[callee].blind = true;
 		}
@@ -26,8 +26,8 @@ void rk_mark_blind(struct rk_carry *carry)
 const bool *rk_find_never_ran(struct rk_arena *arena, const struct rk_carry *carry)
 {
 	const struct rk_match *match = &carry->match;
-	bool *never_ran = rk_arena_array(arena, bool, rk_binary_num_functions(&carry->new));
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new) && !carry->old.sparse; f++) {
+	bool *never_ran = rk_arena_array(arena, bool, rk_num_functions(carry->new));
+	for (uint32_t f = 0; f < rk_num_functions(carry->new) && !carry->old.sparse; f++) {
 		if (match->old_function[f] == RK_NONE)
 			continue;
 		const struct rk_old_function *old = &carry->old.functions[match->old_function[f]];
@@ -56,8 +56,8 @@ const bool *rk_find_directly_called(struct rk_arena *arena, const struct rk_carr
 	for (uint32_t f = 0; f < old->num_functions; f++)
 		if (old->functions[f].body)
 			add_direct_calls(&old->functions[f], calls);
-	bool *direct = rk_arena_array(arena, bool, rk_binary_num_functions(&carry->new));
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
+	bool *direct = rk_arena_array(arena, bool, rk_num_functions(carry->new));
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++)
 		direct[f] = rk_match_entry(&carry->match, f).count > 0;
 	rk_each (link, &carry->match.links) {
 		uint32_t f = link->ends.old_function;

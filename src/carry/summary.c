@@ -58,13 +58,13 @@ static int compare_guesses(const void *left, const void *right)
 static struct rk_grounds grounds_of(struct rk_arena *arena, const struct rk_carry *carry)
 {
 	struct rk_grounds grounds = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
-		struct rk_guess guess = {f, rk_binary_function(&carry->new, f)->name, 0};
-		for (uint32_t b = 0; carry->flow.counts[f] && b < carry->new.bodies[f]->num_blocks;
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
+		struct rk_guess guess = {f, rk_program_function(carry->new, f)->name, 0};
+		for (uint32_t b = 0; carry->flow.counts[f] && b < carry->new->bodies[f]->num_blocks;
 		     b++) {
 			struct rk_backing backing = rk_carry_backing(carry, f, b);
 			double weight =
-				rk_block_weight(carry->new.bodies[f], carry->flow.counts[f], b);
+				rk_block_weight(carry->new->bodies[f], carry->flow.counts[f], b);
 			grounds.carried += weight * RK_MAX(1 - backing.hinted - backing.guessed, 0);
 			grounds.hinted += weight * backing.hinted;
 			guess.weight += weight * backing.guessed;
@@ -117,7 +117,7 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 	summary.weight += summary.misfit;
 	summary.by_basis[RK_LOST] += summary.misfit;
 	rk_vec_sort(&summary.functions, compare_fates);
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
 		summary.new_functions += carry->flow.counts[f] != NULL;
 		summary.inferred_functions += carry->flow.counts[f] && carry->demand[f].called;
 	}

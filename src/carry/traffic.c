@@ -11,7 +11,7 @@ struct rk_backing rk_carry_backing(const struct rk_carry *carry, uint32_t functi
 static void add_calls(const struct rk_carry *carry, uint32_t f, struct rk_traffic *traffic)
 {
 	rk_each (call, &carry->flow.counts[f]->calls) {
-		const struct rk_insn *insn = &carry->new.bodies[f]->insns[call->insn];
+		const struct rk_insn *insn = &carry->new->bodies[f]->insns[call->insn];
 		if (call->callee == RK_NONE || insn->skips_entry)
 			continue;
 		struct rk_backing backing = rk_carry_backing(carry, f, insn->block);
@@ -30,7 +30,7 @@ static void add_calls(const struct rk_carry *carry, uint32_t f, struct rk_traffi
 
 struct rk_traffic *rk_traffic_of(struct rk_arena *arena, const struct rk_carry *carry)
 {
-	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	uint32_t num_functions = rk_num_functions(carry->new);
 	struct rk_traffic *traffic = rk_arena_array(arena, struct rk_traffic, num_functions);
 	for (uint32_t f = 0; f < num_functions; f++)
 		if (carry->flow.counts[f])

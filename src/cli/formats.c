@@ -13,7 +13,7 @@ static struct rk_error *write_fdata(FILE *stream, const struct rk_flow *flow)
 	if (!records.list.len)
 		return rk_error_new(
 			"no branch or call of %s has a count; is that the same program?",
-			flow->binary->elf.path);
+			flow->program->path);
 	rk_fdata_write(stream, &records);
 	return NULL;
 }

@@ -275,7 +275,7 @@ struct rk_error *cli_run_carry(struct cli_args *args, const struct rk_carry_inpu
 	cli_warn_of_snapshot(&out->old, inputs->old_binary ? inputs->old_binary : out->old.binary,
 			     inputs->old_sources);
 	const struct rk_line_side *new = &out->match.lines.new;
-	struct rk_debug_gaps gaps = rk_binary_gaps(&out->new);
+	struct rk_debug_gaps gaps = rk_program_gaps(out->new);
 	warn_of_debug(&gaps, new->num_files, inputs->new_binary);
 	cli_warn_of_sources(new->files, new->num_files, inputs->new_binary,
 			    out->old.has_sources ? inputs->new_sources : NULL);

@@ -120,7 +120,7 @@ static struct rk_error *write_pack(struct cli_args *args, const struct rk_flow *
 	RK_TRY(cli_open_sources(args, &sources));
 	struct rk_snapshot snapshot;
 	RK_TRY(rk_snapshot_take(flow, &sources, &snapshot));
-	cli_warn_of_snapshot(&snapshot, flow->binary->elf.path, sources.directory);
+	cli_warn_of_snapshot(&snapshot, flow->program->path, sources.directory);
 	return rk_pack_write(&args->pool, &snapshot, stream);
 }
 

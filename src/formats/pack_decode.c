@@ -2,6 +2,7 @@
 // it relies on is checked here. A value that fails its check reads as 0, and the first such place
 // is reported.
 #include "base/cursor.h"
+#include "binary/units.h"
 #include "formats/pack_columns.h"
 
 struct decoder {

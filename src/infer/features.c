@@ -10,10 +10,10 @@ enum {
 	PLACES = 16,
 };
 
-struct rk_scene rk_scene_of(struct rk_arena *arena, const struct rk_binary *binary,
+struct rk_scene rk_scene_of(struct rk_arena *arena, const struct rk_program *program,
 			    const struct rk_source_file *files, const struct rk_body *body)
 {
-	struct rk_scene scene = {binary, files, body, rk_shape_of(arena, body), {0}};
+	struct rk_scene scene = {program, files, body, rk_shape_of(arena, body), {0}};
 	scene.regions = rk_regions_of(arena, body, &scene.shape);
 	return scene;
 }
@@ -64,27 +64,20 @@ static uint8_t place_of(const struct rk_body *body, uint32_t block)
 	return (uint8_t)((uint64_t)body->blocks[block].first_insn * PLACES / body->num_insns);
 }
 
-static bool decode(const struct rk_scene *scene, const struct rk_insn *insn, struct rk_decoded *out)
+static bool decode(const struct rk_scene *scene, const struct rk_insn *insn,
+		   struct rk_operands *out)
 {
-	return rk_binary_decode(scene->binary,
-				rk_binary_spot(scene->binary, scene->body->function, insn->offset),
-				out);
-}
-
-static uint8_t memory_class(const struct rk_scene *scene, const struct rk_decoded *insn)
-{
-	bool global = insn->reference || (!scene->binary->elf.position_independent &&
-					  (uint64_t)insn->displacement >= scene->binary->elf.low &&
-					  (uint64_t)insn->displacement < scene->binary->elf.high);
-	return global ? 2 : insn->displacement != 0;
+	const struct rk_body *body = scene->body;
+	return rk_program_operands(scene->program, body->function, (uint32_t)(insn - body->insns),
+				   out);
 }
 
 static void describe_test(const struct rk_scene *scene, uint32_t b, uint8_t *out)
 {
 	const struct rk_insn *first = &scene->body->insns[scene->body->blocks[b].first_insn],
 			     *branch = rk_block_last(scene->body, b), *insn = branch;
-	struct rk_decoded test;
-	if (!scene->binary || !decode(scene, branch, &test))
+	struct rk_operands test;
+	if (!scene->program || !decode(scene, branch, &test))
 		return;
 	out[RK_BRANCH_SIGNED] = test.is_signed;
 	while (!test.test)
@@ -95,16 +88,16 @@ static void describe_test(const struct rk_scene *scene, uint32_t b, uint8_t *out
 	out[RK_BRANCH_CONSTANT] =
 		test.immediate < 0 ? test.immediate == -1
 				   : 2 + magnitude((uint32_t)RK_MIN(test.immediate, UINT16_MAX));
-	out[RK_BRANCH_MEMORY] = memory_class(scene, &test);
+	out[RK_BRANCH_MEMORY] = test.memory;
 	if (insn > first && decode(scene, insn - 1, &test))
-		out[RK_BRANCH_MEMORY_BEFORE] = memory_class(scene, &test);
+		out[RK_BRANCH_MEMORY_BEFORE] = test.memory;
 }
 
 static uint8_t callee_class(const struct rk_scene *scene, const struct rk_insn *call)
 {
-	if (!call || call->callee == RK_NONE || !scene->binary)
+	if (!call || call->callee == RK_NONE || !scene->program)
 		return call != NULL;
-	const struct rk_function *callee = rk_binary_function(scene->binary, call->callee);
+	const struct rk_function *callee = rk_program_function(scene->program, call->callee);
 	if (callee->is_stub)
 		return 2;
 	return call->detail == scene->body->scopes[0].key ? 3 : 4 + magnitude(callee->size) / 2;

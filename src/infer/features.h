@@ -2,20 +2,20 @@
 // After a change here, `bench/model/train` must make a new model.
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/program.h"
 #include "binary/regions.h"
 #include "source/tree.h"
 
 // A function, with what is known around it.
 struct rk_scene {
-	const struct rk_binary *binary;	    // may be NULL
-	const struct rk_source_file *files; // the binary's; may be NULL
+	const struct rk_program *program;   // may be NULL
+	const struct rk_source_file *files; // the program's; may be NULL
 	const struct rk_body *body;
 	struct rk_shape shape;
 	struct rk_regions regions;
 };
 
-struct rk_scene rk_scene_of(struct rk_arena *arena, const struct rk_binary *binary,
+struct rk_scene rk_scene_of(struct rk_arena *arena, const struct rk_program *program,
 			    const struct rk_source_file *files, const struct rk_body *body);
 
 // Of the branch itself. Sizes and distances are on a logarithmic scale.

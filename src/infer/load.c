@@ -1,5 +1,6 @@
 #include "infer/load.h"
 
+#include "binary/binary.h"
 #include "formats/merge.h"
 #include "formats/pack.h"
 #include "infer/infer.h"
@@ -46,7 +47,7 @@ static void infer_function(void *context, struct rk_worker *worker, uint32_t f)
 {
 	const struct sampling *s = context;
 	struct rk_counts *counts = s->flow->counts[f];
-	const struct rk_body *body = s->flow->binary->bodies[f];
+	const struct rk_body *body = s->flow->program->bodies[f];
 	if (counts && rk_counts_weight(body, counts) > 0) {
 		RK_SCRATCH scratch = {0};
 		struct rk_evidence evidence = rk_evidence_new(&scratch, body);
@@ -56,7 +57,7 @@ static void infer_function(void *context, struct rk_worker *worker, uint32_t f)
 					       s->timing ? rk_timing_block(s->timing, f, b)
 							 : (double)counts->block[b],
 					       (double)counts->block[b]);
-		rk_infer(body, &evidence, &(struct rk_predictor){.binary = s->flow->binary},
+		rk_infer(body, &evidence, &(struct rk_predictor){.program = s->flow->program},
 			 counts);
 		rk_infer_calls(&worker->arena, body, &evidence.targets, counts);
 	}

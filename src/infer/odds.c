@@ -183,7 +183,7 @@ static void find_room(struct rk_odds *odds)
 struct rk_odds rk_odds_of(struct rk_arena *arena, const struct rk_body *body,
 			  const struct rk_evidence *evidence, const struct rk_predictor *predictor)
 {
-	struct rk_scene scene = rk_scene_of(arena, predictor->binary, predictor->files, body);
+	struct rk_scene scene = rk_scene_of(arena, predictor->program, predictor->files, body);
 	struct rk_odds odds = {body,
 			       evidence,
 			       scene.shape,

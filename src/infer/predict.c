@@ -131,7 +131,7 @@ static void collect_examples(void *context, struct rk_worker *worker, uint32_t i
 		return;
 	struct rk_arena *arena = &t->arenas[worker->index];
 	struct rk_scene scene =
-		rk_scene_of(&scratch, t->predictor->binary, t->predictor->files, body);
+		rk_scene_of(&scratch, t->predictor->program, t->predictor->files, body);
 	example_list examples = {0};
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		if (!rk_block_forks(body, b) || evidence.share_confidence[b] < LEAST_TAUGHT)
@@ -190,7 +190,8 @@ void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, ui
 		for (uint32_t f = 0; f < num_items; f++)
 			rk_each (example, &t.examples[f])
 				learn(example, habits, moved);
-	predictor->profiled_layout = predictor->binary && layout_is_profiled(t.examples, num_items);
+	predictor->profiled_layout =
+		predictor->program && layout_is_profiled(t.examples, num_items);
 	for (uint32_t i = 0; i < pool->num_workers; i++)
 		rk_arena_deinit(&t.arenas[i]);
 	predictor->habits = habits;

@@ -8,13 +8,13 @@
 
 // All zeros knows only the shipped model, and no names or sources.
 struct rk_predictor {
-	const struct rk_binary *binary;	    // whose branches are predicted; may be NULL
-	const struct rk_source_file *files; // the binary's; may be NULL
+	const struct rk_program *program;   // whose branches are predicted; may be NULL
+	const struct rk_source_file *files; // the program's; may be NULL
 	const bool *never_ran;		    // [function]; may be NULL
 	const float *habits;		    // may be NULL
 	// [function][block] the chances that were worked out before, or 0. Both levels may be NULL.
 	float **remembered;
-	bool profiled_layout; // the binary was compiled with a profile, so the likely way comes
+	bool profiled_layout; // the program was compiled with a profile, so the likely way comes
 			      // next
 };
 

@@ -96,7 +96,7 @@ static void keep_unwound_calls(const struct rk_body *body, const rk_call_list *r
 static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
 {
 	struct rk_flow *flow = context;
-	const struct rk_body *body = flow->binary->bodies[f];
+	const struct rk_body *body = flow->program->bodies[f];
 	struct rk_counts *counts = flow->counts[f];
 	struct rk_balance_tally tally = {0};
 	if (counts)
@@ -122,14 +122,14 @@ bool rk_needs_smoothing(const struct rk_balance_tally *tally)
 
 static void repair(struct rk_flow *flow, bool unless_thin)
 {
-	uint32_t num_functions = rk_binary_num_functions(flow->binary);
+	uint32_t num_functions = rk_num_functions(flow->program);
 	struct rk_balance_tally tally = {0};
 	for (uint32_t f = 0; f < num_functions; f++)
 		if (flow->counts[f])
-			rk_tally_balance(flow->binary->bodies[f], flow->counts[f], &tally);
+			rk_tally_balance(flow->program->bodies[f], flow->counts[f], &tally);
 	flow->sparse |= is_sparse(&tally);
 	if (!unless_thin || !rk_needs_smoothing(&tally))
-		rk_pool_run(flow->binary->pool, "repairing the profile", num_functions,
+		rk_pool_run(flow->program->pool, "repairing the profile", num_functions,
 			    repair_function, flow);
 }
 

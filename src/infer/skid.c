@@ -10,6 +10,7 @@
 // other is believed: instructions retire in groups, and one of a group gets all its samples.
 #include "infer/skid.h"
 
+#include "binary/binary.h"
 #include "model/place.h"
 
 #include <math.h>
@@ -124,7 +125,7 @@ static void fit_costs(struct rk_timing *timing)
 bool rk_timing_learn(struct rk_arena *arena, const struct rk_flow *flow,
 		     const struct rk_records *records, struct rk_timing *out)
 {
-	const struct rk_binary *binary = flow->binary;
+	const struct rk_binary *binary = rk_binary_of(flow->program);
 	*out = (struct rk_timing){
 		binary, rk_arena_array(arena, uint32_t *, rk_binary_num_functions(binary)),
 		rk_arena_array(arena, double, NUM_CLASSES)};

@@ -167,7 +167,7 @@ struct rk_counts *rk_smooth(struct rk_arena *arena, const struct rk_body *body,
 			    const struct rk_predictor *predictor)
 {
 	RK_SCRATCH scratch = {0};
-	struct rk_scene scene = rk_scene_of(&scratch, predictor->binary, predictor->files, body);
+	struct rk_scene scene = rk_scene_of(&scratch, predictor->program, predictor->files, body);
 	struct fit f = {body,
 			scene.shape,
 			rk_arena_array(&scratch, float, body->num_edges),

@@ -99,8 +99,8 @@ static void add_name(struct rk_words_seen *words, uint64_t role, const char *nam
 static void add_callee(const struct rk_scene *scene, struct rk_words_seen *words, uint64_t role,
 		       const struct rk_insn *call)
 {
-	if (scene->binary && call->callee != RK_NONE)
-		add_name(words, role, rk_binary_function(scene->binary, call->callee)->name);
+	if (scene->program && call->callee != RK_NONE)
+		add_name(words, role, rk_program_function(scene->program, call->callee)->name);
 }
 
 // Where the instruction stands in the source of `scope`, if it was inlined there; else its own

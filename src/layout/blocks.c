@@ -3,6 +3,8 @@
 // belongs to none. So counts move to its blocks by way of instructions.
 #include "layout/blocks.h"
 
+#include "binary/binary.h"
+
 struct translation {
 	struct rk_arena *arena;
 	const struct rk_body *body;
@@ -86,13 +88,14 @@ struct rk_block_layout rk_layout_blocks(struct rk_arena *arena, const struct rk_
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_block_layout layout = {0};
-	struct translation t = {.arena = &scratch,
-				.body = flow->binary->bodies[function],
-				.counts = flow->counts[function],
-				.blocks = rk_block_map_find(map, flow->binary, function)};
+	struct translation t = {
+		.arena = &scratch,
+		.body = flow->program->bodies[function],
+		.counts = flow->counts[function],
+		.blocks = rk_block_map_find(map, rk_binary_of(flow->program), function)};
 	if (!t.counts || t.counts->opaque || !t.blocks.len)
 		return layout;
-	t.block_of = rk_block_map_locate(&scratch, flow->binary, function, t.blocks);
+	t.block_of = rk_block_map_locate(&scratch, rk_binary_of(flow->program), function, t.blocks);
 	if (t.block_of[0] == RK_NONE || first_empty_before(&t.blocks, t.block_of[0]))
 		return layout;
 	t.node_of = rk_arena_ids(&scratch, t.blocks.len);
@@ -128,7 +131,7 @@ struct rk_block_layout *rk_layout_all_blocks(const struct rk_flow *flow,
 					     const struct rk_block_map *map)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_binary *binary = flow->binary;
+	const struct rk_binary *binary = rk_binary_of(flow->program);
 	rk_keys sized = {0};
 	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
 		if (flow->counts[f])

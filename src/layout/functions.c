@@ -1,5 +1,7 @@
 #include "layout/functions.h"
 
+#include "binary/binary.h"
+
 struct builder {
 	const struct rk_flow *flow;
 	const struct rk_block_layout *layouts;
@@ -15,7 +17,7 @@ static bool has_layout(const struct builder *b, uint32_t f)
 // The symbol under which an instruction will be linked.
 static uint32_t home_of(const struct builder *b, uint32_t f, uint32_t insn)
 {
-	const struct rk_binary *binary = b->flow->binary;
+	const struct rk_binary *binary = rk_binary_of(b->flow->program);
 	return has_layout(b, f)
 		       ? f
 		       : rk_binary_spot(binary, f, binary->bodies[f]->insns[insn].offset).function;
@@ -23,7 +25,7 @@ static uint32_t home_of(const struct builder *b, uint32_t f, uint32_t insn)
 
 static void add_heat(struct builder *b, uint32_t f)
 {
-	const struct rk_binary *binary = b->flow->binary;
+	const struct rk_binary *binary = rk_binary_of(b->flow->program);
 	const struct rk_body *body = binary->bodies[f];
 	const struct rk_counts *counts = b->flow->counts[f];
 	for (uint32_t block = 0; block < body->num_blocks; block++)
@@ -48,11 +50,11 @@ static void connect(struct rk_arena *arena, const struct builder *b, struct rk_g
 static void add_arcs(struct rk_arena *arena, const struct builder *b, uint32_t f,
 		     struct rk_graph *graph)
 {
-	const struct rk_body *body = b->flow->binary->bodies[f];
+	const struct rk_body *body = b->flow->program->bodies[f];
 	const struct rk_counts *counts = b->flow->counts[f];
 	rk_each (call, &counts->calls)
 		connect(arena, b, graph, home_of(b, f, call->insn), call->callee, call->count);
-	if (rk_binary_function(b->flow->binary, f)->next_part == RK_NONE)
+	if (rk_program_function(b->flow->program, f)->next_part == RK_NONE)
 		return;
 	for (uint32_t e = 0; e < body->num_edges; e++)
 		connect(arena, b, graph,
@@ -64,7 +66,7 @@ struct rk_call_graph rk_call_graph_of(struct rk_arena *arena, const struct rk_fl
 				      const struct rk_block_layout *layouts)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t count = rk_binary_num_functions(flow->binary);
+	uint32_t count = rk_num_functions(flow->program);
 	struct builder b = {flow, layouts, rk_arena_array(&scratch, double, count),
 			    rk_arena_ids(&scratch, count)};
 	struct rk_call_graph calls = {0};
@@ -75,7 +77,7 @@ struct rk_call_graph rk_call_graph_of(struct rk_arena *arena, const struct rk_fl
 		if (b.heat[f] <= 0)
 			continue;
 		uint32_t size = has_layout(&b, f) ? layouts[f].hot_size
-						  : rk_binary_function(flow->binary, f)->size;
+						  : rk_program_function(flow->program, f)->size;
 		b.node_of[f] = calls.functions.len;
 		rk_push(arena, &calls.functions, f);
 		rk_push(arena, &calls.graph.nodes, (struct rk_node){size, b.heat[f]});

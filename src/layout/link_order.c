@@ -1,5 +1,6 @@
 #include "layout/link_order.h"
 
+#include "binary/binary.h"
 #include "formats/layout_text.h"
 #include "layout/functions.h"
 
@@ -47,7 +48,7 @@ static struct rk_error *order_functions(struct rk_arena *arena, const struct rk_
 	*out = rk_layout_functions(arena, flow, NULL);
 	return out->len ? NULL
 			: rk_error_new("no function of %s ran, so there is nothing to order",
-				       flow->binary->elf.path);
+				       flow->program->path);
 }
 
 struct rk_error *rk_lld_order_write(FILE *stream, const struct rk_flow *flow)
@@ -57,7 +58,7 @@ struct rk_error *rk_lld_order_write(FILE *stream, const struct rk_flow *flow)
 	RK_TRY(order_functions(&scratch, flow, &order));
 	rk_names symbols = {0};
 	rk_each (f, &order)
-		rk_push(&scratch, &symbols, rk_binary_function(flow->binary, *f)->name);
+		rk_push(&scratch, &symbols, rk_program_function(flow->program, *f)->name);
 	rk_symbol_order_write(stream, &symbols);
 	return NULL;
 }
@@ -69,9 +70,9 @@ struct rk_error *rk_lld_call_graph_write(FILE *stream, const struct rk_flow *flo
 	bool written = false;
 	rk_each (arc, &calls.graph.arcs) {
 		const char *from =
-			rk_binary_function(flow->binary, calls.functions.data[arc->from])->name;
+			rk_program_function(flow->program, calls.functions.data[arc->from])->name;
 		const char *to =
-			rk_binary_function(flow->binary, calls.functions.data[arc->to])->name;
+			rk_program_function(flow->program, calls.functions.data[arc->to])->name;
 		if (!rk_name_is_word(from) || !rk_name_is_word(to))
 			continue;
 		fprintf(stream, "%s %s %" PRIu64 "\n", from, to, arc->count);
@@ -80,7 +81,7 @@ struct rk_error *rk_lld_call_graph_write(FILE *stream, const struct rk_flow *flo
 	return written ? NULL
 		       : rk_error_new("the profile has no calls between functions of %s; use "
 				      "--format lld-order",
-				      flow->binary->elf.path);
+				      flow->program->path);
 }
 
 // The input sections that may hold the function. A section is named after one of the function's
@@ -114,7 +115,7 @@ static struct rk_error *write_sections(FILE *stream, const struct rk_flow *flow,
 	RK_SCRATCH scratch = {0};
 	rk_ids order;
 	RK_TRY(order_functions(&scratch, flow, &order));
-	struct rk_name_index index = rk_name_index_of(&scratch, flow->binary);
+	struct rk_name_index index = rk_name_index_of(&scratch, rk_binary_of(flow->program));
 	struct rk_strings seen = {0};
 	rk_each (f, &order) {
 		rk_names sections = sections_of(&scratch, &index, *f, &seen);

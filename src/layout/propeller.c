@@ -1,5 +1,6 @@
 #include "layout/propeller.h"
 
+#include "binary/binary.h"
 #include "layout/functions.h"
 #include "layout/link_order.h"
 
@@ -130,7 +131,7 @@ struct rk_error *rk_propeller_write(FILE *clusters, FILE *symbol_order, const st
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_propeller propeller;
-	RK_TRY(rk_propeller_init(&scratch, flow->binary, 1, &propeller));
+	RK_TRY(rk_propeller_init(&scratch, rk_binary_of(flow->program), 1, &propeller));
 	const struct rk_block_layout *layouts = rk_layout_all_blocks(flow, &propeller.map);
 	rk_ids order = rk_layout_functions(&scratch, flow, layouts);
 	rk_each (f, &order) {
@@ -141,7 +142,7 @@ struct rk_error *rk_propeller_write(FILE *clusters, FILE *symbol_order, const st
 	if (!propeller.clusters.functions.len)
 		return rk_error_new("%s: no function that ran is in the block address map; compile "
 				    "all of the program with -fbasic-block-address-map",
-				    flow->binary->elf.path);
+				    flow->program->path);
 	rk_propeller_finish(&propeller, clusters, symbol_order);
 	return NULL;
 }

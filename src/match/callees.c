@@ -8,7 +8,6 @@
 // And the call may have been a jump, whose targets have become functions; see dispatch.c.
 #include "match/callees.h"
 
-#include "binary/references.h"
 #include "match/dispatch.h"
 #include "match/links.h"
 
@@ -27,7 +26,7 @@ uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint
 	if (old_callee == RK_NONE || !rk_match_is_unfolded(match, old_callee))
 		return old_callee == RK_NONE ? RK_NONE : match->new_function[old_callee];
 	for (uint32_t back = 0; back <= RK_MIN(new_insn, MAX_LOOKBACK); back++) {
-		uint32_t named = rk_referenced_function(match->new, new_function, new_insn - back);
+		uint32_t named = rk_program_referenced(match->new, new_function, new_insn - back);
 		if (succeeds(match, old_callee, named))
 			return named;
 	}
@@ -50,10 +49,10 @@ rk_call_list rk_match_callees(struct rk_arena *arena, const struct rk_match *mat
 	return targets;
 }
 
-static bool *find_called_by_name(struct rk_arena *arena, const struct rk_binary *new)
+static bool *find_called_by_name(struct rk_arena *arena, const struct rk_program *new)
 {
-	bool *called = rk_arena_array(arena, bool, rk_binary_num_functions(new));
-	for (uint32_t f = 0; f < rk_binary_num_functions(new); f++)
+	bool *called = rk_arena_array(arena, bool, rk_num_functions(new));
+	for (uint32_t f = 0; f < rk_num_functions(new); f++)
 		for (uint32_t i = 0; new->bodies[f] && i < new->bodies[f]->num_insns; i++)
 			if (new->bodies[f]->insns[i].callee != RK_NONE)
 				called[new->bodies[f]->insns[i].callee] = true;
@@ -84,7 +83,7 @@ void rk_links_unfold(struct rk_match *match)
 	RK_SCRATCH scratch = {0};
 	match->successors =
 		rk_group_by(rk_match_arena(match), match->old_function, sizeof(uint32_t),
-			    rk_binary_num_functions(match->new), match->old->num_functions);
+			    rk_num_functions(match->new), match->old->num_functions);
 	const bool *called = NULL;
 	for (uint32_t f = 0; f < match->old->num_functions; f++) {
 		if (!match->old->functions[f].body || !rk_match_is_unfolded(match, f))

@@ -23,7 +23,7 @@ struct wave {
 uint32_t rk_links_propose(struct rk_match *match, const struct rk_link_ends *ends,
 			  enum rk_link_kind kind)
 {
-	if (!rk_binary_has_body(match->new, ends->new_function))
+	if (!rk_program_has_body(match->new, ends->new_function))
 		return RK_NONE;
 	uint64_t key = rk_mix(rk_mix(1, rk_pair(ends->old_function, ends->old_scope)),
 			      rk_pair(ends->new_function, ends->new_scope));
@@ -235,7 +235,7 @@ static struct rk_error *explore_wave(struct rk_match *match, uint32_t first, uin
 					10,
 				l));
 	}
-	RK_TRY(rk_binary_load(match->new, functions.data, functions.len));
+	RK_TRY(rk_program_load(match->new, functions.data, functions.len));
 	struct wave wave = {match, rk_largest_first(&scratch, &sized)};
 	rk_pool_run(match->new->pool, "matching code", end - first, explore_link, &wave);
 	return NULL;

@@ -14,19 +14,19 @@ static struct rk_error *load_partners(struct rk_match *match)
 	for (uint32_t f = 0; f < match->old->num_functions; f++)
 		if (match->old->functions[f].body)
 			rk_push(&scratch, &partners, match->new_function[f]);
-	return rk_binary_load(match->new, partners.data, partners.len);
+	return rk_program_load(match->new, partners.data, partners.len);
 }
 
 static struct rk_error *list_newcomers(struct rk_arena *arena, struct rk_match *match,
 				       struct rk_newcomers *out)
 {
 	*out = (struct rk_newcomers){0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(match->new); f++)
-		if (match->old_function[f] == RK_NONE && rk_binary_has_body(match->new, f))
+	for (uint32_t f = 0; f < rk_num_functions(match->new); f++)
+		if (match->old_function[f] == RK_NONE && rk_program_has_body(match->new, f))
 			rk_push(arena, &out->functions, f);
 	out->declared = rk_arena_array(arena, struct rk_position, out->functions.len);
-	return rk_binary_declarations(match->new, out->functions.data, out->functions.len,
-				      out->declared);
+	return rk_program_declarations(match->new, out->functions.data, out->functions.len,
+				       out->declared);
 }
 
 // The new files that profiled lines can have gone to.
@@ -41,7 +41,7 @@ static bool *choose_files(struct rk_arena *arena, const struct rk_match *match,
 	for (uint32_t k = 0; k < newcomers->functions.len; k++)
 		if (newcomers->declared[k].file != RK_NONE)
 			wanted[newcomers->declared[k].file] = true;
-	for (uint32_t f = 0; f < rk_binary_num_functions(match->new); f++) {
+	for (uint32_t f = 0; f < rk_num_functions(match->new); f++) {
 		const struct rk_body *body = match->new->bodies[f];
 		for (uint32_t s = 0; body && s < body->num_scopes; s++) {
 			const struct rk_position *position = &body->scopes[s].declared;
@@ -60,7 +60,7 @@ static struct rk_error *match_sources(struct rk_match *match, const struct rk_tr
 				      const struct rk_newcomers *newcomers)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_strings *paths = &match->new->units.files;
+	const struct rk_strings *paths = match->new->files;
 	struct rk_source_file *files =
 		rk_arena_array(rk_match_arena(match), struct rk_source_file, paths->text.len);
 	for (uint32_t file = 0; file < paths->text.len; file++)
@@ -95,7 +95,7 @@ static void settle_methods(struct rk_match *match)
 	}
 }
 
-struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_binary *new,
+struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_program *new,
 				 const struct rk_tree *new_sources,
 				 const struct rk_match_options *options, struct rk_match *out)
 {
@@ -103,8 +103,8 @@ struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_binary
 	*out = (struct rk_match){.old = old, .new = new, .options = *options};
 	struct rk_arena *arena = rk_match_arena(out);
 	out->new_function = rk_arena_ids(arena, old->num_functions);
-	out->old_function = rk_arena_ids(arena, rk_binary_num_functions(new));
-	out->first_link = rk_arena_ids(arena, rk_binary_num_functions(new));
+	out->old_function = rk_arena_ids(arena, rk_num_functions(new));
+	out->first_link = rk_arena_ids(arena, rk_num_functions(new));
 	out->method = memset(rk_arena_array(arena, uint8_t, old->num_functions), RK_UNMATCHED,
 			     old->num_functions);
 
@@ -139,7 +139,7 @@ struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_binary
 
 struct rk_error *rk_match_adopt(struct rk_match *match, const uint32_t *functions, uint32_t count)
 {
-	RK_TRY(rk_binary_load(match->new, functions, count));
+	RK_TRY(rk_program_load(match->new, functions, count));
 	uint32_t first = match->links.len;
 	for (uint32_t i = 0; i < count && !match->options.disabled[RK_STAGE_INLINING]; i++) {
 		const struct rk_body *body = match->new->bodies[functions[i]];

@@ -95,7 +95,7 @@ struct rk_link {
 
 struct rk_match {
 	const struct rk_snapshot *old;
-	struct rk_binary *new;
+	struct rk_program *new;
 	struct rk_match_options options;
 	struct rk_line_map lines;
 	uint32_t *new_function;	      // [old function] its partner, or RK_NONE
@@ -111,8 +111,8 @@ struct rk_match {
 	rk_keys exemplars; // function and scope
 };
 
-// Everything lives in the pool of the new binary.
-RK_CHECKED struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_binary *new,
+// Everything lives in the pool of the new program.
+RK_CHECKED struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_program *new,
 					    const struct rk_tree *new_sources,
 					    const struct rk_match_options *options,
 					    struct rk_match *out);

@@ -73,7 +73,7 @@ static void pair_by(struct rk_match *match, uint64_t (*key_of)(const char *name)
 	for (uint32_t a = 0; a < match->old->num_aliases; a++)
 		add_name(&scratch, &old, match->old->aliases[a].function,
 			 match->old->aliases[a].name);
-	rk_each (symbol, &match->new->symbols.names)
+	rk_each (symbol, &match->new->symbols->names)
 		if (!symbol->offset)
 			add_name(&scratch, &new, symbol->function, symbol->name);
 	rk_keys pairs = rk_pair_equal(&scratch, old.keys.data, old.keys.len, new.keys.data,

@@ -24,7 +24,7 @@ struct members {
 
 static const char *name_of(const struct members *m, uint32_t f)
 {
-	return m->is_new ? rk_binary_function(m->match->new, f)->name
+	return m->is_new ? rk_program_function(m->match->new, f)->name
 			 : m->match->old->functions[f].name;
 }
 
@@ -82,7 +82,7 @@ static struct rk_error *find_sources(struct rk_arena *arena, struct members *m)
 		for (uint32_t i = 0; m->is_new && i < m->functions.len; i++)
 			if (k < m->sources[i].len)
 				rk_push(arena, &wanted, m->sources[i].data[k]);
-		RK_TRY(rk_binary_load(m->match->new, wanted.data, wanted.len));
+		RK_TRY(rk_program_load(m->match->new, wanted.data, wanted.len));
 		for (uint32_t i = 0; i < m->functions.len; i++)
 			if (k < m->sources[i].len)
 				add_callees(arena, m, &m->sources[i], m->sources[i].data[k]);
@@ -160,7 +160,7 @@ static struct rk_error *find_doubted(struct rk_arena *arena, const struct member
 }
 
 struct survey {
-	const struct rk_binary *new;
+	const struct rk_program *new;
 	uint64_t *families; // [function]
 };
 
@@ -168,17 +168,17 @@ static void find_family(void *context, struct rk_worker *worker, uint32_t f)
 {
 	(void)worker;
 	struct survey *survey = context;
-	if (rk_binary_has_body(survey->new, f))
-		survey->families[f] = rk_name_family(rk_binary_function(survey->new, f)->name);
+	if (rk_program_has_body(survey->new, f))
+		survey->families[f] = rk_name_family(rk_program_function(survey->new, f)->name);
 }
 
 static void list_new_members(struct rk_arena *arena, const struct rk_map *doubted,
 			     struct members *new)
 {
-	const struct rk_binary *binary = new->match->new;
-	uint32_t count = rk_binary_num_functions(binary);
-	struct survey survey = {binary, rk_arena_array(arena, uint64_t, count)};
-	rk_pool_run(binary->pool, "telling lambdas apart", count, find_family, &survey);
+	const struct rk_program *program = new->match->new;
+	uint32_t count = rk_num_functions(program);
+	struct survey survey = {program, rk_arena_array(arena, uint64_t, count)};
+	rk_pool_run(program->pool, "telling lambdas apart", count, find_family, &survey);
 	for (uint32_t f = 0; f < count; f++)
 		if (rk_map_get(doubted, survey.families[f]) != RK_NONE)
 			add_member(arena, new, f, survey.families[f]);
@@ -195,7 +195,7 @@ static void name_members(const struct rk_match *match, struct members *old, stru
 						     : rk_mix(1, match->new_function[f]);
 	}
 	for (uint32_t i = 0; i < new->functions.len; i++) {
-		uint32_t f = new->functions.data[i], instance = rk_binary_instance(match->new, f);
+		uint32_t f = new->functions.data[i], instance = rk_program_instance(match->new, f);
 		new->siblings.data[i].name =
 			match->old_function[f] == RK_NONE &&instance ? instance : rk_mix(1, f);
 	}
@@ -283,8 +283,8 @@ static bool pair_the_rest(struct rk_match *match)
 	for (uint32_t f = 0; f < match->old->num_functions; f++)
 		if (match->new_function[f] == RK_NONE && !match->old->functions[f].is_fragment)
 			add_leftover(&scratch, &old, &old_sizes, f);
-	for (uint32_t f = 0; old_sizes.len && f < rk_binary_num_functions(match->new); f++)
-		if (match->old_function[f] == RK_NONE && rk_binary_has_body(match->new, f))
+	for (uint32_t f = 0; old_sizes.len && f < rk_num_functions(match->new); f++)
+		if (match->old_function[f] == RK_NONE && rk_program_has_body(match->new, f))
 			add_leftover(&scratch, &new, &new_sizes, f);
 	uint64_t *from = rk_arena_array(&scratch, uint64_t, old.functions.len),
 		 *to = rk_arena_array(&scratch, uint64_t, new.functions.len);

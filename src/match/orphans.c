@@ -136,7 +136,7 @@ struct rk_error *rk_links_rehome(struct rk_match *match, const struct rk_newcome
 		rk_push(&scratch, &declared, rk_position_line(&newcomers->declared[k]));
 		rk_map_add(&scratch, &host_at, *rk_last(&declared), f);
 	}
-	RK_TRY(rk_binary_load(match->new, hosts.data, hosts.len));
+	RK_TRY(rk_program_load(match->new, hosts.data, hosts.len));
 	rk_each (f, &hosts)
 		find_heirs(&s, *f);
 	rk_keys_sort(declared.data, declared.len);

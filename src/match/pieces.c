@@ -42,7 +42,7 @@ static void list_hosts(struct search *s, const struct rk_newcomers *newcomers)
 {
 	for (uint32_t k = 0; k < newcomers->functions.len; k++)
 		add_host(s, newcomers->functions.data[k], &newcomers->declared[k]);
-	for (uint32_t f = 0; f < rk_binary_num_functions(s->match->new); f++)
+	for (uint32_t f = 0; f < rk_num_functions(s->match->new); f++)
 		if (s->match->new->bodies[f])
 			add_host(s, f, &s->match->new->bodies[f]->scopes[0].declared);
 	rk_keys_sort(s->declared.data, s->declared.len);
@@ -59,7 +59,7 @@ static uint32_t find_host(const struct search *s, uint32_t f, uint32_t scope, ui
 		return RK_NONE;
 	// Code that is still in the same source function did not move.
 	const struct rk_scope *old = &match->old->functions[f].body->scopes[scope];
-	if (old->key == rk_function_key(rk_binary_function(match->new, host)))
+	if (old->key == rk_function_key(rk_program_function(match->new, host)))
 		return RK_NONE;
 	bool gathers = !scope && match->new_function[f] == RK_NONE;
 	bool is_new = match->old_function[host] == RK_NONE && !rk_match_has_counts(match, host);

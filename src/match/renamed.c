@@ -20,7 +20,7 @@ struct suspect {
 	const char *name, *unit;
 	struct rk_name_parts parts;
 	uint64_t declared; // in new terms; the line is 0 if only the file is known
-	uint32_t instance; // see rk_binary_instance
+	uint32_t instance; // see rk_program_instance
 	uint64_t family;   // if its name holds an ordinal, else 0
 	uint64_t bucket;
 	rk_keys code, lines; // sorted fingerprints; lines in new terms
@@ -74,14 +74,14 @@ static void list_suspects(struct search *s, const struct rk_newcomers *newcomers
 	}
 	for (uint32_t k = 0; s->suspects.len && k < newcomers->functions.len; k++) {
 		const struct rk_function *new =
-			rk_binary_function(match->new, newcomers->functions.data[k]);
+			rk_program_function(match->new, newcomers->functions.data[k]);
 		rk_push(s->arena, &s->suspects,
 			(struct suspect){
 				.function = newcomers->functions.data[k],
 				.name = new->name,
 				.unit = new->unit,
-				.instance = rk_binary_instance(match->new,
-							       newcomers->functions.data[k]),
+				.instance = rk_program_instance(match->new,
+								newcomers->functions.data[k]),
 				.known_stem = rk_map_get(&stems, rk_str_hash(rk_name_stem(
 									 new->name))) != RK_NONE,
 				.declared = rk_position_line(&newcomers->declared[k])});
@@ -198,7 +198,8 @@ static uint64_t bucket_of(const struct search *s, const struct suspect *suspect)
 		// Only the size is known before decoding. The same code nearly always has the same.
 		const struct rk_old_function *old =
 			suspect->is_old ? &s->match->old->functions[suspect->function] : NULL;
-		return old ? old->size : rk_binary_function(s->match->new, suspect->function)->size;
+		return old ? old->size
+			   : rk_program_function(s->match->new, suspect->function)->size;
 	}
 	default:
 		return suspect->declared ? rk_high(suspect->declared) + 2 : 1;
@@ -257,7 +258,7 @@ static struct rk_error *apply_method(struct search *s, bool *found)
 	rk_each (suspect, &s->suspects)
 		if (suspect->wanted && !suspect->described && !suspect->is_old)
 			rk_push(s->arena, &wanted, suspect->function);
-	RK_TRY(rk_binary_load(match->new, wanted.data, wanted.len));
+	RK_TRY(rk_program_load(match->new, wanted.data, wanted.len));
 	rk_pool_run(match->new->pool, "matching functions", s->suspects.len, describe, s);
 	rk_pool_run(match->new->pool, "matching functions", s->offers.len, score, s);
 	rk_vec_sort(&s->offers, compare_offers);

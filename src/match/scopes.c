@@ -222,7 +222,7 @@ static void pair_sites(struct walk *w, struct site *old, struct site *new)
 	} else if (old->scope != RK_NONE) {
 		add_lead(w, (struct rk_link_ends){ends->old_function, old->scope, new->callee, 0},
 			 kind, 1, false);
-		if (same && rk_binary_has_body(match->new, new->callee))
+		if (same && rk_program_has_body(match->new, new->callee))
 			make_absent(&w->old, old, old->place, ABSENT);
 	} else if (new->scope != RK_NONE) {
 		double share = share_of_entries(w, old);

@@ -1,5 +1,6 @@
 // Lays records on a binary's graphs. Profilers spell one transfer in several ways, and BOLT's
 // instrumentation misreports jumps out of .cold parts, so the instruction has the last word.
+#include "binary/binary.h"
 #include "model/flow.h"
 #include "model/place.h"
 
@@ -21,7 +22,7 @@ struct binding {
 
 static struct rk_spot resolve(const struct binding *b, const struct rk_location *location)
 {
-	return rk_location_in_body(b->flow->binary, b->symbols, location);
+	return rk_location_in_body(rk_binary_of(b->flow->program), b->symbols, location);
 }
 
 static void add(uint64_t *count, uint64_t more)
@@ -61,10 +62,11 @@ static bool is_leader(const struct rk_body *body, uint32_t insn)
 static bool bind_within(const struct binding *b, uint32_t f, uint32_t from, uint32_t to_offset,
 			uint64_t count)
 {
-	const struct rk_body *body = b->flow->binary->bodies[f];
+	const struct rk_body *body = b->flow->program->bodies[f];
 	struct rk_counts *counts = b->flow->counts[f];
 	const struct rk_insn *source = &body->insns[from];
-	uint32_t to = rk_bolt_insn_at(b->flow->binary, f, to_offset), block = source->block;
+	uint32_t to = rk_bolt_insn_at(rk_binary_of(b->flow->program), f, to_offset),
+		 block = source->block;
 	if (to == RK_NONE)
 		return false;
 	// From a prefix to the rest of its instruction.
@@ -77,10 +79,11 @@ static bool bind_within(const struct binding *b, uint32_t f, uint32_t from, uint
 		return true;
 	bool jumps = source->kind == RK_INSN_JUMP || source->kind == RK_INSN_BRANCH;
 	if (jumps && rk_block_degree(body, block)) {
-		struct rk_spot spot = rk_binary_spot(b->flow->binary, f, source->offset);
-		uint32_t part = rk_binary_target(b->flow->binary, spot).function;
+		struct rk_spot spot =
+			rk_binary_spot(rk_binary_of(b->flow->program), f, source->offset);
+		uint32_t part = rk_binary_target(rk_binary_of(b->flow->program), spot).function;
 		if (part == spot.function ||
-		    part != rk_binary_spot(b->flow->binary, f, to_offset).function)
+		    part != rk_binary_spot(rk_binary_of(b->flow->program), f, to_offset).function)
 			return false;
 		add(&counts->edge[body->blocks[block].first_edge], count);
 		return true;
@@ -93,7 +96,7 @@ static bool bind_within(const struct binding *b, uint32_t f, uint32_t from, uint
 static enum verdict bind_record(const struct binding *b, struct rk_arena *arena, uint32_t f,
 				const struct rk_record *record)
 {
-	const struct rk_binary *binary = b->flow->binary;
+	const struct rk_binary *binary = rk_binary_of(b->flow->program);
 	const struct rk_body *body = binary->bodies[f];
 	struct rk_spot to = resolve(b, &record->to);
 	uint32_t from = rk_bolt_insn_at(binary, f, resolve(b, &record->from).offset);
@@ -126,12 +129,12 @@ static void bind_function(void *context, struct rk_worker *worker, uint32_t item
 {
 	struct binding *b = context;
 	uint32_t f = b->functions.data[item];
-	if (!b->flow->binary->bodies[f])
+	if (!b->flow->program->bodies[f])
 		return;
 	RK_SCRATCH scratch = {0};
 	struct rk_arena *arena = b->arenas ? &b->arenas[worker->index] : &worker->arena;
 	struct rk_counts *counts = b->flow->counts[f] =
-		rk_counts_new(arena, b->flow->binary->bodies[f]);
+		rk_counts_new(arena, b->flow->program->bodies[f]);
 	for (uint32_t k = b->by_source.first[f]; k < b->by_source.first[f + 1]; k++) {
 		uint32_t r = b->by_source.item[k];
 		b->verdicts[r] = (uint8_t)bind_record(b, &scratch, f, &b->records->list.data[r]);
@@ -149,7 +152,7 @@ static enum verdict bind_arrival(const struct binding *b, const struct rk_record
 											 : MISFITS;
 	if (b->records->samples || to.function == RK_NONE || !b->flow->counts[to.function])
 		return UNCHECKED;
-	const struct rk_body *body = b->flow->binary->bodies[to.function];
+	const struct rk_body *body = b->flow->program->bodies[to.function];
 	struct rk_counts *counts = b->flow->counts[to.function];
 	uint32_t insn = rk_body_insn_at(body, to.offset);
 	if (insn == RK_NONE)
@@ -179,7 +182,7 @@ static void count_blocks(void *context, struct rk_worker *worker, uint32_t item)
 	(void)worker;
 	struct binding *b = context;
 	uint32_t f = b->functions.data[item];
-	const struct rk_body *body = b->flow->binary->bodies[f];
+	const struct rk_body *body = b->flow->program->bodies[f];
 	struct rk_counts *counts = b->flow->counts[f];
 	if (!counts)
 		return;
@@ -219,7 +222,7 @@ static void add_callers(const struct rk_body *body, struct rk_counts *counts, ui
 
 static void group_records(struct rk_arena *arena, struct binding *b)
 {
-	const struct rk_binary *binary = b->flow->binary;
+	const struct rk_binary *binary = rk_binary_of(b->flow->program);
 	const struct rk_records *records = b->records;
 	bool *named = rk_arena_array(arena, bool, rk_binary_num_functions(binary));
 	b->symbols = rk_records_symbols(arena, binary, records);
@@ -242,8 +245,8 @@ static struct rk_error *bind_records(struct rk_arena *scratch, struct binding *b
 {
 	struct rk_flow *flow = b->flow;
 	group_records(scratch, b);
-	RK_TRY(rk_binary_load(flow->binary, b->functions.data, b->functions.len));
-	rk_pool_run(flow->binary->pool, "placing the profile", b->functions.len, bind_function, b);
+	RK_TRY(rk_program_load(flow->program, b->functions.data, b->functions.len));
+	rk_pool_run(flow->program->pool, "placing the profile", b->functions.len, bind_function, b);
 	for (uint32_t r = 0; r < b->records->list.len; r++) {
 		const struct rk_record *record = &b->records->list.data[r];
 		enum verdict verdict =
@@ -259,7 +262,7 @@ struct rk_error *rk_records_require_fit(struct rk_binary *binary, const struct r
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_arena arenas[RK_MAX_THREADS] = {0};
-	struct rk_flow flow = {.binary = binary,
+	struct rk_flow flow = {.program = &binary->program,
 			       .counts = rk_arena_array(&scratch, struct rk_counts *,
 							rk_binary_num_functions(binary))};
 	struct rk_error *err = bind_records(
@@ -273,7 +276,7 @@ struct rk_error *rk_flow_bind(struct rk_binary *binary, const struct rk_records 
 			      struct rk_flow *out)
 {
 	RK_SCRATCH scratch = {0};
-	*out = rk_flow_new(binary);
+	*out = rk_flow_new(&binary->program);
 	out->memory_records = records->memory.len;
 	struct binding b = {.flow = out, .records = records};
 	RK_TRY(bind_records(&scratch, &b));

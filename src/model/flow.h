@@ -1,13 +1,15 @@
-// A profile bound to one binary: counts on its blocks, edges and calls. Every output is a
+// A profile bound to one program: counts on its blocks, edges and calls. Every output is a
 // projection of one.
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/program.h"
 #include "model/counts.h"
 #include "model/records.h"
 
+struct rk_binary;
+
 struct rk_flow {
-	struct rk_binary *binary;
+	struct rk_program *program;
 	struct rk_counts **counts; // [function] NULL if it never ran
 	// Of the records that it was bound from: the counts that could be checked against the code,
 	// and those of them that lie on real branches and calls.
@@ -16,8 +18,8 @@ struct rk_flow {
 	uint32_t memory_records; // that the profile had, and that a flow has no room for
 };
 
-// A profile in which nothing ran. Flows live in the binary's pool.
-struct rk_flow rk_flow_new(struct rk_binary *binary);
+// A profile in which nothing ran. Flows live in the program's pool.
+struct rk_flow rk_flow_new(struct rk_program *program);
 
 // Leaves out the records that do not fit. They must have been placed; see place.h. Of samples it
 // only counts how many fell in each block.
@@ -35,5 +37,6 @@ double rk_flow_fit_percent(const struct rk_flow *flow);
 
 // For each function, the sum of the calls that enter it at its start.
 uint64_t *rk_flow_incoming(struct rk_arena *arena, const struct rk_flow *flow);
-// The records that BOLT expects for these counts, and none that it would find stale.
+// The records that BOLT expects for these counts, and none that it would find stale. The flow must
+// be of a binary.
 struct rk_records rk_flow_records(struct rk_arena *arena, const struct rk_flow *flow);

@@ -1,5 +1,6 @@
 #include "model/overlap.h"
 
+#include "binary/binary.h"
 #include "model/unpack.h"
 
 #include <math.h>
@@ -119,7 +120,7 @@ struct rk_overlap rk_overlap_flows(struct rk_arena *arena, const struct rk_flow 
 				   const struct rk_flow *reference)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_binary *binary = reference->binary;
+	const struct rk_binary *binary = rk_binary_of(reference->program);
 	pair_list pairs = {0};
 	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
 		add_pair(&scratch, &pairs,

@@ -1,5 +1,6 @@
 // Turns a flow profile into records. One record that is no edge of BOLT's own graph makes it throw
 // away the whole function, so an edge is written only where BOLT is certain to have it too.
+#include "binary/binary.h"
 #include "model/flow.h"
 #include "model/place.h"
 
@@ -74,9 +75,9 @@ static void project_function(struct projection *p, uint32_t f, const struct rk_c
 struct rk_records rk_flow_records(struct rk_arena *arena, const struct rk_flow *flow)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(flow->binary);
+	uint32_t num_functions = rk_num_functions(flow->program);
 	struct projection p = {.arena = arena,
-			       .binary = flow->binary,
+			       .binary = rk_binary_of(flow->program),
 			       .names = rk_arena_ids(&scratch, num_functions)};
 	p.outside.name = rk_strings_add(arena, &p.records.names, rk_str(RK_OUTSIDE));
 	uint64_t *incoming = rk_flow_incoming(&scratch, flow);

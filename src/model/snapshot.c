@@ -1,5 +1,6 @@
 #include "model/snapshot.h"
 
+#include "base/file.h"
 #include "model/source_check.h"
 
 static const char *copy(struct rk_arena *arena, const char *text)
@@ -10,11 +11,11 @@ static const char *copy(struct rk_arena *arena, const char *text)
 static void take_functions(struct rk_arena *arena, const struct rk_flow *flow,
 			   struct rk_snapshot *out)
 {
-	const struct rk_binary *binary = flow->binary;
-	out->num_functions = rk_binary_num_functions(binary);
+	const struct rk_program *program = flow->program;
+	out->num_functions = rk_num_functions(program);
 	out->functions = rk_arena_array(arena, struct rk_old_function, out->num_functions);
 	for (uint32_t f = 0; f < out->num_functions; f++) {
-		const struct rk_function *function = rk_binary_function(binary, f);
+		const struct rk_function *function = rk_program_function(program, f);
 		struct rk_old_function *old = &out->functions[f];
 		bool same_unit = f && function->unit == function[-1].unit;
 		*old = (struct rk_old_function){.name = copy(arena, function->name),
@@ -22,18 +23,18 @@ static void take_functions(struct rk_arena *arena, const struct rk_flow *flow,
 								  : copy(arena, function->unit),
 						.ordinal = function->ordinal,
 						.size = function->size,
-						.is_fragment = !rk_binary_has_body(binary, f),
+						.is_fragment = !rk_program_has_body(program, f),
 						.counts = flow->counts[f]};
 		if (old->counts) {
-			old->instance = rk_binary_instance(flow->binary, f);
-			old->body = binary->bodies[f];
+			old->instance = rk_program_instance(flow->program, f);
+			old->body = program->bodies[f];
 			old->weight = rk_counts_weight(old->body, old->counts);
 			out->weight += old->weight;
 		}
 	}
 	out->aliases = rk_arena_array(arena, struct rk_symbol,
-				      binary->symbols.names.len - out->num_functions);
-	rk_each (symbol, &binary->symbols.names)
+				      program->symbols->names.len - out->num_functions);
+	rk_each (symbol, &program->symbols->names)
 		if (!symbol->offset &&
 		    strcmp(symbol->name, out->functions[symbol->function].name) != 0)
 			out->aliases[out->num_aliases++] =
@@ -74,10 +75,10 @@ static void keep_used_lines(struct rk_snapshot *snapshot, const rk_keys *used)
 	}
 }
 
-static struct rk_error *take_sources(const struct rk_binary *binary, const struct rk_tree *sources,
-				     struct rk_snapshot *out)
+static struct rk_error *take_sources(const struct rk_program *program,
+				     const struct rk_tree *sources, struct rk_snapshot *out)
 {
-	struct rk_pool *pool = binary->pool;
+	struct rk_pool *pool = program->pool;
 	RK_SCRATCH scratch = {0};
 	struct line_use use = {out, rk_arena_array(&scratch, rk_keys, out->num_functions)};
 	rk_pool_run(pool, "listing source lines", out->num_functions, list_lines, &use);
@@ -86,7 +87,7 @@ static struct rk_error *take_sources(const struct rk_binary *binary, const struc
 		rk_each (line, &use.lines[f])
 			wanted[rk_high(*line)] = true;
 	RK_TRY(rk_tree_read(sources, pool, out->files, wanted, out->num_files));
-	rk_sources_check(binary, out->files);
+	rk_sources_check(program, out->files);
 	keep_used_lines(out, use.lines);
 	return NULL;
 }
@@ -94,12 +95,12 @@ static struct rk_error *take_sources(const struct rk_binary *binary, const struc
 struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tree *sources,
 				  struct rk_snapshot *out)
 {
-	struct rk_pool *pool = flow->binary->pool;
+	struct rk_pool *pool = flow->program->pool;
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
-	const struct rk_strings *paths = &flow->binary->units.files;
-	*out = (struct rk_snapshot){.binary = copy(arena, rk_path_base(flow->binary->elf.path)),
+	const struct rk_strings *paths = flow->program->files;
+	*out = (struct rk_snapshot){.binary = copy(arena, rk_path_base(flow->program->path)),
 				    .has_sources = sources->directory != NULL,
-				    .gaps = rk_binary_gaps(flow->binary),
+				    .gaps = rk_program_gaps(flow->program),
 				    .num_files = paths->text.len,
 				    .fit_percent = rk_flow_fit_percent(flow),
 				    .sparse = flow->sparse};
@@ -107,5 +108,5 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 	out->files = rk_arena_array(arena, struct rk_source_file, out->num_files);
 	for (uint32_t file = 0; file < out->num_files; file++)
 		out->files[file].path = copy(arena, paths->text.data[file]);
-	return sources->directory ? take_sources(flow->binary, sources, out) : NULL;
+	return sources->directory ? take_sources(flow->program, sources, out) : NULL;
 }

@@ -7,7 +7,7 @@
 struct rk_old_function {
 	const char *name, *unit; // as in struct rk_function
 	uint32_t ordinal, size;
-	uint32_t instance; // see rk_binary_instance
+	uint32_t instance; // see rk_program_instance
 	bool is_fragment;  // a stub, or a split-off part of another function
 	// Only a function that ran has these.
 	const struct rk_body *body;
@@ -29,7 +29,7 @@ struct rk_snapshot {
 	bool has_sources;	   // a source tree was given
 };
 
-// The snapshot lives in the pool of the flow's binary.
+// The snapshot lives in the pool of the flow's program.
 RK_CHECKED struct rk_error *rk_snapshot_take(const struct rk_flow *flow,
 					     const struct rk_tree *sources,
 					     struct rk_snapshot *out);

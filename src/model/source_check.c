@@ -8,6 +8,7 @@
 // grammar, and the code that follows need not be laid out as that file is.
 #include "model/source_check.h"
 
+#include "base/file.h"
 #include "source/checksum.h"
 
 enum {
@@ -34,7 +35,7 @@ static const struct indentation indentations[] = {{1, 1}, {1, 2}, {1, 4}, {1, 8}
 
 struct check {
 	struct indentation indentation;
-	const struct rk_binary *binary;
+	const struct rk_program *program;
 	const struct rk_source_file *files;
 	uint8_t *languages; // [file]
 	struct {
@@ -103,7 +104,7 @@ static void check_position(struct check *check, struct rk_arena *arena, uint32_t
 static void check_function(void *context, struct rk_worker *worker, uint32_t f)
 {
 	struct check *check = context;
-	const struct rk_body *body = check->binary->bodies[f];
+	const struct rk_body *body = check->program->bodies[f];
 	if (!body)
 		return;
 	RK_SCRATCH scratch = {0};
@@ -166,9 +167,9 @@ static void count_lines(struct rk_arena *arena, const rk_keys *lines, struct rk_
 static bool acquit_fitting(struct check *check, uint32_t num_files)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(check->binary);
+	uint32_t num_functions = rk_num_functions(check->program);
 	check->functions = rk_arena_alloc(&scratch, num_functions, sizeof(*check->functions));
-	rk_pool_run(check->binary->pool, "checking sources", num_functions, check_function, check);
+	rk_pool_run(check->program->pool, "checking sources", num_functions, check_function, check);
 	uint64_t *used = rk_arena_array(&scratch, uint64_t, num_files),
 		 *missed = rk_arena_array(&scratch, uint64_t, num_files);
 	struct rk_map seen_used = {0}, seen_missed = {0};
@@ -187,17 +188,17 @@ static bool acquit_fitting(struct check *check, uint32_t num_files)
 }
 
 // Each file without a checksum is in doubt until something acquits it.
-static void check_positions(const struct rk_binary *binary, struct rk_source_file *files)
+static void check_positions(const struct rk_program *program, struct rk_source_file *files)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_files = binary->units.files.text.len;
-	struct check check = {.binary = binary,
+	uint32_t num_files = program->files->text.len;
+	struct check check = {.program = program,
 			      .files = files,
 			      .languages = rk_arena_array(&scratch, uint8_t, num_files)};
 	bool left = false;
 	for (uint32_t file = 0; file < num_files; file++) {
 		if (files[file].relative &&
-		    !rk_checksum_is_known(binary->units.checksums.data[file]))
+		    !(program->checksums && rk_checksum_is_known(program->checksums[file])))
 			check.languages[file] = (uint8_t)language_of(files[file].path);
 		left |= check.languages[file] != NOT_IN_DOUBT;
 	}
@@ -211,11 +212,12 @@ static void check_positions(const struct rk_binary *binary, struct rk_source_fil
 		files[file].differs |= check.languages[file] != NOT_IN_DOUBT;
 }
 
-void rk_sources_check(const struct rk_binary *binary, struct rk_source_file *files)
+void rk_sources_check(const struct rk_program *program, struct rk_source_file *files)
 {
-	uint32_t num_files = binary->units.files.text.len;
-	rk_sources_verify(binary->pool, files, binary->units.checksums.data, num_files);
-	check_positions(binary, files);
+	uint32_t num_files = program->files->text.len;
+	if (program->checksums)
+		rk_sources_verify(program->pool, files, program->checksums, num_files);
+	check_positions(program, files);
 	for (uint32_t file = 0; file < num_files; file++)
 		if (files[file].differs)
 			files[file].text = (struct rk_text){0};

@@ -1,9 +1,9 @@
-// Tells whether source files are those that a binary was compiled from.
+// Tells whether source files are those that a program was compiled from.
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/program.h"
 #include "source/tree.h"
 
-// `files` are the binary's, as rk_tree_read left them. One that was not compiled gets `differs` and
-// loses its text. Where the compiler stored no checksum, the bodies that are loaded decide.
-void rk_sources_check(const struct rk_binary *binary, struct rk_source_file *files);
+// `files` are the program's, as rk_tree_read left them. One that was not compiled gets `differs`
+// and loses its text. Where the compiler stored no checksum, the bodies that are loaded decide.
+void rk_sources_check(const struct rk_program *program, struct rk_source_file *files);

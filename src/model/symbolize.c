@@ -1,6 +1,7 @@
 // Does perf2bolt's job: gives addresses their symbols, cuts straight runs into fall-through records
 // and drops returns, which fdata does not hold. In code that BOLT rewrote, its translation table
 // stands in for the graph, and the records come out in terms of BOLT's input.
+#include "binary/binary.h"
 #include "model/place.h"
 
 enum {

@@ -1,5 +1,7 @@
 #include "model/unpack.h"
 
+#include "binary/binary.h"
+
 bool rk_same_graph(const struct rk_body *a, const struct rk_body *b)
 {
 	bool same = a->num_insns == b->num_insns && a->num_blocks == b->num_blocks &&
@@ -25,7 +27,7 @@ struct rk_error *rk_snapshot_flow(const struct rk_snapshot *snapshot, struct rk_
 			rk_push(&scratch, &ran, f);
 	}
 	RK_TRY(rk_binary_load(binary, ran.data, ran.len));
-	*out = rk_flow_new(binary);
+	*out = rk_flow_new(&binary->program);
 	out->sparse = snapshot->sparse;
 	out->checked = 100;
 	out->fitting = snapshot->fit_percent;

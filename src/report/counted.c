@@ -97,7 +97,7 @@ void rk_choose_paths(struct rk_arena *arena, struct rk_counted_showing *showing,
 {
 	rk_each (function, &showing->profile->functions) {
 		const struct rk_function *named =
-			rk_binary_function(showing->profile->flow.binary, function->function);
+			rk_program_function(showing->profile->flow.program, function->function);
 		if (wanted && !rk_name_answers_to(named->name, named->ordinal, wanted))
 			continue;
 		rk_each (path, &function->paths)
@@ -182,7 +182,8 @@ static void report_path(FILE *stream, const struct rk_counted_showing *showing,
 	rk_counted_path(&scratch, listed->function, listed->path->number, &insns);
 	fprintf(stream, "%14" PRIu64 " %5.1f%%  %s, path %u of %u, %u instructions",
 		listed->path->count, 100 * weight_of(listed->path) / RK_MAX(total, 1),
-		short_name(&scratch, showing->profile->flow.binary, listed->function->function),
+		short_name(&scratch, rk_binary_of(showing->profile->flow.program),
+			   listed->function->function),
 		listed->path->number, listed->function->numbers.count, listed->path->length);
 	rk_keys lines = lines_of(&scratch, body, &insns);
 	rk_ids blocks = blocks_of(&scratch, body, &insns);
@@ -210,7 +211,8 @@ static void report_abandoned(FILE *stream, const struct rk_counted_profile *prof
 		const struct rk_counted_function *function =
 			&profile->functions.data[rk_low(most.data[k])];
 		fprintf(stream, "%14" PRIu64 "  %s\n", function->abandoned,
-			short_name(&scratch, profile->flow.binary, function->function));
+			short_name(&scratch, rk_binary_of(profile->flow.program),
+				   function->function));
 	}
 	if (most.len > MOST_ABANDONED)
 		fprintf(stream, "%14s  and in %u more functions\n", "", most.len - MOST_ABANDONED);
@@ -251,7 +253,8 @@ static json_t *path_json(const struct rk_counted_showing *showing,
 	rk_counted_path(&scratch, listed->function, listed->path->number, &insns);
 	rk_keys lines = lines_of(&scratch, body, &insns);
 	rk_ids blocks = blocks_of(&scratch, body, &insns);
-	json_t *item = function_json(showing->profile->flow.binary, listed->function->function),
+	json_t *item = function_json(rk_binary_of(showing->profile->flow.program),
+				     listed->function->function),
 	       *line_list = json_array(), *block_list = json_array();
 	rk_each (line, &lines)
 		json_array_append_new(line_list,
@@ -272,7 +275,7 @@ static json_t *counters_json(const struct rk_counted_profile *profile,
 			     const struct rk_counted_function *function)
 {
 	const struct rk_count_graph *graph = &function->counters.graph;
-	json_t *item = function_json(profile->flow.binary, function->function);
+	json_t *item = function_json(rk_binary_of(profile->flow.program), function->function);
 	uint32_t counted = 0;
 	for (uint32_t a = 0; a < graph->arcs.len; a++)
 		counted += function->counters.of_arc[a] != RK_NONE;

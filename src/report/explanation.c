@@ -41,10 +41,10 @@ static void report_heading(FILE *stream, struct rk_arena *arena, const struct rk
 	if (e->new_function == RK_NONE) {
 		fputs("New: none\n", stream);
 	} else {
-		const struct rk_body *body = carry->new.bodies[e->new_function];
+		const struct rk_body *body = carry->new->bodies[e->new_function];
 		fprintf(stream, "New: %s (%s)\n",
 			rk_display_name(arena,
-					rk_binary_function(&carry->new, e->new_function)->name),
+					rk_program_function(carry->new, e->new_function)->name),
 			body ? place_name(arena, &map->new, &body->scopes[0].declared)
 			     : "cannot be decoded");
 	}
@@ -83,8 +83,8 @@ static void report_links(FILE *stream, struct rk_arena *arena, const struct rk_c
 			: link->absolute ? rk_format(arena, "%.1f%%", 100 * link->scale)
 					 : "shape only",
 			scope_name(arena, &map->old, old->name, old->body, link->ends.old_scope),
-			scope_name(arena, &map->new, rk_binary_function(&carry->new, new)->name,
-				   carry->new.bodies[new], link->ends.new_scope));
+			scope_name(arena, &map->new, rk_program_function(carry->new, new)->name,
+				   carry->new->bodies[new], link->ends.new_scope));
 	}
 	if (links->len > LINKS_SHOWN)
 		fprintf(stream, "%21s and %u more\n", "", links->len - LINKS_SHOWN);
@@ -120,8 +120,8 @@ static void report_lines(FILE *stream, struct rk_arena *arena, const struct rk_l
 static const char *block_name(struct rk_arena *arena, const struct rk_carry *carry,
 			      uint32_t function, uint32_t block)
 {
-	const struct rk_body *body = carry->new.bodies[function];
-	struct rk_spot spot = rk_binary_spot(&carry->new, function,
+	const struct rk_body *body = carry->new->bodies[function];
+	struct rk_spot spot = rk_binary_spot(rk_binary_of(carry->new), function,
 					     body->insns[body->blocks[block].first_insn].offset);
 	return rk_format(arena, "%s%x", spot.function == function ? "" : "cold+", spot.offset);
 }
@@ -136,7 +136,7 @@ static const char *ground_name(struct rk_backing backing)
 static void report_blocks(FILE *stream, struct rk_arena *arena, const struct rk_carry *carry,
 			  const struct rk_explanation *e)
 {
-	const struct rk_body *body = carry->new.bodies[e->new_function];
+	const struct rk_body *body = carry->new->bodies[e->new_function];
 	const struct rk_counts *counts = carry->flow.counts[e->new_function];
 	fprintf(stream, "\n%10s %12s %11s %12s  %-8s %-24s %s\n", "block", "estimate", "confidence",
 		"count", "mostly", "ends at", "edges");

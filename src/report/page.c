@@ -96,12 +96,12 @@ static json_t *function_json(const struct rk_carry *carry, const struct rk_summa
 	const struct rk_line_map *map = &carry->match.lines;
 	uint32_t new = carry->match.new_function[fate->function];
 	const char *new_name =
-		new == RK_NONE ? fate->name : rk_binary_function(&carry->new, new)->name;
+		new == RK_NONE ? fate->name : rk_program_function(carry->new, new)->name;
 	return json_pack("{so so* so so ss sf sf sf}", "name", name_json(fate->name), "new_name",
 			 strcmp(new_name, fate->name) != 0 ? name_json(new_name) : NULL, "old_file",
 			 file_json(&map->old, carry->old.functions[fate->function].body),
 			 "new_file",
-			 file_json(&map->new, new == RK_NONE ? NULL : carry->new.bodies[new]),
+			 file_json(&map->new, new == RK_NONE ? NULL : carry->new->bodies[new]),
 			 "method", rk_method_words[fate->method].phrase, "weight",
 			 rk_summary_percent(summary, fate->weight), "stale",
 			 rk_summary_percent(summary, fate->stale), "lost",

@@ -1,6 +1,7 @@
 #include "tune/heat.h"
 
 #include "base/file.h"
+#include "binary/binary.h"
 
 struct tally {
 	struct rk_arena *arena;
@@ -22,7 +23,7 @@ static void add(struct tally *tally, const struct rk_position *position, double 
 
 struct rk_error *rk_heat_of(struct rk_arena *arena, const struct rk_flow *flow, rk_heat *out)
 {
-	const struct rk_binary *binary = flow->binary;
+	const struct rk_binary *binary = rk_binary_of(flow->program);
 	rk_each (path, &binary->units.files.text)
 		rk_push(arena, out,
 			(struct rk_file_heat){.path = rk_str_dup(arena, rk_str(*path))});

@@ -90,7 +90,7 @@ static void scan_data(struct rk_variables *variables, const struct rk_section *s
 	}
 }
 
-struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_program *program)
+struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_task_code *program)
 {
 	const struct rk_binary *binary = program->binary;
 	struct rk_variables variables = {

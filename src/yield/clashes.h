@@ -11,7 +11,7 @@ struct rk_variables {
 	bool *pointed_to;
 };
 
-struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_program *program);
+struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_task_code *program);
 // The name of the variable that the access is known to go to, or NULL.
 const char *rk_variable_touched(const struct rk_variables *variables,
 				const struct rk_footprint *footprint, const struct rk_touch *touch);

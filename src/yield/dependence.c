@@ -192,7 +192,7 @@ static void place_in_function(struct rk_arena *arena, const struct rk_yield_job 
 	RK_SCRATCH scratch = {0};
 	uint32_t f = first->function;
 	const struct rk_body *body = job->program.binary->bodies[f];
-	const struct rk_step *steps = rk_program_steps(&job->program, f);
+	const struct rk_step *steps = rk_task_code_steps(&job->program, f);
 	struct rk_yield_candidate **at =
 		rk_arena_array(&scratch, struct rk_yield_candidate *, body->num_insns);
 	for (struct rk_yield_candidate *c = first; c < end; c++)
@@ -212,7 +212,7 @@ static void place_in_function(struct rk_arena *arena, const struct rk_yield_job 
 				  .lowest = displacement,
 				  .highest = displacement};
 		struct rk_yield_site site = {
-			f, c->insn, rk_program_live(&job->program, f)[c->insn], {0}, 0};
+			f, c->insn, rk_task_code_live(&job->program, f)[c->insn], {0}, 0};
 		if (job->options->policy != RK_POLICY_ALL)
 			look_ahead(&g);
 		if (steps[c->insn].prefetchable)
@@ -274,11 +274,11 @@ static bool is_hashed(struct rk_arena *arena, const struct rk_body *body,
 	return false;
 }
 
-rk_ids rk_hashed_feeders(struct rk_arena *arena, const struct rk_program *program,
+rk_ids rk_hashed_feeders(struct rk_arena *arena, const struct rk_task_code *program,
 			 uint32_t function, uint32_t insn)
 {
 	const struct rk_body *body = program->binary->bodies[function];
-	const struct rk_step *steps = rk_program_steps(program, function);
+	const struct rk_step *steps = rk_task_code_steps(program, function);
 	rk_ids feeders = {0}, writers = find_writers(arena, body, steps, insn,
 						     rk_address_regs(&steps[insn].address));
 	rk_each (w, &writers)
@@ -288,10 +288,10 @@ rk_ids rk_hashed_feeders(struct rk_arena *arena, const struct rk_program *progra
 	return feeders;
 }
 
-bool rk_load_streams(const struct rk_program *program, uint32_t function, uint32_t insn)
+bool rk_load_streams(const struct rk_task_code *program, uint32_t function, uint32_t insn)
 {
 	const struct rk_body *body = program->binary->bodies[function];
-	const struct rk_step *steps = rk_program_steps(program, function);
+	const struct rk_step *steps = rk_task_code_steps(program, function);
 	uint32_t block = body->insns[insn].block;
 	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
 	     i++)

@@ -24,7 +24,7 @@ struct activation {
 struct run {
 	struct rk_arena *arena;
 	const struct rk_follower *follower;
-	const struct rk_program *program;
+	const struct rk_task_code *program;
 	struct rk_footprint *out;
 	struct rk_guesses *g;
 	struct rk_map touch_at, import_at;
@@ -254,7 +254,7 @@ static const struct rk_operation *operations_of(const struct run *r, uint32_t fu
 		return *list;
 	*list = rk_arena_array(r->program->arena, struct rk_operation, count);
 	for (uint32_t i = 0; i < count; i++) {
-		uint64_t address = rk_program_address(r->program, function, i);
+		uint64_t address = rk_task_code_address(r->program, function, i);
 		(*list)[i] = rk_operation_decode(rk_elf_bytes_at(&r->program->binary->elf, address),
 						 address);
 	}
@@ -280,7 +280,7 @@ static bool stores_elsewhere(const struct rk_operation *operation, const struct 
 static struct changes changes_of(const struct run *r, uint32_t function)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_program *program = r->program;
+	const struct rk_task_code *program = r->program;
 	struct rk_map seen = {0};
 	rk_ids work = {0};
 	struct changes changes = {0};
@@ -291,7 +291,7 @@ static struct changes changes_of(const struct run *r, uint32_t function)
 			return anything;
 		if (rk_map_add(&scratch, &seen, f, next) != next)
 			continue;
-		const struct rk_step *steps = rk_program_steps(program, f);
+		const struct rk_step *steps = rk_task_code_steps(program, f);
 		for (uint32_t i = 0; i < program->binary->bodies[f]->num_insns; i++) {
 			changes.regs |= steps[i].effects.writes;
 			changes.memory |= stores_elsewhere(&operations_of(r, f)[i], &steps[i]);
@@ -481,7 +481,7 @@ static void call_function(struct run *r, uint32_t function, struct rk_task_state
 static void call(struct run *r, struct rk_task_state *state, const struct rk_call_site *site,
 		 const struct rk_insn *insn)
 {
-	const struct rk_program *program = r->program;
+	const struct rk_task_code *program = r->program;
 	if (site->callee == RK_NONE || program->routines[site->callee].is_library)
 		call_import(r, state, site->name);
 	else if (r->vouched)
@@ -512,7 +512,7 @@ static void flow_into(struct run *r, struct visit *v, uint32_t block,
 
 static void follow_call(struct run *r, struct visit *v, uint32_t insn, struct rk_task_state *state)
 {
-	const struct rk_call_site *site = rk_program_call_at(r->program, v->function, insn);
+	const struct rk_call_site *site = rk_task_code_call_at(r->program, v->function, insn);
 	const struct rk_insn *own = &v->body->insns[insn];
 	uint32_t throws = r->throws;
 	*v->spare = *state;

@@ -27,7 +27,7 @@ struct rk_footprint {
 
 // What the tasks of one program have in common.
 struct rk_follower {
-	const struct rk_program *program;
+	const struct rk_task_code *program;
 	bool **vouched;			  // [function][insn] or NULL for none in that function
 	struct rk_operation **operations; // [function][insn] once asked for
 };

@@ -100,7 +100,7 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *p
 	if (point->kind == RK_BEFORE && rk_map_get(&insertion->waiting, key) != RK_NONE)
 		rk_stub_yield(
 			code, &(struct rk_hook){insertion->job->await_turn, hook->thread_offset, 0},
-			rk_program_live(&insertion->job->program, point->function)[point->index],
+			rk_task_code_live(&insertion->job->program, point->function)[point->index],
 			&(rk_prelude_list){0});
 	if (site && site->ticks)
 		rk_stub_check(code, hook, site->live, site->ticks);
@@ -156,7 +156,7 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 			chosen[rk_high(*place)] = true;
 			rk_map_add(arena, &out->waiting, *place, 0);
 			// Threads read it later.
-			rk_program_live(&job->program, rk_high(*place));
+			rk_task_code_live(&job->program, rk_high(*place));
 		}
 	rk_each (fence, &fences) {
 		uint32_t f = rk_high(*fence);

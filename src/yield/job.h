@@ -10,7 +10,7 @@
 struct rk_yield_job {
 	struct rk_arena *arena;
 	const struct rk_yield_options *options;
-	struct rk_program program;
+	struct rk_task_code program;
 	struct rk_sharing sharing;
 	struct rk_safety safety;
 	const char **obstacles; // [function] why the rewriter cannot move it, or NULL
@@ -49,10 +49,10 @@ bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_yield_candida
 // dependence.c. Adds a site for each accepted candidate that cannot share an earlier one's.
 void rk_place_yields(struct rk_arena *arena, struct rk_yield_job *job, rk_site_list *sites);
 // The loads that fetch the pointer which `insn` follows, from a place that a hash picks.
-rk_ids rk_hashed_feeders(struct rk_arena *arena, const struct rk_program *program,
+rk_ids rk_hashed_feeders(struct rk_arena *arena, const struct rk_task_code *program,
 			 uint32_t function, uint32_t insn);
 // Whether the load walks through an array in a loop of one block.
-bool rk_load_streams(const struct rk_program *program, uint32_t function, uint32_t insn);
+bool rk_load_streams(const struct rk_task_code *program, uint32_t function, uint32_t insn);
 
 // scavengers.c. Adds checks wherever a task could otherwise run long between the given yields.
 void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_site_list *sites);

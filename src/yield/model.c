@@ -34,9 +34,9 @@ struct rk_yield_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t f
 	struct rk_yield_candidate candidate = {
 		.function = function,
 		.insn = insn,
-		.address = rk_program_address(&job->program, function, insn),
+		.address = rk_task_code_address(&job->program, function, insn),
 		.cost_ns = DISTURBANCE * job->result->machine.switch_ns *
-			   rk_stub_cost(rk_program_live(&job->program, function)[insn],
+			   rk_stub_cost(rk_task_code_live(&job->program, function)[insn],
 					job->hook.function != RK_NONE),
 		.basis = RK_FROM_NOTHING,
 		.verdict = RK_DOES_NOT_PAY,
@@ -69,7 +69,7 @@ bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_yield_candida
 	if (job->obstacles[f])
 		return refuse(candidate, RK_NOT_MOVABLE, job->obstacles[f]);
 	if (job->options->policy != RK_POLICY_ALL &&
-	    !rk_program_steps(&job->program, f)[candidate->insn].prefetchable)
+	    !rk_task_code_steps(&job->program, f)[candidate->insn].prefetchable)
 		return refuse(candidate, RK_DOES_NOT_PAY, "it has no one address to prefetch");
 	candidate->verdict = RK_YIELDS;
 	candidate->why = NULL;
@@ -95,7 +95,7 @@ static bool has_samples(const struct rk_body *body, const double *time, uint32_t
 static double wait_by_neighbours(const struct rk_yield_job *job, uint32_t f, uint32_t load)
 {
 	const struct rk_body *body = job->program.binary->bodies[f];
-	const struct rk_step *steps = rk_program_steps(&job->program, f);
+	const struct rk_step *steps = rk_task_code_steps(&job->program, f);
 	const struct rk_counts *counts = counts_of(job, f);
 	const double *time = job->stalls.time.at[f];
 	double own_count = counts ? (double)counts->block[body->insns[load].block] : 0;
@@ -202,7 +202,7 @@ static void list_candidates(struct rk_yield_job *job)
 			   !routine->is_library;
 		if (!body || !(all || (tally->at && tally->at[f])))
 			continue;
-		const struct rk_step *steps = rk_program_steps(&job->program, f);
+		const struct rk_step *steps = rk_task_code_steps(&job->program, f);
 		for (uint32_t i = 0; i < body->num_insns; i++)
 			if (rk_step_loads_data(&steps[i]) &&
 			    (all || rk_tally_at(tally, f, i) >= least[routine->in_tasks]))

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 struct scan {
-	struct rk_program *program;
+	struct rk_task_code *program;
 	struct rk_map import_at; // a slot of the global offset table, to its place in `imports`
 	RK_VEC(const char *) imports;
 };
@@ -22,7 +22,7 @@ bool rk_name_among(struct rk_str name, const char *const *patterns)
 	return false;
 }
 
-uint64_t rk_program_address(const struct rk_program *program, uint32_t function, uint32_t insn)
+uint64_t rk_task_code_address(const struct rk_task_code *program, uint32_t function, uint32_t insn)
 {
 	const struct rk_binary *binary = program->binary;
 	struct rk_spot spot =
@@ -36,8 +36,8 @@ static int compare_calls(const void *a, const void *b)
 			  ((const struct rk_call_site *)b)->insn);
 }
 
-const struct rk_call_site *rk_program_call_at(const struct rk_program *program, uint32_t function,
-					      uint32_t insn)
+const struct rk_call_site *rk_task_code_call_at(const struct rk_task_code *program,
+						uint32_t function, uint32_t insn)
 {
 	const struct rk_routine *routine = &program->routines[function];
 	if (!routine->calls.len)
@@ -60,14 +60,14 @@ static bool result_is_read(const struct rk_step *steps, uint32_t count, uint32_t
 	return false;
 }
 
-static struct rk_step *decode(struct rk_arena *arena, const struct rk_program *program,
+static struct rk_step *decode(struct rk_arena *arena, const struct rk_task_code *program,
 			      uint32_t function)
 {
 	const struct rk_body *body = program->binary->bodies[function];
 	struct rk_step *steps = rk_arena_array(arena, struct rk_step, body->num_insns);
 	bool has_frame_pointer = false, pauses = false;
 	for (uint32_t i = 0; i < body->num_insns; i++) {
-		uint64_t address = rk_program_address(program, function, i);
+		uint64_t address = rk_task_code_address(program, function, i);
 		steps[i] = rk_step_decode(rk_elf_bytes_at(&program->binary->elf, address), address,
 					  has_frame_pointer);
 		has_frame_pointer |= steps[i].sets_frame_pointer && !body->insns[i].block;
@@ -81,7 +81,7 @@ static struct rk_step *decode(struct rk_arena *arena, const struct rk_program *p
 	return steps;
 }
 
-const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_t function)
+const struct rk_step *rk_task_code_steps(const struct rk_task_code *program, uint32_t function)
 {
 	struct rk_routine *routine = &program->routines[function];
 	if (!routine->steps)
@@ -89,7 +89,7 @@ const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_
 	return routine->steps;
 }
 
-const rk_regs *rk_program_live(const struct rk_program *program, uint32_t function)
+const rk_regs *rk_task_code_live(const struct rk_task_code *program, uint32_t function)
 {
 	struct rk_routine *routine = &program->routines[function];
 	if (routine->live)
@@ -275,7 +275,7 @@ static void scan_function(void *context, struct rk_worker *worker, uint32_t func
 }
 
 // Tables, relocations and exported symbols all hold addresses as aligned words.
-static void find_addresses_in_data(struct rk_program *program)
+static void find_addresses_in_data(struct rk_task_code *program)
 {
 	const struct rk_elf *elf = &program->binary->elf;
 	for (const struct rk_section *s = elf->sections; s < elf->sections + elf->num_sections;
@@ -293,7 +293,7 @@ static void find_addresses_in_data(struct rk_program *program)
 }
 
 // In code that cannot be decoded, any four bytes may be the distance to a function.
-static void find_unseen_calls(struct rk_program *program, const struct rk_function *part)
+static void find_unseen_calls(struct rk_task_code *program, const struct rk_function *part)
 {
 	struct rk_str code =
 		rk_str_head(rk_elf_bytes_at(&program->binary->elf, part->address), part->size);
@@ -317,7 +317,7 @@ static int task_argument(struct rk_str name)
 }
 
 // Returns whether it is known of every task which function it is.
-static bool link_functions(struct rk_program *program)
+static bool link_functions(struct rk_task_code *program)
 {
 	RK_SCRATCH scratch = {0};
 	uint32_t *other_uses = rk_arena_array(&scratch, uint32_t, program->num_functions);
@@ -361,7 +361,7 @@ static bool has_lines(const struct rk_body *body)
 	return body && body->insns[0].position.line;
 }
 
-static struct rk_error *find_libraries(struct rk_program *program)
+static struct rk_error *find_libraries(struct rk_task_code *program)
 {
 	static const char *const names[] = {(RK_CO_PREFIX "*"),
 					    "malloc",
@@ -403,7 +403,7 @@ static struct rk_error *find_libraries(struct rk_program *program)
 				      binary->elf.path);
 }
 
-bool rk_program_may_point_to(const struct rk_program *program, uint32_t function)
+bool rk_task_code_may_point_to(const struct rk_task_code *program, uint32_t function)
 {
 	static const char *const at_start[] = {"main", "_GLOBAL__sub_I_*", NULL};
 	return program->routines[function].address_taken &&
@@ -411,7 +411,7 @@ bool rk_program_may_point_to(const struct rk_program *program, uint32_t function
 			      at_start);
 }
 
-static void reach(struct rk_arena *scratch, struct rk_program *program, rk_ids *work, uint32_t f)
+static void reach(struct rk_arena *scratch, struct rk_task_code *program, rk_ids *work, uint32_t f)
 {
 	if (program->routines[f].in_tasks)
 		return;
@@ -420,7 +420,7 @@ static void reach(struct rk_arena *scratch, struct rk_program *program, rk_ids *
 }
 
 // Once tasks call through a pointer, they may reach any function whose address is taken.
-static void find_task_code(struct rk_program *program, bool own_scheduler, bool tasks_known)
+static void find_task_code(struct rk_task_code *program, bool own_scheduler, bool tasks_known)
 {
 	RK_SCRATCH scratch = {0};
 	rk_ids work = {0};
@@ -429,7 +429,7 @@ static void find_task_code(struct rk_program *program, bool own_scheduler, bool 
 			reach(&scratch, program, &work, f);
 	for (bool by_pointer = !tasks_known, widened = false; work.len || by_pointer != widened;) {
 		for (uint32_t f = 0; by_pointer != widened && f < program->num_functions; f++)
-			if (rk_program_may_point_to(program, f))
+			if (rk_task_code_may_point_to(program, f))
 				reach(&scratch, program, &work, f);
 		widened = by_pointer;
 		if (!work.len)
@@ -445,7 +445,7 @@ static void find_task_code(struct rk_program *program, bool own_scheduler, bool 
 
 // A function holds what it uses itself, what calls may hand it, and all that its direct callers
 // hold, since gcc lets them keep values in any register that it leaves alone.
-static void spread_special_state(struct rk_program *program)
+static void spread_special_state(struct rk_task_code *program)
 {
 	RK_SCRATCH scratch = {0};
 	rk_regs used = 0;
@@ -477,15 +477,15 @@ static void spread_special_state(struct rk_program *program)
 	}
 }
 
-struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_binary *binary,
-				 bool own_scheduler, struct rk_program *out)
+struct rk_error *rk_task_code_scan(struct rk_arena *arena, struct rk_binary *binary,
+				   bool own_scheduler, struct rk_task_code *out)
 {
 	uint32_t count = rk_binary_num_functions(binary), *all = rk_arena_ids(arena, count);
 	for (uint32_t f = 0; f < count; f++)
 		all[f] = f;
 	RK_TRY(rk_binary_load(binary, all, count));
-	*out = (struct rk_program){arena, binary, count,
-				   rk_arena_array(arena, struct rk_routine, count), 0};
+	*out = (struct rk_task_code){arena, binary, count,
+				     rk_arena_array(arena, struct rk_routine, count), 0};
 	struct scan scan = {.program = out};
 	find_imports(&scan);
 	rk_pool_run(binary->pool, "scanning functions", count, scan_function, &scan);

@@ -29,7 +29,7 @@ struct rk_routine {
 	const rk_regs *live;   // [insn] likewise
 };
 
-struct rk_program {
+struct rk_task_code {
 	struct rk_arena *arena;
 	struct rk_binary *binary;
 	uint32_t num_functions;
@@ -38,23 +38,23 @@ struct rk_program {
 };
 
 // Loads every body. With `own_scheduler`, nothing tells which functions tasks run.
-RK_CHECKED struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_binary *binary,
-					    bool own_scheduler, struct rk_program *out);
+RK_CHECKED struct rk_error *rk_task_code_scan(struct rk_arena *arena, struct rk_binary *binary,
+					      bool own_scheduler, struct rk_task_code *out);
 
 // Both are by instruction, for a function that has a body.
-const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_t function);
-const rk_regs *rk_program_live(const struct rk_program *program, uint32_t function);
-uint64_t rk_program_address(const struct rk_program *program, uint32_t function, uint32_t insn);
+const struct rk_step *rk_task_code_steps(const struct rk_task_code *program, uint32_t function);
+const rk_regs *rk_task_code_live(const struct rk_task_code *program, uint32_t function);
+uint64_t rk_task_code_address(const struct rk_task_code *program, uint32_t function, uint32_t insn);
 
 // The call or tail call at the instruction, or NULL.
-const struct rk_call_site *rk_program_call_at(const struct rk_program *program, uint32_t function,
-					      uint32_t insn);
+const struct rk_call_site *rk_task_code_call_at(const struct rk_task_code *program,
+						uint32_t function, uint32_t insn);
 
 // Whether `name` is among `patterns`, which end in NULL. A pattern may end in * for any rest.
 bool rk_name_among(struct rk_str name, const char *const *patterns);
 
 // Whether a call through a pointer in a task can go to the function.
-bool rk_program_may_point_to(const struct rk_program *program, uint32_t function);
+bool rk_task_code_may_point_to(const struct rk_task_code *program, uint32_t function);
 
 static inline bool rk_call_is_indirect(const struct rk_call_site *call)
 {

@@ -76,7 +76,7 @@ static const char *const starters[] = {"pthread_create",
 static const char *const switchers[] = {"swapcontext", "setcontext", "jump_fcontext", NULL};
 
 struct search {
-	const struct rk_program *program;
+	const struct rk_task_code *program;
 	struct rk_arena scratch;
 	int8_t *balance;     // [function] the locks that it returns with, or -1 if it releases one
 	const char **hazard; // [function]
@@ -124,7 +124,7 @@ static bool same_variable(const struct rk_step *a, const struct rk_step *b)
 	       a->address.displacement == b->address.displacement;
 }
 
-static bool is_spin_lock(const struct rk_program *program, uint32_t f)
+static bool is_spin_lock(const struct rk_task_code *program, uint32_t f)
 {
 	const struct rk_routine *routine = &program->routines[f];
 	if (!routine->may_lock || routine->is_library ||
@@ -141,7 +141,7 @@ static bool is_spin_lock(const struct rk_program *program, uint32_t f)
 // too short to do anything else.
 static int8_t find_balance(const struct search *s, uint32_t f)
 {
-	const struct rk_program *program = s->program;
+	const struct rk_task_code *program = s->program;
 	if (is_spin_lock(program, f))
 		return 1;
 	bool takes = false, releases = false;
@@ -189,7 +189,7 @@ static void close_pointers(struct search *s, const char *why)
 	for (uint32_t f = 0; !s->pointers_closed && f < s->program->num_functions; f++) {
 		const struct rk_routine *routine = &s->program->routines[f];
 		if (routine->in_tasks && !routine->is_task && !routine->is_library &&
-		    rk_program_may_point_to(s->program, f))
+		    rk_task_code_may_point_to(s->program, f))
 			close_function(s, f, why);
 	}
 	s->pointers_closed = true;
@@ -238,7 +238,7 @@ static void close_under_lock(struct search *s, uint32_t f)
 	RK_SCRATCH scratch = {0};
 	const struct rk_routine *routine = &s->program->routines[f];
 	const struct rk_body *body = s->program->binary->bodies[f];
-	const struct rk_step *steps = rk_program_steps(s->program, f);
+	const struct rk_step *steps = rk_task_code_steps(s->program, f);
 	uint32_t *call_at = rk_arena_ids(&scratch, body->num_insns);
 	for (uint32_t c = 0; c < routine->calls.len; c++)
 		call_at[routine->calls.data[c].insn] = c;
@@ -320,7 +320,7 @@ static const char *own_hazard(struct search *s, uint32_t f)
 
 static void close_callees(struct search *s, uint32_t scheduler)
 {
-	const struct rk_program *program = s->program;
+	const struct rk_task_code *program = s->program;
 	while (s->work.len) {
 		uint32_t f = s->work.data[--s->work.len];
 		const char *why =
@@ -335,7 +335,7 @@ static void close_callees(struct search *s, uint32_t scheduler)
 	}
 }
 
-struct rk_safety rk_find_hazards(const struct rk_program *program, uint32_t scheduler,
+struct rk_safety rk_find_hazards(const struct rk_task_code *program, uint32_t scheduler,
 				 const bool *can_fence)
 {
 	struct search s = {.program = program, .can_fence = can_fence};
@@ -363,7 +363,7 @@ struct rk_safety rk_find_hazards(const struct rk_program *program, uint32_t sche
 	return (struct rk_safety){s.hazard, s.fences};
 }
 
-rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_program *program,
+rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_task_code *program,
 			 const struct rk_safety *safety, const bool *yields)
 {
 	// One more node stands for wherever pointers and libraries lead.

@@ -11,9 +11,9 @@ struct rk_safety {
 
 // `scheduler` is the user's yield function, or RK_NONE. `can_fence` is by function. What is called
 // at a bad time from one that cannot be given fences is a hazard itself.
-struct rk_safety rk_find_hazards(const struct rk_program *program, uint32_t scheduler,
+struct rk_safety rk_find_hazards(const struct rk_task_code *program, uint32_t scheduler,
 				 const bool *can_fence);
 
 // The fences whose calls can lead to one of the functions that `yields`.
-rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_program *program,
+rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_task_code *program,
 			 const struct rk_safety *safety, const bool *yields);

@@ -100,7 +100,8 @@ static bool next_block(const void *graph, uint32_t block, uint32_t n, uint32_t *
 
 static bool next_function(const void *graph, uint32_t function, uint32_t n, uint32_t *out)
 {
-	const struct rk_routine *routine = &((const struct rk_program *)graph)->routines[function];
+	const struct rk_routine *routine =
+		&((const struct rk_task_code *)graph)->routines[function];
 	if (n == routine->calls.len)
 		return false;
 	*out = routine->calls.data[n].callee;
@@ -170,7 +171,7 @@ static struct span span_from(const struct placement *p, uint32_t f, uint32_t blo
 static void add_check(struct placement *p, uint32_t f, uint32_t block, double ns)
 {
 	const struct rk_body *body = p->job->program.binary->bodies[f];
-	const rk_regs *live = rk_program_live(&p->job->program, f);
+	const rk_regs *live = rk_task_code_live(&p->job->program, f);
 	uint32_t first = body->blocks[block].first_insn, insn = first;
 	while (insn < body->blocks[block + 1].first_insn && live[insn] & RK_REGS_FLAGS)
 		insn++;
@@ -205,7 +206,7 @@ static void place_in_function(struct placement *p, uint32_t f, bool recursive)
 
 void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_site_list *sites)
 {
-	const struct rk_program *program = &job->program;
+	const struct rk_task_code *program = &job->program;
 	struct placement p = {
 		arena, job, rk_arena_array(arena, struct span, program->num_functions), {0}, sites};
 	rk_each (site, sites)

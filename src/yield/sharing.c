@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 struct survey {
-	const struct rk_program *program;
+	const struct rk_task_code *program;
 	const struct rk_sharing_options *options;
 	struct rk_follower follower;
 	struct rk_variables variables;
@@ -43,7 +43,7 @@ static bool vouch_within(struct survey *s, uint32_t f, const char *name)
 			scopes[body->scopes[k].parent] ||
 			(body->scopes[k].name && rk_name_answers_to(body->scopes[k].name, 0, name));
 	for (uint32_t i = 0; i < body->num_insns; i++) {
-		const struct rk_call_site *call = rk_program_call_at(s->program, f, i);
+		const struct rk_call_site *call = rk_task_code_call_at(s->program, f, i);
 		uint32_t ordinal = call && call->callee != RK_NONE
 					   ? rk_binary_function(binary, call->callee)->ordinal
 					   : 0;
@@ -91,13 +91,14 @@ static const struct rk_position *position_of(const struct rk_binary *binary, uin
 	return rk_position_line(at) ? at : &body->scopes[0].declared;
 }
 
-static const char *line_of(struct rk_arena *arena, const struct rk_program *program, uint64_t place)
+static const char *line_of(struct rk_arena *arena, const struct rk_task_code *program,
+			   uint64_t place)
 {
 	const struct rk_binary *binary = program->binary;
 	const struct rk_position *at = position_of(binary, place, &(uint32_t){0});
 	if (!rk_position_line(at))
 		return rk_format(arena, "0x%" PRIx64,
-				 rk_program_address(program, rk_high(place), rk_low(place)));
+				 rk_task_code_address(program, rk_high(place), rk_low(place)));
 	return rk_format(arena, "%s:%u", rk_path_base(binary->units.files.text.data[at->file]),
 			 at->line);
 }
@@ -106,7 +107,7 @@ static const char *line_of(struct rk_arena *arena, const struct rk_program *prog
 static const char *deed_of(const struct study *t, uint64_t place, uint32_t touch)
 {
 	const struct rk_call_site *call =
-		rk_program_call_at(t->survey->program, rk_high(place), rk_low(place));
+		rk_task_code_call_at(t->survey->program, rk_high(place), rk_low(place));
 	if (call)
 		return rk_format(t->scratch, "calls %s",
 				 rk_name_demangle(t->scratch, rk_str_dup(t->scratch, call->name)));
@@ -122,14 +123,14 @@ static const char *deed_of(const struct study *t, uint64_t place, uint32_t touch
 
 static const char *explain(const struct study *t, uint64_t place)
 {
-	const struct rk_program *program = t->survey->program;
+	const struct rk_task_code *program = t->survey->program;
 	uint32_t touch = rk_map_get(&t->shared, place);
 	const char *deed = rk_format(t->scratch, "%s %s", line_of(t->scratch, program, place),
 				     deed_of(t, place, touch));
 	if (touch == A_CALL || t->partner[touch] == RK_NONE ||
 	    t->footprint.touches.data[t->partner[touch]].place == place)
 		return rk_format(program->arena, "%s, which %s", deed,
-				 rk_program_call_at(program, rk_high(place), rk_low(place))
+				 rk_task_code_call_at(program, rk_high(place), rk_low(place))
 					 ? "uses state that tasks share"
 					 : "tasks share");
 	uint64_t other = t->footprint.touches.data[t->partner[touch]].place;
@@ -166,7 +167,7 @@ static bool open_function(struct study *t, uint32_t f);
 // Returns whether the instruction after it can be reached without meeting shared state.
 static bool open_insn(struct study *t, uint32_t f, uint32_t insn)
 {
-	const struct rk_program *program = t->survey->program;
+	const struct rk_task_code *program = t->survey->program;
 	uint64_t place = rk_pair(f, insn);
 	if (rk_map_get(&t->footprint.visited, place) == RK_NONE)
 		return false;
@@ -175,7 +176,7 @@ static bool open_insn(struct study *t, uint32_t f, uint32_t insn)
 		return false;
 	}
 	rk_push(t->scratch, &t->open, place);
-	const struct rk_call_site *call = rk_program_call_at(program, f, insn);
+	const struct rk_call_site *call = rk_task_code_call_at(program, f, insn);
 	if (!call || (call->callee == RK_NONE ? !rk_call_is_indirect(call)
 					      : program->routines[call->callee].is_library))
 		return true;
@@ -216,7 +217,7 @@ static bool open_function(struct study *t, uint32_t f)
 }
 
 // `functions` and all that they may call, once each. RK_NONE stands for a call through a pointer.
-static rk_ids with_callees(struct rk_arena *arena, const struct rk_program *program,
+static rk_ids with_callees(struct rk_arena *arena, const struct rk_task_code *program,
 			   rk_ids functions)
 {
 	struct rk_map seen = {0};
@@ -226,7 +227,7 @@ static rk_ids with_callees(struct rk_arena *arena, const struct rk_program *prog
 		if (rk_map_add(arena, &seen, f, next) != next)
 			continue;
 		for (uint32_t to = 0; f == RK_NONE && to < program->num_functions; to++)
-			if (rk_program_may_point_to(program, to))
+			if (rk_task_code_may_point_to(program, to))
 				rk_push(arena, &functions, to);
 		if (f == RK_NONE || program->routines[f].is_library || !program->binary->bodies[f])
 			continue;
@@ -344,7 +345,7 @@ static void study_task(struct survey *s, uint32_t task, enum rk_co_trait kind)
 		admit(&t, task, kind);
 }
 
-struct rk_error *rk_find_sharing(const struct rk_program *program,
+struct rk_error *rk_find_sharing(const struct rk_task_code *program,
 				 const struct rk_sharing_options *options, struct rk_sharing *out)
 {
 	struct rk_arena *arena = program->arena;
@@ -372,7 +373,7 @@ struct rk_error *rk_find_sharing(const struct rk_program *program,
 			continue;
 		uint32_t kinds =
 			routine->task_kinds |
-			(rk_program_may_point_to(program, f) ? program->unknown_task_kinds : 0);
+			(rk_task_code_may_point_to(program, f) ? program->unknown_task_kinds : 0);
 		if (kinds & RK_CO_IN_BATCH)
 			study_task(&s, f, RK_CO_IN_BATCH);
 		if (kinds & RK_CO_ADDED)

@@ -46,7 +46,7 @@ struct rk_sharing_options {
 	uint64_t settings;	      // the address of `rk_co_settings`
 };
 
-RK_CHECKED struct rk_error *rk_find_sharing(const struct rk_program *program,
+RK_CHECKED struct rk_error *rk_find_sharing(const struct rk_task_code *program,
 					    const struct rk_sharing_options *options,
 					    struct rk_sharing *out);
 

@@ -48,8 +48,8 @@ static struct event parse_event(const char *name, const struct rk_machine *machi
 	};
 }
 
-void rk_count_at(const struct rk_program *program, double **table, uint32_t function, uint32_t insn,
-		 double count)
+void rk_count_at(const struct rk_task_code *program, double **table, uint32_t function,
+		 uint32_t insn, double count)
 {
 	if (!table[function])
 		table[function] = rk_arena_array(program->arena, double,
@@ -75,12 +75,12 @@ static uint32_t load_up_to(const struct rk_body *body, const struct rk_step *ste
 	return RK_NONE;
 }
 
-static void trace_back(const struct rk_program *program, struct rk_stall_tally *tally, uint32_t f,
+static void trace_back(const struct rk_task_code *program, struct rk_stall_tally *tally, uint32_t f,
 		       const double *raw, uint32_t insn, double count)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = program->binary->bodies[f];
-	const struct rk_step *steps = rk_program_steps(program, f);
+	const struct rk_step *steps = rk_task_code_steps(program, f);
 	uint32_t block = body->insns[insn].block;
 	rk_ids before = {0}, loads = {0};
 	if (insn != body->blocks[block].first_insn)
@@ -106,7 +106,7 @@ static void trace_back(const struct rk_program *program, struct rk_stall_tally *
 		rk_count_at(program, tally->at, f, insn, count);
 }
 
-void rk_tally_add(const struct rk_program *program, struct rk_stall_tally *tally,
+void rk_tally_add(const struct rk_task_code *program, struct rk_stall_tally *tally,
 		  double *const *raw, bool precise, double weight)
 {
 	if (!tally->at)
@@ -115,14 +115,14 @@ void rk_tally_add(const struct rk_program *program, struct rk_stall_tally *tally
 		for (uint32_t i = 0; raw[f] && i < program->binary->bodies[f]->num_insns; i++) {
 			double count = raw[f][i] * weight;
 			tally->total += count;
-			if (count > 0 && precise && rk_program_steps(program, f)[i].loads)
+			if (count > 0 && precise && rk_task_code_steps(program, f)[i].loads)
 				rk_count_at(program, tally->at, f, i, count);
 			else if (count > 0)
 				trace_back(program, tally, f, raw[f], i, count);
 		}
 }
 
-double rk_least_samples(const struct rk_program *program, const struct rk_stall_tally *tally,
+double rk_least_samples(const struct rk_task_code *program, const struct rk_stall_tally *tally,
 			double share)
 {
 	double total = 0;
@@ -133,7 +133,7 @@ double rk_least_samples(const struct rk_program *program, const struct rk_stall_
 	return RK_MAX(RK_LEAST_SAMPLES, share * total);
 }
 
-static void add_samples(const struct rk_program *program, const struct rk_records *records,
+static void add_samples(const struct rk_task_code *program, const struct rk_records *records,
 			struct event event, struct rk_stalls *out)
 {
 	RK_SCRATCH scratch = {0};
@@ -158,7 +158,7 @@ static void add_samples(const struct rk_program *program, const struct rk_record
 	tally->num_profiles++;
 }
 
-static bool counts_everything(const struct rk_program *program, const struct rk_stalls *stalls)
+static bool counts_everything(const struct rk_task_code *program, const struct rk_stalls *stalls)
 {
 	double instructions = 0;
 	for (uint32_t f = 0; f < program->num_functions; f++)
@@ -170,7 +170,7 @@ static bool counts_everything(const struct rk_program *program, const struct rk_
 	       instructions >= stalls->misses.total * stalls->misses.unit;
 }
 
-static struct rk_error *add_records(struct rk_arena *arena, const struct rk_program *program,
+static struct rk_error *add_records(struct rk_arena *arena, const struct rk_task_code *program,
 				    struct rk_records *records, struct event event,
 				    double min_fit_percent, struct rk_stalls *out)
 {
@@ -191,7 +191,7 @@ static struct rk_error *add_records(struct rk_arena *arena, const struct rk_prog
 	return rk_flow_from_records(program->binary, records, min_fit_percent, &out->flow);
 }
 
-static struct rk_error *load_one(const struct rk_program *program, const char *path,
+static struct rk_error *load_one(const struct rk_task_code *program, const char *path,
 				 double min_fit_percent, const struct rk_machine *machine,
 				 struct rk_stalls *out)
 {
@@ -212,7 +212,7 @@ static struct rk_error *load_one(const struct rk_program *program, const char *p
 				  path, events.data[0].event);
 }
 
-struct rk_error *rk_stalls_load(const struct rk_program *program,
+struct rk_error *rk_stalls_load(const struct rk_task_code *program,
 				const struct rk_yield_options *options,
 				const struct rk_machine *machine, struct rk_stalls *out)
 {

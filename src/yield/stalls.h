@@ -20,22 +20,22 @@ struct rk_stalls {
 	bool exact;	     // the flow counts every execution
 };
 
-RK_CHECKED struct rk_error *rk_stalls_load(const struct rk_program *program,
+RK_CHECKED struct rk_error *rk_stalls_load(const struct rk_task_code *program,
 					   const struct rk_yield_options *options,
 					   const struct rk_machine *machine, struct rk_stalls *out);
 
 // Adds samples that were taken at the given instructions: `raw` is by function and instruction.
 // Unless they are `precise`, each lies after the instruction that it waited for.
-void rk_tally_add(const struct rk_program *program, struct rk_stall_tally *tally,
+void rk_tally_add(const struct rk_task_code *program, struct rk_stall_tally *tally,
 		  double *const *raw, bool precise, double weight);
 // Adds to such a table, whose rows are made as they are needed.
-void rk_count_at(const struct rk_program *program, double **table, uint32_t function, uint32_t insn,
-		 double count);
+void rk_count_at(const struct rk_task_code *program, double **table, uint32_t function,
+		 uint32_t insn, double count);
 
 // `share` of the samples in code that tasks reach, which a long start-up does not drown, but no
 // fewer than chance could give.
 #define RK_LEAST_SAMPLES 3.0
-double rk_least_samples(const struct rk_program *program, const struct rk_stall_tally *tally,
+double rk_least_samples(const struct rk_task_code *program, const struct rk_stall_tally *tally,
 			double share);
 
 static inline double rk_tally_at(const struct rk_stall_tally *tally, uint32_t function,

@@ -151,7 +151,7 @@ static bool accept_exposed(struct rk_yield_job *job, const struct rk_stall_tally
 	for (uint32_t f = 0; f < job->program.num_functions; f++) {
 		if (!tally->at[f] || !rk_job_may_change(job, f))
 			continue;
-		const struct rk_step *steps = rk_program_steps(&job->program, f);
+		const struct rk_step *steps = rk_task_code_steps(&job->program, f);
 		for (uint32_t i = 0; i < job->program.binary->bodies[f]->num_insns; i++) {
 			if (!rk_step_loads_data(&steps[i]) || tally->at[f][i] < least)
 				continue;

@@ -66,7 +66,7 @@ struct rk_error *rk_yield(struct rk_arena *arena, struct rk_binary *binary,
 {
 	*out = (struct rk_yield_result){.binary = binary, .machine = options->machine};
 	struct rk_yield_job job = {.arena = arena, .options = options, .result = out};
-	RK_TRY(rk_program_scan(arena, binary, options->yield_function, &job.program));
+	RK_TRY(rk_task_code_scan(arena, binary, options->yield_function, &job.program));
 	RK_TRY(rk_find_hook(&job));
 	find_hazards(&job);
 	for (uint32_t i = 0; i < options->num_skipped; i++)

@@ -37,8 +37,8 @@ static struct rk_error *read_all(struct rk_pool *pool, const char *path)
 	rk_each (f, &functions)
 		if (binary.bodies[*f])
 			check_body(binary.bodies[*f]);
-	return rk_binary_declarations(&binary, functions.data, functions.len,
-				      rk_arena_array(&scratch, struct rk_position, functions.len));
+	return rk_program_declarations(&binary.program, functions.data, functions.len,
+				       rk_arena_array(&scratch, struct rk_position, functions.len));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,6 +3,7 @@
 // a line that went to another function goes to that one's instance.
 #include "carry/lines/carry.h"
 
+#include "binary/binary.h"
 #include "binary/name.h"
 #include "carry/lines/estimates.h"
 #include "carry/lines/gaps.h"

@@ -13,6 +13,8 @@
 // calls that it then gets.
 #include "carry/lines/fill.h"
 
+#include "binary/binary.h"
+
 #include <math.h>
 #include <stdlib.h>
 

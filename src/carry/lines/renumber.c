@@ -9,6 +9,8 @@
 // lambdas are as they were. If they are not, it might now be another's, so its counts are lost.
 #include "carry/lines/renumber.h"
 
+#include "binary/binary.h"
+
 #include <stdlib.h>
 
 enum {

@@ -28,7 +28,7 @@ static struct rk_error *read_side(struct rk_pool *pool, const struct rk_binary *
 	}
 	RK_TRY(rk_tree_read(tree, pool, files, wanted, count));
 	if (binary)
-		rk_sources_check(binary, files);
+		rk_sources_check(&binary->program, files);
 	rk_pool_run(pool, "dropping comments", count, drop_comments, files);
 	*out = (struct rk_line_side){count, files, NULL};
 	return NULL;

@@ -1,5 +1,7 @@
 #include "model/counted/read.h"
 
+#include "binary/binary.h"
+
 // No counter gets this far, so one that did is damaged.
 #define IMPOSSIBLE_COUNT ((int64_t)1 << 56)
 
@@ -281,7 +283,7 @@ struct rk_error *rk_counted_read(struct rk_binary *binary, const struct rk_count
 				 uint32_t num_files, struct rk_counted_profile *out)
 {
 	RK_SCRATCH scratch = {0};
-	*out = (struct rk_counted_profile){files->header, .flow = rk_flow_new(binary)};
+	*out = (struct rk_counted_profile){files->header, .flow = rk_flow_new(&binary->program)};
 	atomic_bool impossible = false;
 	struct reading r = {binary, files, num_files, .profile = out, .impossible = &impossible};
 	rk_plan plan;

@@ -2,6 +2,7 @@
 // Clones of a function share its name, so their counts add up.
 #include "model/lines/project.h"
 
+#include "binary/binary.h"
 #include "binary/frames.h"
 #include "binary/name.h"
 
@@ -30,7 +31,7 @@ static struct rk_str function_name(const struct projection *p, uint32_t f)
 {
 	const struct rk_body *body = p->frames[f].body;
 	struct rk_str name = profile_name(p, body ? body->scopes[0].name
-						  : rk_binary_function(p->flow->binary, f)->name);
+						  : rk_program_function(p->flow->program, f)->name);
 	return rk_str_ends(name, "@PLT") ? rk_str_head(name, name.len - strlen("@PLT")) : name;
 }
 
@@ -126,8 +127,9 @@ static void project_function(struct projection *p, uint32_t f)
 		const struct rk_insn *insn = &body->insns[i];
 		if (instances[insn->scope] == RK_NONE || (p->for_gcc && !insn->position.line))
 			continue;
-		uint32_t end =
-			i + 1 < body->num_insns ? insn[1].offset : body_size(p->flow->binary, f);
+		uint32_t end = i + 1 < body->num_insns
+				       ? insn[1].offset
+				       : body_size(rk_binary_of(p->flow->program), f);
 		double runs = (double)counts->block[insn->block];
 		bytes[insn->scope] += runs * (end - insn->offset);
 		uint64_t count = rk_count_round(
@@ -149,7 +151,7 @@ static void project_function(struct projection *p, uint32_t f)
 			bytes[body->scopes[s].parent] += bytes[s];
 		// The rest of a function that gcc split in two is entered from its first part.
 		bool entered =
-			!s && !strstr(rk_binary_function(p->flow->binary, f)->name, ".part.");
+			!s && !strstr(rk_program_function(p->flow->program, f)->name, ".part.");
 		if (instances[s] != RK_NONE)
 			rk_lines_add_totals(p->profile, instances[s], rk_count_round(bytes[s]),
 					    entered ? counts->entry : 0);
@@ -161,7 +163,7 @@ static struct rk_error *project(struct rk_arena *arena, const struct rk_flow *fl
 				struct rk_line_profile *out)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(flow->binary);
+	uint32_t num_functions = rk_num_functions(flow->program);
 	*out = (struct rk_line_profile){.format = format};
 	struct projection p = {.arena = arena,
 			       .flow = flow,
@@ -173,15 +175,16 @@ static struct rk_error *project(struct rk_arena *arena, const struct rk_flow *fl
 	for (uint32_t f = 0; f < num_functions; f++)
 		if (flow->counts[f])
 			rk_push(&scratch, &ran, f);
-	RK_TRY(rk_frames_load(flow->binary, ran.data, ran.len, p.frames));
-	struct rk_debug_gaps gaps = rk_binary_gaps(flow->binary);
+	RK_TRY(rk_frames_load(rk_binary_of(flow->program), ran.data, ran.len, p.frames));
+	struct rk_debug_gaps gaps = rk_program_gaps(flow->program);
 	if (gaps.split_files.len)
 		return rk_error_new(
 			"%s: %s is missing or unreadable, so the counts of its functions would be "
 			"lost; keep .dwo files where they were compiled, or beside the binary",
-			flow->binary->elf.path, gaps.split_files.data[0]);
+			flow->program->path, gaps.split_files.data[0]);
 	if (p.for_gcc) {
-		RK_TRY(rk_binary_gcc(flow->binary, ran.data, ran.len, &out->traits.gcc));
+		RK_TRY(rk_binary_gcc(rk_binary_of(flow->program), ran.data, ran.len,
+				     &out->traits.gcc));
 		out->traits.whole_lines = out->traits.gcc <= RK_GCC_12;
 	}
 	rk_each (f, &ran)
@@ -196,7 +199,7 @@ static struct rk_error *project(struct rk_arena *arena, const struct rk_flow *fl
 		return rk_error_new("%s: the functions that ran have no debug information with the "
 				    "lines of their declarations; build with -g, and for clang "
 				    "with -fdebug-info-for-profiling too",
-				    flow->binary->elf.path);
+				    flow->program->path);
 	return NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "model/values/profile.h"
 
+#include "binary/binary.h"
+
 #include <inttypes.h>
 
 static int compare_sites(const void *left, const void *right)
