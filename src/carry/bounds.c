@@ -12,20 +12,9 @@
 // with half of the expected calls or more is raised, by its share of those that are missing.
 #include "carry/bounds.h"
 
+#include "base/tuned.h"
+
 #include <math.h>
-
-#define SPARE 0.25	  // of a callee's old count; new code may always add this many calls
-#define TOO_MANY 2.0	  // times the calls that are left
-#define TOO_FEW 0.85	  // of the callee's count
-#define LEAST_MISSING 8.0 // old runs or samples; fewer may be chance
-#define MOST_RAISE 50.0	  // times a site's expected count
-#define LOOP_RAISE 1000.0 // the same in a loop, whose trips are hard to guess
-#define BLIND_RAISE 1e6	  // the same where the old profiler could not see the caller
-#define LEAST_SHARE 0.5	  // of the expected calls, for a site to be raised
-#define BOUND_SURE 0.2 // the confidence of a bound; one from below shares it with the other sites
-
-#define UNTRIED_SHARE 0.3 // of a function's calls that reach a site, if it has no counts yet
-#define OPEN 0.5	  // a count is open if this share of it is no carried one
 
 struct site {
 	uint32_t function, block, callee;
@@ -79,7 +68,8 @@ static void list_open_sites(struct ledger *l, uint32_t f)
 		const struct rk_backing *backing = &l->carry->demand[f].backing[insn->block];
 		double count = (double)l->carry->flow.counts[f]->block[insn->block];
 		if (backing->expected > 0 &&
-		    (count > 0 ? backing->guessed + backing->hinted > OPEN : !backing->settled))
+		    (count > 0 ? backing->guessed + backing->hinted > OPEN_SHARE
+			       : !backing->settled))
 			add_site(l, (struct site){f, insn->block, insn->callee, count,
 						  backing->expected, backing->guessed,
 						  backing->looped});
@@ -116,14 +106,14 @@ static struct rk_estimate bound_of(const struct ledger *l, const struct site *si
 	double entries = entries_of(l->carry, site->callee), missing = entries - traffic->calls;
 	if (missing > LEAST_MISSING * fmax(l->carry->sample, 1) &&
 	    traffic->calls < TOO_FEW * entries && missing < l->raise[site->callee] &&
-	    site->expected >= LEAST_SHARE * l->expected[site->callee]) {
+	    site->expected >= LEAST_RAISED_SHARE * l->expected[site->callee]) {
 		double share = site->expected / l->expected[site->callee];
 		float sure = (float)(BOUND_SURE * share);
 		return (struct rk_estimate){site->count + missing * share, sure, sure};
 	}
-	double left = fmax(entries - (traffic->calls - traffic->guessed), SPARE * entries);
-	if (rk_match_entry(&l->carry->match, site->callee).ceiling > 0 && site->guessed > OPEN &&
-	    site->count > 0 && traffic->guessed > TOO_MANY * left)
+	double left = fmax(entries - (traffic->calls - traffic->guessed), SPARE_CALLS * entries);
+	if (rk_match_entry(&l->carry->match, site->callee).ceiling > 0 &&
+	    site->guessed > OPEN_SHARE && site->count > 0 && traffic->guessed > TOO_MANY * left)
 		return (struct rk_estimate){site->count *
 						    fmax(left / traffic->guessed, 1 / site->count),
 					    0, (float)BOUND_SURE};

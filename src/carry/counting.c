@@ -8,6 +8,7 @@
 // At the end, a function that has lost most of its calls is scaled down, and so are its callees.
 #include "carry/counting.h"
 
+#include "base/tuned.h"
 #include "carry/bounds.h"
 #include "carry/overrides.h"
 
@@ -16,25 +17,6 @@
 #include "match/callees.h"
 
 #include <math.h>
-
-#define UNDERCOUNT 16.0	   // carried counts are scaled up if there are this many times more calls
-#define DESERTED 0.1	   // and down if less than this share of the calls is left
-#define DESERTED_LEFT 0.05 // but to no less than this share, in case a caller was overlooked
-#define DRIFT 2.0	   // a function is redone once its calls have changed by this factor
-// The share of guessed calls that is followed, so that guesses fade down a chain.
-#define CAUTION 0.5
-#define CALL_GROWTH 4.0 // guessed calls stay within this multiple of the count that they grew from
-#define GUESS_LIMIT 0.1 // and all guesses within this share of the hottest old count
-// Of the calls that hints predict for a new function, if no caller makes them.
-#define HINTED_NEW 0.1
-#define HINTED_OLD 0.01 // the same for an old one, which the old workload did not run
-#define FAINT 0.1 // of a sample; the most calls for an old function that a thin profile missed
-
-enum {
-	STEPS_UP = 3,
-	MAX_WAVES = 16, // down, after each step up
-	MAX_REDONE = 5, // or recursion would raise a count with every wave
-};
 
 struct counting {
 	struct rk_carry *carry;
@@ -150,12 +132,13 @@ static struct rk_traffic calls_to_follow(const struct counting *counting, uint32
 					 struct rk_traffic traffic)
 {
 	const struct rk_carry *carry = counting->carry;
-	double guessed = fmin(ceil(traffic.guessed * CAUTION), fmax(CALL_GROWTH * traffic.root, 1));
+	double guessed =
+		fmin(ceil(traffic.guessed * CALL_CAUTION), fmax(CALL_GROWTH * traffic.root, 1));
 	traffic.calls += guessed - traffic.guessed;
 	traffic.guessed = guessed;
 	if (traffic.calls < counting->unseen[f].calls)
 		traffic = counting->unseen[f];
-	double faint = FAINT * carry->sample;
+	double faint = FAINT_CALLS * carry->sample;
 	if (carry->sample > 0 && carry->match.old_function[f] != RK_NONE && traffic.calls > faint)
 		return (struct rk_traffic){faint, 0, faint, traffic.reach, (float)faint};
 	return traffic;
@@ -198,7 +181,7 @@ static struct rk_error *recount(struct counting *counting, const rk_ids *functio
 
 static struct rk_error *flow_down(struct counting *counting)
 {
-	for (unsigned wave = 0; wave < MAX_WAVES; wave++) {
+	for (unsigned wave = 0; wave < MAX_CALL_WAVES; wave++) {
 		RK_SCRATCH scratch = {0};
 		rk_ids functions = follow_calls(&scratch, counting);
 		if (!functions.len)

@@ -1,20 +1,12 @@
 // Gathers all that is known of one new function: what matching carried, what its callers and
 // callees ask of it, and what the hints saw.
+#include "base/tuned.h"
 #include "carry/carry.h"
 #include "carry/overrule.h"
 #include "carry/prior_layout.h"
 #include "infer/odds.h"
 
 #include <math.h>
-
-#define RESCALED_SURE 0.5 // what is left of an estimate's confidence when it is scaled up, at most
-#define FEW_RUNS 4.0	  // these say little about the runs to come
-#define CALLEE_MARGIN 3.0 // one new call site may make this many times its callee's old count
-#define HINTED_MARGIN 8.0 // the same for one that a hint ran
-#define CALLEE_SURE 0.05
-#define RAISED_ENTRY_SURE 0.005 // that a guessed entry count is no higher, if callees ask for more
-#define GROWTH 8.0		// a guess stays within this multiple of the count that it grew from
-#define HINTED_GROWTH 100.0	// and this much more in a function that a hint ran
 
 // The counts were those of other callers, so only their proportions hold, and less surely. What ran
 // at all keeps one run.
@@ -73,7 +65,7 @@ static double limit_of(const struct rk_carry *carry, uint32_t function,
 		if (evidence->block[b].floor > 0)
 			firm = fmax(firm, evidence->block[b].count);
 	double root = carry->demand[function].called ? evidence->entry_backing.root : firm,
-	       growth = GROWTH + HINTED_GROWTH * rk_hints_trust(&carry->hints, function);
+	       growth = GUESS_GROWTH + HINTED_GROWTH * rk_hints_trust(&carry->hints, function);
 	return fmax(firm, fmin(root * growth, carry->guess_limit));
 }
 

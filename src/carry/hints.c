@@ -10,6 +10,7 @@
 // that fails in the error test shares the verdict on the old caller that it makes give up.
 #include "carry/hints.h"
 
+#include "base/tuned.h"
 #include "binary/binary.h"
 #include "infer/load.h"
 #include "infer/odds.h"
@@ -17,21 +18,7 @@
 
 #include <math.h>
 
-#define GENEROSITY 3.0 // a block that the hint runs this much less often still counts as alike
-#define CALLERS_WEIGHT \
-	2.0	   // in blocks; what the callers' likeness counts for beside a function's own
-#define UNLIKE 0.3 // no trust up to this likeness
-#define ALIKE 0.7  // full trust from this one
-#define NARROW 0.1 // no trust in a hint with less coverage
-#define BROAD 0.5  // full trust from this one
-#define HALF_SURE_RUNS 0.3 // of a branch in the hint
-#define MOST_WEIGHT 0.95   // of a hint against a prediction
-#define SAMPLED_TRUST 0.7  // of a hint that is only a thin sample
-#define TARGET_UNITS 1e9   // the proportions of a call's targets add up to this
-
-enum {
-	SWEEPS = 8 // how many calls down a likeness is handed
-};
+#define TARGET_UNITS 1e9 // the proportions of a call's targets add up to this
 
 struct rk_error *rk_hints_load(struct rk_binary *binary, const char *const *paths,
 			       uint32_t num_paths, double min_fit_percent, rk_hints *out)
@@ -156,15 +143,15 @@ void rk_hints_weigh(rk_hints *hints, const struct rk_match *match)
 		hint->trust = rk_arena_array(rk_match_arena(match), float, num_functions);
 		for (uint32_t f = 0; f < num_functions; f++)
 			hint->trust[f] = (float)hint->coverage;
-		for (unsigned sweep = 0; sweep < SWEEPS; sweep++)
+		for (unsigned sweep = 0; sweep < LIKENESS_SWEEPS; sweep++)
 			hand_down_likeness(hint, survey.compared, hint->trust);
-		double most = rk_ramp(hint->coverage, NARROW, BROAD) *
+		double most = rk_ramp(hint->coverage, HINT_NARROW, HINT_BROAD) *
 			      (hint->flow.sparse ? SAMPLED_TRUST : 1);
 		for (uint32_t f = 0; f < num_functions; f++) {
-			hint->trust[f] =
-				hint->flow.counts[f]
-					? (float)(most * rk_ramp(hint->trust[f], UNLIKE, ALIKE))
-					: 0;
+			hint->trust[f] = hint->flow.counts[f]
+						 ? (float)(most * rk_ramp(hint->trust[f],
+									  HINT_UNLIKE, HINT_ALIKE))
+						 : 0;
 			hint->used |= hint->trust[f] > 0;
 		}
 	}
@@ -218,7 +205,7 @@ static double weight_at(const struct rk_hint *hint, uint32_t function, uint32_t 
 {
 	const struct rk_counts *counts = hint->flow.counts[function];
 	double runs = counts && !counts->opaque ? (double)counts->block[block] : 0;
-	return MOST_WEIGHT * hint->trust[function] * runs / (runs + HALF_SURE_RUNS);
+	return MOST_HINT_WEIGHT * hint->trust[function] * runs / (runs + HALF_WEIGHT_RUNS);
 }
 
 // Among several hints, those that are more like the old workload have more say.

@@ -3,11 +3,11 @@
 // of functions that it leaves out did not happen. Inference fills in the rest.
 #include "carry/layout_counts.h"
 
+#include "base/tuned.h"
 #include "binary/binary.h"
 #include "infer/infer.h"
 
 #define ENTRY_COUNT 10000.0
-#define FOLLOWER_SHARE 0.8F
 
 struct guess {
 	struct rk_arena *arena;

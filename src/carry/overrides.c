@@ -2,12 +2,10 @@
 // reached many of the old functions of that name, they may well reach the new one.
 #include "carry/overrides.h"
 
+#include "base/tuned.h"
 #include "binary/name.h"
 
 #include <math.h>
-
-#define CAUTION 0.25	 // a guess that is too hot disturbs more than one that is too cool
-#define LEAST_SHARE 0.15 // of the old namesakes, that indirect calls must have reached
 
 struct namesakes {
 	uint32_t all, reached;
@@ -71,11 +69,11 @@ rk_override_list rk_guess_overrides(struct rk_arena *arena, const struct rk_matc
 	for (uint32_t f = 0; f < num_new; f++) {
 		uint32_t key = survey.keys[num_old + f], id = key ? rk_map_get(&ids, key) : RK_NONE;
 		double share = id == RK_NONE ? 0 : groups[id].reached / (groups[id].all + 1.0);
-		if (share >= LEAST_SHARE)
+		if (share >= LEAST_REACHED)
 			rk_push(arena, &overrides,
 				(struct rk_override){
 					f,
-					rk_count_round(1 + share * CAUTION *
+					rk_count_round(1 + share * OVERRIDE_CAUTION *
 								   exp(groups[id].log_calls /
 								       groups[id].reached)),
 					(float)share});

@@ -7,21 +7,11 @@
 // way to it.
 #include "carry/overrule.h"
 
+#include "base/tuned.h"
 #include "binary/regions.h"
 #include "infer/odds.h"
 
 #include <math.h>
-
-#define OPPOSITE 0.7	    // two shares that differ by this much contradict each other
-#define HALF_SURE_RUNS 3.0  // in the hint
-#define SHARE_OVERRULED 0.8 // the confidence of the surest carried share that a hint can drop
-#define REFERENCE_SURE 0.15 // the least confidence of a block that others are judged by
-#define ENOUGH_CALLS 8.0    // in the hint, to compare a function by its calls
-#define MOST_BLENDED 0.6    // of the way from a carried count to the hint's
-#define LEAST_OVERLAP 0.2   // with the old profile, for a hint to be blended in at all
-#define FULL_OVERLAP 0.6
-
-#define FULL_NOVELTY 0.15 // the more of what it runs is new, the less the old counts are worth
 
 struct review {
 	const struct rk_body *body;

@@ -1,14 +1,9 @@
 #include "carry/prior_layout.h"
 
+#include "base/tuned.h"
 #include "infer/odds.h"
 
 #include <math.h>
-
-#define SURE_SHARE 0.9	// the confidence of a carried share that counts against the layout
-#define SURE_COUNT 0.7	// the same for a count
-#define JUMP_SHARE 0.2	// of a branch's runs, for the way that the compiler did not put next
-#define LAYOUT_SURE 0.4 // the confidence of that
-#define LIKELY_WAY 0.6	// a carried share that sends this much straight on agrees with the layout
 
 void rk_trust_layout(const struct rk_program *program, uint32_t function,
 		     struct rk_evidence *evidence)
@@ -16,15 +11,16 @@ void rk_trust_layout(const struct rk_program *program, uint32_t function,
 	const struct rk_body *body = program->bodies[function];
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		struct rk_estimate *estimate = &evidence->block[b];
-		if (b && fmaxf(estimate->floor, estimate->ceiling) < SURE_COUNT)
+		if (b && fmaxf(estimate->floor, estimate->ceiling) < OVER_LAYOUT_COUNT)
 			*estimate = (struct rk_estimate){0};
 		bool split_off = body->insns[body->blocks[b].first_insn].offset >=
 				 rk_program_function(program, function)->size;
 		if (split_off && !rk_is_anchor(estimate))
-			*estimate = (struct rk_estimate){0, (float)SURE_COUNT, (float)SURE_COUNT};
+			*estimate = (struct rk_estimate){0, (float)OVER_LAYOUT_COUNT,
+							 (float)OVER_LAYOUT_COUNT};
 		float *share = &evidence->share[body->blocks[b].first_edge];
 		if (!rk_block_jumps_forwards(body, b) ||
-		    evidence->share_confidence[b] >= SURE_SHARE || share[1] >= LIKELY_WAY)
+		    evidence->share_confidence[b] >= OVER_LAYOUT_SHARE || share[1] >= LIKELY_WAY)
 			continue;
 		evidence->by_layout[b] = true;
 		evidence->share_confidence[b] = (float)LAYOUT_SURE;

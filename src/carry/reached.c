@@ -1,9 +1,8 @@
 #include "carry/reached.h"
 
-#include <math.h>
+#include "base/tuned.h"
 
-#define NEARLY_ALL 0.9	   // of a function's entries
-#define ENOUGH_SAMPLES 8.0 // of its calls; fewer may go missing by chance
+#include <math.h>
 
 // A profiler that could not see into a function did not see its calls either. What it calls may
 // have run, and may have been just as hard to see into.

@@ -1,13 +1,8 @@
 #include "carry/thin.h"
 
+#include "base/tuned.h"
 #include "infer/repair.h"
 #include "infer/smooth.h"
-
-#define COARSE_SAMPLE 10 // a sample that counts less than this leaves no room for fractions
-#define GAIN 100	 // and then all counts are multiplied by this
-
-// With this many samples of its calls and none inside, the profiler could not see into a function.
-#define SURELY_OPAQUE 8.0
 
 struct smoothing {
 	struct rk_snapshot *old;
@@ -82,7 +77,7 @@ void rk_carry_thicken(struct rk_pool *pool, struct rk_carry *carry, bool smooth)
 	carry->sample = s.unit;
 	if (!smooth || !rk_needs_smoothing(&tally))
 		return;
-	carry->gain = s.gain = s.unit < COARSE_SAMPLE ? GAIN : 1;
+	carry->gain = s.gain = s.unit < COARSE_SAMPLE ? COARSE_GAIN : 1;
 	carry->sample *= s.gain;
 
 	rk_predictor_learn(pool, &s.predictor, old->num_functions, teach, &s);

@@ -9,9 +9,9 @@
 // A loop's header has its trips from the branches that lead back to it, so there are two sweeps.
 #include "infer/backing.h"
 
-#include <math.h>
+#include "base/tuned.h"
 
-#define COVERED 1.5 // an estimate covers counts up to this many times itself
+#include <math.h>
 
 enum {
 	SWEEPS = 2

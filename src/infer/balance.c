@@ -3,21 +3,11 @@
 // of a hub pass through one node too.
 #include "infer/balance.h"
 
+#include "base/tuned.h"
 #include "infer/hubs.h"
 #include "infer/mincost.h"
 
 #include <math.h>
-
-// Costs for each unit of flow, where 1 is that of leaving an estimate of full confidence.
-#define UNWIND_COST 3.0	 // leaving in a call, by an exception or longjmp
-#define CAUGHT_COST 0.05 // the same, in a function that caught some
-#define LANDING_COST 1.0 // arriving at a landing pad
-#define DEAD_END_COST 2.0
-#define PHANTOM_COST 4.0
-// Halving a count is a small error and zeroing it a large one, so its last part costs more to take.
-#define RESERVE_SHARE 0.1
-#define RESERVE_COST 3.0 // at least 1
-#define SLACK_SHARE 0.15 // of an estimate; moving it this far is cheap
 
 #define COST_UNITS 4096.0F
 

@@ -7,13 +7,9 @@
 //			19 11
 #include "infer/hubs.h"
 
-#define LEAST_WANTED 1e-6 // on each edge, so that any sums can be met
+#include "base/tuned.h"
 
-enum {
-	LEAST_DEGREE = 8,
-	LEAST_MEMBERS = 3,
-	SCALINGS = 8,
-};
+#define LEAST_WANTED 1e-6 // on each edge, so that any sums can be met
 
 static bool same_successors(const struct rk_body *body, uint32_t a, uint32_t b)
 {
@@ -32,7 +28,7 @@ struct rk_hubs rk_hubs_of(struct rk_arena *arena, const struct rk_body *body)
 	uint32_t *first = rk_arena_ids(arena, body->num_blocks),
 		 *members = rk_arena_array(arena, uint32_t, body->num_blocks);
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
-		if (rk_block_degree(body, b) < LEAST_DEGREE)
+		if (rk_block_degree(body, b) < LEAST_HUB_DEGREE)
 			continue;
 		uint64_t key = 0;
 		rk_each_edge (e, body, b)
@@ -42,7 +38,7 @@ struct rk_hubs rk_hubs_of(struct rk_arena *arena, const struct rk_body *body)
 		members[first[b]]++;
 	}
 	for (uint32_t b = 0; b < body->num_blocks; b++)
-		if (first[b] != RK_NONE && members[first[b]] >= LEAST_MEMBERS)
+		if (first[b] != RK_NONE && members[first[b]] >= LEAST_HUB_MEMBERS)
 			hubs.of_block[b] = first[b] == b ? hubs.count++ : hubs.of_block[first[b]];
 	hubs.members = rk_group_by(arena, hubs.of_block, sizeof(*hubs.of_block), body->num_blocks,
 				   hubs.count);
@@ -103,7 +99,7 @@ void rk_hub_spread(const struct rk_body *body, const struct rk_hubs *hubs, uint3
 	double *column_sums = rk_arena_array(&scratch, double, columns);
 	for (uint32_t column = 0; column < columns; column++)
 		t.column_scale[column] = 1;
-	for (unsigned scaling = 0; scaling < SCALINGS; scaling++)
+	for (unsigned scaling = 0; scaling < HUB_SCALINGS; scaling++)
 		scale_to_sums(&t, leaving, arriving, column_sums);
 	// The second pass places what rounding left over, wherever there is room.
 	for (int pass = 0; pass < 2; pass++) {

@@ -4,29 +4,12 @@
 // enters each unknown region, so the two steps are repeated.
 #include "infer/infer.h"
 
+#include "base/tuned.h"
 #include "infer/backing.h"
 #include "infer/balance.h"
 #include "infer/odds.h"
 
 #include <math.h>
-
-#define GUESS_CONFIDENCE 0.01 // of a count that was only spread
-// Between two blocks this sure of their counts, a guess only breaks ties.
-#define PINNING_CONFIDENCE 0.3
-#define TIE_CONFIDENCE 0.001
-#define SHARE_CONFIDENCE 0.4  // of an edge whose probability was carried, at most
-#define SHARE_UNANCHORED 0.15 // what is left of that if its block has no estimate
-#define WARM_CONFIDENCE 0.2   // a block this sure to have run gets a count of at least 1
-#define WARM_REACH 2.0	      // so does one whose reach is this many times the least
-
-#define WARM_HINT 0.3 // and one that a hint of this weight ran
-#define MAX_TRIPS 1000.0
-#define DOUBTFUL_TRIPS 8.0
-#define ROUNDS 2
-
-enum {
-	LOOP_SWEEPS = 6
-};
 
 struct inference {
 	struct rk_odds odds;
@@ -134,8 +117,8 @@ void rk_infer_with_backing(const struct rk_body *body, const struct rk_evidence 
 		.edge_targets = rk_arena_array(&scratch, struct rk_estimate, body->num_edges),
 	};
 	float *first_guess = rk_arena_clone(&scratch, in.odds.probability, body->num_edges);
-	for (unsigned round = 0; round < ROUNDS && (!round || rk_odds_learn(&in.odds, out));
-	     round++) {
+	for (unsigned round = 0;
+	     round < INFERENCE_ROUNDS && (!round || rk_odds_learn(&in.odds, out)); round++) {
 		count_trips(&in);
 		spread_counts(&in, round ? out : NULL);
 		set_targets(&in);

@@ -6,18 +6,9 @@
 //	a carried share of 0.5, half trusted		taken 0.29
 #include "infer/odds.h"
 
-#include <math.h>
+#include "base/tuned.h"
 
-#define FULL_TRUST 0.1	      // the confidence from which an estimate overrules guesses
-#define SURE_SHARE 0.4	      // the same for the share of a branch
-#define ROOM_SURE 0.025	      // the confidence from which a ceiling turns runs away
-#define OLD_CODE_ODDS 1.0     // log-odds in favour of a way into code with a sure count
-#define NEW_CASE_SHARE 0.2    // of the average case of a switch, for one without evidence
-#define COLD_ESCAPE 0.01      // the chance that a block known to be cold runs after all
-#define COLD_CALL_ESCAPE 0.15 // the same for a call of a function that never ran
-#define EVER_FACTOR 2.4	      // an edge is this much likelier to be taken ever than in one run
-#define LEAST_REACH 0.75      // for a block that would run once
-#define HEAT_POWER 0.2	      // missing a hotter block costs more, so it needs less reach
+#include <math.h>
 
 double rk_trust(double confidence)
 {
@@ -42,7 +33,7 @@ static void rescale(struct rk_odds *odds, uint32_t b, double total)
 
 double rk_share_trust(const struct rk_evidence *evidence, uint32_t block)
 {
-	return fmin(evidence->share_confidence[block] / SURE_SHARE, 1);
+	return fmin(evidence->share_confidence[block] / FULL_SHARE_TRUST, 1);
 }
 
 static const struct rk_estimate *estimate_behind(const struct rk_odds *odds, uint32_t e)

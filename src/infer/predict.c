@@ -3,28 +3,15 @@
 // of taking the branch, and add up.
 #include "infer/predict.h"
 
+#include "base/tuned.h"
 #include "infer/model.h"
 #include "infer/words.h"
 
 #include <math.h>
 
-#define LEARNING_RATE 0.08
-#define WORD_RATE 0.2	 // of that, for words, which come in crowds
-#define LEAST_TAUGHT 0.5 // the confidence of a share that is learned from
-#define MAX_LEARNED_ODDS 4.0
-#define OPEN_ODDS (-1.0)  // the model's log-odds above which a jump is not marked as rare
-#define SURE_SHARE 0.9	  // the confidence of a share that the layout is judged by
-#define MOSTLY 0.7	  // of a branch's runs
-#define MOST_AGAINST 0.45 // of the expected jumps that are mostly taken, in a profiled layout
-// By which a program must be below that, so that a small one is not by chance.
-#define DEVIATIONS 1.0
-#define DOOMED_CASE 0.0003 // a case that ends in a trap, against one that does not
-#define LEAVING_CASE 0.15  // the same for one that leaves a loop
-
 enum {
 	NUM_WEIGHTS = 1 << 18,
 	NUM_TRAITS = 17,
-	EPOCHS = 2,
 };
 
 // A trait is a weight's index, and in the lowest bit whether the weight is negated.
@@ -142,7 +129,7 @@ static void collect_examples(void *context, struct rk_worker *worker, uint32_t i
 		example.taken = evidence.share[body->blocks[b].first_edge];
 		example.open_choice = rk_block_jumps_forwards(body, b) &&
 				      example.odds > OPEN_ODDS &&
-				      evidence.share_confidence[b] >= SURE_SHARE;
+				      evidence.share_confidence[b] >= OVER_LAYOUT_SHARE;
 		rk_push(&scratch, &examples, example);
 	}
 	rk_vec_keep(arena, &examples);
@@ -171,10 +158,10 @@ static bool layout_is_profiled(const example_list *examples, uint32_t num_items)
 	for (uint32_t f = 0; f < num_items; f++) {
 		rk_each (example, &examples[f]) {
 			expected += example->open_choice ? logistic(example->odds) : 0;
-			taken += example->open_choice && example->taken > MOSTLY;
+			taken += example->open_choice && example->taken > MOSTLY_TAKEN;
 		}
 	}
-	return taken < MOST_AGAINST * expected - DEVIATIONS * sqrt(MOST_AGAINST * expected);
+	return taken < MOST_AGAINST * expected - LAYOUT_DEVIATIONS * sqrt(MOST_AGAINST * expected);
 }
 
 void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, uint32_t num_items,

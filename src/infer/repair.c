@@ -1,18 +1,8 @@
 #include "infer/repair.h"
 
+#include "base/tuned.h"
 #include "infer/balance.h"
 #include "infer/infer.h"
-
-// A profile is sparse if more than this share of its blocks that ran do not conserve flow.
-#define SPARSE_SHARE 0.3
-#define LEAST_SMOOTHED 8 // such blocks
-// An edge that was recorded did happen, while one that is missing may have been lost.
-#define RECORDED_FLOOR 1.0
-#define RECORDED_CEILING 0.1
-#define MISSING_CEILING 0.15
-#define MANY_SAMPLES 10.0 // from here on, a sampled count is as likely too high as too low
-// Instrumentation derives most edges, and gets some wrong, but it counts calls.
-#define CALL_CONFIDENCE 3.0
 
 void rk_tally_balance(const struct rk_body *body, const struct rk_counts *counts,
 		      struct rk_balance_tally *tally)

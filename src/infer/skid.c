@@ -10,18 +10,11 @@
 // other is believed: instructions retire in groups, and one of a group gets all its samples.
 #include "infer/skid.h"
 
+#include "base/tuned.h"
 #include "binary/binary.h"
 #include "model/place.h"
 
 #include <math.h>
-
-#define OUTLIER_TIMES 4.0
-// Samples for each unit of the block's cost, so that length is no handicap.
-#define OUTLIER_SLACK 4.0
-#define PRIOR_SAMPLES 20.0 // that keep a rare class near the usual cost
-#define MOST_SAY 10.0	   // samples of one block that count in the costs of classes
-#define LEAST_COST 0.1
-#define COARSE_SHARE 0.95 // of samples at the starts of blocks
 
 enum {
 	AFTER_CALL = UINT16_MAX + 1,
@@ -30,10 +23,6 @@ enum {
 	AFTER_INDIRECT_JUMP,
 	AFTER_JUMP,
 	NUM_CLASSES
-};
-
-enum {
-	ROUNDS = 4
 };
 
 static uint32_t class_of(const struct rk_body *body, uint32_t i)
@@ -153,7 +142,7 @@ bool rk_timing_learn(struct rk_arena *arena, const struct rk_flow *flow,
 		return false;
 	for (uint32_t class = 0; class < NUM_CLASSES; class ++)
 		out->cost[class] = 1;
-	for (int round = 0; round < ROUNDS; round++)
+	for (int round = 0; round < SKID_ROUNDS; round++)
 		fit_costs(out);
 	return true;
 }

@@ -13,23 +13,14 @@
 // pass visits a block once. Balancing joins the loops up again at the end.
 #include "infer/smooth.h"
 
+#include "base/tuned.h"
 #include "infer/balance.h"
 #include "infer/infer.h"
 #include "model/place.h"
 
 #include <math.h>
 
-// In samples.
-#define PRIOR 0.5      // the weight of a branch's prediction
-#define FIRST_RATE 0.1 // of a function or a loop, beyond its own samples
-#define FAINTEST 0.03  // less than this is taken as never
 #define TINY 1e-12
-
-#define FITTED_SURE 0.3F // the confidence of each fitted count when they are balanced
-
-enum {
-	ROUNDS = 12
-};
 
 // Summed over the paths behind a point, for each run that passes it.
 struct prospect {
@@ -85,9 +76,9 @@ static void refit_block(struct fit *f, uint32_t b)
 		all.seen += f->probability[e] * behind.seen;
 		all.due += f->probability[e] * behind.due;
 		before += f->probability[e];
-		f->probability[e] =
-			(f->probability[e] * block->flow * behind.seen + PRIOR * f->prior[e]) /
-			(block->flow * behind.due + PRIOR);
+		f->probability[e] = (f->probability[e] * block->flow * behind.seen +
+				     PREDICTION_SAMPLES * f->prior[e]) /
+				    (block->flow * behind.due + PREDICTION_SAMPLES);
 		total += f->probability[e];
 	}
 	rk_each_edge (e, f->body, b)
@@ -117,7 +108,7 @@ static void count_samples(struct fit *f, const struct rk_counts *seen, double un
 static void start(struct fit *f, const struct rk_counts *seen, double unit)
 {
 	const struct rk_body *body = f->body;
-	f->at[0].source = (double)seen->entry / unit + PRIOR;
+	f->at[0].source = (double)seen->entry / unit + PREDICTION_SAMPLES;
 	rk_each (b, &f->shape.order) {
 		double total = 0, staying = 0;
 		rk_each_edge (e, body, *b) {
@@ -179,7 +170,7 @@ struct rk_counts *rk_smooth(struct rk_arena *arena, const struct rk_body *body,
 	count_samples(&f, seen, unit);
 	start(&f, seen, unit);
 	pass_forwards(&f);
-	for (unsigned round = 0; round < ROUNDS; round++) {
+	for (unsigned round = 0; round < SMOOTHING_ROUNDS; round++) {
 		for (uint32_t k = f.shape.order.len; k--;)
 			refit_block(&f, f.shape.order.data[k]);
 		pass_forwards(&f);

@@ -3,28 +3,15 @@
 // share. Pairs are taken best first. A block with look-alikes, as macros and unrolling make, waits
 // until a neighbour has been paired and vouches for one of them; order breaks the last ties.
 #include "base/heap.h"
+#include "base/tuned.h"
 #include "match/pairing.h"
 
 #include <math.h>
 
-#define EXACT_WEIGHT 1.0 // place, column, operation and operands
-#define OPERATION_WEIGHT 0.6
-#define PLACE_WEIGHT 0.8
-#define COLUMN_WEIGHT 0.6
-#define LINE_WEIGHT 0.8
-#define OPERANDS_WEIGHT 0.6 // wherever they are
-#define RIVAL_PENALTY 0.5
-#define NEIGHBOUR_BONUS 0.3
-#define SAME_WAY_BONUS 0.15 // for successors on the same side of one test
-#define LEAST_ALONE 0.25    // likeness, for a pair that no neighbour vouches for
-#define LEAST_VOUCHED 0.08
 #define PRIORITY_UNITS 65536.0F
 
 enum {
 	FEATURES_PER_TOKEN = 6,
-	MAX_HOLDERS = 16,   // a feature of more old blocks than this proposes no pairs
-	MAX_CANDIDATES = 4, // proposed for each new block by features
-	MAX_NEIGHBOURS = 4, // on each side, to try all their pairs
 };
 
 struct candidate {
@@ -70,19 +57,19 @@ static void add_token(struct matcher *m, rk_ids *list, bool is_new, const struct
 	double weight = token->absent ? 1 : rk_token_weight(token);
 	uint64_t operands = rk_pair(token->op, token->detail);
 	if (token->place)
-		add_feature(m, list, is_new, block, token->place, PLACE_WEIGHT * weight);
+		add_feature(m, list, is_new, block, token->place, PLACE_FACTOR * weight);
 	if (token->line)
-		add_feature(m, list, is_new, block, rk_mix(1, token->line), LINE_WEIGHT * weight);
+		add_feature(m, list, is_new, block, rk_mix(1, token->line), LINE_FACTOR * weight);
 	if (token->absent || (token->place && token->insn->kind == RK_INSN_SHUFFLE))
 		return;
 	if (token->place) {
 		uint64_t spot = rk_mix(token->place, token->column);
-		add_feature(m, list, is_new, block, spot, COLUMN_WEIGHT * weight);
-		add_feature(m, list, is_new, block, rk_mix(spot, operands), EXACT_WEIGHT * weight);
+		add_feature(m, list, is_new, block, spot, COLUMN_FACTOR * weight);
+		add_feature(m, list, is_new, block, rk_mix(spot, operands), weight);
 		add_feature(m, list, is_new, block, rk_mix(~token->place, token->op),
-			    OPERATION_WEIGHT * weight);
+			    OPERATION_FACTOR * weight);
 	}
-	add_feature(m, list, is_new, block, rk_mix(2, operands), OPERANDS_WEIGHT * weight);
+	add_feature(m, list, is_new, block, rk_mix(2, operands), OPERANDS_FACTOR * weight);
 }
 
 static void list_features(struct matcher *m, struct rk_side *side, bool is_new)
@@ -171,7 +158,8 @@ static void propose_for(struct matcher *m, const struct rk_groups *holders, uint
 	for (uint32_t k = p->new.first_feature[new]; k < p->new.first_feature[new + 1]; k++) {
 		uint32_t f = p->new.features[k];
 		for (uint32_t h = holders->first[f];
-		     rk_group_size(holders, f) <= MAX_HOLDERS && h < holders->first[f + 1]; h++) {
+		     rk_group_size(holders, f) <= MAX_FEATURE_HOLDERS && h < holders->first[f + 1];
+		     h++) {
 			if (shared[holders->item[h]] <= 0)
 				rk_push(p->arena, touched, holders->item[h]);
 			shared[holders->item[h]] += p->feature_weight[f];
@@ -180,7 +168,7 @@ static void propose_for(struct matcher *m, const struct rk_groups *holders, uint
 	rk_each (old, touched)
 		shared[*old] /= p->old.mass[*old] + p->new.mass[new];
 	float top = 0;
-	for (unsigned taken = 0; taken < MAX_CANDIDATES && touched->len; taken++) {
+	for (unsigned taken = 0; taken < MAX_BLOCK_CANDIDATES && touched->len; taken++) {
 		uint32_t best = touched->data[0];
 		rk_each (old, touched)
 			best = shared[*old] > shared[best] ? *old : best;

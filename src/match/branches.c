@@ -1,20 +1,16 @@
 // Carries how a branch divided its runs. That holds even where the counts do not: in a copy of the
 // code, or under another caller. The work is in telling which new edge is which old one, because a
 // rebuild may reverse any branch.
+#include "base/tuned.h"
 #include "match/pairing.h"
 
 #include <math.h>
-
-#define EQUALITY_HINT 1.0 // the same test for equality
-#define ORDER_HINT 0.25	  // the same comparison, whose operands may have been swapped
-#define MATE_HINT 0.25
-#define CLEAR_HINT 0.6 // this much leaves no doubt
 
 static double successor_hint(const struct rk_pairing *p, uint32_t old_edge, uint32_t new_edge)
 {
 	uint32_t old = rk_side_target(&p->old, old_edge), new = rk_side_target(&p->new, new_edge);
 	return rk_block_likeness(p, old, new) +
-	       (old != RK_NONE && new != RK_NONE && p->old.mate[old] == new ? MATE_HINT : 0);
+	       (old != RK_NONE && new != RK_NONE && p->old.mate[old] == new ? MATE_CLUE : 0);
 }
 
 // Above 0 if the branches are taken in the same cases, below if in opposite ones.
@@ -24,7 +20,7 @@ static double condition_hint(const struct rk_insn *old, const struct rk_insn *ne
 		 test = old->condition & ~(unsigned)RK_IF_NOT;
 	if (difference & ~(unsigned)RK_IF_NOT || old->op != new->op)
 		return 0;
-	double hint = test == RK_IF_LESS || test == RK_IF_AT_MOST ? ORDER_HINT : EQUALITY_HINT;
+	double hint = test == RK_IF_LESS || test == RK_IF_AT_MOST ? ORDER_CLUE : EQUALITY_CLUE;
 	return (difference ? -hint : hint) * (old->detail == new->detail ? 1 : 0.5);
 }
 
@@ -43,7 +39,7 @@ static void vote_on_fork(struct rk_pairing *p, uint32_t old_block, uint32_t new_
 		      successor_hint(p, old, new + 1) - successor_hint(p, old + 1, new) +
 		      condition_hint(rk_block_last(p->old.body, old_block),
 				     rk_block_last(p->new.body, new_block));
-	confidence *= (float)fmin(fabs(same) / CLEAR_HINT, 1);
+	confidence *= (float)fmin(fabs(same) / CLEAR_CLUE, 1);
 	add_vote(p, old + (same < 0), new, confidence);
 	add_vote(p, old + (same >= 0), new + 1, confidence);
 }

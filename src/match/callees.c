@@ -8,12 +8,9 @@
 // And the call may have been a jump, whose targets have become functions; see dispatch.c.
 #include "match/callees.h"
 
+#include "base/tuned.h"
 #include "match/dispatch.h"
 #include "match/links.h"
-
-enum {
-	MAX_LOOKBACK = 16 // instructions before a call, that are searched for its pointer
-};
 
 static bool succeeds(const struct rk_match *match, uint32_t old, uint32_t new)
 {
@@ -25,7 +22,7 @@ uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint
 {
 	if (old_callee == RK_NONE || !rk_match_is_unfolded(match, old_callee))
 		return old_callee == RK_NONE ? RK_NONE : match->new_function[old_callee];
-	for (uint32_t back = 0; back <= RK_MIN(new_insn, MAX_LOOKBACK); back++) {
+	for (uint32_t back = 0; back <= RK_MIN(new_insn, POINTER_LOOKBACK); back++) {
 		uint32_t named = rk_program_referenced(match->new, new_function, new_insn - back);
 		if (succeeds(match, old_callee, named))
 			return named;

@@ -1,12 +1,7 @@
 #include "match/definitions.h"
 
+#include "base/tuned.h"
 #include "source/diff.h"
-
-#define MERELY_REFORMATTED 0.9 // the share of its tokens that such a definition keeps
-
-enum {
-	MAX_NAMESAKES = 256, // compared with each old definition
-};
 
 struct finding {
 	const struct rk_line_side *files;
@@ -187,7 +182,8 @@ static uint32_t best_namesake(const struct rk_definitions *d,
 			      const struct rk_placed_definition *from, const struct votes *votes)
 {
 	uint64_t name = rk_str_hash(from->text.name);
-	uint32_t best = RK_NONE, first = rk_map_get(&d->new.by_name, name), left = MAX_NAMESAKES;
+	uint32_t best = RK_NONE, first = rk_map_get(&d->new.by_name, name),
+		 left = MAX_DEFINITION_NAMESAKES;
 	size_t most = 0;
 	rk_each (vote, &votes->list) {
 		if (vote->bytes > most &&

@@ -3,12 +3,7 @@
 // where its old blocks went next: by their own jumps, or by their share of one that several used.
 #include "match/dispatch.h"
 
-#define ENTRY_WEIGHT \
-	12.0F // of the vote for a piece's first block; as much as four aligned branches
-
-enum {
-	MAX_STEPS = 4 // over blocks that have no lines and one way on
-};
+#include "base/tuned.h"
 
 struct old_graph {
 	const struct rk_match *match;
@@ -38,7 +33,7 @@ static bool dispatches(const struct old_graph *g, uint32_t block)
 static uint32_t follow(const struct old_graph *g, uint32_t edge)
 {
 	uint32_t block = g->body->edges[edge].to;
-	for (unsigned step = 0; step < MAX_STEPS && piece_of(g, block) == RK_NONE &&
+	for (unsigned step = 0; step < MAX_LINELESS_STEPS && piece_of(g, block) == RK_NONE &&
 				rk_block_degree(g->body, block) == 1;
 	     step++)
 		block = g->body->edges[g->body->blocks[block].first_edge].to;
@@ -99,7 +94,7 @@ rk_call_list rk_dispatch_targets(struct rk_arena *arena, const struct rk_match *
 static void vote_on_entry(struct rk_match *match, struct rk_link *link, uint64_t entries)
 {
 	const struct rk_body *body = match->new->bodies[link->ends.new_function];
-	struct rk_estimate estimate = {(double)entries, ENTRY_WEIGHT, ENTRY_WEIGHT};
+	struct rk_estimate estimate = {(double)entries, PIECE_ENTRY_WEIGHT, PIECE_ENTRY_WEIGHT};
 	if (rk_group_size(&body->incoming, 0))
 		return;
 	rk_each (vote, &link->votes.blocks)

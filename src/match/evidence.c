@@ -1,26 +1,13 @@
 // Combines the votes of all links into one new function. Links that cover the same scope stand for
 // different runs of it, so their counts add up. Different scopes in one block speak of the same
 // runs, so they vote.
+#include "base/tuned.h"
 #include "match/callees.h"
 #include "match/median.h"
 
 #include <math.h>
 
-#define HALF_SURE 3.0 // the vote weight that gives a confidence of one half
-#define QUALITY_POWER 0.3
-#define ZERO_QUALITY_POWER 2.0
-#define SPARSE_ZERO 0.1
-// From here on, a weak confidence is multiplied by CLOSE_GAIN, up to CLOSE_SURE.
-#define CLOSE_QUALITY 0.8
-#define CLOSE_GAIN 4.0
-#define CLOSE_SURE 0.11
-#define SHAPE_SURE 0.6	 // of a share that was seen under another caller
-#define ENTRY_SURE 0.8	 // of the entry count of a function that only whole functions feed
 #define SHAPE_SCALE 1e-9 // lets a link without counts decide branches that no other link does
-
-enum {
-	IDENTICAL_WEIGHT = 30
-};
 
 struct cell {
 	uint32_t block, scope, last_link;
@@ -195,7 +182,7 @@ static void add_link(struct tally *t, const struct rk_link *link)
 // In code that hardly changed, even a few votes are seldom wrong.
 static float confidence(const struct tally *t, float weight)
 {
-	float sure = weight / (weight + (float)HALF_SURE);
+	float sure = weight / (weight + (float)HALF_SURE_WEIGHT);
 	return t->quality < CLOSE_QUALITY
 		       ? sure
 		       : fmaxf(sure, fminf(sure * (float)CLOSE_GAIN, (float)CLOSE_SURE));

@@ -4,12 +4,8 @@
 #include "match/files.h"
 
 #include "base/file.h"
+#include "base/tuned.h"
 #include "match/pairs.h"
-
-enum {
-	MAX_FOLDERS = 8,
-	MAX_NAMESAKES = 64, // compared with each old file
-};
 
 struct side {
 	const struct rk_source_file *files;
@@ -70,8 +66,8 @@ static void pair_namesakes(struct side *old, struct side *new, enum rk_metric me
 	for (uint32_t i = 0; i < old->count; i++) {
 		uint32_t first = rk_keys_lower_bound(by_name.data, by_name.len,
 						     rk_pair((uint32_t)old->keys[i], 0));
-		for (uint32_t k = first;
-		     old->partner[i] == RK_NONE && k < RK_MIN(by_name.len, first + MAX_NAMESAKES);
+		for (uint32_t k = first; old->partner[i] == RK_NONE &&
+					 k < RK_MIN(by_name.len, first + MAX_FILE_NAMESAKES);
 		     k++) {
 			uint32_t j = rk_low(by_name.data[k]);
 			if (new->keys[j] != old->keys[i])

@@ -1,19 +1,10 @@
 #include "match/links.h"
 
+#include "base/tuned.h"
 #include "match/callees.h"
 #include "match/pairing.h"
 
 #include <math.h>
-
-// The least quality of a link, by why it was proposed. A poor match is no match.
-#define LEAST_FOR_NAMESAKES 0.1
-#define LEAST_FOR_OTHERS 0.5
-#define LEAST_FOR_MOVED_CODE 0.4
-
-enum {
-	MAX_WAVES = 24, // functions that inline each other could lead on for long
-	SCALING_SWEEPS = 32,
-};
 
 struct wave {
 	struct rk_match *match;
@@ -243,7 +234,7 @@ static struct rk_error *explore_wave(struct rk_match *match, uint32_t first, uin
 
 struct rk_error *rk_links_explore(struct rk_match *match, uint32_t first)
 {
-	for (unsigned wave = 0; wave < MAX_WAVES && first < match->links.len; wave++) {
+	for (unsigned wave = 0; wave < MAX_LINK_WAVES && first < match->links.len; wave++) {
 		uint32_t end = match->links.len;
 		RK_TRY(explore_wave(match, first, end));
 		for (; first < end; first++) {

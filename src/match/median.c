@@ -1,7 +1,6 @@
 #include "match/median.h"
 
-#define AGREEMENT 1.25 // estimates within this factor agree
-#define DISSENT 0.7    // of its weight, what a disagreeing estimate takes away
+#include "base/tuned.h"
 
 static int compare_estimates(const void *left, const void *right)
 {

@@ -2,16 +2,12 @@
 // the rest, and with them every template instance and thunk that was made for one. Such a name is
 // therefore only a first guess. A family of siblings keeps the partners that its names gave if each
 // that ran has the very traits of its partner. Otherwise its members pair again, by their traits.
+#include "base/tuned.h"
 #include "match/functions.h"
 
 #include "binary/name.h"
 #include "match/pairs.h"
 #include "match/siblings.h"
-
-// A thunk may show whose it is only by what it calls, so a sibling takes traits from its callees.
-enum {
-	MAX_CALLEES = 8
-};
 
 // One build's members of the families in question.
 struct members {
@@ -61,7 +57,8 @@ static void add_callees(struct rk_arena *arena, const struct members *m, rk_ids 
 			uint32_t caller)
 {
 	const struct rk_body *body = body_of(m, caller);
-	for (uint32_t i = 0; body && i < body->num_insns && sources->len <= MAX_CALLEES; i++) {
+	for (uint32_t i = 0; body && i < body->num_insns && sources->len <= MAX_TRAIT_CALLEES;
+	     i++) {
 		uint32_t callee = body->insns[i].callee;
 		bool known = callee == RK_NONE;
 		rk_each (source, sources)
@@ -77,7 +74,7 @@ static struct rk_error *find_sources(struct rk_arena *arena, struct members *m)
 	m->sources = rk_arena_array(arena, rk_ids, m->functions.len);
 	for (uint32_t i = 0; i < m->functions.len; i++)
 		rk_push(arena, &m->sources[i], m->functions.data[i]);
-	for (uint32_t k = 0; k <= MAX_CALLEES; k++) {
+	for (uint32_t k = 0; k <= MAX_TRAIT_CALLEES; k++) {
 		rk_ids wanted = {0};
 		for (uint32_t i = 0; m->is_new && i < m->functions.len; i++)
 			if (k < m->sources[i].len)

@@ -2,16 +2,9 @@
 // leads to the callee's old code, although the new build still has it. If exactly one place without
 // counts holds a function of that name, that place inherits it. So does a new function that holds
 // its lines, as when the old name stays behind for a wrapper.
+#include "base/tuned.h"
 #include "match/links.h"
 #include "match/scope_lines.h"
-
-#define ORPHANED_SHARE 0.6 // of a scope's weight, that must have been lost
-
-enum {
-	LEAST_INSNS = 24,
-	LEAST_LINES = 4,
-	MAX_ROUNDS = 3,
-};
 
 struct orphan {
 	uint32_t function, scope;
@@ -46,7 +39,7 @@ static void find_orphans(struct search *s, uint32_t f, const uint8_t *basis)
 	for (uint32_t scope = body->num_scopes; scope-- > 1;)
 		balance[body->scopes[scope].parent] += balance[scope];
 	for (uint32_t scope = 0; scope < body->num_scopes; scope++) {
-		if (balance[scope] <= 0 || rk_scope_size(body, scope) < LEAST_INSNS)
+		if (balance[scope] <= 0 || rk_scope_size(body, scope) < LEAST_ORPHAN_INSNS)
 			continue;
 		rk_map_add(s->arena, &s->by_key, body->scopes[scope].key, s->orphans.len);
 		rk_push(s->arena, &s->orphans, (struct orphan){.function = f, .scope = scope});
@@ -61,7 +54,7 @@ static void find_heirs(struct search *s, uint32_t f)
 	const struct rk_body *body = s->match->new->bodies[f];
 	for (uint32_t scope = 0; body && scope < body->num_scopes; scope++) {
 		uint32_t id = rk_map_get(&s->by_key, body->scopes[scope].key);
-		if (id == RK_NONE || rk_scope_size(body, scope) < LEAST_INSNS)
+		if (id == RK_NONE || rk_scope_size(body, scope) < LEAST_ORPHAN_INSNS)
 			continue;
 		s->orphans.data[id].heirs++;
 		s->orphans.data[id].heir_function = f;
@@ -81,7 +74,7 @@ static void find_heir_by_lines(const struct search *s, const rk_keys *declared,
 	rk_each (line, &own)
 		if (rk_line_partner(&s->match->lines.old, *line))
 			rk_push(&scratch, &moved, rk_line_partner(&s->match->lines.old, *line));
-	if (moved.len < LEAST_LINES)
+	if (moved.len < LEAST_ORPHAN_LINES)
 		return;
 	uint64_t middle = moved.data[moved.len / 2];
 	uint32_t after = rk_keys_lower_bound(declared->data, declared->len, middle + 1);
@@ -143,7 +136,7 @@ struct rk_error *rk_links_rehome(struct rk_match *match, const struct rk_newcome
 	rk_each (orphan, &s.orphans)
 		if (!orphan->heirs || !orphan->scope)
 			find_heir_by_lines(&s, &declared, &host_at, orphan);
-	for (unsigned round = 0; round < MAX_ROUNDS; round++) {
+	for (unsigned round = 0; round < ORPHAN_ROUNDS; round++) {
 		uint32_t first = match->links.len;
 		propose_heirs(&s);
 		RK_TRY(rk_links_explore(match, first));

@@ -1,6 +1,7 @@
 // The work of aligning one link, in three steps: scopes, blocks, instructions.
 #pragma once
 
+#include "base/tuned.h"
 #include "match/match.h"
 
 // An instruction that takes part. Padding and plain jumps belong to a layout, and do not.
@@ -77,23 +78,18 @@ static inline uint32_t rk_side_target(const struct rk_side *side, uint32_t edge)
 	return rk_side_block(side, rk_body_skip_empty(side->body, side->body->edges[edge].to));
 }
 
-#define RK_SHUFFLE_WEIGHT 0.25
-#define RK_PLAIN_WEIGHT 1.0
-#define RK_STORE_WEIGHT 1.5
-#define RK_TRANSFER_WEIGHT 3.0
-
 // How much an instruction says about where it is. Compilers move and copy most of them freely.
 static inline float rk_token_weight(const struct rk_token *token)
 {
 	switch (token->insn->kind) {
 	case RK_INSN_SHUFFLE:
-		return (float)RK_SHUFFLE_WEIGHT;
+		return (float)SHUFFLE_WEIGHT;
 	case RK_INSN_PLAIN:
 	case RK_INSN_RETURN:
-		return (float)RK_PLAIN_WEIGHT;
+		return 1;
 	case RK_INSN_STORE:
-		return (float)RK_STORE_WEIGHT;
+		return (float)STORE_WEIGHT;
 	default:
-		return (float)RK_TRANSFER_WEIGHT;
+		return (float)TRANSFER_WEIGHT;
 	}
 }

@@ -2,14 +2,9 @@
 // interpreter become handlers in a table. Many may also be gathered into one. No call leads to such
 // a *piece*, but its lines do: where lines that ran and that no link reaches stand in
 // another function, their old scope gets a link to it, in which only lines count.
+#include "base/tuned.h"
 #include "match/dispatch.h"
 #include "match/links.h"
-
-// Short lines and similar lines are found anywhere.
-enum {
-	LEAST_BYTES = 32,	 // of unchanged lines, in a scope's only piece
-	LEAST_EDITED_PIECES = 4, // of a scope, before one counts whose lines were all edited
-};
 
 struct piece {
 	struct rk_link_ends ends;
@@ -84,7 +79,7 @@ static void add_line(struct search *s, uint32_t f, uint32_t block, uint32_t scop
 		rk_push(s->arena, &s->pieces, (struct piece){{f, scope, host, 0}, 0});
 	if (rk_line_hash(&lines->old, old) != rk_line_hash(&lines->new, new))
 		return;
-	char buffer[LEAST_BYTES];
+	char buffer[LEAST_PIECE_BYTES];
 	s->pieces.data[id].bytes +=
 		rk_text_squeeze(rk_line_text(&lines->old, old), buffer, sizeof(buffer)).len;
 }
@@ -121,7 +116,7 @@ static void propose_pieces(struct search *s)
 		uint32_t known = match->links.len,
 			 pieces = rk_map_get(&per_scope, rk_pair(piece->ends.old_function,
 								 piece->ends.old_scope));
-		bool credible = piece->bytes >= LEAST_BYTES ||
+		bool credible = piece->bytes >= LEAST_PIECE_BYTES ||
 				pieces >= (piece->bytes ? 2 : LEAST_EDITED_PIECES);
 		if (credible && rk_links_propose(match, &piece->ends, RK_LINK_MOVED_CODE) == known)
 			match->links.data[known].portion = 1;

@@ -8,9 +8,8 @@
 // holds the tokens of another. A column of such a line then leads to a new line and column.
 #include "match/reflow.h"
 
+#include "base/tuned.h"
 #include "source/diff.h"
-
-#define LEAST_KEPT 0.7 // of a line's tokens, or it was rewritten
 
 struct tokens {
 	rk_ids hashes, columns;
@@ -62,7 +61,8 @@ static void add_line(struct rk_arena *arena, const struct tokens *old, const str
 	uint32_t last = to;
 	for (uint32_t t = first; t < end; t++)
 		last = to_new[t] == RK_NONE ? last : to_new[t];
-	if (found < LEAST_KEPT * (end - first) || found < LEAST_KEPT * (last - to + 1))
+	if (found < LEAST_TOKENS_KEPT * (end - first) ||
+	    found < LEAST_TOKENS_KEPT * (last - to + 1))
 		return;
 	out->kept += (double)found / old->hashes.len;
 	for (uint32_t t = first; t < end; t++) {

@@ -2,16 +2,11 @@
 // buckets by what it requires to be equal, scores the pairs in a bucket by the parts of their names
 // and by their code, and takes the best first. The less a method requires of the name, the more
 // alike the code must be. Taking pairs out brings others into reach, so the methods are repeated.
+#include "base/tuned.h"
 #include "match/functions.h"
 
 #include "base/file.h"
 #include "binary/name.h"
-
-enum {
-	WINDOW = 12, // in a bucket sorted by name, the new functions tried on each side of an old
-		     // one
-	MAX_ROUNDS = 3,
-};
 
 struct suspect {
 	uint32_t function;
@@ -41,9 +36,13 @@ struct search {
 };
 
 static const double least_likeness[] = {
-	[RK_BY_FILE] = 0.5,	     [RK_BY_CLONE] = 0.15,    [RK_BY_SIGNATURE] = 0.2,
-	[RK_BY_LINES] = 0.3,	     [RK_BY_BASE_NAME] = 0.4, [RK_BY_CODE] = 0.9,
-	[RK_BY_SIMILAR_NAME] = 0.55,
+	[RK_BY_FILE] = LEAST_BY_FILE,
+	[RK_BY_CLONE] = LEAST_BY_CLONE,
+	[RK_BY_SIGNATURE] = LEAST_BY_SIGNATURE,
+	[RK_BY_LINES] = LEAST_BY_LINES,
+	[RK_BY_BASE_NAME] = LEAST_BY_BASE_NAME,
+	[RK_BY_CODE] = LEAST_BY_CODE,
+	[RK_BY_SIMILAR_NAME] = LEAST_BY_SIMILAR_NAME,
 };
 
 static uint64_t old_declaration(const struct rk_match *match, const struct rk_body *body)
@@ -231,8 +230,8 @@ static void make_offers(struct search *s)
 	s->offers.len = 0;
 	rk_each (suspect, &sorted) {
 		passed += !(*suspect)->is_old;
-		for (uint32_t k = passed > WINDOW ? passed - WINDOW : 0;
-		     (*suspect)->is_old && k < RK_MIN(new.len, passed + WINDOW); k++) {
+		for (uint32_t k = passed > NAME_WINDOW ? passed - NAME_WINDOW : 0;
+		     (*suspect)->is_old && k < RK_MIN(new.len, passed + NAME_WINDOW); k++) {
 			if (new.data[k]->bucket == (*suspect)->bucket) {
 				(*suspect)->wanted = new.data[k]->wanted = true;
 				rk_push(s->arena, &s->offers,
@@ -282,7 +281,7 @@ struct rk_error *rk_match_renamed(struct rk_match *match, const struct rk_newcom
 	enum rk_method last =
 		match->options.disabled[RK_STAGE_RENAMES] ? RK_BY_FILE : RK_BY_SIMILAR_NAME;
 	bool found = true;
-	for (unsigned round = 0; found && round < MAX_ROUNDS; round++) {
+	for (unsigned round = 0; found && round < RENAMING_ROUNDS; round++) {
 		found = false;
 		for (s.method = RK_BY_FILE; s.method <= last; s.method++)
 			RK_TRY(apply_method(&s, &found));

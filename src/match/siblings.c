@@ -9,15 +9,8 @@
 // best first, with a small bonus for an equal name.
 #include "match/siblings.h"
 
+#include "base/tuned.h"
 #include "match/pairs.h"
-
-#define SAME_NAME_BONUS 0.05
-#define LEAST_LIKENESS 0.3
-
-enum {
-	MAX_HOLDERS = 16, // a trait of more new siblings than this proposes no pairs
-	MAX_OFFERS = 32,  // for each old sibling
-};
 
 struct offer {
 	uint32_t old, new;
@@ -26,7 +19,7 @@ struct offer {
 
 struct trait {
 	uint32_t holders[2];
-	uint32_t new[MAX_HOLDERS];
+	uint32_t new[MAX_TRAIT_HOLDERS];
 };
 
 struct search {
@@ -72,7 +65,7 @@ static void weigh_traits(struct search *s)
 		rk_each (sibling, s->side[is_new]) {
 			rk_each (key, &sibling->traits) {
 				struct trait *trait = find_trait(s, sibling, *key);
-				if (is_new && trait->holders[1] < MAX_HOLDERS)
+				if (is_new && trait->holders[1] < MAX_TRAIT_HOLDERS)
 					trait->new[trait->holders[1]] =
 						(uint32_t)(sibling - s->side[1]->data);
 				trait->holders[is_new]++;
@@ -101,7 +94,7 @@ static void make_offer(struct search *s, uint32_t old, uint32_t new)
 	double likeness = shared > 0 ? 2 * shared / (s->mass[0][old] + s->mass[1][new]) : 0;
 	if (a->name == b->name && !rk_siblings_are_strangers(a, b))
 		rk_push(s->arena, &s->offers, (struct offer){old, new, likeness + SAME_NAME_BONUS});
-	else if (likeness >= LEAST_LIKENESS)
+	else if (likeness >= LEAST_SIBLING_LIKENESS)
 		rk_push(s->arena, &s->offers, (struct offer){old, new, likeness});
 }
 
@@ -110,12 +103,12 @@ static void offer_by_traits(struct search *s, uint32_t old, uint32_t *offered)
 {
 	const struct rk_sibling *sibling = &s->side[0]->data[old];
 	uint32_t made = 0;
-	for (uint32_t most = 1; most <= MAX_HOLDERS; most *= 4) {
+	for (uint32_t most = 1; most <= MAX_TRAIT_HOLDERS; most *= 4) {
 		rk_each (key, &sibling->traits) {
 			struct trait trait = *find_trait(s, sibling, *key);
 			for (uint32_t h = 0; trait.holders[1] <= most && h < trait.holders[1];
 			     h++) {
-				if (offered[trait.new[h]] == old || made == MAX_OFFERS)
+				if (offered[trait.new[h]] == old || made == MAX_SIBLING_OFFERS)
 					continue;
 				offered[trait.new[h]] = old;
 				made++;

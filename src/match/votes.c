@@ -3,24 +3,12 @@
 // Alignment is one to one, but compilers copy and merge code. Tokens that are the same in every
 // way form a *family*, whose members run as often in all in both builds. If a family has more
 // blocks in the new build, an old count is only a ceiling for each; if fewer, the counts add up.
+#include "base/tuned.h"
 #include "match/median.h"
 #include "match/pairing.h"
 #include "match/pairs.h"
 
 #include <math.h>
-
-#define COPY_FLOOR 0.02
-#define COPY_CEILING 0.6
-#define MERGED_WEIGHT 0.6
-#define UNMATED_WEIGHT 0.35  // the same operation at the same place, but in another block
-#define AMBIGUOUS_WEIGHT 0.3 // and only order says which of several
-#define LINE_WEIGHT 0.8
-#define CODE_WEIGHT 0.4
-#define NEARBY_WEIGHT 0.075 // some other instruction of the line
-#define EDITED_WEIGHT 0.7   // the line is not quite the same
-#define ISOLATED_WEIGHT 0.3 // no neighbouring block agrees
-#define STRAY_WEIGHT 0.25
-#define PIECE_QUALITY 0.7F // of a piece that has all its lines, however little aligns
 
 // What two tokens must share in one pass.
 enum {
@@ -225,20 +213,20 @@ static void align_dispatches(struct ballot *b)
 static void align_tokens(struct ballot *b)
 {
 	align(b, MATES | PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, 1);
-	align(b, PLACE | COLUMN | DETAIL, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
-	align(b, PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, AMBIGUOUS_WEIGHT);
+	align(b, PLACE | COLUMN | DETAIL, RK_TIES_UNPAIRED, UNMATED_VOTE);
+	align(b, PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, AMBIGUOUS_VOTE);
 	align(b, MATES | PLACE | DETAIL, RK_TIES_IN_ORDER, 1);
-	align(b, MATES | PLACE, RK_TIES_IN_ORDER, 0.8);
+	align(b, MATES | PLACE, RK_TIES_IN_ORDER, OTHER_OPERANDS_VOTE);
 	if (b->p->link->kind != RK_LINK_MOVED_CODE)
 		align_dispatches(b);
-	align(b, PLACE | DETAIL, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
-	align(b, PLACE | COLUMN, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
-	align(b, MATES | LINE, RK_TIES_IN_ORDER, LINE_WEIGHT);
-	align(b, LINE | DETAIL, RK_TIES_UNPAIRED, STRAY_WEIGHT);
-	align(b, PLACE, RK_TIES_UNPAIRED, AMBIGUOUS_WEIGHT);
+	align(b, PLACE | DETAIL, RK_TIES_UNPAIRED, UNMATED_VOTE);
+	align(b, PLACE | COLUMN, RK_TIES_UNPAIRED, UNMATED_VOTE);
+	align(b, MATES | LINE, RK_TIES_IN_ORDER, LINE_VOTE);
+	align(b, LINE | DETAIL, RK_TIES_UNPAIRED, STRAY_VOTE);
+	align(b, PLACE, RK_TIES_UNPAIRED, AMBIGUOUS_VOTE);
 	if (b->p->link->kind != RK_LINK_MOVED_CODE) {
-		align(b, MATES | DETAIL, RK_TIES_IN_ORDER, CODE_WEIGHT);
-		align(b, MATES, RK_TIES_IN_ORDER, CODE_WEIGHT / 2);
+		align(b, MATES | DETAIL, RK_TIES_IN_ORDER, CODE_VOTE);
+		align(b, MATES, RK_TIES_IN_ORDER, CODE_VOTE / 2);
 	}
 	for (uint32_t t = 0; t < b->p->old.tokens.len; t++)
 		if (family_of(b, false, t) && b->partner[0][t] == RK_NONE)
@@ -314,11 +302,11 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 		 model = partner == RK_NONE && family ? family->hottest : partner;
 	if (model == RK_NONE)
 		return (struct rk_estimate){0};
-	float sure = partner == RK_NONE ? (float)UNMATED_WEIGHT : b->weight[t];
+	float sure = partner == RK_NONE ? (float)UNMATED_VOTE : b->weight[t];
 	if (is_edited(b->p, &b->p->old.tokens.data[model], token))
-		sure *= (float)EDITED_WEIGHT;
+		sure *= (float)EDITED_VOTE;
 	if (!b->p->supported[token->block])
-		sure *= (float)ISOLATED_WEIGHT;
+		sure *= (float)ISOLATED_VOTE;
 	float weight = sure * rk_token_weight(token);
 	credit(b, model, token);
 	if (token->insn->kind >= RK_INSN_CALL)
@@ -330,7 +318,7 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 					    weight * (float)COPY_CEILING};
 	if (family && family->unclaimed > 0) {
 		count += family->unclaimed / family->blocks[1];
-		weight *= (float)MERGED_WEIGHT;
+		weight *= (float)MERGED_VOTE;
 	}
 	return (struct rk_estimate){count, weight, weight};
 }
@@ -366,7 +354,7 @@ static bool only_strays_voted(const struct rk_pairing *p, uint32_t block, const 
 	bool new_call = false;
 	for (uint32_t t = p->new.first_token[block]; t < p->new.first_token[block + 1]; t++) {
 		const struct rk_token *token = &p->new.tokens.data[t];
-		if (voted[t] > 0 && rk_token_weight(token) > RK_STORE_WEIGHT)
+		if (voted[t] > 0 && rk_token_weight(token) > STORE_WEIGHT)
 			return false;
 		new_call |= token->insn->kind == RK_INSN_CALL && !token->place;
 	}
@@ -391,7 +379,7 @@ static void count_votes(struct ballot *b)
 						 ? RK_NONE
 						 : rk_map_get(&place_ids, token->place);
 			if (place != RK_NONE) {
-				float weight = (float)NEARBY_WEIGHT * rk_token_weight(token);
+				float weight = (float)NEARBY_VOTE * rk_token_weight(token);
 				double most = old_count(b, places[place].hottest);
 				vote = (struct rk_estimate){
 					most, places[place].least >= most ? weight / 2 : 0, weight};
@@ -415,10 +403,9 @@ static float aligned_share(const struct ballot *b, bool is_new)
 		const struct rk_token *token = &side->tokens.data[t];
 		const struct family *family = family_of(b, is_new, t);
 		uint32_t partner = b->partner[is_new][t];
-		float sure =
-			partner == RK_NONE
-				? 0
-				: fminf(b->weight[is_new ? t : partner] / (float)CODE_WEIGHT, 1);
+		float sure = partner == RK_NONE
+				     ? 0
+				     : fminf(b->weight[is_new ? t : partner] / (float)CODE_VOTE, 1);
 		total += rk_token_weight(token);
 		aligned += rk_token_weight(token) *
 			   (token->absent || (family && family->blocks[!is_new]) ? 1 : sure);

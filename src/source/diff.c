@@ -4,14 +4,12 @@
 // bounded, so the cost is n log n whatever the texts hold.
 #include "source/diff.h"
 
+#include "base/tuned.h"
+
 enum {
 	MAX_DEPTH = 24,
-	BAND = 32,	      // an edited line is sought this far from where its hunk puts it
-	COMPARED_BYTES = 256, // of each edited line
-	LOOKAHEAD = 16,	      // lines; the map of a long file does not fit in the cache
+	LOOKAHEAD = 16, // lines; the map of a long file does not fit in the cache
 };
-
-#define MIN_SIMILARITY 0.45
 
 struct range {
 	uint32_t old, old_end, new, new_end;
@@ -192,7 +190,7 @@ static edited_lines unpaired_lines(struct rk_arena *arena, const struct rk_text 
 
 static double likeness(enum rk_metric metric, struct rk_str a, struct rk_str b)
 {
-	if ((double)RK_MIN(a.len, b.len) <= MIN_SIMILARITY * (double)RK_MAX(a.len, b.len))
+	if ((double)RK_MIN(a.len, b.len) <= LEAST_SIMILARITY * (double)RK_MAX(a.len, b.len))
 		return 0;
 	return rk_similarity(metric, a, b);
 }
@@ -218,10 +216,10 @@ static void pair_hunk(struct rk_diff *diff, struct range r, enum rk_metric metri
 	rk_each (line, &old) {
 		uint32_t center =
 			(uint32_t)((uint64_t)(line->index - r.old) * new.len / (r.old_end - r.old));
-		uint32_t low = center > BAND ? center - BAND : 0;
-		for (uint32_t j = RK_MIN(new.len, center + BAND); j-- > low;) {
+		uint32_t low = center > EDIT_BAND ? center - EDIT_BAND : 0;
+		for (uint32_t j = RK_MIN(new.len, center + EDIT_BAND); j-- > low;) {
 			double gain =
-				likeness(metric, line->text, new.data[j].text) - MIN_SIMILARITY;
+				likeness(metric, line->text, new.data[j].text) - LEAST_SIMILARITY;
 			if (gain <= 0)
 				continue;
 			uint32_t before = 0;

@@ -1,11 +1,8 @@
 #include "carry/lines/catalog.h"
 
+#include "base/tuned.h"
 #include "binary/frames.h"
 #include "binary/name.h"
-
-enum {
-	MAX_RELATIVES = 16 // functions that are searched for whose instance one is
-};
 
 struct reading {
 	struct rk_arena *arena, *scratch;

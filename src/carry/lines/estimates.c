@@ -8,12 +8,12 @@
 //	    break;			    break;
 #include "carry/lines/estimates.h"
 
+#include "base/tuned.h"
+
 #define UNKNOWN UINT64_MAX
 
 enum {
 	TAB_WIDTH = 8,
-	CASE_HALVINGS = 3, // a case is taken for one of eight
-	REACH = 64,	   // lines that are searched for a neighbour
 };
 
 struct row {
@@ -108,7 +108,8 @@ static void place_parts(const struct rk_line_side *new, const struct rk_reflow *
 // line is its iterations, and says nothing about the block.
 static uint64_t neighbour(const struct row *rows, uint32_t num_rows, uint32_t r, uint32_t step)
 {
-	for (uint32_t at = r + step, left = REACH; at < num_rows && left; at += step, left--) {
+	for (uint32_t at = r + step, left = NEIGHBOUR_LINES; at < num_rows && left;
+	     at += step, left--) {
 		if (rows[at].depth < rows[r].depth ||
 		    (rows[at].depth == rows[r].depth && rows[at].is_label))
 			break;

@@ -13,18 +13,11 @@
 // calls that it then gets.
 #include "carry/lines/fill.h"
 
+#include "base/tuned.h"
 #include "binary/binary.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-#define RARER_POWER 3.0 // a line that ran less often than the new one hardly leads to it
-#define UNCALLED 0.1	// of the typical scale, for a new function that no line calls
-
-enum {
-	REACH = 64,  // carried lines that are searched, in each direction
-	SWEEPS = 32, // how many calls down a scale is handed
-};
 
 struct filling {
 	struct rk_arena *arena;
@@ -72,10 +65,11 @@ static double scale_at(const struct pairing *p, uint32_t offset)
 		const struct rk_offset_count *above = &p->carried.data[at ? at - 1 : 0];
 		return !above->count || hinted_at(p, above->offset) > 0 ? 0 : -1;
 	}
-	struct vote votes[2 * REACH];
+	struct vote votes[2 * NEIGHBOUR_LINES];
 	uint32_t count = 0;
 	double total = 0;
-	for (uint32_t r = at - RK_MIN(at, REACH); r < RK_MIN(at + REACH, p->carried.len); r++) {
+	for (uint32_t r = at - RK_MIN(at, NEIGHBOUR_LINES);
+	     r < RK_MIN(at + NEIGHBOUR_LINES, p->carried.len); r++) {
 		const struct rk_offset_count *row = &p->carried.data[r];
 		double there = hinted_at(p, row->offset);
 		if (there <= 0)
@@ -229,8 +223,8 @@ static void add_functions(struct filling *f)
 	rk_each (target, &hint->targets)
 		if (owner[hint->lines.data[target->line].instance] != target->name)
 			seen[target->name] += (double)target->count;
-	double uncalled = f->scaled > 0 ? UNCALLED * exp(f->log_scale / f->scaled) : 0;
-	for (unsigned sweep = 0; missing.len && sweep < SWEEPS; sweep++) {
+	double uncalled = f->scaled > 0 ? UNCALLED_SCALE * exp(f->log_scale / f->scaled) : 0;
+	for (unsigned sweep = 0; missing.len && sweep < SCALE_SWEEPS; sweep++) {
 		memcpy(calls, f->calls, num_names * sizeof(*calls));
 		rk_each (target, &hint->targets) {
 			uint32_t caller = owner[hint->lines.data[target->line].instance];

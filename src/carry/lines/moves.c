@@ -3,14 +3,10 @@
 // the right one of several overloads.
 #include "carry/lines/moves.h"
 
+#include "base/tuned.h"
 #include "binary/name.h"
 #include "carry/lines/renumber.h"
 #include "match/pairs.h"
-
-enum {
-	MAX_CANDIDATES = 256, // compared by name with each old function
-	CLUE_BYTES = 12,      // of the source text at a column
-};
 
 // What marks have in common across builds, and their offsets or discriminators.
 struct clues {
@@ -100,7 +96,7 @@ static const struct rk_source_function *most_alike(const struct rk_moves *moves,
 	double most = -1;
 	uint32_t first = rk_keys_lower_bound(index->data, index->len, rk_pair(key, 0));
 	for (uint32_t i = first;
-	     i < RK_MIN(index->len, first + MAX_CANDIDATES) && rk_high(index->data[i]) == key;
+	     i < RK_MIN(index->len, first + MAX_NAME_CANDIDATES) && rk_high(index->data[i]) == key;
 	     i++) {
 		const struct rk_source_function *new =
 			&moves->new.functions.data[rk_low(index->data[i])];

@@ -3,17 +3,11 @@
 // the verdict on its callers.
 #include "carry/lines/trust.h"
 
+#include "base/tuned.h"
+
 #include <math.h>
 
-#define GENEROSITY 3.0	   // a line that the hint runs this much less often still counts as alike
-#define CALLERS_WEIGHT 2.0 // in lines; what the callers' likeness counts for
-#define ALIKE 0.6	   // a function is believed from this likeness
-#define BROAD 0.3	   // and a hint from this coverage
-#define SUM_WEIGHT 1e13	   // that a hint with the carried profile's proportions gets in the sum
-
-enum {
-	SWEEPS = 8 // how many calls down a likeness is handed
-};
+#define SUM_WEIGHT 1e13 // that a hint with the carried profile's proportions gets in the sum
 
 struct judged {
 	double lines, alike; // each line counts for its runs in a call, up to one
@@ -114,13 +108,13 @@ static void add_believed(struct rk_arena *arena, const struct rk_line_profile *h
 		copy[h] = rk_lines_instance(arena, sum,
 					    own->parent == RK_NONE ? RK_NONE : copy[own->parent],
 					    own->site, rk_str(rk_instance_name(hint, h)));
-		if (judged[h].likeness >= ALIKE)
+		if (judged[h].likeness >= LINES_ALIKE)
 			rk_lines_add_totals(sum, copy[h], 0,
 					    rk_count_round(say * (double)own->head));
 	}
 	for (uint32_t l = 0; l < hint->lines.len; l++) {
 		const struct rk_profile_line *line = &hint->lines.data[l];
-		if (judged[line->instance].likeness >= ALIKE)
+		if (judged[line->instance].likeness >= LINES_ALIKE)
 			lines[l] = rk_lines_add_line(arena, sum, copy[line->instance], line->site,
 						     rk_count_round(say * (double)line->count));
 	}
@@ -139,7 +133,7 @@ struct rk_hint rk_trust_hint(struct rk_arena *arena, const struct rk_lines_view 
 	const struct rk_line_profile *profile = &hint->profile;
 	struct rk_hint verdict = {.path = hint->path};
 	compare_programs(carried->profile, profile, &verdict);
-	if (verdict.coverage < BROAD)
+	if (verdict.coverage < LINES_BROAD)
 		return verdict;
 	struct rk_lines_view view = rk_view_of(&scratch, profile);
 	struct judged *judged = rk_arena_array(&scratch, struct judged, profile->instances.len);
@@ -147,10 +141,10 @@ struct rk_hint rk_trust_hint(struct rk_arena *arena, const struct rk_lines_view 
 		judged[h] = compare_instance(carried, &view, h);
 		judged[h].likeness = verdict.coverage;
 	}
-	for (unsigned sweep = 0; sweep < SWEEPS; sweep++)
+	for (unsigned sweep = 0; sweep < LIKENESS_SWEEPS; sweep++)
 		hand_down_likeness(profile, verdict.coverage, judged);
 	for (uint32_t h = 0; h < profile->instances.len; h++)
-		verdict.used |= judged[h].likeness >= ALIKE;
+		verdict.used |= judged[h].likeness >= LINES_ALIKE;
 	// Among several hints, those that are more like the old workload have more say.
 	add_believed(arena, profile, judged,
 		     pow(verdict.overlap, 2) * SUM_WEIGHT / rk_lines_weight(profile), sum);
