@@ -39,7 +39,8 @@ PARTS = {
         accuracy.measure_trial, ["trials"], ["distance", "other-workload", "compiler-profiles"],
     ),
     "yield": Part(
-        "hidden cache misses; takes its own subjects in place of pairs", yields.measure, yields.SUBJECTS, ["yield"], 11
+        "hidden cache misses; takes its own subjects in place of pairs", yields.measure, yields.SUBJECTS,
+        list(yields.SECTIONS), 11,
     ),
     "scaling": Part(
         "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
@@ -79,7 +80,7 @@ STEPS = {
     **{name: summary for name, (summary, _) in tune.STEPS.items()},
     "build": "install missing packages, then build and profile the pairs",
     "report": "print every table, and save them with the chart",
-    "docs": "refresh the tables and the chart in docs/",
+    "docs": "rewrite the tables and charts in docs/benchmarks/ that have results",
 }
 
 

@@ -1,7 +1,7 @@
 """What a carry adds to a build: its time and memory beside those of the BOLT run that reads its output."""
 
 from .corpus import built
-from .process import Command, measure_in_turn, run
+from .process import BenchError, Command, measure_in_turn, run
 from .rekindle import carry_command
 from .results import Figures, work_file
 from .settings import BENCH
@@ -22,11 +22,12 @@ def measure_cost(pair: str, rounds: int) -> Figures:
     run(commands["carry"])  # Fills the page cache, which would otherwise favour whichever runs second.
     costs = measure_in_turn(commands, rounds)
     optimized.unlink()
+    if serial.read_bytes() != parallel.read_bytes():
+        raise BenchError(f"the output for {pair} depends on -j")
     return {
         **costs,
         "rounds": rounds,
         "time_ratio": costs["carry"]["seconds"] / costs["bolt"]["seconds"],
         "memory_ratio": costs["carry"]["peak_mib"] / costs["bolt"]["peak_mib"],
         "thread_speedup": costs["j1"]["seconds"] / costs["j2"]["seconds"],
-        "same_bytes": serial.read_bytes() == parallel.read_bytes(),
     }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from . import chart, goals, instrument, record, results, tables, values, yields
+from . import chart, instrument, record, results, tables, tune, values, yields
 from .corpus import MAIN
 from .process import BenchError
 from .settings import RESULTS, ROOT
@@ -27,7 +27,6 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "distance": ("Growing distance between releases", tables.distance),
     "other-workload": ("Trained on another workload", tables.other_workload),
     "compiler-profiles": ("Binaries built with compiler profiles", tables.compiler_profiles),
-    "yield": ("Hidden cache misses", yields.tables),
     "scaling": ("Scaling", tables.scaling),
     "real-time": ("Real time", tables.real_time),
     "values-cost": ("Value profiles", values.cost_table),
@@ -35,9 +34,11 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "values-tables": ("Parameter values beside the paper's, static / dynamic %", values.paper_table),
     **instrument.SECTIONS,
     **record.SECTIONS,
-    "goals": ("Goals", goals.goals),
+    **yields.SECTIONS,
+    **tune.SECTIONS,
 }
-CHART = "benchmarks.svg"
+PAGES = ROOT / "docs/benchmarks"
+CHART = "scores.svg"
 MARKED_TABLE = re.compile(r"<!-- bench:([\w-]+) -->.*?<!-- /bench -->", re.DOTALL)
 
 
@@ -62,19 +63,29 @@ def write_report() -> None:
     print(f"{body}\nSaved as {RESULTS / 'report.md'}")
 
 
+def count_rows(text: str) -> int:
+    return sum(line.startswith("|") for line in text.splitlines())
+
+
 def refill(page: Path, match: re.Match[str]) -> str:
     name = match[1]
     if name not in SECTIONS:
         raise BenchError(f"{page}: no table named {name}; there are: {', '.join(SECTIONS)}")
     body = SECTIONS[name][1]()
     if not body:
-        print(f"{page}: the table {name} has not been measured, and stays as it is")
         return match[0]
+    if count_rows(body) < count_rows(match[0]):
+        print(f"{page.name}: the table {name} stays as it is, since only some of its rows have been measured")
+        return match[0]
+    print(f"{page.name}: wrote the table {name}")
     return f"<!-- bench:{name} -->\n\n{body}\n\n<!-- /bench -->"
 
 
 def update_docs() -> None:
-    """Replaces what stands between `<!-- bench:SECTION -->` and `<!-- /bench -->`."""
-    for page in sorted((ROOT / "docs").glob("*.md")):
+    """Replaces what stands between `<!-- bench:SECTION -->` and `<!-- /bench -->`, and the charts, where there are results."""
+    for page in sorted(PAGES.glob("*.md")):
         page.write_text(MARKED_TABLE.sub(partial(refill, page), page.read_text()))
-    write_chart(ROOT / "docs")
+    if len(results.load("scores", MAIN)) == len(MAIN):
+        write_chart(PAGES)
+    for figures in results.load("yield", ["scavengers"]).values():
+        (PAGES / yields.CHART).write_text(yields.draw(figures["intervals"]))

@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import tune_sources
+from . import results, tune_sources
 from .markdown import table
 from .process import BenchError, Command, run
 from .settings import BENCH, REKINDLE, ROOT
@@ -135,9 +135,18 @@ def measure_loops(compilers: Sequence[str], rounds: int | None) -> None:
                     options = sorted({found["options"] for found in mine if found["verdict"] == "chosen"})
                     figures = time_loop({"plain": before, "control": before, "tuned": after}, rounds or 31)
                     rows.append([f"{name} `{loop.function}` {loop.case}".strip(), "; ".join(options) or "none", *figures])
-        print(table(["Loop", f"Options ({compiler})", "Speedup", "Control"], rows))
+        results.save("tune-loops", compiler, results.current_setup(), {"rows": rows})
+        print(loops_table(compiler))
         reached = sum(row[1] != "none" and float(row[2].split()[0]) >= 1.25 for row in rows)
         print(f"\n{reached} of {len(rows)} loops gain 1.25x or more with {compiler}; every output is identical.\n")
+
+
+def saved_rows(part: str, subjects: Sequence[str]) -> list[list[str]]:
+    return [row for figures in results.load(part, subjects).values() for row in figures["rows"]]
+
+
+def loops_table(compiler: str = "gcc") -> str:
+    return table(["Loop", f"Options ({compiler})", "Speedup", "Control"], saved_rows("tune-loops", [compiler]))
 
 
 def compile_overheads(folder: Path) -> dict[str, float]:
@@ -195,9 +204,15 @@ def measure_program(name: str, compiler: str, rounds: int) -> list[list[str]]:
 def measure_programs(names: Sequence[str], rounds: int | None) -> None:
     tune_sources.workload_data()
     compiler = os.environ.get("CC", "gcc")
-    rows = [row for name in names or PROGRAMS for row in measure_program(name, compiler, rounds or 41)]
+    for name in names or PROGRAMS:
+        rows = measure_program(name, compiler, rounds or 41)
+        results.save(f"tune-programs-{Path(compiler).name}", name, results.current_setup(), {"rows": rows})
+    print(programs_table(compiler))
+
+
+def programs_table(compiler: str = "gcc") -> str:
     header = ["Program", "Loops", "Template", "Range", "Changes", "Speedup", "Kept", "Verified", "Control", "Compile"]
-    print(table(header, rows))
+    return table(header, saved_rows(f"tune-programs-{Path(compiler).name}", list(PROGRAMS)))
 
 
 def build_and_check(folder: Path, name: str, compiler: str) -> tuple[int, bytes]:
@@ -225,6 +240,10 @@ def check_programs(names: Sequence[str], _rounds: int | None) -> None:
         raise BenchError("a patch brought a warning, changed a check's output, or was not complete")
 
 
+SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
+    "tune-loops": ("Tuned loops", loops_table),
+    "tune-programs": ("Tuned programs", programs_table),
+}
 STEPS: dict[str, tuple[str, Callable[[Sequence[str], int | None], None]]] = {
     "tune-train": ("train the databases that ship [gcc clang-19]", train),
     "tune-loops": ("speedups of held-out loops [gcc clang-19]", measure_loops),

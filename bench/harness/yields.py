@@ -222,34 +222,52 @@ def control_cell(version: Figures) -> str:
     return f"{version['yields']} inserted, {version['time']:.3f}x" if version["yields"] else "nothing inserted"
 
 
-def tables() -> str:
-    speed = [
+def examples_table() -> str:
+    rows = [
         [name, str(f["yields"]), f"{f['original_ns']:.0f}", f"{f['speedup']:.2f}x"]
         + [f"{f['of_hand']:.0%}" if f["of_hand"] else ""]
         for name, f in results.load("yield", EXAMPLES).items()
     ]
-    controls = [
+    return markdown.table(["Example", "Yields", "ns per lookup before", "Speedup", "Of the twin's throughput"], rows)
+
+
+def controls_table() -> str:
+    rows = [
         [f"{name.split('-')[0]}, {kib} KiB", control_cell(row["samples"]), control_cell(row["counts"])]
         + [f"{row['noise']:.3f}x" if row["noise"] else ""]
         for name, f in results.load("yield", CONTROLS).items()
         for kib, row in f.items()
     ]
-    switch = [[f"{f['plain']:.1f}", f"{f['forced']:.1f}"] for f in results.load("yield", ["switch"]).values()]
-    scavengers = [
+    return markdown.table(["Control", "Time, from samples", "From samples and counts", "The original again"], rows)
+
+
+def switch_table() -> str:
+    rows = [[f"{f['plain']:.1f}", f"{f['forced']:.1f}"] for f in results.load("yield", ["switch"]).values()]
+    return markdown.table(["ns per load", "With a switch at each"], rows)
+
+
+def scavengers_table() -> str:
+    rows = [
         [f"{interval} ns", f"{time:.2f}x of {f['step_ns']:.0f} ns", f"{throughput:.0%}"]
         for f in results.load("yield", ["scavengers"]).values()
         for interval, (time, throughput) in f["intervals"].items()
     ]
-    forcing = [
+    return markdown.table(["Interval", "The primary's step", "The scavengers' throughput"], rows)
+
+
+def forced_table() -> str:
+    rows = [
         [name, f"{row['loads']:,}", f"{row['yields'] / row['loads']:.1%}", "same" if row["same_output"] else "DIFFERS"]
         for f in results.load("yield", ["forced"]).values()
         for name, row in f.items()
     ]
-    filled = [
-        markdown.table(["Example", "Yields", "ns per lookup before", "Speedup", "Of the twin's throughput"], speed),
-        markdown.table(["Control", "Time, from samples", "From samples and counts", "The original again"], controls),
-        markdown.table(["ns per load", "With a switch at each"], switch),
-        markdown.table(["Interval", "The primary's step", "The scavengers' throughput"], scavengers),
-        markdown.table(["Program", "Loads run", "With a yield", "Output"], forcing),
-    ]
-    return "\n\n".join(table for table in filled if table)
+    return markdown.table(["Program", "Loads run", "With a yield", "Output"], rows)
+
+
+SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
+    "yield-examples": ("Hidden cache misses", examples_table),
+    "yield-controls": ("Yields in data that fits the cache", controls_table),
+    "yield-switch": ("The time of a switch", switch_table),
+    "yield-scavengers": ("Scavengers", scavengers_table),
+    "yield-forced": ("Forced yields", forced_table),
+}
