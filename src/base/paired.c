@@ -33,8 +33,7 @@ struct rk_error *rk_paired_measure(rk_timed_run *run, void *context, uint32_t ro
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_paired){.speedup = {1, 1, 1}, .control = {1, 1, 1}};
 	double *speedups = rk_arena_array(&scratch, double, rounds),
-	       *controls = rk_arena_array(&scratch, double, rounds),
-	       *baselines = rk_arena_array(&scratch, double, rounds);
+	       *controls = rk_arena_array(&scratch, double, rounds);
 	uint64_t expected = 0;
 	for (uint32_t round = 0; round < rounds; round++) {
 		double seconds[RK_NUM_SIDES] = {0};
@@ -53,12 +52,11 @@ struct rk_error *rk_paired_measure(rk_timed_run *run, void *context, uint32_t ro
 					"the output differs between runs of the unchanged program; "
 					"leave times and other things that vary out of it");
 		}
-		baselines[round] = seconds[RK_BASELINE];
 		speedups[round] = seconds[RK_BASELINE] / seconds[RK_CANDIDATE];
 		controls[round] = seconds[RK_BASELINE] / seconds[RK_CONTROL];
 	}
 	*out = (struct rk_paired){rk_ratio_of(speedups, rounds), rk_ratio_of(controls, rounds),
-				  rk_ratio_of(baselines, rounds).median, true};
+				  true};
 	return NULL;
 }
 

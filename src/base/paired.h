@@ -31,7 +31,6 @@ typedef struct rk_error *rk_timed_run(void *context, enum rk_side side, double *
 struct rk_paired {
 	struct rk_ratio speedup; // the baseline's time over the candidate's
 	struct rk_ratio control; // and over the control's
-	double baseline_seconds; // the median
 	bool same_output;	 // if not, the runs stopped there and the ratios are all 1
 };
 

@@ -99,3 +99,16 @@ uint32_t rk_strings_add(struct rk_arena *arena, struct rk_strings *pool, struct 
 	rk_push(arena, &pool->text, rk_str_dup(arena, str));
 	return rk_map_add(arena, &pool->by_hash, key, pool->text.len - 1);
 }
+
+bool rk_str_among(struct rk_str str, const char *words)
+{
+	for (const char *at = words; *at; at += strspn(at, " ")) {
+		struct rk_str word = {at, strcspn(at, " ")};
+		at += word.len;
+		if (at[-1] == '*' ? rk_str_equal(rk_str_head(str, word.len - 1),
+						 rk_str_head(word, word.len - 1))
+				  : rk_str_equal(str, word))
+			return true;
+	}
+	return false;
+}

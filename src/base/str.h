@@ -51,6 +51,9 @@ static inline bool rk_str_ends(struct rk_str str, const char *suffix)
 	       rk_str_is(rk_str_skip(str, str.len - strlen(suffix)), suffix);
 }
 
+// `words` are separated by spaces, and one that ends in * is a prefix.
+bool rk_str_among(struct rk_str str, const char *words);
+
 // Stored snapshots hold such hashes, so the function is fixed: XXH3, 64 bits, no seed.
 uint64_t rk_str_hash(struct rk_str str);
 

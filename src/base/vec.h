@@ -40,6 +40,21 @@ void *rk_vec_grow(struct rk_arena *arena, const void *data, uint32_t *cap, size_
 void rk_sort(void *data, size_t count, size_t size, int (*compare)(const void *, const void *));
 #define rk_vec_sort(vec, compare) rk_sort((vec)->data, (vec)->len, sizeof(*(vec)->data), compare)
 
+// How many elements at the start of a sorted vector pass `test`, which calls each one `item`.
+#define rk_bisect(item, vec, test) \
+	({ \
+		uint32_t rk_low_ = 0; \
+		for (uint32_t rk_high_ = (vec)->len; rk_low_ < rk_high_;) { \
+			uint32_t rk_middle_ = rk_low_ + (rk_high_ - rk_low_) / 2; \
+			const __typeof__(*(vec)->data) *item = &(vec)->data[rk_middle_]; \
+			if (test) \
+				rk_low_ = rk_middle_ + 1; \
+			else \
+				rk_high_ = rk_middle_; \
+		} \
+		rk_low_; \
+	})
+
 // The hot paths sort and search pairs of ids packed into one key.
 static inline uint64_t rk_pair(uint32_t high, uint32_t low)
 {

@@ -2,8 +2,8 @@
 
 #include "base/cursor.h"
 #include "binary/decode.h"
-#include "binary/exceptions.h"
 #include "binary/name.h"
+#include "binary/unwind.h"
 
 static const struct rk_program_kind binary_kind;
 
@@ -71,7 +71,7 @@ struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enu
 	// Stripping debug information also drops the symbols that name each local function's file.
 	RK_TRY(rk_symbols_read(&out->arena, &out->elf,
 			       rk_elf_symbol_table(debug) ? debug : &out->elf, &out->symbols));
-	rk_exceptions_index(&out->elf, &out->symbols);
+	rk_unwind_index_functions(&out->elf, &out->symbols);
 	out->bodies = rk_arena_array(&out->arena, struct rk_body *, rk_binary_num_functions(out));
 	out->loaded = rk_arena_array(&out->arena, bool, rk_binary_num_functions(out));
 	RK_TRY(rk_error_wrap(open_units(out, detail == RK_WITH_DEBUG ? debug : NULL, search), "%s",

@@ -31,8 +31,6 @@ uint32_t rk_draft_insn_at(const struct rk_draft *draft, uint64_t address);
 rk_case_list rk_find_cases(const struct rk_draft *draft);
 // Cuts the instructions into blocks and joins those by edges.
 void rk_build_graph(struct rk_arena *arena, const struct rk_draft *draft);
-// Whether a call to the function can come back.
-bool rk_function_returns(const struct rk_elf *elf, struct rk_symbols *symbols, uint32_t function);
 
 // The part of function `owner` that holds `offset` of its body.
 static inline const struct rk_function *rk_part_at(const struct rk_symbols *symbols, uint32_t owner,

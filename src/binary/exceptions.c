@@ -1,94 +1,48 @@
+// A table does not say how long its lists are, so they end behind the last item that a call site
+// leads to.
 #include "binary/exceptions.h"
 
-#include "binary/pointers.h"
+enum {
+	MAX_CHAIN = 1 << 12,
+	MAX_TYPES = 1 << 16,
+};
 
-#include <elfutils/libdw.h>
+// The table of the code from `start`, with its header read.
+struct table {
+	uint64_t start, size, pad_base, types_end;
+	uint8_t site_encoding, type_encoding;
+	struct rk_placed sites;
+	struct rk_cursor rest;
+};
 
-static struct rk_placed place(const struct rk_section *section, const uint8_t *start,
-			      const uint8_t *end)
+static struct table open_table(const struct rk_elf *elf, uint64_t address, uint64_t start,
+			       uint64_t size)
 {
-	uint64_t offset = (uint64_t)(end - (const uint8_t *)section->bytes.data);
-	return (struct rk_placed){{start, end, false}, section->header.sh_addr + offset};
+	struct table t = {.start = start, .size = size};
+	struct rk_placed header = rk_placed(rk_elf_bytes_at(elf, address), address);
+	struct rk_cursor *c = &header.cursor;
+	uint8_t encoding = rk_cursor_u8(c);
+	t.pad_base = encoding == DW_EH_PE_omit ? start : rk_read_pointer(&header, encoding);
+	t.type_encoding = rk_cursor_u8(c);
+	t.types_end = t.type_encoding == DW_EH_PE_omit ? 0 : rk_cursor_uleb(c);
+	t.types_end += rk_placed_address(&header);
+	t.site_encoding = rk_cursor_u8(c);
+	t.sites.cursor = rk_cursor(rk_cursor_bytes(c, rk_cursor_uleb(c)));
+	t.rest = *c;
+	return t;
 }
 
-uint64_t rk_read_pointer(struct rk_placed *from, uint8_t encoding)
+static bool next_site(struct table *t, struct rk_catch_site *site)
 {
-	struct rk_cursor *c = &from->cursor;
-	uint64_t here = from->end_address - rk_cursor_left(c), value;
-	switch (encoding & 0x0f) {
-	case DW_EH_PE_uleb128:
-	case DW_EH_PE_sleb128:
-		value = rk_cursor_leb(c, encoding & DW_EH_PE_signed);
-		break;
-	case DW_EH_PE_udata2:
-	case DW_EH_PE_sdata2:
-		value = rk_cursor_uint(c, 2);
-		value = encoding & DW_EH_PE_signed ? (uint64_t)(int16_t)value : value;
-		break;
-	case DW_EH_PE_udata4:
-	case DW_EH_PE_sdata4:
-		value = rk_cursor_uint(c, 4);
-		value = encoding & DW_EH_PE_signed ? (uint64_t)(int32_t)value : value;
-		break;
-	default:
-		value = rk_cursor_uint(c, 8);
-	}
-	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? here + value : value;
-}
-
-// Returns the encodings of a frame's start (high byte) and of its table's address (low byte).
-static uint32_t read_encodings(const struct rk_section *section, const Dwarf_CIE *cie)
-{
-	uint8_t start = DW_EH_PE_absptr, table = DW_EH_PE_omit;
-	if (cie->augmentation[0] != 'z' || !cie->augmentation_data)
-		return table;
-	struct rk_placed data = place(section, cie->augmentation_data,
-				      cie->augmentation_data + cie->augmentation_data_size);
-	for (const char *letter = cie->augmentation + 1; *letter; letter++) {
-		if (*letter == 'R')
-			start = rk_cursor_u8(&data.cursor);
-		else if (*letter == 'L')
-			table = rk_cursor_u8(&data.cursor);
-		else if (*letter == 'P')
-			rk_read_pointer(&data, rk_cursor_u8(&data.cursor));
-	}
-	return (uint32_t)start << 8 | table;
-}
-
-static void read_frame(const struct rk_section *section, const Dwarf_FDE *fde, uint32_t encodings,
-		       struct rk_symbols *symbols)
-{
-	struct rk_placed data = place(section, fde->start, fde->end);
-	uint32_t f =
-		rk_symbols_function_at(symbols, rk_read_pointer(&data, (uint8_t)(encodings >> 8)));
-	rk_read_pointer(&data, (uint8_t)(encodings >> 8));
-	rk_cursor_uleb(&data.cursor);
-	uint64_t table = rk_read_pointer(&data, (uint8_t)encodings);
-	if (f != RK_NONE && !data.cursor.failed)
-		symbols->functions.data[f].exception_table = table;
-}
-
-void rk_exceptions_index(const struct rk_elf *elf, struct rk_symbols *symbols)
-{
-	const struct rk_section *section = rk_elf_section(elf, ".eh_frame");
-	if (!section || !rk_elf_section(elf, ".gcc_except_table"))
-		return;
-	RK_SCRATCH scratch = {0};
-	struct rk_map encodings_of = {0};
-	Elf_Data data = {.d_buf = (void *)section->bytes.data, .d_size = section->bytes.len};
-	const unsigned char *ident = (const unsigned char *)elf->input.bytes.data;
-	Dwarf_CFI_Entry entry;
-	for (Dwarf_Off at = 0, next; dwarf_next_cfi(ident, &data, true, at, &next, &entry) == 0;
-	     at = next) {
-		if (dwarf_cfi_cie_p(&entry)) {
-			rk_map_add(&scratch, &encodings_of, at,
-				   read_encodings(section, &entry.cie));
-			continue;
-		}
-		uint32_t encodings = rk_map_get(&encodings_of, entry.fde.CIE_pointer);
-		if ((uint8_t)encodings != DW_EH_PE_omit)
-			read_frame(section, &entry.fde, encodings, symbols);
-	}
+	if (!rk_cursor_left(&t->sites.cursor))
+		return false;
+	site->start = t->start + rk_read_pointer(&t->sites, t->site_encoding);
+	site->end = site->start + rk_read_pointer(&t->sites, t->site_encoding);
+	site->pad = rk_read_pointer(&t->sites, t->site_encoding);
+	site->pad += site->pad ? t->pad_base : 0;
+	site->action = rk_cursor_uleb(&t->sites.cursor);
+	// The parts of a function that clang split share one table, so this part's may end early.
+	return site->start - t->start < t->size;
 }
 
 void rk_exceptions_pads(struct rk_arena *arena, const struct rk_elf *elf,
@@ -96,26 +50,117 @@ void rk_exceptions_pads(struct rk_arena *arena, const struct rk_elf *elf,
 {
 	if (!function->exception_table)
 		return;
-	struct rk_str bytes = rk_elf_bytes_at(elf, function->exception_table);
-	struct rk_placed table = {rk_cursor(bytes), function->exception_table + bytes.len};
-	uint8_t encoding = rk_cursor_u8(&table.cursor);
-	uint64_t base =
-		encoding == DW_EH_PE_omit ? function->address : rk_read_pointer(&table, encoding);
-	if (rk_cursor_u8(&table.cursor) != DW_EH_PE_omit)
-		rk_cursor_uleb(&table.cursor);
-	encoding = rk_cursor_u8(&table.cursor);
-	struct rk_placed sites = {
-		rk_cursor(rk_cursor_bytes(&table.cursor, rk_cursor_uleb(&table.cursor))), 0};
-	while (rk_cursor_left(&sites.cursor)) {
-		uint64_t start = rk_read_pointer(&sites, encoding);
-		rk_read_pointer(&sites, encoding);
-		uint64_t pad = rk_read_pointer(&sites, encoding);
-		rk_cursor_uleb(&sites.cursor);
-		// The parts of a function that clang split share one table, and this part's has
-		// ended.
-		if (start >= function->size)
-			break;
-		if (pad && !sites.cursor.failed)
-			rk_push(arena, pads, base + pad);
+	struct table t =
+		open_table(elf, function->exception_table, function->address, function->size);
+	for (struct rk_catch_site site; next_site(&t, &site);)
+		if (site.pad && !t.sites.cursor.failed)
+			rk_push(arena, pads, site.pad);
+}
+
+struct extents {
+	struct rk_str actions, specifications; // all that could belong to them
+	uint64_t actions_end, specifications_end, num_types;
+};
+
+static bool follow_specification(struct extents *e, uint64_t offset)
+{
+	struct rk_cursor c = rk_cursor(rk_str_skip(e->specifications, offset));
+	for (uint64_t type; (type = rk_cursor_uleb(&c));)
+		e->num_types = RK_MAX(e->num_types, type);
+	e->specifications_end =
+		RK_MAX(e->specifications_end, e->specifications.len - rk_cursor_left(&c));
+	return !c.failed;
+}
+
+static bool follow_actions(struct extents *e, uint64_t offset)
+{
+	for (uint32_t steps = 0; steps < MAX_CHAIN; steps++) {
+		struct rk_cursor c = rk_cursor(rk_str_skip(e->actions, offset));
+		int64_t filter = rk_cursor_sleb(&c);
+		offset = e->actions.len - rk_cursor_left(&c);
+		int64_t onward = rk_cursor_sleb(&c);
+		if (c.failed || (filter < 0 && !follow_specification(e, ~(uint64_t)filter)))
+			return false;
+		e->actions_end = RK_MAX(e->actions_end, e->actions.len - rk_cursor_left(&c));
+		if (filter > 0)
+			e->num_types = RK_MAX(e->num_types, (uint64_t)filter);
+		if (!onward)
+			return true;
+		offset += (uint64_t)onward;
 	}
+	return false;
+}
+
+static bool read_types(struct rk_arena *arena, const struct rk_elf *elf, uint64_t end,
+		       uint8_t encoding, uint64_t count, struct rk_catches *out)
+{
+	uint64_t size = (encoding & 7) == DW_EH_PE_udata4 ? 4 : 8;
+	// The loader fills in an absolute pointer of position-independent code.
+	if (count && (count > MAX_TYPES || (encoding & 0x70) > DW_EH_PE_pcrel ||
+		      (elf->position_independent && !(encoding & DW_EH_PE_pcrel))))
+		return false;
+	out->types_indirect = count && encoding & DW_EH_PE_indirect;
+	for (uint64_t address = end - size; out->types.len < count; address -= size) {
+		struct rk_placed type = rk_placed(rk_elf_bytes_at(elf, address), address);
+		rk_push(arena, &out->types, rk_read_pointer(&type, encoding));
+		if (type.cursor.failed)
+			return false;
+	}
+	return true;
+}
+
+bool rk_catches_read(struct rk_arena *arena, const struct rk_elf *elf,
+		     const struct rk_unwind_entry *entry, struct rk_catches *out)
+{
+	*out = (struct rk_catches){0};
+	struct table t = open_table(elf, entry->exception_table, entry->start, entry->size);
+	struct extents e = {rk_cursor_bytes(&t.rest, rk_cursor_left(&t.rest)),
+			    .specifications = rk_elf_bytes_at(elf, t.types_end)};
+	for (struct rk_catch_site site; next_site(&t, &site);) {
+		if (out->sites.len && site.start < rk_last(&out->sites)->end)
+			break;
+		if (t.sites.cursor.failed || (site.action && !follow_actions(&e, site.action - 1)))
+			return false;
+		rk_push(arena, &out->sites, site);
+	}
+	out->actions = rk_str_head(e.actions, e.actions_end);
+	out->specifications = rk_str_head(e.specifications, e.specifications_end);
+	return !t.rest.failed &&
+	       read_types(arena, elf, t.types_end, t.type_encoding, e.num_types, out);
+}
+
+const struct rk_catch_site *rk_catches_site(const struct rk_catches *catches, uint64_t address)
+{
+	uint32_t next = rk_bisect(site, &catches->sites, site->start <= address);
+	return next && address < catches->sites.data[next - 1].end ? &catches->sites.data[next - 1]
+								   : NULL;
+}
+
+void rk_catches_write(struct rk_bytes *out, uint64_t address, const struct rk_catches *catches)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_bytes sites = {.arena = &scratch}, lists = {.arena = &scratch};
+	rk_each (site, &catches->sites) {
+		rk_put_uleb(&sites, site->start);
+		rk_put_uleb(&sites, site->end - site->start);
+		rk_put_uleb(&sites, site->pad);
+		rk_put_uleb(&sites, site->action);
+	}
+	rk_put_uint(&lists, DW_EH_PE_uleb128, 1);
+	rk_put_uleb(&lists, sites.list.len);
+	rk_put(&lists, sites.list.data, sites.list.len);
+	rk_put(&lists, catches->actions.data, catches->actions.len);
+
+	rk_put_uint(out, DW_EH_PE_omit, 1);
+	rk_put_uint(out,
+		    DW_EH_PE_pcrel | DW_EH_PE_sdata4 |
+			    (catches->types_indirect ? DW_EH_PE_indirect : 0),
+		    1);
+	rk_put_uleb(out, lists.list.len + (uint64_t)4 * catches->types.len);
+	rk_put(out, lists.list.data, lists.list.len);
+	for (uint32_t t = catches->types.len; t--;) {
+		uint64_t type = catches->types.data[t];
+		rk_put_uint(out, type ? type - address - out->list.len : 0, 4);
+	}
+	rk_put(out, catches->specifications.data, catches->specifications.len);
 }

@@ -1,6 +1,7 @@
 // Builds the control-flow graph. Blocks start where BOLT's do, so a call does not end one.
 #include "binary/decode.h"
 #include "binary/exceptions.h"
+#include "binary/returning.h"
 
 enum {
 	LEADER = 1 << 16,      // beside the block flags, for each instruction

@@ -30,3 +30,14 @@ bool rk_name_answers_to(const char *symbol, uint32_t ordinal, const char *wanted
 // Hashes of the base name alone, never 0. A symbol's agrees with that of its name in the source.
 uint32_t rk_name_key_of_symbol(const char *symbol);
 uint32_t rk_name_key_of_source(const char *name);
+
+// A symbol without its version, or a stub's name without "@PLT".
+static inline struct rk_str rk_name_bare(const char *symbol)
+{
+	return (struct rk_str){symbol, strcspn(symbol, "@")};
+}
+
+static inline bool rk_is_among(const char *symbol, const char *words)
+{
+	return rk_str_among(rk_name_bare(symbol), words);
+}

@@ -1,48 +1,29 @@
 #include "binary/shape.h"
 
-static void visit_from(struct rk_arena *arena, const struct rk_body *body, uint32_t root,
-		       uint32_t *next_edge, rk_ids *stack, rk_ids *finished)
+#include "base/graph.h"
+
+static bool next_block(const void *graph, uint32_t block, uint32_t n, uint32_t *out)
 {
-	next_edge[root] = body->blocks[root].first_edge;
-	rk_push(arena, stack, root);
-	while (stack->len) {
-		uint32_t b = *rk_last(stack);
-		if (next_edge[b] == body->blocks[b + 1].first_edge) {
-			stack->len--;
-			rk_push(arena, finished, b);
-			continue;
-		}
-		const struct rk_edge *edge = &body->edges[next_edge[b]++];
-		if (edge->kind != RK_EDGE_PHANTOM && next_edge[edge->to] == RK_NONE) {
-			next_edge[edge->to] = body->blocks[edge->to].first_edge;
-			rk_push(arena, stack, edge->to);
-		}
-	}
+	const struct rk_body *body = graph;
+	if (n == rk_block_degree(body, block))
+		return false;
+	const struct rk_edge *edge = &body->edges[body->blocks[block].first_edge + n];
+	*out = edge->kind == RK_EDGE_PHANTOM ? RK_NONE : edge->to;
+	return true;
 }
 
 static void find_order(struct rk_arena *arena, const struct rk_body *body, struct rk_shape *shape)
 {
-	uint32_t *next_edge = rk_arena_ids(arena, body->num_blocks);
-	rk_ids stack = {0}, finished = {0};
+	struct rk_search search = rk_search_new(arena, body->num_blocks);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
-		if (next_edge[b] == RK_NONE && (!b || body->blocks[b].flags & RK_BLOCK_PAD))
-			visit_from(arena, body, b, next_edge, &stack, &finished);
+		if (!b || body->blocks[b].flags & RK_BLOCK_PAD)
+			rk_search_from(&search, b, next_block, body);
+	rk_ids finished = search.finished;
 	shape->order = (rk_ids){rk_arena_ids(arena, finished.len), finished.len, finished.len};
 	for (uint32_t k = 0; k < finished.len; k++) {
 		shape->order.data[k] = finished.data[finished.len - 1 - k];
 		shape->rank[shape->order.data[k]] = k;
 	}
-}
-
-// The header of the outermost loop found so far around a block, or the block itself.
-static uint32_t outermost(uint32_t *merged_into, uint32_t b)
-{
-	while (merged_into[b] != RK_NONE) {
-		if (merged_into[merged_into[b]] != RK_NONE)
-			merged_into[b] = merged_into[merged_into[b]];
-		b = merged_into[b];
-	}
-	return b;
 }
 
 static void push_sources(struct rk_arena *arena, const struct rk_body *body,
@@ -68,7 +49,8 @@ static void find_loops(struct rk_arena *arena, const struct rk_body *body, struc
 		if (stack.len)
 			shape->loop[header] = header;
 		while (stack.len) {
-			uint32_t b = outermost(merged_into, stack.data[--stack.len]);
+			// The header of the outermost loop found so far around it, or itself.
+			uint32_t b = rk_root_of(merged_into, stack.data[--stack.len]);
 			if (b == header)
 				continue;
 			merged_into[b] = around[b] = header;

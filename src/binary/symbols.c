@@ -302,3 +302,13 @@ const char *rk_function_profile_name(struct rk_arena *arena, const char *name, u
 {
 	return ordinal ? rk_format(arena, "%s/%u", name, ordinal) : name;
 }
+
+uint32_t rk_behind_stub(const struct rk_symbols *symbols, uint32_t function)
+{
+	const struct rk_function *stub = &symbols->functions.data[function];
+	if (!stub->is_stub)
+		return function;
+	uint32_t id =
+		rk_map_get(&symbols->by_name, name_key(rk_name_bare(stub->name), rk_str(""), 0));
+	return id == RK_NONE ? function : symbols->names.data[id].function;
+}

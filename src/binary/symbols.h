@@ -56,6 +56,8 @@ uint32_t rk_symbols_add(struct rk_arena *arena, struct rk_symbols *symbols, cons
 uint32_t rk_symbols_function_at(const struct rk_symbols *symbols, uint64_t address);
 // Resolves "name", "name/N" or "name/file/M" as BOLT does. NULL if there is no such function.
 const struct rk_symbol *rk_symbols_find(const struct rk_symbols *symbols, const char *name);
+// A library reaches its own exported functions through stubs. Any other function is itself.
+uint32_t rk_behind_stub(const struct rk_symbols *symbols, uint32_t function);
 // The hash of the function's base name; see name.h.
 uint32_t rk_function_key(struct rk_function *function);
 // The name under which BOLT knows the function.

@@ -89,13 +89,6 @@ const struct rk_piece *rk_translation_piece(const struct rk_translation *table, 
 
 const struct rk_landmark *rk_piece_landmark(const struct rk_piece *piece, uint32_t offset)
 {
-	uint32_t low = 0, high = piece->landmarks.len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (piece->landmarks.data[middle].output <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(mark, &piece->landmarks, mark->output <= offset);
 	return low ? &piece->landmarks.data[low - 1] : NULL;
 }

@@ -7,7 +7,7 @@
 // spanning tree need no code: each node has a potential, by which the number is off while control
 // is there.
 #include "arch/x86_64/encoding.h"
-#include "binary/decode.h"
+#include "binary/returning.h"
 #include "instrument/instrument.h"
 #include "instrument/weights.h"
 #include "model/counted/plan.h"
@@ -56,7 +56,8 @@ static bool is_unsure(const struct counting *c, const struct rk_insn *insn)
 static double *costs_of(struct rk_arena *arena, const struct counting *c, uint32_t f,
 			const struct rk_count_graph *graph, const struct rk_shape *shape)
 {
-	struct rk_liveness liveness = rk_liveness_compute(arena, c->job->binary, f);
+	struct rk_liveness liveness =
+		rk_liveness_compute(arena, c->job->binary, f, (struct rk_liveness_facts){0});
 	return rk_arc_costs(arena, graph, shape, &liveness,
 			    c->job->profile ? c->job->profile->counts[f] : NULL);
 }
@@ -174,10 +175,11 @@ static struct rk_error *plan(struct rk_instrumenting *job)
 {
 	uint32_t count = rk_binary_num_functions(job->binary);
 	struct counting *c = job->state = rk_arena_new(job->arena, struct counting);
-	*c = (struct counting){job, job->mode->id == RK_COUNTED_PATHS,
-			       rk_find_returning(job->arena, job->binary),
-			       rk_arena_array(job->arena, struct rk_function_choices, count),
-			       rk_arena_array(job->arena, uint32_t *, count)};
+	*c = (struct counting){
+		job, job->mode->id == RK_COUNTED_PATHS,
+		rk_find_returning(job->arena, &job->binary->symbols, job->binary->bodies),
+		rk_arena_array(job->arena, struct rk_function_choices, count),
+		rk_arena_array(job->arena, uint32_t *, count)};
 	rk_pool_run(job->binary->pool, "placing counters", count, plan_function, c);
 	rk_plan all = {0};
 	for (uint32_t f = 0; f < count; f++) {

@@ -7,9 +7,9 @@
 #include "instrument/instrument.h"
 
 #include "base/bytes.h"
+#include "binary/name.h"
 #include "binary/shape.h"
 #include "model/counted/file.h"
-#include "rewrite/names.h"
 
 enum {
 	FOLLOWING_LEVELS = 2,

@@ -6,7 +6,6 @@
 #include "instrument/instrument.h"
 #include "instrument/value_probes.h"
 #include "model/values/profile.h"
-#include "rewrite/names.h"
 
 // A thread's hash table has about one bucket for each call in the binary.
 enum {
@@ -136,8 +135,9 @@ static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *c
 	struct rk_tail_call call = {.address =
 					    binary->symbols.addresses[spot.function] + spot.offset};
 	if (insn->kind == RK_INSN_JUMP || insn->kind == RK_INSN_BRANCH) {
-		uint32_t callee =
-			insn->callee == RK_NONE ? RK_NONE : rk_behind_stub(binary, insn->callee);
+		uint32_t callee = insn->callee == RK_NONE
+					  ? RK_NONE
+					  : rk_behind_stub(&binary->symbols, insn->callee);
 		if (callee == RK_NONE || insn->skips_entry || !values->probes[callee].exists)
 			return;
 		call.target = binary->symbols.addresses[callee];

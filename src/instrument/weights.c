@@ -1,7 +1,5 @@
 #include "instrument/weights.h"
 
-#include "rewrite/names.h"
-
 #include "binary/reach.h"
 
 #define LOOP_TRIPS 8.0
@@ -12,78 +10,6 @@
 // Against a counter in line.
 #define COST_OF_DETOUR 2.0
 #define COST_OF_FLAGS 5.0
-
-// What the C and C++ libraries promise, or RK_NONE.
-static uint32_t returning_by_name(const struct rk_function *function)
-{
-	const char *name = function->name;
-	if (rk_is_among(name,
-			"setjmp _setjmp sigsetjmp __sigsetjmp fork vfork __vfork _Fork forkpty "
-			"daemon getcontext swapcontext"))
-		return RK_RETURNS_TWICE;
-	if (!function->is_stub)
-		return RK_NONE;
-	if (rk_is_among(name, "abort __assert_fail __stack_chk_fail __chk_fail _ZSt9terminatev"))
-		return RK_CRASHES;
-	return rk_is_among(name,
-			   "memcpy memmove memset memcmp bcmp memchr strlen strnlen strcmp strncmp "
-			   "strchr strrchr strstr strcpy strncpy strspn strcspn strcoll strtod "
-			   "strtol malloc calloc realloc free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm "
-			   "__errno_location __tls_get_addr __ctype_b_loc __ctype_tolower_loc "
-			   "__ctype_toupper_loc tolower toupper sqrt pow exp log sin cos floor "
-			   "ceil fmod frexp ldexp")
-		       ? RK_RETURNS_ONCE
-		       : RK_MAY_NOT_RETURN;
-}
-
-static bool leaves_sight(const struct rk_body *body)
-{
-	for (uint32_t i = 0; i < body->num_insns; i++) {
-		const struct rk_insn *insn = &body->insns[i];
-		if (insn->callee == RK_NONE ? rk_insn_calls(body, insn) : insn->skips_entry)
-			return true;
-	}
-	return false;
-}
-
-uint8_t *rk_find_returning(struct rk_arena *arena, const struct rk_binary *binary)
-{
-	RK_SCRATCH scratch = {0};
-	uint32_t count = rk_binary_num_functions(binary);
-	uint8_t *returning = rk_arena_array(arena, uint8_t, count);
-	rk_keys callers = {0}; // behind their callees
-	rk_ids unsure = {0};
-	for (uint32_t f = 0; f < count; f++) {
-		const struct rk_body *body = binary->bodies[f];
-		uint32_t known = returning_by_name(rk_binary_function(binary, f));
-		bool returns = false;
-		for (uint32_t i = 0; body && i < body->num_insns; i++) {
-			returns |= body->insns[i].kind == RK_INSN_RETURN ||
-				   (body->insns[i].kind != RK_INSN_CALL &&
-				    body->insns[i].callee != RK_NONE);
-			if (body->insns[i].callee != RK_NONE)
-				rk_push(&scratch, &callers, rk_pair(body->insns[i].callee, f));
-		}
-		returning[f] = (uint8_t)(known != RK_NONE		  ? known
-					 : returns && !leaves_sight(body) ? RK_RETURNS_ONCE
-									  : RK_MAY_NOT_RETURN);
-		if (returning[f] == RK_MAY_NOT_RETURN || returning[f] == RK_RETURNS_TWICE)
-			rk_push(&scratch, &unsure, f);
-	}
-	callers.len = rk_keys_unique(callers.data, callers.len);
-	while (unsure.len) {
-		uint32_t callee = unsure.data[--unsure.len];
-		for (uint32_t k =
-			     rk_keys_lower_bound(callers.data, callers.len, rk_pair(callee, 0));
-		     k < callers.len && rk_high(callers.data[k]) == callee; k++) {
-			if (returning[rk_low(callers.data[k])] != RK_RETURNS_ONCE)
-				continue;
-			returning[rk_low(callers.data[k])] = RK_MAY_NOT_RETURN;
-			rk_push(&scratch, &unsure, rk_low(callers.data[k]));
-		}
-	}
-	return returning;
-}
 
 static double odds(const struct rk_shape *shape, const struct rk_edge *edge)
 {

@@ -1,20 +1,11 @@
-// What is known before a run: which calls come back, and where counting would cost most.
+// Guesses before a run where counting would cost most. The rules are fixed, and independent of the
+// branch model, so that training that anew does not move any counter.
 #pragma once
 
 #include "binary/shape.h"
 #include "model/counted/graph.h"
 #include "model/counts.h"
 #include "rewrite/liveness.h"
-
-enum rk_returning {
-	RK_RETURNS_ONCE, // unless the program crashes
-	RK_MAY_NOT_RETURN,
-	RK_CRASHES, // abort and its kind
-	RK_RETURNS_TWICE,
-};
-
-// [function] an enum rk_returning. Every body must be loaded.
-uint8_t *rk_find_returning(struct rk_arena *arena, const struct rk_binary *binary);
 
 // [arc] how often it runs, by `counts` if there are any and else by the graph's shape, times what
 // code on it would cost.

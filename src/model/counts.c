@@ -30,14 +30,7 @@ void rk_calls_normalize(rk_call_list *calls)
 
 rk_call_list rk_calls_at(const rk_call_list *calls, uint32_t insn)
 {
-	uint32_t first = 0;
-	for (uint32_t end = calls->len; first < end;) {
-		uint32_t middle = first + (end - first) / 2;
-		if (calls->data[middle].insn < insn)
-			first = middle + 1;
-		else
-			end = middle;
-	}
+	uint32_t first = rk_bisect(call, calls, call->insn < insn);
 	uint32_t len = 0;
 	while (first + len < calls->len && calls->data[first + len].insn == insn)
 		len++;

@@ -10,7 +10,6 @@
 #include "arch/x86_64/encoding.h"
 #include "arch/x86_64/stack_use.h"
 #include "binary/name.h"
-#include "rewrite/names.h"
 #include "rewrite/parts.h"
 
 #include <inttypes.h>
@@ -326,11 +325,11 @@ static void leave_callers(const struct check *c)
 			const struct rk_insn *insn = &body->insns[i];
 			if (rk_insn_calls(body, insn))
 				rk_push(&scratch, &calls,
-					(struct call){
-						insn->callee == RK_NONE
-							? through_pointer
-							: rk_behind_stub(c->binary, insn->callee),
-						f, insn->kind != RK_INSN_CALL});
+					(struct call){insn->callee == RK_NONE
+							      ? through_pointer
+							      : rk_behind_stub(&c->binary->symbols,
+									       insn->callee),
+						      f, insn->kind != RK_INSN_CALL});
 		}
 	}
 	if (!calls.len)

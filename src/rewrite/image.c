@@ -58,7 +58,7 @@ static void patch_entries(struct image *image)
 			continue;
 		uint64_t address = binary->symbols.addresses[f] + moved->patch;
 		uint8_t jump[RK_PATCH_SIZE];
-		rk_jump_encode(jump, RK_JUMP_ALWAYS, true,
+		rk_jump_encode(jump, RK_X86_ALWAYS, true,
 			       (int64_t)(moved->pieces[0].address - address - RK_PATCH_SIZE));
 		rk_rewriter_patch(image->rewriter, address,
 				  (struct rk_str){(const char *)jump, sizeof(jump)});

@@ -9,7 +9,7 @@
 struct analysis {
 	const struct rk_binary *binary;
 	const struct rk_body *body;
-	const struct rk_liveness_facts *facts;
+	struct rk_liveness_facts facts;
 	struct rk_effects *effects; // [insn]
 	rk_regs at_return, always;
 	rk_regs *before;
@@ -21,6 +21,8 @@ static bool calls_out_of_sight(const struct analysis *a, const struct rk_insn *i
 				       : rk_binary_function(a->binary, insn->callee)->is_stub;
 }
 
+// What the function changes for certain in its compiler's eyes, so that no caller keeps a value
+// there.
 static rk_regs find_clobbered(const struct analysis *a)
 {
 	rk_regs written = 0, restored = 0;
@@ -47,8 +49,6 @@ static rk_regs read_by_callee(const struct analysis *a, const struct rk_insn *in
 	rk_regs reads = RK_REGS_ARGUMENTS;
 	if (!calls_out_of_sight(a, insn))
 		reads |= RK_REGS_GENERAL; // thunks and assembly have conventions of their own
-	if (insn->callee != RK_NONE && a->facts->callee_skips)
-		reads &= ~a->facts->callee_skips[insn->callee];
 	return reads | RK_REGS_PRESERVED;
 }
 
@@ -91,7 +91,7 @@ static bool update_block(const struct analysis *a, uint32_t block)
 	for (uint32_t i = body->blocks[block + 1].first_insn; i-- > first;) {
 		if (body->insns[i].kind == RK_INSN_CALL)
 			live = (live & ~RK_REGS_LOST_IN_CALLS) | read_by_callee(a, &body->insns[i]);
-		live = (live & ~a->effects[i].kills & ~a->facts->unused) | a->effects[i].reads;
+		live = (live & ~a->effects[i].kills & ~a->facts.unused) | a->effects[i].reads;
 		a->before[i] = live |= a->always;
 	}
 	return live != old;
@@ -119,9 +119,8 @@ static void solve(struct rk_arena *scratch, const struct analysis *a)
 	}
 }
 
-struct rk_liveness rk_liveness_compute_with(struct rk_arena *arena, const struct rk_binary *binary,
-					    uint32_t function,
-					    const struct rk_liveness_facts *facts)
+struct rk_liveness rk_liveness_compute(struct rk_arena *arena, const struct rk_binary *binary,
+				       uint32_t function, struct rk_liveness_facts facts)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = binary->bodies[function];
@@ -146,13 +145,7 @@ struct rk_liveness rk_liveness_compute_with(struct rk_arena *arena, const struct
 			a.always = RK_REGS_PRESERVED;
 	}
 	rk_regs clobbered = find_clobbered(&a);
-	a.at_return = ((RK_REGS_ALL & ~clobbered) | results) & ~facts->dead_after_return;
+	a.at_return = ((RK_REGS_ALL & ~clobbered) | results) & ~facts.dead_after_return;
 	solve(&scratch, &a);
-	return (struct rk_liveness){body, a.before, clobbered};
-}
-
-struct rk_liveness rk_liveness_compute(struct rk_arena *arena, const struct rk_binary *binary,
-				       uint32_t function)
-{
-	return rk_liveness_compute_with(arena, binary, function, &(struct rk_liveness_facts){0});
+	return (struct rk_liveness){body, a.before};
 }

@@ -8,24 +8,17 @@
 struct rk_liveness {
 	const struct rk_body *body;
 	rk_regs *before; // [insn]
-	// What the function changes for certain in its compiler's eyes, so that no caller keeps a
-	// value there.
-	rk_regs clobbered;
 };
 
 // What a caller has found out about the rest of the program. All zeros is always safe.
 struct rk_liveness_facts {
-	rk_regs dead_after_return;   // in every caller
-	rk_regs unused;		     // by the whole program, even to pass a value on
-	const rk_regs *callee_skips; // [function] what a call to it cannot read, or NULL
+	rk_regs dead_after_return; // in every caller
+	rk_regs unused;		   // by the whole program, even to pass a value on
 };
 
-// The function's body must be loaded. Threads may call these at the same time.
+// The function's body must be loaded. Threads may call this at the same time.
 struct rk_liveness rk_liveness_compute(struct rk_arena *arena, const struct rk_binary *binary,
-				       uint32_t function);
-struct rk_liveness rk_liveness_compute_with(struct rk_arena *arena, const struct rk_binary *binary,
-					    uint32_t function,
-					    const struct rk_liveness_facts *facts);
+				       uint32_t function, struct rk_liveness_facts facts);
 
 static inline rk_regs rk_live_before(const struct rk_liveness *liveness, uint32_t insn)
 {

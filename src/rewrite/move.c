@@ -101,7 +101,7 @@ static struct rk_target write_detour(struct mover *m, const struct way *way,
 	rk_code_bind(m->code, label);
 	rk_x86_close_room(m->code, room);
 	if (insert_on_way(m, way) || room->stack_inside) {
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, way->target);
+		rk_code_jump(m->code, RK_X86_ALWAYS, way->target);
 	} else {
 		rk_code_rewind(m->code, start);
 		label = way->target;
@@ -114,7 +114,7 @@ static void write_jump(struct mover *m, const struct way *way)
 {
 	insert_on_way(m, way);
 	rk_code_origin(m->code, m->address[way->insn], false);
-	rk_code_jump(m->code, RK_JUMP_ALWAYS, way->target);
+	rk_code_jump(m->code, RK_X86_ALWAYS, way->target);
 }
 
 static void write_branch(struct mover *m, const struct way *way, struct rk_str bytes,
@@ -132,7 +132,7 @@ static void write_branch(struct mover *m, const struct way *way, struct rk_str b
 	else
 		rk_code_jump(m->code, condition ^ 1, skip);
 	if (insert_on_way(m, way) || condition == RK_NONE) {
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, way->target);
+		rk_code_jump(m->code, RK_X86_ALWAYS, way->target);
 		rk_code_bind(m->code, skip);
 	} else {
 		rk_code_rewind(m->code, start);
@@ -270,7 +270,7 @@ static void write_block(struct mover *m, uint32_t block)
 		insert_on_edge(m, next, last + 1);
 	} else if (runs_on(m, last)) {
 		insert(m, RK_ON_LEAVING, last, last, RK_REGS_ALL);
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, outside(m, m->address[last] + length));
+		rk_code_jump(m->code, RK_X86_ALWAYS, outside(m, m->address[last] + length));
 	}
 }
 
@@ -294,7 +294,7 @@ static void write_pads(struct mover *m, uint32_t index)
 			rk_code_bytes(m->code, &(uint8_t){RK_TRAP_BYTE}, 1);
 		rk_code_bind(m->code, label);
 		insert(m, RK_AT_PAD, block, insn, rk_live_before(&m->liveness, insn));
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, block_label(m, block));
+		rk_code_jump(m->code, RK_X86_ALWAYS, block_label(m, block));
 		rk_code_resume(m->code);
 	}
 }
@@ -439,9 +439,8 @@ void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter
 		body,
 		rk_code_new(&scratch, moved->num_pieces + 1, body->num_blocks),
 		.point = {.function = function, .body = body, .liveness = &m.liveness},
-		.liveness = inserter->facts ? rk_liveness_compute_with(&scratch, binary, function,
-								       inserter->facts)
-					    : rk_liveness_compute(&scratch, binary, function),
+		.liveness = rk_liveness_compute(&scratch, binary, function,
+						(struct rk_liveness_facts){0}),
 		.address = rk_arena_array(&scratch, uint64_t, body->num_insns),
 		.reached = rk_body_reached(&scratch, body),
 		.only_edge = rk_arena_ids(&scratch, body->num_blocks),

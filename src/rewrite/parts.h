@@ -1,8 +1,9 @@
 // What the files of the rewriter share.
 #pragma once
 
-#include "rewrite/catches.h"
+#include "binary/exceptions.h"
 #include "rewrite/rewriter.h"
+#include "rewrite/unwind.h"
 
 #define RK_TEXT_SECTION ".rekindle.text"
 

@@ -188,14 +188,7 @@ struct rk_frame_base rk_rewriter_frame_base(const struct rk_rewriter *rewriter, 
 {
 	const struct rk_moved *moved = &rewriter->functions[function];
 	uint64_t address = rk_insn_address(rewriter->binary, function, insn);
-	uint32_t low = 0;
-	for (uint32_t high = moved->frames.len; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (moved->frames.data[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(change, &moved->frames, change->address <= address);
 	return low ? moved->frames.data[low - 1].base : (struct rk_frame_base){RK_NONE, 0};
 }
 

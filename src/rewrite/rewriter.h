@@ -100,7 +100,6 @@ struct rk_inserter {
 	// NULL inserts nothing anywhere. A point may come twice, if there are two ways to it.
 	void (*insert)(void *context, struct rk_code *code, const struct rk_point *point);
 	void *context;
-	const struct rk_liveness_facts *facts; // may be NULL
 	// [function] whether direct calls of it from a copy 1 go to its copy 1 instead. May be
 	// NULL.
 	const bool *follows_caller;

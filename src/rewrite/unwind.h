@@ -1,48 +1,10 @@
-// Unwind tables: the entries of .eh_frame, the rules that they give for each address, and entries
-// for moved code.
+// The rules that an unwind entry gives for each address, and entries for moved code.
 #pragma once
 
 #include "arch/x86_64/assembly.h"
 #include "arch/x86_64/encoding.h"
 #include "base/bytes.h"
-#include "binary/elf.h"
-
-struct rk_personality {
-	uint64_t address; // 0: there is none
-	bool indirect;
-};
-
-struct rk_unwind_common {
-	struct rk_str program;
-	uint64_t code_unit;
-	int64_t data_unit;
-	struct rk_personality personality;
-	uint8_t start_encoding, table_encoding;
-	bool augmented;
-	bool ordinary; // not that of a signal's frame, nor with anything else that we do not know
-};
-
-struct rk_unwind_entry {
-	uint64_t start, size;
-	uint64_t exception_table; // or 0
-	uint32_t offset;	  // in the section
-	struct rk_unwind_common common;
-	struct rk_str program;
-};
-
-struct rk_unwind_table {
-	struct rk_str bytes; // up to the mark at the end
-	uint64_t address;
-	RK_VEC(struct rk_unwind_entry) entries; // by start
-	rk_keys starts;
-	rk_keys relative; // offset and size of each pointer that is relative to itself
-};
-
-RK_CHECKED struct rk_error *rk_unwind_read(struct rk_arena *arena, struct rk_str bytes,
-					   uint64_t address, struct rk_unwind_table *out);
-// The last entry that starts before `end`, if it reaches past `start`. Else NULL.
-const struct rk_unwind_entry *rk_unwind_find(const struct rk_unwind_table *table, uint64_t start,
-					     uint64_t end);
+#include "binary/unwind.h"
 
 // Where a register's value in the caller is.
 struct rk_unwind_rule {

@@ -10,15 +10,8 @@ enum {
 
 static const struct rk_unwind_row *row_at(const rk_unwind_rows *rows, uint64_t address)
 {
-	uint32_t low = 0;
-	for (uint32_t high = rows->len; high - low > 1;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (rows->data[middle].address <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &rows->data[low];
+	uint32_t low = rk_bisect(row, rows, row->address <= address);
+	return &rows->data[low ? low - 1 : 0];
 }
 
 static void put_advance(struct rk_bytes *out, uint32_t bytes)

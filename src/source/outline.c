@@ -186,13 +186,6 @@ struct rk_outline rk_outline_find(struct rk_arena *arena, const struct rk_text *
 
 uint32_t rk_outline_at(const struct rk_outline *outline, uint32_t line)
 {
-	uint32_t low = 0, high = outline->list.len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (outline->list.data[middle].first <= line)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(item, &outline->list, item->first <= line);
 	return low && line <= outline->list.data[low - 1].last ? low - 1 : RK_NONE;
 }

@@ -124,7 +124,7 @@ static rk_guess_id access_operand(struct run *r, const struct rk_task_state *sta
 				  const struct rk_operand *op, bool writes, uint32_t *size)
 {
 	rk_guess_id address = address_of(r, state, op);
-	*size = op->repeated ? as_size(r, state->places[rk_repeat_count], op->size) : op->size;
+	*size = op->repeated ? as_size(r, state->places[RK_REPEAT_COUNT], op->size) : op->size;
 	r->faults |= is_null(r, address) && !op->repeated && op->size <= RK_WORD;
 	touch(r, address, *size, op->index == RK_NO_PLACE ? op->constant : -1, writes);
 	return address;

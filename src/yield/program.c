@@ -103,7 +103,7 @@ const rk_regs *rk_task_code_live(const struct rk_task_code *program, uint32_t fu
 						  ? ~RK_REGS_PRESERVED
 						  : ~(RK_REGS_PRESERVED | RK_REGS_RESULTS);
 	routine->live =
-		rk_liveness_compute_with(program->arena, program->binary, function, &facts).before;
+		rk_liveness_compute(program->arena, program->binary, function, facts).before;
 	return routine->live;
 }
 
@@ -148,11 +148,11 @@ static void find_passed(const struct rk_binary *binary, const struct rk_body *bo
 	uint32_t first = body->blocks[body->insns[call->insn].block].first_insn;
 	for (uint32_t i = call->insn; i-- > first && body->insns[i].kind != RK_INSN_CALL;) {
 		uint32_t f = function_starting_at(binary, steps[i].mentions);
-		for (uint8_t n = 0; f != RK_NONE && n < 6; n++)
-			if (steps[i].effects.kills & ~overwritten & rk_argument_register(n)) {
+		for (uint8_t n = 0; f != RK_NONE && n < RK_NUM_ARGUMENTS; n++)
+			if (steps[i].effects.kills & ~overwritten & RK_REG(rk_argument_places[n])) {
 				call->passed = f;
 				call->argument = n;
-				call->only_passed = !(read & rk_argument_register(n));
+				call->only_passed = !(read & RK_REG(rk_argument_places[n]));
 				return;
 			}
 		overwritten |= steps[i].effects.writes;

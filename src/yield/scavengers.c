@@ -7,6 +7,7 @@
 // path to a whole one.
 #include "yield/job.h"
 
+#include "base/graph.h"
 #include "co/abi.h"
 
 #include <math.h>
@@ -17,23 +18,6 @@
 // The time from some place to the next check or yield, or to the function's end.
 struct span {
 	double expected, longest;
-};
-
-enum mark {
-	UNSEEN,
-	OPEN,
-	DONE
-};
-
-// A depth-first search, which a deep graph must not overflow the stack with.
-struct walk {
-	struct rk_arena *arena;
-	uint8_t *mark;
-	bool *on_cycle; // [node] the search came back to it; every cycle has one such
-	rk_ids finished;
-	// The nth successor, RK_NONE to pass over it; false after the last.
-	bool (*successor)(const void *graph, uint32_t node, uint32_t n, uint32_t *out);
-	const void *graph;
 };
 
 struct blocks {
@@ -49,42 +33,13 @@ struct placement {
 	rk_site_list *sites;
 };
 
-static void walk_from(struct walk *w, uint32_t start)
+static struct rk_search walk_all(struct rk_arena *arena, uint32_t count, rk_successor *successor,
+				 const void *graph)
 {
-	rk_keys path = {0};
-	if (w->mark[start] != UNSEEN)
-		return;
-	w->mark[start] = OPEN;
-	rk_push(w->arena, &path, rk_pair(start, 0));
-	while (path.len) {
-		uint64_t top = (*rk_last(&path))++;
-		uint32_t next;
-		if (!w->successor(w->graph, rk_high(top), rk_low(top), &next)) {
-			w->mark[rk_high(top)] = DONE;
-			rk_push(w->arena, &w->finished, rk_high(top));
-			path.len--;
-		} else if (next != RK_NONE && w->mark[next] == OPEN) {
-			w->on_cycle[next] = true;
-		} else if (next != RK_NONE && w->mark[next] == UNSEEN) {
-			w->mark[next] = OPEN;
-			rk_push(w->arena, &path, rk_pair(next, 0));
-		}
-	}
-}
-
-static struct walk walk_all(struct rk_arena *arena, uint32_t count,
-			    bool (*successor)(const void *, uint32_t, uint32_t, uint32_t *),
-			    const void *graph)
-{
-	struct walk w = {arena,
-			 rk_arena_array(arena, uint8_t, count),
-			 rk_arena_array(arena, bool, count),
-			 {0},
-			 successor,
-			 graph};
+	struct rk_search search = rk_search_new(arena, count);
 	for (uint32_t node = 0; node < count; node++)
-		walk_from(&w, node);
-	return w;
+		rk_search_from(&search, node, successor, graph);
+	return search;
 }
 
 static bool next_block(const void *graph, uint32_t block, uint32_t n, uint32_t *out)
@@ -187,7 +142,7 @@ static void place_in_function(struct placement *p, uint32_t f, bool recursive)
 	bool *yields = rk_arena_array(&scratch, bool, body->num_blocks);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		yields[b] = rk_map_get(&p->yielding, rk_pair(f, b)) != RK_NONE;
-	struct walk w =
+	struct rk_search w =
 		walk_all(&scratch, body->num_blocks, next_block, &(struct blocks){body, yields});
 	w.on_cycle[0] |= recursive;
 	struct span *ahead = rk_arena_array(&scratch, struct span, body->num_blocks);
@@ -215,7 +170,7 @@ void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_
 			rk_pair(site->function,
 				program->binary->bodies[site->function]->insns[site->insn].block),
 			0);
-	struct walk w = walk_all(arena, program->num_functions, next_function, program);
+	struct rk_search w = walk_all(arena, program->num_functions, next_function, program);
 	rk_each (f, &w.finished) {
 		const struct rk_routine *routine = &program->routines[*f];
 		// A cycle through a pointer passes a function whose address is taken.

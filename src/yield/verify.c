@@ -84,14 +84,7 @@ static struct rk_error *compare(struct trial *trial, uint32_t rounds, struct rk_
 static void count_sample(const struct rk_yield_job *job, const rk_code_map *map, uint64_t address,
 			 double count, double **raw)
 {
-	uint32_t low = 0, high = map->len;
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-		if (map->data[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(entry, map, entry->address <= address);
 	// The start of inserted code is where the wait for the instruction before it shows.
 	const struct rk_origin_of_code *origin = low ? &map->data[low - 1] : NULL;
 	if (origin && origin->inserted && origin->address != address)

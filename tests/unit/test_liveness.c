@@ -30,7 +30,8 @@ static rk_regs live(const char *name, uint32_t insn)
 	uint32_t function =
 		rk_symbols_find(&binary.symbols, rk_format(&scratch, "%s/1", name))->function;
 	assert_null(rk_binary_load(&binary, &function, 1));
-	struct rk_liveness liveness = rk_liveness_compute(&scratch, &binary, function);
+	struct rk_liveness liveness =
+		rk_liveness_compute(&scratch, &binary, function, (struct rk_liveness_facts){0});
 	return rk_live_before(&liveness, insn);
 }
 

@@ -125,7 +125,7 @@ static bool follows_jump(const struct stream *stream)
 	for (uint32_t m = stream->marks.len; m-- && stream->marks.data[m].at == stream->bytes.len;)
 		if (stream->marks.data[m].kind != NOTE)
 			return stream->marks.data[m].kind == JUMP &&
-			       stream->marks.data[m].condition == RK_JUMP_ALWAYS;
+			       stream->marks.data[m].condition == RK_X86_ALWAYS;
 	return false;
 }
 

@@ -4,20 +4,13 @@
 #include "arch/x86_64/code.h"
 #include "arch/x86_64/registers.h"
 
-// In the order of their encoding. The lowest bit turns one into its opposite.
+// As they are encoded. The lowest bit turns one into its opposite.
 enum rk_x86_condition {
 	RK_X86_BELOW = 2,
 	RK_X86_NOT_BELOW = 3,
 	RK_X86_EQUAL = 4,
 	RK_X86_NOT_EQUAL = 5,
-	RK_X86_NOT_ABOVE = 6,
-	RK_X86_ABOVE = 7,
 	RK_X86_SIGN = 8,
-	RK_X86_NO_SIGN = 9,
-	RK_X86_LESS = 12,
-	RK_X86_NOT_LESS = 13,
-	RK_X86_NOT_GREATER = 14,
-	RK_X86_GREATER = 15,
 	RK_X86_ALWAYS = 16,
 };
 

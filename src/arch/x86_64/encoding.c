@@ -1,21 +1,6 @@
 #include "arch/x86_64/encoding.h"
 
-#include <Zydis/Zydis.h>
-
-struct instruction {
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-// Bytes that are no instruction give all zeros.
-static void decode(struct rk_str code, struct instruction *out)
-{
-	ZydisDecoder decoder;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.len, &out->insn,
-						 out->operands)))
-		*out = (struct instruction){0};
-}
+#include "arch/x86_64/instruction.h"
 
 void rk_jump_encode(uint8_t *out, uint32_t condition, bool is_long, int64_t distance)
 {
@@ -35,15 +20,6 @@ void rk_padding_encode(uint8_t *out, uint32_t size)
 		ZydisEncoderNopFill(out, size);
 }
 
-uint32_t rk_dwarf_register(uint64_t column)
-{
-	static const uint8_t first[] = {RK_RAX, RK_RDX, RK_RCX, RK_RBX,
-					RK_RSI, RK_RDI, RK_RBP, RK_RSP};
-	return column < RK_LENGTH(first) ? first[column]
-	       : column < RK_NUM_GPRS	 ? (uint32_t)column
-					 : RK_NONE;
-}
-
 uint32_t rk_landing_size(struct rk_str code)
 {
 	return rk_str_starts(code, "\xf3\x0f\x1e\xfa") ? 4 : 0;
@@ -51,10 +27,10 @@ uint32_t rk_landing_size(struct rk_str code)
 
 bool rk_is_padding(struct rk_str code)
 {
-	struct instruction i;
+	struct rk_x86_instruction i;
 	for (; code.len; code = rk_str_skip(code, i.insn.length)) {
-		decode(code, &i);
-		if (i.insn.mnemonic != ZYDIS_MNEMONIC_NOP && i.insn.mnemonic != ZYDIS_MNEMONIC_INT3)
+		if (!rk_x86_decode(code, &i) || (i.insn.mnemonic != ZYDIS_MNEMONIC_NOP &&
+						 i.insn.mnemonic != ZYDIS_MNEMONIC_INT3))
 			return false;
 	}
 	return true;
@@ -117,10 +93,9 @@ static uint32_t number_of(ZydisRegister reg)
 
 struct rk_x86_operand rk_x86_target_of(struct rk_str code, uint64_t address)
 {
-	struct instruction i;
-	decode(code, &i);
+	struct rk_x86_instruction i = {0};
 	const ZydisDecodedOperand *from = &i.operands[0];
-	if (from->type == ZYDIS_OPERAND_TYPE_REGISTER)
+	if (rk_x86_decode(code, &i) && from->type == ZYDIS_OPERAND_TYPE_REGISTER)
 		return rk_x86_reg(number_of(from->reg.value));
 	if (from->type != ZYDIS_OPERAND_TYPE_MEMORY)
 		return rk_x86_at(rk_to_address(address));

@@ -6,27 +6,20 @@
 #include <elf.h>
 
 enum {
-	RK_JUMP_ALWAYS = RK_X86_ALWAYS,
 	RK_PATCH_SIZE = 5,
 	RK_TRAP_BYTE = 0xcc,
 	RK_CODE_ALIGNMENT = 16,
 	RK_MAX_PADDING = 10,
-	// In unwind tables.
-	RK_DWARF_STACK_POINTER = 7,
-	RK_DWARF_RETURN_ADDRESS = 16,
-	RK_DWARF_COLUMNS = 33,
 	RK_FRAME_AT_ENTRY = 8, // bytes between the stack pointer and the frame's base
 };
 
 static inline uint32_t rk_jump_size(uint32_t condition, bool is_long)
 {
-	return !is_long ? 2 : condition == RK_JUMP_ALWAYS ? 5 : 6;
+	return !is_long ? 2 : condition == RK_X86_ALWAYS ? 5 : 6;
 }
 
 void rk_jump_encode(uint8_t *out, uint32_t condition, bool is_long, int64_t distance);
 void rk_padding_encode(uint8_t *out, uint32_t size);
-// An enum rk_gpr, or RK_NONE.
-uint32_t rk_dwarf_register(uint64_t column);
 
 // Whether the loader hands the program a symbol's address, by a relocation of this type.
 static inline bool rk_relocation_takes_address(uint32_t type)

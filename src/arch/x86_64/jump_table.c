@@ -8,7 +8,7 @@
 // In each, a register may stand for the table, and may have been loaded before a loop.
 #include "arch/x86_64/hooks.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64/instruction.h"
 
 // How many instructions back a register's value is sought: on the straight path to the jump, and
 // anywhere in the function.
@@ -20,41 +20,32 @@ enum {
 struct operation {
 	uint32_t index;
 	uint64_t next;
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	struct rk_x86_instruction x;
 };
 
 static bool decode_at(const struct rk_listing *listing, uint32_t index, struct operation *out)
 {
-	ZydisDecoder decoder;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	struct rk_str code = rk_str_skip(listing->code, listing->offsets[index]);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.len, &out->insn,
-						 out->operands)))
+	if (!rk_x86_decode(rk_str_skip(listing->code, listing->offsets[index]), &out->x))
 		return false;
 	out->index = index;
-	out->next = listing->address + listing->offsets[index] + out->insn.length;
+	out->next = listing->address + listing->offsets[index] + out->x.insn.length;
 	return true;
-}
-
-static ZydisRegister widest(ZydisRegister reg)
-{
-	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
 }
 
 static bool writes(const struct operation *op, ZydisRegister reg)
 {
-	const ZydisDecodedOperand *first = &op->operands[0];
-	return op->insn.operand_count_visible && first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	const ZydisDecodedOperand *first = &op->x.operands[0];
+	return op->x.insn.operand_count_visible && first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 	       first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-	       widest(first->reg.value) == widest(reg);
+	       rk_x86_whole(first->reg.value) == rk_x86_whole(reg);
 }
 
 // Decodes the instruction that runs straight into the one at `index`.
 static bool step_back(const struct rk_listing *listing, uint32_t index, struct operation *out)
 {
 	return index && decode_at(listing, index - 1, out) &&
-	       out->insn.mnemonic != ZYDIS_MNEMONIC_JMP && out->insn.mnemonic != ZYDIS_MNEMONIC_RET;
+	       out->x.insn.mnemonic != ZYDIS_MNEMONIC_JMP &&
+	       out->x.insn.mnemonic != ZYDIS_MNEMONIC_RET;
 }
 
 static bool find_writer(const struct rk_listing *listing, uint32_t before, ZydisRegister reg,
@@ -62,14 +53,15 @@ static bool find_writer(const struct rk_listing *listing, uint32_t before, Zydis
 {
 	for (uint32_t index = before; before - index < NEAR && step_back(listing, index, out);
 	     index--) {
-		if (out->insn.mnemonic == ZYDIS_MNEMONIC_CALL && widest(reg) == ZYDIS_REGISTER_RAX)
+		if (out->x.insn.mnemonic == ZYDIS_MNEMONIC_CALL &&
+		    rk_x86_whole(reg) == ZYDIS_REGISTER_RAX)
 			return false;
 		if (!writes(out, reg))
 			continue;
-		if (out->insn.mnemonic != ZYDIS_MNEMONIC_MOV ||
-		    out->operands[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		if (out->x.insn.mnemonic != ZYDIS_MNEMONIC_MOV ||
+		    out->x.operands[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
 			return true;
-		reg = out->operands[1].reg.value;
+		reg = out->x.operands[1].reg.value;
 	}
 	return false;
 }
@@ -77,10 +69,11 @@ static bool find_writer(const struct rk_listing *listing, uint32_t before, Zydis
 // The address that `op` puts in its register, or 0.
 static uint64_t loaded_address(const struct operation *op)
 {
-	const ZydisDecodedOperand *source = &op->operands[1];
-	if (op->insn.mnemonic == ZYDIS_MNEMONIC_LEA && source->mem.base == ZYDIS_REGISTER_RIP)
+	const ZydisDecodedOperand *source = &op->x.operands[1];
+	if (op->x.insn.mnemonic == ZYDIS_MNEMONIC_LEA && source->mem.base == ZYDIS_REGISTER_RIP)
 		return op->next + (uint64_t)source->mem.disp.value;
-	if (op->insn.mnemonic == ZYDIS_MNEMONIC_MOV && source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+	if (op->x.insn.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	    source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		return source->imm.value.u > UINT16_MAX ? source->imm.value.u : 0;
 	return 0;
 }
@@ -130,13 +123,13 @@ static uint32_t find_bound(const struct rk_listing *listing, uint32_t load)
 	bool checked = false;
 	for (uint32_t index = load; load - index < NEAR / 4 && step_back(listing, index, &op);
 	     index--) {
-		if (op.insn.meta.category == ZYDIS_CATEGORY_COND_BR) {
-			if (checked || op.insn.mnemonic != ZYDIS_MNEMONIC_JNBE)
+		if (op.x.insn.meta.category == ZYDIS_CATEGORY_COND_BR) {
+			if (checked || op.x.insn.mnemonic != ZYDIS_MNEMONIC_JNBE)
 				return 0;
 			checked = true;
-		} else if (checked && op.insn.cpu_flags && op.insn.cpu_flags->modified) {
-			const ZydisDecodedOperand *limit = &op.operands[1];
-			bool compares = op.insn.mnemonic == ZYDIS_MNEMONIC_CMP &&
+		} else if (checked && op.x.insn.cpu_flags && op.x.insn.cpu_flags->modified) {
+			const ZydisDecodedOperand *limit = &op.x.operands[1];
+			bool compares = op.x.insn.mnemonic == ZYDIS_MNEMONIC_CMP &&
 					limit->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 			return compares && limit->imm.value.u < INT32_MAX
 				       ? (uint32_t)limit->imm.value.u + 1
@@ -172,11 +165,11 @@ static bool read_relative(const struct rk_listing *listing, const struct operati
 	out->entry_size = 4;
 	for (unsigned side = 0; side < 2; side++) {
 		struct operation load;
-		if (!find_writer(listing, sum->index, sum->operands[side].reg.value, &load))
+		if (!find_writer(listing, sum->index, sum->x.operands[side].reg.value, &load))
 			continue;
-		bool loads = load.insn.mnemonic == ZYDIS_MNEMONIC_MOVSXD ||
-			     load.insn.mnemonic == ZYDIS_MNEMONIC_MOV;
-		if (loads && read_from(listing, &load, &load.operands[1], out))
+		bool loads = load.x.insn.mnemonic == ZYDIS_MNEMONIC_MOVSXD ||
+			     load.x.insn.mnemonic == ZYDIS_MNEMONIC_MOV;
+		if (loads && read_from(listing, &load, &load.x.operands[1], out))
 			return true;
 	}
 	return false;
@@ -188,13 +181,13 @@ bool rk_x86_find_table(const struct rk_listing *listing, uint32_t index, struct 
 	struct operation jump, writer;
 	if (!decode_at(listing, index, &jump))
 		return false;
-	if (jump.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY)
-		return read_from(listing, &jump, &jump.operands[0], out);
-	if (!find_writer(listing, index, jump.operands[0].reg.value, &writer))
+	if (jump.x.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY)
+		return read_from(listing, &jump, &jump.x.operands[0], out);
+	if (!find_writer(listing, index, jump.x.operands[0].reg.value, &writer))
 		return false;
-	if (writer.insn.mnemonic == ZYDIS_MNEMONIC_MOV)
-		return read_from(listing, &writer, &writer.operands[1], out);
-	return writer.insn.mnemonic == ZYDIS_MNEMONIC_ADD &&
-	       writer.operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	if (writer.x.insn.mnemonic == ZYDIS_MNEMONIC_MOV)
+		return read_from(listing, &writer, &writer.x.operands[1], out);
+	return writer.x.insn.mnemonic == ZYDIS_MNEMONIC_ADD &&
+	       writer.x.operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 	       read_relative(listing, &writer, out);
 }

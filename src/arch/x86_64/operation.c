@@ -1,17 +1,14 @@
 #include "arch/x86_64/operation.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64/instruction.h"
 
 enum {
 	CANARY = 0x28 // from the thread pointer, for -fstack-protector
 };
 
-const uint8_t rk_argument_places[] = {RK_RDI, RK_RSI, RK_RDX, RK_RCX, RK_R8, RK_R9},
-	      rk_repeat_count = RK_RCX;
-
 static uint8_t place_of(ZydisRegister reg)
 {
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	ZydisRegister whole = rk_x86_whole(reg);
 	switch (ZydisRegisterGetClass(whole)) {
 	case ZYDIS_REGCLASS_GPR64:
 		return (uint8_t)(whole - ZYDIS_REGISTER_RAX);
@@ -187,22 +184,18 @@ static enum rk_operation_kind kind_of(const ZydisDecodedInstruction *insn, struc
 
 struct rk_operation rk_operation_decode(struct rk_str code, uint64_t address)
 {
-	ZydisDecoder decoder;
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	struct rk_x86_instruction x;
 	struct rk_operation out = {.kind = RK_OP_UNKNOWN};
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.len, &insn, operands)) ||
-	    insn.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS)
+	if (!rk_x86_decode(code, &x) || x.insn.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS)
 		return out;
-	for (uint32_t i = 0; i < insn.operand_count; i++) {
+	for (uint32_t i = 0; i < x.insn.operand_count; i++) {
 		struct rk_operand operand;
-		if (!describe(&insn, &operands[i], address, &operand))
+		if (!describe(&x.insn, &x.operands[i], address, &operand))
 			continue;
 		if (out.num_operands == RK_MOST_OPERANDS)
 			return out;
 		out.operands[out.num_operands++] = operand;
 	}
-	out.kind = (uint8_t)kind_of(&insn, &out);
+	out.kind = (uint8_t)kind_of(&x.insn, &out);
 	return out;
 }

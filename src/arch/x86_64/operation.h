@@ -9,9 +9,8 @@ enum {
 	RK_STACK_POINTER = RK_RSP,
 	RK_FRAME_POINTER = RK_RBP,
 	RK_RESULT = RK_RAX,
-	RK_NUM_ARGUMENTS = 6, // in general registers
+	RK_REPEAT_COUNT = RK_RCX,
 	RK_MOST_OPERANDS = 6,
-	RK_WORD = 8, // bytes
 };
 
 // Operand 0 gets the result, unless the kind says otherwise.
@@ -49,7 +48,7 @@ struct rk_operand {
 	bool reads : 1, writes : 1;
 	bool in_image : 1;   // the displacement is an address in the binary
 	bool per_thread : 1; // the address counts from the thread pointer
-	bool repeated : 1;   // for as many elements as register `rk_repeat_count` says
+	bool repeated : 1;   // for as many elements as register RK_REPEAT_COUNT says
 };
 
 struct rk_operation {
@@ -60,8 +59,6 @@ struct rk_operation {
 
 // Flags, masks and x87 registers are left out, and so is all that calls and returns do.
 struct rk_operation rk_operation_decode(struct rk_str code, uint64_t address);
-
-extern const uint8_t rk_argument_places[RK_NUM_ARGUMENTS], rk_repeat_count;
 
 // The bits of a set of registers that stand for the place.
 static inline rk_regs rk_place_regs(uint32_t place)

@@ -17,13 +17,8 @@ bool rk_flag_widens_floats(struct rk_str flag)
 
 bool rk_flag_selects_target(struct rk_str flag)
 {
-	static const char *const starts[] = {"-march=", "-mtune=", "-msse",   "-mssse3",  "-mavx",
-					     "-mfma",	"-mbmi",   "-mf16c",  "-mpopcnt", "-mlzcnt",
-					     "-maes",	"-msha",   "-mpclmul"};
-	for (size_t i = 0; i < RK_LENGTH(starts); i++)
-		if (rk_str_starts(flag, starts[i]))
-			return true;
-	return false;
+	return rk_str_among(flag, "-march=* -mtune=* -msse* -mssse3* -mavx* -mfma* -mbmi* -mf16c* "
+				  "-mpopcnt* -mlzcnt* -maes* -msha* -mpclmul*");
 }
 
 const char *rk_processor_name(struct rk_arena *arena)

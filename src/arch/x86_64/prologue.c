@@ -2,18 +2,15 @@
 // its value had at entry, for as long as it is only copied.
 #include "arch/x86_64/hooks.h"
 
-#include <Zydis/Zydis.h>
-
-// DWARF's numbers.
-enum {
-	RBP = 6,
-	RSP = 7,
-	XMM0 = 17,
-	NUM_REGISTERS = XMM0 + 16
-};
+#include "arch/x86_64/instruction.h"
+#include "arch/x86_64/registers.h"
 
 enum {
-	WORD = 8,
+	// Registers go by DWARF's numbers here.
+	RBP = RK_DWARF_FRAME_POINTER,
+	RSP = RK_DWARF_STACK_POINTER,
+	XMM0 = RK_DWARF_XMM0,
+	NUM_REGISTERS = XMM0 + 16,
 	PAGE = 4096,
 	// Once the stack is realigned, its slots are known relative to each other only.
 	REALIGNED = -(1 << 30),
@@ -22,10 +19,8 @@ enum {
 };
 
 struct trace {
-	ZydisDecoder decoder;
 	struct rk_str code; // what is still to be read
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	struct rk_x86_instruction x;
 	int32_t points[NUM_REGISTERS]; // where in the stack, or RK_UNKNOWN_FRAME
 	struct rk_first_write held[NUM_REGISTERS];
 	struct rk_prologue *out;
@@ -33,11 +28,10 @@ struct trace {
 
 static int argument_turn(int32_t reg, bool is_float)
 {
-	static const int32_t integers[] = {5, 4, 1, 2, 8, 9};
 	if (is_float)
 		return reg >= XMM0 && reg < XMM0 + 8 ? reg - XMM0 : -1;
-	for (int turn = 0; turn < (int)RK_LENGTH(integers); turn++)
-		if (integers[turn] == reg)
+	for (int turn = 0; turn < RK_NUM_ARGUMENTS; turn++)
+		if (rk_argument_places[turn] == rk_dwarf_register((uint64_t)reg))
 			return turn;
 	return -1;
 }
@@ -46,7 +40,7 @@ static int argument_turn(int32_t reg, bool is_float)
 static int32_t dwarf_number(ZydisRegister reg)
 {
 	static const int32_t legacy[] = {0, 2, 1, 3, RSP, RBP, 4, 5};
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	ZydisRegister whole = rk_x86_whole(reg);
 	if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15)
 		return whole < ZYDIS_REGISTER_R8 ? legacy[whole - ZYDIS_REGISTER_RAX]
 						 : (int32_t)(whole - ZYDIS_REGISTER_RAX);
@@ -68,10 +62,9 @@ static bool is_high_byte(const ZydisDecodedOperand *operand)
 
 static bool next(struct trace *t)
 {
-	if (!t->code.len || ZYAN_FAILED(ZydisDecoderDecodeFull(&t->decoder, t->code.data,
-							       t->code.len, &t->insn, t->operands)))
+	if (!t->code.len || !rk_x86_decode(t->code, &t->x))
 		return false;
-	t->code = rk_str_skip(t->code, t->insn.length);
+	t->code = rk_str_skip(t->code, t->x.insn.length);
 	return true;
 }
 
@@ -87,13 +80,13 @@ static int32_t moved(int32_t pointer, int64_t by)
 // Applies the instruction if it is one of those that build a frame.
 static bool build_frame(struct trace *t)
 {
-	const ZydisDecodedOperand *to = &t->operands[0], *from = &t->operands[1];
-	ZydisMnemonic mnemonic = t->insn.mnemonic;
+	const ZydisDecodedOperand *to = &t->x.operands[0], *from = &t->x.operands[1];
+	ZydisMnemonic mnemonic = t->x.insn.mnemonic;
 	if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
-		t->points[RSP] = moved(t->points[RSP], -WORD);
+		t->points[RSP] = moved(t->points[RSP], -RK_WORD);
 		return true;
 	}
-	if (t->insn.operand_count_visible != 2)
+	if (t->x.insn.operand_count_visible != 2)
 		return false;
 	if (mnemonic == ZYDIS_MNEMONIC_MOV && is_register(to, ZYDIS_REGISTER_RBP) &&
 	    is_register(from, ZYDIS_REGISTER_RSP)) {
@@ -117,14 +110,14 @@ static bool build_frame(struct trace *t)
 // once.
 static bool prepares_call(const struct trace *t)
 {
-	if (t->insn.mnemonic == ZYDIS_MNEMONIC_SUB)
-		return is_register(&t->operands[0], ZYDIS_REGISTER_RSP) &&
-		       t->points[RSP] % (2 * WORD) == 0 &&
-		       t->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-		       t->operands[1].imm.value.s == WORD;
-	return t->insn.mnemonic == ZYDIS_MNEMONIC_PUSH &&
-	       (t->operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-		argument_turn(dwarf_number(t->operands[0].reg.value), false) >= 0);
+	if (t->x.insn.mnemonic == ZYDIS_MNEMONIC_SUB)
+		return is_register(&t->x.operands[0], ZYDIS_REGISTER_RSP) &&
+		       t->points[RSP] % (2 * RK_WORD) == 0 &&
+		       t->x.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+		       t->x.operands[1].imm.value.s == RK_WORD;
+	return t->x.insn.mnemonic == ZYDIS_MNEMONIC_PUSH &&
+	       (t->x.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		argument_turn(dwarf_number(t->x.operands[0].reg.value), false) >= 0);
 }
 
 // The first run of such instructions is the prologue, even where an early exit comes before it.
@@ -138,8 +131,8 @@ static void measure_frame(struct trace t)
 		else if (started)
 			break;
 		else
-			at_entry &= t.insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
-		t.out->size += at_entry ? t.insn.length : 0;
+			at_entry &= t.x.insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+		t.out->size += at_entry ? t.x.insn.length : 0;
 		// A large frame may be built page by page, with other instructions between.
 		probes |= t.points[RSP] == moved(before, -PAGE);
 	}
@@ -186,19 +179,19 @@ static bool is_copy(ZydisMnemonic mnemonic)
 // What the instruction leaves in its first operand.
 static struct rk_first_write result_of(const struct trace *t)
 {
-	const ZydisDecodedOperand *to = &t->operands[0], *from = &t->operands[1];
-	if (t->insn.operand_count_visible != 2 || is_high_byte(to) || is_high_byte(from))
+	const ZydisDecodedOperand *to = &t->x.operands[0], *from = &t->x.operands[1];
+	if (t->x.insn.operand_count_visible != 2 || is_high_byte(to) || is_high_byte(from))
 		return (struct rk_first_write){0};
-	bool masks = t->insn.mnemonic == ZYDIS_MNEMONIC_AND &&
+	bool masks = t->x.insn.mnemonic == ZYDIS_MNEMONIC_AND &&
 		     from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && from->imm.value.u == 1;
-	if (!masks && !is_copy(t->insn.mnemonic))
+	if (!masks && !is_copy(t->x.insn.mnemonic))
 		return (struct rk_first_write){0};
 	struct rk_home source = home_of(t, masks ? to : from);
 	struct rk_first_write move = {0};
 	if (source.kind == RK_HOME_REGISTER)
 		move = t->held[source.at];
 	else if (source.kind == RK_HOME_STACK && source.at >= 0 && !was_written(t->out, source))
-		move = (struct rk_first_write){.from = source, .size = WORD};
+		move = (struct rk_first_write){.from = source, .size = RK_WORD};
 	move.size = RK_MIN(move.size, RK_MIN(to->size, from->size) / 8U);
 	move.lowest_bit |= masks;
 	return move;
@@ -207,12 +200,13 @@ static struct rk_first_write result_of(const struct trace *t)
 static void apply(struct trace *t)
 {
 	struct rk_first_write result = result_of(t);
-	struct rk_home slot = t->insn.mnemonic == ZYDIS_MNEMONIC_LEA ? home_of(t, &t->operands[1])
-								     : (struct rk_home){0};
-	for (int i = 0; i < t->insn.operand_count; i++) {
+	struct rk_home slot = t->x.insn.mnemonic == ZYDIS_MNEMONIC_LEA
+				      ? home_of(t, &t->x.operands[1])
+				      : (struct rk_home){0};
+	for (int i = 0; i < t->x.insn.operand_count; i++) {
 		struct rk_first_write move = i ? (struct rk_first_write){0} : result;
-		move.to = home_of(t, &t->operands[i]);
-		if (!(t->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) || !move.to.kind)
+		move.to = home_of(t, &t->x.operands[i]);
+		if (!(t->x.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) || !move.to.kind)
 			continue;
 		if (!was_written(t->out, move.to) && t->out->num_moves < RK_MAX_MOVES)
 			t->out->moves[t->out->num_moves++] = move;
@@ -220,7 +214,7 @@ static void apply(struct trace *t)
 			continue;
 		t->held[move.to.at] = move;
 		t->points[move.to.at] =
-			slot.kind && t->insn.operand_width == 64 ? slot.at : RK_UNKNOWN_FRAME;
+			slot.kind && t->x.insn.operand_width == 64 ? slot.at : RK_UNKNOWN_FRAME;
 	}
 }
 
@@ -229,15 +223,15 @@ static void follow_arguments(struct trace *t)
 	for (int32_t reg = 0; reg < NUM_REGISTERS; reg++)
 		if (argument_turn(reg, reg >= XMM0) >= 0)
 			t->held[reg] = (struct rk_first_write){.from = {RK_HOME_REGISTER, reg},
-							       .size = WORD};
+							       .size = RK_WORD};
 	// A variadic function skips saving the vector registers if al says that none is in use.
 	bool tested_al = false;
 	for (int i = 0; i < MAX_FOLLOWED && next(t); i++) {
-		if (t->insn.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
-		    !(tested_al && t->insn.mnemonic == ZYDIS_MNEMONIC_JZ))
+		if (t->x.insn.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
+		    !(tested_al && t->x.insn.mnemonic == ZYDIS_MNEMONIC_JZ))
 			return;
-		tested_al = t->insn.mnemonic == ZYDIS_MNEMONIC_TEST &&
-			    is_register(&t->operands[0], ZYDIS_REGISTER_AL) &&
+		tested_al = t->x.insn.mnemonic == ZYDIS_MNEMONIC_TEST &&
+			    is_register(&t->x.operands[0], ZYDIS_REGISTER_AL) &&
 			    !was_written(t->out, (struct rk_home){RK_HOME_REGISTER, 0});
 		if (!build_frame(t))
 			apply(t);
@@ -248,11 +242,10 @@ static void read_prologue(struct rk_str code, struct rk_prologue *out)
 {
 	struct trace t = {.code = code, .out = out};
 	for (int32_t reg = 0; reg < NUM_REGISTERS; reg++)
-		t.points[reg] = reg == RSP ? -WORD : RK_UNKNOWN_FRAME;
-	ZydisDecoderInit(&t.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+		t.points[reg] = reg == RSP ? -RK_WORD : RK_UNKNOWN_FRAME;
 	out->num_moves = out->size = 0;
 	measure_frame(t);
 	follow_arguments(&t);
 }
 
-const struct rk_entry_rules rk_x86_entry_rules = {RSP, RBP, -WORD, argument_turn, read_prologue};
+const struct rk_entry_rules rk_x86_entry_rules = {RSP, RBP, -RK_WORD, argument_turn, read_prologue};

@@ -2,7 +2,18 @@
 // writes that keep part of the old value, idioms that ignore their input, and implicit state.
 #include "arch/x86_64/registers.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64/instruction.h"
+
+const uint8_t rk_argument_places[] = {RK_RDI, RK_RSI, RK_RDX, RK_RCX, RK_R8, RK_R9};
+
+uint32_t rk_dwarf_register(uint64_t column)
+{
+	static const uint8_t first[] = {RK_RAX, RK_RDX, RK_RCX, RK_RBX,
+					RK_RSI, RK_RDI, RK_RBP, RK_RSP};
+	return column < RK_LENGTH(first) ? first[column]
+	       : column < RK_NUM_GPRS	 ? (uint32_t)column
+					 : RK_NONE;
+}
 
 static rk_regs regs_of(ZydisRegister reg)
 {
@@ -12,8 +23,7 @@ static rk_regs regs_of(ZydisRegister reg)
 	case ZYDIS_REGCLASS_GPR16:
 	case ZYDIS_REGCLASS_GPR32:
 	case ZYDIS_REGCLASS_GPR64:
-		return RK_REG(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) -
-			      ZYDIS_REGISTER_RAX);
+		return RK_REG(rk_x86_whole(reg) - ZYDIS_REGISTER_RAX);
 	case ZYDIS_REGCLASS_XMM:
 		return RK_REG_XMM(id);
 	case ZYDIS_REGCLASS_YMM:
@@ -202,22 +212,19 @@ static bool reloads(const ZydisDecodedInstruction *insn, const ZydisDecodedOpera
 
 struct rk_effects rk_effects_of(struct rk_str code)
 {
-	ZydisDecoder decoder;
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.len, &insn, operands)))
+	struct rk_x86_instruction x;
+	if (!rk_x86_decode(code, &x))
 		return (struct rk_effects){.reads = RK_REGS_ALL};
 	struct rk_effects effects = {
-		.pops = insn.mnemonic == ZYDIS_MNEMONIC_POP,
-		.reloads = reloads(&insn, operands),
+		.pops = x.insn.mnemonic == ZYDIS_MNEMONIC_POP,
+		.reloads = reloads(&x.insn, x.operands),
 		.keeps_all = rk_str_starts(code, "\xff\x10"), // call *(%rax)
 	};
-	add_operands(&insn, operands, &effects);
-	add_flags(&insn, operands, &effects);
-	add_exceptions(&insn, operands, &effects);
+	add_operands(&x.insn, x.operands, &effects);
+	add_flags(&x.insn, x.operands, &effects);
+	add_exceptions(&x.insn, x.operands, &effects);
 	// The x87 registers form a stack, so a write to one depends on all.
-	if (insn.meta.isa_ext == ZYDIS_ISA_EXT_X87 || insn.meta.isa_ext == ZYDIS_ISA_EXT_MMX ||
+	if (x.insn.meta.isa_ext == ZYDIS_ISA_EXT_X87 || x.insn.meta.isa_ext == ZYDIS_ISA_EXT_MMX ||
 	    effects.writes & RK_REG_X87) {
 		effects.reads |= RK_REG_X87;
 		effects.writes |= RK_REG_X87;

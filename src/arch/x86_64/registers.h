@@ -28,6 +28,22 @@ enum rk_gpr {
 	RK_NUM_GPRS,
 };
 
+enum {
+	RK_WORD = 8,	      // bytes
+	RK_NUM_ARGUMENTS = 6, // in general registers
+	// DWARF's numbers, and how many of them an unwind table may use.
+	RK_DWARF_FRAME_POINTER = 6,
+	RK_DWARF_STACK_POINTER = 7,
+	RK_DWARF_RETURN_ADDRESS = 16,
+	RK_DWARF_XMM0 = 17,
+	RK_DWARF_COLUMNS = 33,
+};
+
+// The general registers that pass arguments, in order.
+extern const uint8_t rk_argument_places[RK_NUM_ARGUMENTS];
+// The enum rk_gpr that DWARF gives this number, or RK_NONE.
+uint32_t rk_dwarf_register(uint64_t column);
+
 #define RK_REG(gpr) ((rk_regs)1 << (gpr))
 #define RK_REG_CF RK_REG(16)
 #define RK_REG_PF RK_REG(17)

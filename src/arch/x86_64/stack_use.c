@@ -7,10 +7,9 @@
 // to 	mov 8(%rax), %rax	reads the caller's return address
 #include "arch/x86_64/stack_use.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64/instruction.h"
 
 enum {
-	WORD = 8,
 	MOST_DEPTH = 16, // frames
 };
 
@@ -27,12 +26,6 @@ void rk_stack_end_block(struct rk_stack_state *state)
 					 .regs[RK_RBP] = state->regs[RK_RBP]};
 }
 
-static uint32_t gpr(ZydisRegister reg)
-{
-	return reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15 ? reg - ZYDIS_REGISTER_RAX
-								      : RK_NONE;
-}
-
 static struct rk_stack_pointer plus(struct rk_stack_pointer pointer, int64_t bytes)
 {
 	pointer.offset = (int32_t)((uint32_t)pointer.offset + (uint32_t)bytes);
@@ -41,7 +34,7 @@ static struct rk_stack_pointer plus(struct rk_stack_pointer pointer, int64_t byt
 
 static struct rk_stack_pointer value_of(const struct rk_stack_state *state, ZydisRegister reg)
 {
-	return gpr(reg) == RK_NONE ? unknown : state->regs[gpr(reg)];
+	return rk_x86_gpr(reg) == RK_NONE ? unknown : state->regs[rk_x86_gpr(reg)];
 }
 
 static struct rk_stack_pointer address_of(const struct rk_stack_state *state,
@@ -57,9 +50,9 @@ static struct rk_stack_pointer load(const struct rk_stack_state *state,
 				    const ZydisDecodedOperand *operand)
 {
 	struct rk_stack_pointer from = address_of(state, operand), frame = state->regs[RK_RBP];
-	bool is_link = from.depth && from.depth < MOST_DEPTH && from.offset == -WORD &&
-		       (from.depth > 1 || (frame.depth == 1 && frame.offset == -WORD));
-	return is_link ? (struct rk_stack_pointer){from.depth + 1, -WORD} : unknown;
+	bool is_link = from.depth && from.depth < MOST_DEPTH && from.offset == -RK_WORD &&
+		       (from.depth > 1 || (frame.depth == 1 && frame.offset == -RK_WORD));
+	return is_link ? (struct rk_stack_pointer){from.depth + 1, -RK_WORD} : unknown;
 }
 
 // What the instruction leaves in its first operand, if that is a register.
@@ -95,7 +88,7 @@ static bool ignores_value(const ZydisDecodedInstruction *insn, const ZydisDecode
 		       operands->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 	if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH)
 		return operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		       operands->mem.disp.value == -WORD;
+		       operands->mem.disp.value == -RK_WORD;
 	return insn->mnemonic == ZYDIS_MNEMONIC_NOP || insn->mnemonic == ZYDIS_MNEMONIC_RET ||
 	       (changes && insn->mnemonic == ZYDIS_MNEMONIC_XOR) ||
 	       (changes && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
@@ -126,21 +119,20 @@ static void note_writes(const ZydisDecodedInstruction *insn, const ZydisDecodedO
 		if (op->type != ZYDIS_OPERAND_TYPE_REGISTER ||
 		    !(op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			continue;
-		uint32_t reg = gpr(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
-								    op->reg.value));
+		uint32_t reg = rk_x86_gpr(rk_x86_whole(op->reg.value));
 		if (reg != RK_NONE)
-			state->regs[reg] = op == operands && reg == gpr(op->reg.value)
+			state->regs[reg] = op == operands && reg == rk_x86_gpr(op->reg.value)
 						   ? result_of(insn, operands, &old)
 						   : unknown;
 		use->loads_stack_pointer |= reg == RK_RSP && insn->mnemonic == ZYDIS_MNEMONIC_MOV &&
 					    operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
 	}
 	if (insn->meta.category == ZYDIS_CATEGORY_PUSH) {
-		state->regs[RK_RSP] = plus(old.regs[RK_RSP], -WORD);
+		state->regs[RK_RSP] = plus(old.regs[RK_RSP], -RK_WORD);
 	} else if (insn->meta.category == ZYDIS_CATEGORY_POP) {
-		state->regs[RK_RSP] = plus(old.regs[RK_RSP], WORD);
+		state->regs[RK_RSP] = plus(old.regs[RK_RSP], RK_WORD);
 	} else if (insn->mnemonic == ZYDIS_MNEMONIC_LEAVE) {
-		state->regs[RK_RSP] = plus(old.regs[RK_RBP], WORD);
+		state->regs[RK_RSP] = plus(old.regs[RK_RBP], RK_WORD);
 	} else if (insn->mnemonic == ZYDIS_MNEMONIC_CALL) {
 		for (uint32_t reg = 0; reg < RK_NUM_GPRS; reg++)
 			state->regs[reg] =
@@ -150,13 +142,10 @@ static void note_writes(const ZydisDecodedInstruction *insn, const ZydisDecodedO
 
 uint32_t rk_stack_step(struct rk_str code, struct rk_stack_state *state, struct rk_stack_use *use)
 {
-	ZydisDecoder decoder;
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data, code.len, &insn, operands)))
+	struct rk_x86_instruction x;
+	if (!rk_x86_decode(code, &x))
 		return 0;
-	note_reads(&insn, operands, state, use);
-	note_writes(&insn, operands, state, use);
-	return insn.length;
+	note_reads(&x.insn, x.operands, state, use);
+	note_writes(&x.insn, x.operands, state, use);
+	return x.insn.length;
 }

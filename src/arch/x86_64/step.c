@@ -1,6 +1,6 @@
 #include "arch/x86_64/step.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64/instruction.h"
 
 enum {
 	LONGEST_STRIDE = 128 // bytes that the hardware's own prefetcher follows
@@ -8,9 +8,7 @@ enum {
 
 static uint8_t gpr_of(ZydisRegister reg)
 {
-	return ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_GPR64
-		       ? (uint8_t)(reg - ZYDIS_REGISTER_RAX)
-		       : RK_NO_GPR;
+	return (uint8_t)RK_MIN(rk_x86_gpr(reg), RK_NO_GPR);
 }
 
 static void describe_memory(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *op,
@@ -104,40 +102,32 @@ static bool may_lock(ZydisMnemonic mnemonic)
 
 struct rk_step rk_step_decode(struct rk_str code, uint64_t address, bool has_frame_pointer)
 {
-	ZydisDecoder decoder;
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	struct rk_x86_instruction x;
 	struct rk_step step = {.effects = rk_effects_of(code),
 			       .address = {0, RK_NO_GPR, RK_NO_GPR, 0}};
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.len, &insn, operands)))
+	if (!rk_x86_decode(code, &x))
 		return step;
-	step.bytes = rk_str_head(code, insn.length);
-	if (insn.mnemonic == ZYDIS_MNEMONIC_NOP || insn.meta.category == ZYDIS_CATEGORY_PREFETCH)
+	step.bytes = rk_str_head(code, x.insn.length);
+	if (x.insn.mnemonic == ZYDIS_MNEMONIC_NOP ||
+	    x.insn.meta.category == ZYDIS_CATEGORY_PREFETCH)
 		return step;
 	step.replayable =
 		!((step.effects.reads | step.effects.writes) & (RK_REGS_SPECIAL | RK_REG(RK_RSP)));
-	for (uint32_t i = 0; i < insn.operand_count_visible; i++)
-		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
-			describe_memory(&insn, &operands[i], address + insn.length,
+	for (uint32_t i = 0; i < x.insn.operand_count_visible; i++)
+		if (x.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+			describe_memory(&x.insn, &x.operands[i], address + x.insn.length,
 					has_frame_pointer, &step);
-	describe_operation(&insn, &step);
+	describe_operation(&x.insn, &step);
 	step.replayable &= !step.stores;
 	step.strides &= !step.loads;
 	// A locked operation on the stack is only a fence.
-	step.atomic =
-		step.stores && !step.on_stack &&
-		(insn.attributes & ZYDIS_ATTRIB_HAS_LOCK || insn.mnemonic == ZYDIS_MNEMONIC_XCHG);
-	step.may_lock = step.atomic && may_lock(insn.mnemonic);
-	step.pauses = insn.mnemonic == ZYDIS_MNEMONIC_PAUSE;
+	step.atomic = step.stores && !step.on_stack &&
+		      (x.insn.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+		       x.insn.mnemonic == ZYDIS_MNEMONIC_XCHG);
+	step.may_lock = step.atomic && may_lock(x.insn.mnemonic);
+	step.pauses = x.insn.mnemonic == ZYDIS_MNEMONIC_PAUSE;
 	step.sets_frame_pointer = rk_str_starts(code, "\x48\x89\xe5");
 	return step;
-}
-
-rk_regs rk_argument_register(uint32_t n)
-{
-	static const enum rk_gpr order[] = {RK_RDI, RK_RSI, RK_RDX, RK_RCX, RK_R8, RK_R9};
-	return RK_REG(order[n]);
 }
 
 rk_regs rk_special_in_calls(rk_regs used)

@@ -53,9 +53,6 @@ static inline bool rk_step_loads_data(const struct rk_step *step)
 	return step->loads && !step->on_stack;
 }
 
-// The register that holds a call's nth integer argument, from 0 to 5.
-rk_regs rk_argument_register(uint32_t n);
-
 // State that only some code uses, and that is dear to save.
 #define RK_REGS_SPECIAL (RK_REGS_VECTORS | RK_REGS_MASKS | RK_REG_X87)
 // Of that state, what a call can pass or return in a program whose instructions use `used`.

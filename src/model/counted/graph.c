@@ -1,5 +1,6 @@
 #include "model/counted/graph.h"
 
+#include "base/graph.h"
 #include "binary/reach.h"
 
 static uint32_t add_arc(struct rk_arena *arena, struct rk_count_graph *graph, struct rk_arc arc)
@@ -76,16 +77,6 @@ struct rk_count_graph rk_count_graph_of(struct rk_arena *arena, const struct rk_
 	return graph;
 }
 
-static uint32_t root_of(uint32_t *parent, uint32_t node)
-{
-	while (parent[node] != RK_NONE) {
-		if (parent[parent[node]] != RK_NONE)
-			parent[node] = parent[parent[node]];
-		node = parent[node];
-	}
-	return node;
-}
-
 bool *rk_spanning_tree(struct rk_arena *arena, const struct rk_count_graph *graph,
 		       const double *weight)
 {
@@ -104,7 +95,7 @@ bool *rk_spanning_tree(struct rk_arena *arena, const struct rk_count_graph *grap
 	uint32_t *parent = rk_arena_ids(&scratch, graph->num_nodes);
 	rk_each (key, &heaviest) {
 		const struct rk_arc *arc = &graph->arcs.data[rk_low(*key)];
-		uint32_t from = root_of(parent, arc->from), to = root_of(parent, arc->to);
+		uint32_t from = rk_root_of(parent, arc->from), to = rk_root_of(parent, arc->to);
 		if ((in_tree[rk_low(*key)] = from != to))
 			parent[RK_MAX(from, to)] = RK_MIN(from, to);
 	}

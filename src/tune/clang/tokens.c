@@ -92,14 +92,7 @@ void rk_syntax_tokenize(struct rk_syntax *syntax)
 
 uint32_t rk_token_at(const struct rk_syntax *syntax, uint32_t offset)
 {
-	uint32_t low = 0, high = syntax->tokens.len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (syntax->tokens.data[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(token, &syntax->tokens, token->offset < offset);
 	return low < syntax->tokens.len && syntax->tokens.data[low].offset == offset ? low
 										     : RK_NONE;
 }
