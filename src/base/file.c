@@ -335,3 +335,15 @@ const char *rk_path_base(const char *path)
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 : path;
 }
+
+const char *rk_path_real(struct rk_arena *arena, const char *directory, const char *path)
+{
+	if (directory && *path != '/')
+		path = rk_format(arena, "%s/%s", directory, path);
+	char *real = realpath(path, NULL);
+	if (real) {
+		path = rk_str_dup(arena, rk_str(real));
+		free(real);
+	}
+	return path;
+}

@@ -58,3 +58,5 @@ bool rk_is_same_file(const char *a, const char *b);
 // `path` resolved against `directory`, without "." and ".." parts or repeated slashes.
 char *rk_path_join(struct rk_arena *arena, const char *directory, const char *path);
 const char *rk_path_base(const char *path);
+// Absolute, with links resolved if it exists. `directory` may be NULL for the current one.
+const char *rk_path_real(struct rk_arena *arena, const char *directory, const char *path);

@@ -7,7 +7,7 @@
 typedef bool rk_successor(const void *graph, uint32_t node, uint32_t n, uint32_t *out);
 
 // A search keeps its own stack, which no depth of the graph can overflow.
-struct rk_search {
+struct rk_walk {
 	struct rk_arena *arena;
 	uint8_t *mark;
 	bool *on_cycle;	 // [node] the search came back to it; every cycle has one such
@@ -15,15 +15,15 @@ struct rk_search {
 	rk_keys path;	 // pairs of a node and the number of its next successor
 };
 
-static inline struct rk_search rk_search_new(struct rk_arena *arena, uint32_t num_nodes)
+static inline struct rk_walk rk_walk_new(struct rk_arena *arena, uint32_t num_nodes)
 {
-	return (struct rk_search){arena, rk_arena_array(arena, uint8_t, num_nodes),
-				  .on_cycle = rk_arena_array(arena, bool, num_nodes)};
+	return (struct rk_walk){arena, rk_arena_array(arena, uint8_t, num_nodes),
+				.on_cycle = rk_arena_array(arena, bool, num_nodes)};
 }
 
 // Visits what `start` leads to and the search has not yet seen.
-static inline void rk_search_from(struct rk_search *s, uint32_t start, rk_successor *successor,
-				  const void *graph)
+static inline void rk_walk_from(struct rk_walk *s, uint32_t start, rk_successor *successor,
+				const void *graph)
 {
 	enum {
 		UNSEEN,

@@ -149,10 +149,7 @@ struct rk_error *rk_process_check(struct rk_arena *arena, const struct rk_proces
 
 const char *rk_own_directory(struct rk_arena *arena)
 {
-	char *path = realpath("/proc/self/exe", NULL);
-	const char *directory = path ? rk_path_join(arena, path, "..") : ".";
-	free(path);
-	return directory;
+	return rk_path_join(arena, rk_path_real(arena, NULL, "/proc/self/exe"), "..");
 }
 
 static const char *_Atomic folders[RK_MAX_THREADS];

@@ -112,3 +112,11 @@ bool rk_str_among(struct rk_str str, const char *words)
 	}
 	return false;
 }
+
+const char *rk_str_hex(struct rk_arena *arena, struct rk_str bytes)
+{
+	char *text = rk_arena_array(arena, char, 2 * bytes.len + 1);
+	for (size_t i = 0; i < bytes.len; i++)
+		sprintf(text + 2 * i, "%02x", (uint8_t)bytes.data[i]);
+	return text;
+}

@@ -65,6 +65,8 @@ struct rk_md5 {
 struct rk_md5 rk_str_md5(struct rk_str str);
 
 char *rk_str_dup(struct rk_arena *arena, struct rk_str str);
+// Two small digits for each byte.
+const char *rk_str_hex(struct rk_arena *arena, struct rk_str bytes);
 RK_PRINTF(2) char *rk_format(struct rk_arena *arena, const char *format, ...);
 
 // Takes the next line off `text`, without its LF or CRLF. False at the end.

@@ -170,6 +170,15 @@ struct rk_error *rk_binary_load(struct rk_binary *binary, const uint32_t *functi
 	return run_batch(batch, "decoding functions", sized.len, load_body);
 }
 
+struct rk_error *rk_binary_load_all(struct rk_binary *binary)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t count = rk_binary_num_functions(binary), *all = rk_arena_ids(&scratch, count);
+	for (uint32_t f = 0; f < count; f++)
+		all[f] = f;
+	return rk_binary_load(binary, all, count);
+}
+
 static struct rk_error *load(struct rk_program *program, const uint32_t *functions, uint32_t count)
 {
 	return rk_binary_load(rk_binary_of(program), functions, count);
@@ -229,32 +238,25 @@ struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,
 				body_offset - part->base};
 }
 
-bool rk_binary_decode(const struct rk_binary *binary, struct rk_spot spot, struct rk_decoded *out)
+uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, uint64_t address)
 {
-	uint64_t address = rk_binary_function(binary, spot.function)->address + spot.offset;
-	return binary->elf.arch->decode(rk_elf_bytes_at(&binary->elf, address), address, out);
+	return rk_part_insn_at(&binary->symbols, binary->bodies[function], address);
+}
+
+uint32_t rk_function_starting_at(const struct rk_binary *binary, uint64_t address)
+{
+	if (address < binary->elf.low || address >= binary->elf.high)
+		return RK_NONE;
+	return rk_keys_find(binary->symbols.addresses, rk_binary_num_functions(binary), address);
 }
 
 struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from)
 {
-	struct rk_decoded insn;
-	uint32_t f = RK_NONE;
-	if (rk_binary_decode(binary, from, &insn))
-		f = rk_symbols_function_at(&binary->symbols, insn.target);
+	struct rk_decoded insn =
+		rk_elf_decode(&binary->elf, binary->symbols.addresses[from.function] + from.offset);
+	uint32_t f = insn.length ? rk_symbols_function_at(&binary->symbols, insn.target) : RK_NONE;
 	return (struct rk_spot){
 		f, f == RK_NONE ? 0 : (uint32_t)(insn.target - binary->symbols.addresses[f])};
-}
-
-static bool decode_insn(const struct rk_binary *binary, uint32_t function, uint32_t insn,
-			struct rk_decoded *out)
-{
-	uint32_t offset = binary->bodies[function]->insns[insn].offset;
-	return rk_binary_decode(binary, rk_binary_spot(binary, function, offset), out);
-}
-
-static uint32_t function_starting_at(const struct rk_binary *binary, uint64_t address)
-{
-	return rk_keys_find(binary->symbols.addresses, rk_binary_num_functions(binary), address);
 }
 
 static uint64_t initial_pointer(const struct rk_binary *binary, uint64_t address)
@@ -269,26 +271,24 @@ static uint64_t initial_pointer(const struct rk_binary *binary, uint64_t address
 static uint32_t referenced(const struct rk_program *program, uint32_t function, uint32_t insn)
 {
 	const struct rk_binary *binary = rk_binary_of(program);
-	struct rk_decoded decoded;
-	if (!decode_insn(binary, function, insn, &decoded))
-		return RK_NONE;
+	struct rk_decoded decoded =
+		rk_elf_decode(&binary->elf, rk_insn_address(binary, function, insn));
 	if (!decoded.reference)
 		return binary->elf.position_independent
 			       ? RK_NONE
-			       : function_starting_at(binary, (uint64_t)decoded.immediate);
-	uint32_t taken = function_starting_at(binary, decoded.reference);
-	return taken != RK_NONE
-		       ? taken
-		       : function_starting_at(binary, initial_pointer(binary, decoded.reference));
+			       : rk_function_starting_at(binary, (uint64_t)decoded.immediate);
+	uint32_t taken = rk_function_starting_at(binary, decoded.reference);
+	return taken != RK_NONE ? taken
+				: rk_function_starting_at(
+					  binary, initial_pointer(binary, decoded.reference));
 }
 
 static bool operands(const struct rk_program *program, uint32_t function, uint32_t insn,
 		     struct rk_operands *out)
 {
 	const struct rk_binary *binary = rk_binary_of(program);
-	struct rk_decoded decoded;
-	if (!decode_insn(binary, function, insn, &decoded))
-		return false;
+	struct rk_decoded decoded =
+		rk_elf_decode(&binary->elf, rk_insn_address(binary, function, insn));
 	uint64_t address = (uint64_t)decoded.displacement;
 	bool global =
 		decoded.reference || (!binary->elf.position_independent &&

@@ -43,6 +43,7 @@ struct rk_binary *rk_binary_of(const struct rk_program *program);
 // These are as for any program.
 RK_CHECKED struct rk_error *rk_binary_load(struct rk_binary *binary, const uint32_t *functions,
 					   uint32_t count);
+RK_CHECKED struct rk_error *rk_binary_load_all(struct rk_binary *binary);
 
 static inline uint32_t rk_binary_num_functions(const struct rk_binary *binary)
 {
@@ -67,7 +68,17 @@ struct rk_spot {
 
 struct rk_spot rk_binary_spot(const struct rk_binary *binary, uint32_t function,
 			      uint32_t body_offset);
-// Decodes the instruction at a place again, for what a body does not keep. False if there is none.
-bool rk_binary_decode(const struct rk_binary *binary, struct rk_spot spot, struct rk_decoded *out);
+static inline uint64_t rk_insn_address(const struct rk_binary *binary, uint32_t function,
+				       uint32_t insn)
+{
+	struct rk_spot spot =
+		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
+	return binary->symbols.addresses[spot.function] + spot.offset;
+}
+
+// The instruction of a loaded body that starts at `address`, or RK_NONE.
+uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, uint64_t address);
+// The function that starts at `address`, or RK_NONE.
+uint32_t rk_function_starting_at(const struct rk_binary *binary, uint64_t address);
 // Where the direct call or jump at `from` goes. The function is RK_NONE if it goes to none.
 struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from);

@@ -43,7 +43,7 @@ static bool is_end_of_part(const struct rk_draft *draft, uint64_t address)
 // The function's own start is no case: a table that holds it is one of functions.
 static uint32_t case_at(const struct rk_draft *draft, uint64_t address)
 {
-	uint32_t insn = rk_draft_insn_at(draft, address);
+	uint32_t insn = rk_part_insn_at(draft->symbols, draft->body, address);
 	return insn ? insn : RK_NONE;
 }
 

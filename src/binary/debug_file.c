@@ -21,19 +21,11 @@ const char *rk_debug_link(const struct rk_elf *binary)
 	return dwelf_elf_gnu_debuglink(binary->handle, &checksum);
 }
 
-static const char *hexadecimal(struct rk_arena *arena, struct rk_str bytes)
-{
-	char *text = rk_arena_array(arena, char, 2 * bytes.len + 1);
-	for (size_t i = 0; i < bytes.len; i++)
-		sprintf(text + 2 * i, "%02x", (uint8_t)bytes.data[i]);
-	return text;
-}
-
 const char *rk_build_id(struct rk_arena *arena, const struct rk_elf *elf)
 {
 	const void *bytes = NULL;
 	ssize_t len = dwelf_elf_gnu_build_id(elf->handle, &bytes);
-	return hexadecimal(arena, (struct rk_str){bytes, len > 0 ? (size_t)len : 0});
+	return rk_str_hex(arena, (struct rk_str){bytes, len > 0 ? (size_t)len : 0});
 }
 
 // A debug file keeps the headers of the sections that it leaves out.
@@ -78,14 +70,6 @@ static struct rk_error *try_file(struct rk_arena *arena, const struct rk_elf *bi
 	return err;
 }
 
-static const char *resolve(struct rk_arena *arena, const char *path)
-{
-	char *real = realpath(path, NULL);
-	const char *copy = rk_str_dup(arena, rk_str(real ? real : path));
-	free(real);
-	return copy;
-}
-
 // The path of the debug file, or NULL. `places` is in the form of libdwfl's debuginfo_path.
 static const char *ask_libdwfl(struct rk_arena *arena, const struct rk_elf *binary, char *places)
 {
@@ -94,7 +78,7 @@ static const char *ask_libdwfl(struct rk_arena *arena, const struct rk_elf *bina
 								    : dwfl_build_id_find_debuginfo,
 					  .debuginfo_path = &places};
 	Dwfl *session = rk_must(dwfl_begin(&callbacks));
-	const char *path = resolve(arena, binary->path), *found = NULL;
+	const char *path = rk_path_real(arena, NULL, binary->path), *found = NULL;
 	struct rk_str bytes = binary->input.bytes;
 	Dwfl_Module *module = binary->input.mapped
 				      ? dwfl_report_elf(session, path, path, -1, 0, true)
@@ -107,7 +91,7 @@ static const char *ask_libdwfl(struct rk_arena *arena, const struct rk_elf *bina
 	else
 		dwfl_module_getsymtab(module);
 	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &found);
-	found = found ? resolve(arena, found) : NULL;
+	found = found ? rk_path_real(arena, NULL, found) : NULL;
 	dwfl_end(session);
 	return found;
 }
@@ -139,7 +123,8 @@ static const char *find_debug_file(struct rk_arena *arena, const struct rk_elf *
 
 static const char *beside(struct rk_arena *arena, const char *file, const char *name)
 {
-	return rk_path_join(arena, rk_path_join(arena, resolve(arena, file), ".."), name);
+	return rk_path_join(arena, rk_path_join(arena, rk_path_real(arena, NULL, file), ".."),
+			    name);
 }
 
 struct rk_error *rk_debug_file_open(struct rk_arena *arena, const struct rk_elf *binary,
@@ -179,7 +164,7 @@ struct rk_error *rk_shared_debug_file_open(struct rk_arena *arena, const struct 
 		return NULL;
 	struct rk_cursor c = rk_cursor(link->bytes);
 	const char *name = rk_cursor_string(&c),
-		   *id = hexadecimal(arena, rk_cursor_bytes(&c, rk_cursor_left(&c)));
+		   *id = rk_str_hex(arena, rk_cursor_bytes(&c, rk_cursor_left(&c)));
 	if (!*name || !*id)
 		return rk_error_new("section %s is damaged; copy the file again", link->name);
 	RK_VEC(const char *) places = {0};

@@ -112,12 +112,13 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 	return insns.len > 0;
 }
 
-uint32_t rk_draft_insn_at(const struct rk_draft *draft, uint64_t address)
+uint32_t rk_part_insn_at(const struct rk_symbols *symbols, const struct rk_body *body,
+			 uint64_t address)
 {
-	const struct rk_function *functions = draft->symbols->functions.data;
-	for (uint32_t f = draft->function; f != RK_NONE; f = functions[f].next_part)
+	const struct rk_function *functions = symbols->functions.data;
+	for (uint32_t f = body->function; f != RK_NONE; f = functions[f].next_part)
 		if (address - functions[f].address < functions[f].size)
-			return rk_body_insn_at(draft->body,
+			return rk_body_insn_at(body,
 					       address - functions[f].address + functions[f].base);
 	return RK_NONE;
 }

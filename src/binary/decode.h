@@ -26,7 +26,8 @@ typedef RK_VEC(struct rk_case) rk_case_list;
 // Fills in the body's instructions. Returns false if some bytes are not an instruction.
 bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft);
 // The instruction of the body at `address`, or RK_NONE.
-uint32_t rk_draft_insn_at(const struct rk_draft *draft, uint64_t address);
+uint32_t rk_part_insn_at(const struct rk_symbols *symbols, const struct rk_body *body,
+			 uint64_t address);
 // The distinct targets of each jump table, by jump and then in the order of the table.
 rk_case_list rk_find_cases(const struct rk_draft *draft);
 // Cuts the instructions into blocks and joins those by edges.

@@ -156,3 +156,31 @@ struct rk_str rk_elf_bytes_at(const struct rk_elf *elf, uint64_t address)
 		       ? rk_str_skip(section->bytes, address - section->header.sh_addr)
 		       : rk_str("");
 }
+
+struct rk_decoded rk_elf_decode(const struct rk_elf *elf, uint64_t address)
+{
+	struct rk_decoded insn;
+	return elf->arch->decode(rk_elf_bytes_at(elf, address), address, &insn)
+		       ? insn
+		       : (struct rk_decoded){0};
+}
+
+bool rk_elf_next_relocation(const struct rk_elf *elf, struct rk_relocation *r)
+{
+	for (; r->section < elf->num_sections; r->section++, r->next = 0) {
+		const struct rk_section *list = &elf->sections[r->section];
+		if (list->header.sh_type != SHT_RELA || !(list->header.sh_flags & SHF_ALLOC) ||
+		    !gelf_getrela(elf_getdata(list->scn, NULL), (int)r->next++, &r->entry))
+			continue;
+		int index = (int)GELF_R_SYM(r->entry.r_info);
+		uint32_t table = list->header.sh_link;
+		r->symbol = (GElf_Sym){0};
+		r->name = NULL;
+		if (index && table < elf->num_sections &&
+		    gelf_getsym(elf_getdata(elf->sections[table].scn, NULL), index, &r->symbol))
+			r->name = elf_strptr(elf->handle, elf->sections[table].header.sh_link,
+					     r->symbol.st_name);
+		return true;
+	}
+	return false;
+}

@@ -42,3 +42,15 @@ const struct rk_section *rk_elf_section(const struct rk_elf *elf, const char *na
 const struct rk_section *rk_elf_section_at(const struct rk_elf *elf, uint64_t address);
 // The bytes from `address` to the end of its section; empty if the file holds none there.
 struct rk_str rk_elf_bytes_at(const struct rk_elf *elf, uint64_t address);
+// The instruction at `address`. All zeros if there is none.
+struct rk_decoded rk_elf_decode(const struct rk_elf *elf, uint64_t address);
+
+// Goes through the relocations that the loader applies. It starts as all zeros.
+struct rk_relocation {
+	uint32_t section, next;
+	GElf_Rela entry;
+	GElf_Sym symbol;  // all zeros if it has none
+	const char *name; // of the symbol, or NULL
+};
+
+bool rk_elf_next_relocation(const struct rk_elf *elf, struct rk_relocation *r);

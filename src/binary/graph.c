@@ -40,7 +40,7 @@ static void mark_leaders(struct builder *b)
 		rk_exceptions_pads(draft->scratch, draft->elf, &functions[f], &pads);
 	}
 	rk_each (pad, &pads) {
-		uint32_t insn = rk_draft_insn_at(draft, *pad);
+		uint32_t insn = rk_part_insn_at(draft->symbols, draft->body, *pad);
 		if (insn != RK_NONE)
 			b->mark[insn] |= LEADER | RK_BLOCK_PAD;
 	}
@@ -50,7 +50,8 @@ static void mark_leaders(struct builder *b)
 			continue;
 		b->mark[i + 1] |= LEADER;
 		if (draft->target[i] && insn->callee == RK_NONE)
-			b->target[i] = rk_draft_insn_at(draft, draft->target[i]);
+			b->target[i] =
+				rk_part_insn_at(draft->symbols, draft->body, draft->target[i]);
 		if (b->target[i] != RK_NONE)
 			mark_target(b, i, b->target[i], true);
 	}
@@ -124,7 +125,8 @@ static bool is_retpoline(const struct builder *b, const struct rk_insn *call)
 	return call->kind == RK_INSN_CALL && call->skips_entry && has_next(b, call->block) &&
 	       rk_block_last(body, trap)->kind == RK_INSN_JUMP &&
 	       b->target[body->blocks[trap + 1].first_insn - 1] == body->blocks[trap].first_insn &&
-	       rk_draft_insn_at(b->draft, b->draft->target[call - body->insns]) != RK_NONE;
+	       rk_part_insn_at(b->draft->symbols, b->draft->body,
+			       b->draft->target[call - body->insns]) != RK_NONE;
 }
 
 static void join_by_falling(struct builder *b, uint32_t block)

@@ -14,10 +14,10 @@ static bool next_block(const void *graph, uint32_t block, uint32_t n, uint32_t *
 
 static void find_order(struct rk_arena *arena, const struct rk_body *body, struct rk_shape *shape)
 {
-	struct rk_search search = rk_search_new(arena, body->num_blocks);
+	struct rk_walk search = rk_walk_new(arena, body->num_blocks);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		if (!b || body->blocks[b].flags & RK_BLOCK_PAD)
-			rk_search_from(&search, b, next_block, body);
+			rk_walk_from(&search, b, next_block, body);
 	rk_ids finished = search.finished;
 	shape->order = (rk_ids){rk_arena_ids(arena, finished.len), finished.len, finished.len};
 	for (uint32_t k = 0; k < finished.len; k++) {

@@ -5,18 +5,6 @@ struct imports {
 	RK_VEC(const char *) names;
 };
 
-static const char *imported_name(const struct rk_elf *elf, const struct rk_section *relocations,
-				 uint64_t index)
-{
-	if (!index || relocations->header.sh_link >= elf->num_sections)
-		return NULL;
-	const struct rk_section *table = &elf->sections[relocations->header.sh_link];
-	GElf_Sym symbol;
-	if (!gelf_getsym(elf_getdata(table->scn, NULL), (int)index, &symbol))
-		return NULL;
-	return elf_strptr(elf->handle, table->header.sh_link, symbol.st_name);
-}
-
 // A stub is the entry of its section that holds a jump through an import's slot.
 static void read_section(struct rk_arena *arena, const struct rk_elf *elf,
 			 const struct rk_section *section, const struct imports *imports,
@@ -46,24 +34,13 @@ rk_stub_list rk_stubs_read(struct rk_arena *arena, const struct rk_elf *elf,
 {
 	RK_SCRATCH scratch = {0};
 	struct imports imports = {0};
-	for (uint32_t i = 0; i < elf->num_sections; i++) {
-		const struct rk_section *section = &elf->sections[i];
-		if (section->header.sh_type != SHT_RELA || !(section->header.sh_flags & SHF_ALLOC))
-			continue;
-		Elf_Data *data = elf_getdata(section->scn, NULL);
-		GElf_Rela relocation;
-		for (int r = 0; gelf_getrela(data, r, &relocation); r++) {
-			const char *name =
-				imported_name(elf, section, GELF_R_SYM(relocation.r_info));
-			if (name) {
-				rk_map_add(&scratch, &imports.by_slot, relocation.r_offset,
-					   imports.names.len);
-				rk_push(&scratch, &imports.names, name);
-			} else if (GELF_R_TYPE(relocation.r_info) ==
-				   elf->arch->relative_relocation) {
-				rk_map_add(arena, relocated, relocation.r_offset, values->len);
-				rk_push(arena, values, (uint64_t)relocation.r_addend);
-			}
+	for (struct rk_relocation r = {0}; rk_elf_next_relocation(elf, &r);) {
+		if (r.name) {
+			rk_map_add(&scratch, &imports.by_slot, r.entry.r_offset, imports.names.len);
+			rk_push(&scratch, &imports.names, r.name);
+		} else if (GELF_R_TYPE(r.entry.r_info) == elf->arch->relative_relocation) {
+			rk_map_add(arena, relocated, r.entry.r_offset, values->len);
+			rk_push(arena, values, (uint64_t)r.entry.r_addend);
 		}
 	}
 	rk_stub_list stubs = {0};

@@ -141,7 +141,8 @@ struct rk_error *rk_unwind_read(struct rk_arena *arena, struct rk_str bytes, uin
 void rk_unwind_index_functions(const struct rk_elf *elf, struct rk_symbols *symbols)
 {
 	RK_SCRATCH scratch = {0};
-	struct reader r = {&scratch, &(struct rk_unwind_table){0}, .symbols = symbols};
+	struct rk_unwind_table unused;
+	struct reader r = {&scratch, &unused, .symbols = symbols};
 	const struct rk_section *section = rk_elf_section(elf, ".eh_frame");
 	if (section && rk_elf_section(elf, ".gcc_except_table"))
 		read_records(&r, section->bytes, section->header.sh_addr);

@@ -270,9 +270,7 @@ static uint32_t arc_at(const struct rk_count_graph *graph, const struct rk_point
 // Where the indirect call or jump at the point takes its target from.
 static struct rk_x86_operand target_at(const struct rk_binary *binary, const struct rk_point *point)
 {
-	struct rk_spot spot =
-		rk_binary_spot(binary, point->function, point->body->insns[point->insn].offset);
-	uint64_t address = binary->symbols.addresses[spot.function] + spot.offset;
+	uint64_t address = rk_insn_address(binary, point->function, point->insn);
 	return rk_x86_target_of(rk_elf_bytes_at(&binary->elf, address), address);
 }
 

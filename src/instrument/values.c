@@ -131,9 +131,8 @@ static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *c
 	const struct values *values = job->state;
 	const struct rk_binary *binary = job->binary;
 	const struct rk_insn *insn = &point->body->insns[point->index];
-	struct rk_spot spot = rk_binary_spot(binary, point->function, insn->offset);
 	struct rk_tail_call call = {.address =
-					    binary->symbols.addresses[spot.function] + spot.offset};
+					    rk_insn_address(binary, point->function, point->insn)};
 	if (insn->kind == RK_INSN_JUMP || insn->kind == RK_INSN_BRANCH) {
 		uint32_t callee = insn->callee == RK_NONE
 					  ? RK_NONE
@@ -144,11 +143,8 @@ static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *c
 	} else if (insn->kind != RK_INSN_INDIRECT_JUMP) {
 		return;
 	}
-	struct rk_decoded decoded;
-	struct rk_str bytes = rk_elf_bytes_at(&binary->elf, call.address);
-	if (!binary->elf.arch->decode(bytes, call.address, &decoded))
-		return;
-	call.insn = rk_str_head(bytes, decoded.length);
+	call.insn = rk_str_head(rk_elf_bytes_at(&binary->elf, call.address),
+				rk_elf_decode(&binary->elf, call.address).length);
 	rk_emit_tail_note(code, &job->probing, point->live, &call);
 }
 
@@ -175,10 +171,8 @@ static void finish(struct rk_instrumenting *job)
 	rk_keys words = {0};
 	append(&scratch, &words, &head, sizeof(head));
 	rk_each (origin, &map) {
-		struct rk_decoded insn;
-		if (origin->inserted || !origin->old ||
-		    !elf->arch->decode(rk_elf_bytes_at(elf, origin->old), origin->old, &insn) ||
-		    insn.kind != RK_INSN_CALL)
+		struct rk_decoded insn = rk_elf_decode(elf, origin->old);
+		if (origin->inserted || !origin->old || insn.kind != RK_INSN_CALL)
 			continue;
 		struct rk_moved_call call = {(uint32_t)(origin->address - head.new_low),
 					     (uint32_t)(origin->old + insn.length - 1 - head.low)};

@@ -239,12 +239,8 @@ static struct rk_spot translate(const struct symbolizer *s, struct rk_spot spot,
 
 static struct rk_decoded decode_at(const struct symbolizer *s, struct rk_spot spot)
 {
-	const struct rk_elf *elf = &s->binary->elf;
-	uint64_t address = s->binary->symbols.addresses[spot.function] + spot.offset;
-	struct rk_decoded insn;
-	return elf->arch->decode(rk_elf_bytes_at(elf, address), address, &insn)
-		       ? insn
-		       : (struct rk_decoded){0};
+	return rk_elf_decode(&s->binary->elf,
+			     s->binary->symbols.addresses[spot.function] + spot.offset);
 }
 
 // Counts the way from each block of rewritten code to the next, between two offsets.

@@ -14,12 +14,7 @@
 
 static bool is_of_the_system(const char *path)
 {
-	static const char *const folders[] = {"/usr/bin/", "/usr/sbin/", "/usr/lib",
-					      "/bin/",	   "/sbin/",	 "/lib"};
-	for (size_t i = 0; i < RK_LENGTH(folders); i++)
-		if (rk_str_starts(rk_str(path), folders[i]))
-			return true;
-	return false;
+	return rk_str_among(rk_str(path), "/usr/bin/* /usr/sbin/* /usr/lib* /bin/* /sbin/* /lib*");
 }
 
 static double claim_of(const struct rk_module *module)

@@ -67,38 +67,32 @@ bool rk_target_is_static(const char *path)
 	return is_static;
 }
 
-static bool starts_with_any(const char *name, const char *const *starts)
+static bool name_is_among(const struct rk_elf *elf, const struct rk_section *table, size_t name,
+			  const char *words)
 {
-	while (name && *starts && !rk_str_starts(rk_str(name), *starts))
-		starts++;
-	return name && *starts;
+	return rk_str_among(rk_str(elf_strptr(elf->handle, table->header.sh_link, name) ?: ""),
+			    words);
 }
 
 static bool needs_other_libraries(const struct rk_elf *elf, const struct rk_section *dynamic)
 {
-	static const char *const usual[] = {"libc.so",	   "libm.so",  "libpthread.so",
-					    "libdl.so",	   "librt.so", "libstdc++.so",
-					    "libgcc_s.so", "ld-linux", NULL};
 	GElf_Dyn entry;
 	for (int i = 0; gelf_getdyn(elf_getdata(dynamic->scn, NULL), i, &entry); i++)
 		if (entry.d_tag == DT_NEEDED &&
-		    !starts_with_any(
-			    elf_strptr(elf->handle, dynamic->header.sh_link, entry.d_un.d_val),
-			    usual))
+		    !name_is_among(elf, dynamic, entry.d_un.d_val,
+				   "libc.so* libm.so* libpthread.so* libdl.so* librt.so* "
+				   "libstdc++.so* libgcc_s.so* ld-linux*"))
 			return true;
 	return false;
 }
 
 static bool can_start_other_code(const struct rk_elf *elf, const struct rk_section *symbols)
 {
-	static const char *const starters[] = {"exec",	  "fexecve", "posix_spawn", "system",
-					       "popen",	  "dlopen",  "dlmopen",	    "syscall",
-					       "wordexp", NULL};
 	GElf_Sym symbol;
 	for (int i = 0; gelf_getsym(elf_getdata(symbols->scn, NULL), i, &symbol); i++)
-		if (starts_with_any(
-			    elf_strptr(elf->handle, symbols->header.sh_link, symbol.st_name),
-			    starters))
+		if (name_is_among(elf, symbols, symbol.st_name,
+				  "exec* fexecve* posix_spawn* system* popen* dlopen* dlmopen* "
+				  "syscall* wordexp*"))
 			return true;
 	return false;
 }

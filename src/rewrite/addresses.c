@@ -11,6 +11,7 @@
 #include "arch/x86_64/stack_use.h"
 #include "binary/name.h"
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 #include <inttypes.h>
 
@@ -163,26 +164,13 @@ static struct rk_map read_relocations(struct rk_arena *arena, const struct rk_el
 				      rk_keys *values)
 {
 	struct rk_map places = {0};
-	for (uint32_t s = 0; s < elf->num_sections; s++) {
-		const struct rk_section *section = &elf->sections[s];
-		if (section->header.sh_type != SHT_RELA ||
-		    !(section->header.sh_flags & SHF_ALLOC) ||
-		    section->header.sh_link >= elf->num_sections)
+	for (struct rk_relocation r = {0}; rk_elf_next_relocation(elf, &r);) {
+		uint32_t type = GELF_R_TYPE(r.entry.r_info);
+		if (type != elf->arch->relative_relocation &&
+		    (!rk_relocation_takes_address(type) || r.symbol.st_shndx == SHN_UNDEF))
 			continue;
-		Elf_Data *list = elf_getdata(section->scn, NULL),
-			 *symbols = elf_getdata(elf->sections[section->header.sh_link].scn, NULL);
-		GElf_Rela entry;
-		for (int r = 0; gelf_getrela(list, r, &entry); r++) {
-			GElf_Sym symbol = {0};
-			uint32_t type = GELF_R_TYPE(entry.r_info);
-			if (type != elf->arch->relative_relocation &&
-			    (!rk_relocation_takes_address(type) ||
-			     !gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) ||
-			     symbol.st_shndx == SHN_UNDEF))
-				continue;
-			rk_map_add(arena, &places, entry.r_offset, values->len);
-			rk_push(arena, values, symbol.st_value + (uint64_t)entry.r_addend);
-		}
+		rk_map_add(arena, &places, r.entry.r_offset, values->len);
+		rk_push(arena, values, r.symbol.st_value + (uint64_t)r.entry.r_addend);
 	}
 	return places;
 }

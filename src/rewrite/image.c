@@ -2,6 +2,7 @@
 // new segments, a longer table of program headers, and symbols for the new code. Data that was
 // appended to the old file keeps its offset, and is also appended to the new one.
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 #include <sys/stat.h>
 

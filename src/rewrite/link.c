@@ -1,6 +1,7 @@
 // Lays out the moved functions, fills in their references, and adds their tables. Main parts come
 // first, then cold parts, then second copies, so that what runs most stays together.
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 #define each_moved(moved, rewriter) \
 	for (struct rk_moved *moved = (rewriter)->functions; \

@@ -134,9 +134,8 @@ struct rk_liveness rk_liveness_compute(struct rk_arena *arena, const struct rk_b
 	};
 	rk_regs results = RK_REGS_RESULTS & ~RK_REG_X87;
 	for (uint32_t i = 0; i < body->num_insns; i++) {
-		struct rk_spot spot = rk_binary_spot(binary, function, body->insns[i].offset);
-		a.effects[i] = rk_effects_of(rk_elf_bytes_at(
-			&binary->elf, binary->symbols.addresses[spot.function] + spot.offset));
+		a.effects[i] = rk_effects_of(
+			rk_elf_bytes_at(&binary->elf, rk_insn_address(binary, function, i)));
 		// The x87 stack is empty on entry, so a result there needs a source.
 		if (a.effects[i].writes & RK_REG_X87 || body->insns[i].kind == RK_INSN_CALL)
 			results = RK_REGS_RESULTS;

@@ -7,6 +7,7 @@
 #include "arch/x86_64/dispatch.h"
 #include "binary/reach.h"
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 struct mover {
 	struct rk_arena *scratch;

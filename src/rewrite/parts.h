@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/exceptions.h"
-#include "rewrite/rewriter.h"
+#include "rewrite/inserter.h"
 #include "rewrite/unwind.h"
 
 #define RK_TEXT_SECTION ".rekindle.text"
@@ -73,17 +73,6 @@ static inline uint64_t rk_round_up(uint64_t value, uint64_t unit)
 {
 	return (value + unit - 1) / unit * unit;
 }
-
-static inline uint64_t rk_insn_address(const struct rk_binary *binary, uint32_t function,
-				       uint32_t insn)
-{
-	struct rk_spot spot =
-		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
-	return binary->symbols.addresses[spot.function] + spot.offset;
-}
-
-// The instruction of `function` that starts at `address`, or RK_NONE.
-uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, uint64_t address);
 
 // addresses.c: gives an obstacle to each chosen function whose addresses the program depends on,
 // and fails if it has a table of return addresses.

@@ -1,3 +1,4 @@
+#include "rewrite/rewriter.h"
 #include "rewrite/parts.h"
 
 #include <assert.h>
@@ -96,14 +97,11 @@ struct rk_error *rk_rewriter_open(struct rk_binary *binary, const bool *chosen,
 	rewriter->old = rk_arena_copy(&rewriter->arena, binary->elf.input.bytes.data,
 				      binary->elf.input.bytes.len, 1);
 	uint32_t count = rk_binary_num_functions(binary);
-	uint32_t *all = rk_arena_ids(&rewriter->arena, count);
 	rewriter->functions = rk_arena_array(&rewriter->arena, struct rk_moved, count);
-	for (uint32_t f = 0; f < count; f++) {
-		all[f] = f;
+	for (uint32_t f = 0; f < count; f++)
 		rewriter->functions[f].chosen =
 			rk_binary_has_body(binary, f) && (!chosen || chosen[f]);
-	}
-	RK_TRY(rk_binary_load(binary, all, count));
+	RK_TRY(rk_binary_load_all(binary));
 	rk_survey(rewriter);
 	return rk_error_wrap(rk_check_addresses(rewriter), "%s", binary->elf.path);
 }
@@ -136,30 +134,25 @@ void rk_rewriter_leave(struct rk_rewriter *rewriter, uint32_t function, const ch
 	rewriter->functions[function].obstacle = why;
 }
 
-static bool find_symbol(Elf *handle, const char *name, bool thread_local, uint64_t *value)
+static bool find_symbol(const struct rk_elf *elf, const char *name, bool thread_local,
+			uint64_t *value)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(handle, section));) {
-		GElf_Shdr header;
-		GElf_Sym symbol;
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
-			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
-			const char *own = elf_strptr(handle, header.sh_link, symbol.st_name);
-			if (own && strcmp(own, name) == 0 && symbol.st_shndx != SHN_UNDEF &&
-			    (GELF_ST_TYPE(symbol.st_info) == STT_TLS) == thread_local) {
-				*value = symbol.st_value;
-				return true;
-			}
+	const struct rk_section *table = rk_elf_symbol_table(elf);
+	GElf_Sym symbol;
+	for (int i = 1; table && gelf_getsym(elf_getdata(table->scn, NULL), i, &symbol); i++) {
+		const char *own = elf_strptr(elf->handle, table->header.sh_link, symbol.st_name);
+		if (own && strcmp(own, name) == 0 && symbol.st_shndx != SHN_UNDEF &&
+		    (GELF_ST_TYPE(symbol.st_info) == STT_TLS) == thread_local) {
+			*value = symbol.st_value;
+			return true;
 		}
 	}
 	return false;
 }
 
-static Elf *symbol_file(const struct rk_binary *binary)
+static const struct rk_elf *symbol_file(const struct rk_binary *binary)
 {
-	return rk_elf_symbol_table(&binary->debug_file) ? binary->debug_file.handle
-							: binary->elf.handle;
+	return rk_elf_symbol_table(&binary->debug_file) ? &binary->debug_file : &binary->elf;
 }
 
 uint64_t rk_rewriter_symbol(const struct rk_rewriter *rewriter, const char *name)
@@ -204,53 +197,32 @@ uint64_t rk_rewriter_add(struct rk_rewriter *rewriter, const char *name, enum rk
 	return address;
 }
 
-// libelf may write to what it is given.
-static Elf *open_image(struct rk_arena *arena, struct rk_str image)
+// The image is our own, so it opens. libelf may write to what it is given.
+static struct rk_elf open_image(struct rk_arena *arena, struct rk_str image)
 {
-	elf_version(EV_CURRENT);
-	return rk_must(elf_memory(rk_arena_copy(arena, image.data, image.len, 1), image.len));
+	struct rk_elf elf;
+	image.data = rk_arena_copy(arena, image.data, image.len, 1);
+	if (rk_elf_open_bytes(arena, "the runtime", image, &elf))
+		abort();
+	return elf;
 }
 
 uint64_t rk_image_symbol(struct rk_str image, const char *name)
 {
 	RK_SCRATCH scratch = {0};
-	Elf *handle = open_image(&scratch, image);
+	RK_CLEANUP(rk_elf_close) struct rk_elf elf = open_image(&scratch, image);
 	uint64_t offset = 0;
-	find_symbol(handle, name, false, &offset);
-	elf_end(handle);
+	find_symbol(&elf, name, false, &offset);
 	return offset;
-}
-
-static void load_unwind_table(struct rk_rewriter *rewriter, Elf *handle, struct rk_str image,
-			      uint64_t base)
-{
-	size_t names = 0;
-	elf_getshdrstrndx(handle, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(handle, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) ||
-		    strcmp(elf_strptr(handle, names, header.sh_name), ".eh_frame") != 0)
-			continue;
-		struct rk_loaded_unwind loaded = {.shift = base};
-		struct rk_str bytes = {rk_arena_copy(&rewriter->arena,
-						     image.data + header.sh_offset, header.sh_size,
-						     1),
-				       header.sh_size};
-		struct rk_error *err =
-			rk_unwind_read(&rewriter->arena, bytes, header.sh_addr, &loaded.table);
-		if (err)
-			abort(); // the image is our own
-		rk_push(&rewriter->arena, &rewriter->loaded_unwind, loaded);
-	}
 }
 
 uint64_t rk_rewriter_load(struct rk_rewriter *rewriter, struct rk_str image)
 {
 	RK_SCRATCH scratch = {0};
-	Elf *handle = open_image(&scratch, image);
+	RK_CLEANUP(rk_elf_close) struct rk_elf elf = open_image(&rewriter->arena, image);
 	uint64_t base = rewriter->next_free;
 	GElf_Phdr header;
-	for (int i = 0; gelf_getphdr(handle, i, &header); i++) {
+	for (int i = 0; gelf_getphdr(elf.handle, i, &header); i++) {
 		if (header.p_type != PT_LOAD)
 			continue;
 		uint64_t lead = header.p_vaddr % RK_PAGE;
@@ -266,8 +238,12 @@ uint64_t rk_rewriter_load(struct rk_rewriter *rewriter, struct rk_str image)
 							: RK_READ_ONLY,
 				(struct rk_str){bytes, lead + header.p_memsz});
 	}
-	load_unwind_table(rewriter, handle, image, base);
-	elf_end(handle);
+	const struct rk_section *unwind = rk_elf_section(&elf, ".eh_frame");
+	struct rk_loaded_unwind loaded = {.shift = base};
+	if (!unwind ||
+	    rk_unwind_read(&rewriter->arena, unwind->bytes, unwind->header.sh_addr, &loaded.table))
+		abort();
+	rk_push(&rewriter->arena, &rewriter->loaded_unwind, loaded);
 	return base;
 }
 

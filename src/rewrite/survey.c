@@ -14,24 +14,6 @@ struct survey {
 	bool mostly_described; // by unwind tables
 };
 
-uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, uint64_t address)
-{
-	for (uint32_t p = function; p != RK_NONE; p = rk_binary_function(binary, p)->next_part) {
-		const struct rk_function *part = rk_binary_function(binary, p);
-		if (address - part->address < part->size)
-			return rk_body_insn_at(binary->bodies[function],
-					       address - part->address + part->base);
-	}
-	return RK_NONE;
-}
-
-static struct rk_decoded decode(const struct rk_binary *binary, uint64_t address)
-{
-	struct rk_decoded decoded = {0};
-	binary->elf.arch->decode(rk_elf_bytes_at(&binary->elf, address), address, &decoded);
-	return decoded;
-}
-
 static void find_side_entries(void *context, struct rk_worker *worker, uint32_t f)
 {
 	(void)worker;
@@ -82,7 +64,7 @@ static const char *check_branches(const struct survey *s, uint32_t f, uint64_t p
 		    last->callee != RK_NONE)
 			continue;
 		uint64_t address = rk_insn_address(s->binary, f, (uint32_t)(last - body->insns)),
-			 target = decode(s->binary, address).target;
+			 target = rk_elf_decode(&s->binary->elf, address).target;
 		uint32_t holder = rk_symbols_function_at(&s->binary->symbols, target);
 		if (!rk_branch_can_move(rk_elf_bytes_at(&s->binary->elf, address)))
 			return "it starts a hardware transaction";

@@ -89,12 +89,8 @@ struct state {
 
 static bool is_keyword(struct rk_str word)
 {
-	static const char *const keywords[] = {"__attribute__", "__declspec", "alignas", "decltype",
-					       "noexcept",	"requires",   "throw",	 "asm"};
-	for (size_t i = 0; i < RK_LENGTH(keywords); i++)
-		if (rk_str_is(word, keywords[i]))
-			return true;
-	return false;
+	return rk_str_among(
+		word, "__attribute__ __declspec alignas decltype noexcept requires throw asm");
 }
 
 static void take_outer_token(struct state *s, struct rk_str token, uint32_t line)

@@ -96,15 +96,15 @@ static insertions plan(struct rk_arena *arena, const struct rk_loop_file *file,
 static struct rk_str merge(struct rk_arena *arena, const char *text, uint32_t start, uint32_t end,
 			   const insertions *list, uint32_t *next)
 {
-	rk_bytes bytes = {0};
+	rk_chars bytes = {0};
 	for (; *next < list->len && list->data[*next].offset < end; ++*next) {
 		const struct insertion *insertion = &list->data[*next];
-		rk_bytes_add(arena, &bytes,
+		rk_chars_add(arena, &bytes,
 			     (struct rk_str){text + start, insertion->offset - start});
-		rk_bytes_add(arena, &bytes, rk_str(insertion->text));
+		rk_chars_add(arena, &bytes, rk_str(insertion->text));
 		start = insertion->offset;
 	}
-	rk_bytes_add(arena, &bytes, (struct rk_str){text + start, end - start});
+	rk_chars_add(arena, &bytes, (struct rk_str){text + start, end - start});
 	return (struct rk_str){bytes.data, bytes.len};
 }
 
@@ -126,16 +126,16 @@ static struct rk_str first_line(struct rk_str text)
 	return rk_str_head(text, end ? (size_t)(end + 1 - text.data) : text.len);
 }
 
-static uint32_t add_lines(struct rk_arena *arena, rk_bytes *hunk, const char *mark,
+static uint32_t add_lines(struct rk_arena *arena, rk_chars *hunk, const char *mark,
 			  struct rk_str text)
 {
 	uint32_t count = 0;
 	for (struct rk_str line; text.len; text = rk_str_skip(text, line.len), count++) {
 		line = first_line(text);
-		rk_bytes_add(arena, hunk, rk_str(mark));
-		rk_bytes_add(arena, hunk, line);
+		rk_chars_add(arena, hunk, rk_str(mark));
+		rk_chars_add(arena, hunk, line);
 		if (!rk_str_ends(line, "\n"))
-			rk_bytes_add(arena, hunk, rk_str("\n\\ No newline at end of file\n"));
+			rk_chars_add(arena, hunk, rk_str("\n\\ No newline at end of file\n"));
 	}
 	return count;
 }
@@ -145,7 +145,7 @@ static uint32_t write_hunk(FILE *stream, const struct line *lines, uint32_t firs
 			   uint32_t added_before)
 {
 	RK_SCRATCH scratch = {0};
-	rk_bytes hunk = {0};
+	rk_chars hunk = {0};
 	uint32_t count = 0;
 	for (const struct line *line = lines + first; line < lines + end; line++) {
 		struct rk_str added = rk_str_head(line->new, line->new.len - line->old.len);

@@ -6,7 +6,7 @@
 #include <libiberty.h>
 #include <stdlib.h>
 
-void rk_bytes_add(struct rk_arena *arena, rk_bytes *bytes, struct rk_str text)
+void rk_chars_add(struct rk_arena *arena, rk_chars *bytes, struct rk_str text)
 {
 	while (bytes->cap <= bytes->len + text.len)
 		bytes->data = rk_vec_grow(arena, bytes->data, &bytes->cap, 1);
@@ -19,13 +19,13 @@ void rk_bytes_add(struct rk_arena *arena, rk_bytes *bytes, struct rk_str text)
 struct rk_str rk_str_replace(struct rk_arena *arena, struct rk_str text, const char *old,
 			     const char *new)
 {
-	rk_bytes result = {0};
+	rk_chars result = {0};
 	for (const char *at; text.len && (at = memmem(text.data, text.len, old, strlen(old)));) {
-		rk_bytes_add(arena, &result, rk_str_head(text, (size_t)(at - text.data)));
-		rk_bytes_add(arena, &result, rk_str(new));
+		rk_chars_add(arena, &result, rk_str_head(text, (size_t)(at - text.data)));
+		rk_chars_add(arena, &result, rk_str(new));
 		text = rk_str_skip(text, (size_t)(at - text.data) + strlen(old));
 	}
-	rk_bytes_add(arena, &result, text);
+	rk_chars_add(arena, &result, text);
 	return (struct rk_str){result.data, result.len};
 }
 
@@ -53,18 +53,6 @@ struct rk_error *rk_file_save(const char *path, struct rk_str bytes)
 	if (bytes.len)
 		fwrite(bytes.data, 1, bytes.len, out.stream);
 	return rk_output_commit(&out);
-}
-
-const char *rk_path_real(struct rk_arena *arena, const char *directory, const char *path)
-{
-	if (directory && *path != '/')
-		path = rk_format(arena, "%s/%s", directory, path);
-	char *real = realpath(path, NULL);
-	if (real) {
-		path = rk_str_dup(arena, rk_str(real));
-		free(real);
-	}
-	return path;
 }
 
 const char *rk_path_inside(const char *folder, const char *path)

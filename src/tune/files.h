@@ -5,9 +5,9 @@
 #include "base/str.h"
 
 typedef RK_VEC(const char *) rk_argv;
-typedef RK_VEC(char) rk_bytes;
+typedef RK_VEC(char) rk_chars;
 
-void rk_bytes_add(struct rk_arena *arena, rk_bytes *bytes, struct rk_str text);
+void rk_chars_add(struct rk_arena *arena, rk_chars *bytes, struct rk_str text);
 // A NUL follows the result.
 struct rk_str rk_str_replace(struct rk_arena *arena, struct rk_str text, const char *old,
 			     const char *new);
@@ -18,8 +18,6 @@ void rk_argv_split(struct rk_arena *arena, rk_argv *argv, const char *text);
 RK_CHECKED struct rk_error *rk_file_load(struct rk_arena *arena, const char *path,
 					 struct rk_str *out);
 RK_CHECKED struct rk_error *rk_file_save(const char *path, struct rk_str bytes);
-// Absolute, with links resolved if it exists. `directory` may be NULL for the current one.
-const char *rk_path_real(struct rk_arena *arena, const char *directory, const char *path);
 // What follows `folder` and a slash in `path`, or NULL if it lies elsewhere.
 const char *rk_path_inside(const char *folder, const char *path);
 // The names in a folder without "." and "..", sorted.

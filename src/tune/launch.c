@@ -11,35 +11,13 @@
 // files, into packed data or into hashes.
 static bool records_source(struct rk_str flag)
 {
-	static const char *const starts[] = {"--coverage",
-					     "-MJ",
-					     "-emit-llvm",
-					     "-fcallgraph-info",
-					     "-fcoverage-",
-					     "-fcs-profile-",
-					     "-fdump-",
-					     "-fembed-bitcode",
-					     "-flto",
-					     "-fopt-info",
-					     "-fprofile-",
-					     "-frecord-",
-					     "-fsanitize=",
-					     "-fsanitize-coverage",
-					     "-fsave-optimization-record",
-					     "-fstack-usage",
-					     "-ftest-coverage",
-					     "-funique-internal-linkage-names",
-					     "-gembed-source",
-					     "-grecord-command-line",
-					     "-gz",
-					     "-Wa,--compress-debug",
-					     "-Wl,--compress-debug",
-					     "-save-temps",
-					     "--save-temps"};
-	for (size_t i = 0; i < RK_LENGTH(starts); i++)
-		if (rk_str_starts(flag, starts[i]))
-			return true;
-	return false;
+	return rk_str_among(
+		flag,
+		"--coverage* -MJ* -emit-llvm* -fcallgraph-info* -fcoverage-* -fcs-profile-* "
+		"-fdump-* -fembed-bitcode* -flto* -fopt-info* -fprofile-* -frecord-* -fsanitize=* "
+		"-fsanitize-coverage* -fsave-optimization-record* -fstack-usage* -ftest-coverage* "
+		"-funique-internal-linkage-names* -gembed-source* -grecord-command-line* -gz* "
+		"-Wa,--compress-debug* -Wl,--compress-debug* -save-temps* --save-temps*");
 }
 
 bool rk_launch_applies(const rk_argv *argv)
@@ -47,15 +25,12 @@ bool rk_launch_applies(const rk_argv *argv)
 	bool optimizes = false, lists_inputs = false, names_output = false;
 	rk_each (word, argv) {
 		struct rk_str flag = rk_str(*word);
-		if (rk_str_is(flag, "-E") || rk_str_is(flag, "-M") || rk_str_is(flag, "-MM") ||
-		    rk_str_is(flag, "-") || rk_str_is(flag, "-o-") ||
-		    rk_str_is(flag, "-fsyntax-only") || records_source(flag))
+		if (rk_str_among(flag, "-E -M -MM - -o- -fsyntax-only") || records_source(flag))
 			return false;
 		if (rk_str_starts(flag, "-O"))
 			optimizes = !flag.data[2] || !strchr("0gsz", flag.data[2]);
 		lists_inputs |= rk_str_is(flag, "-MD") || rk_str_is(flag, "-MMD");
-		names_output |= rk_str_is(flag, "-c") || rk_str_is(flag, "-S") ||
-				rk_str_starts(flag, "-o") || rk_str_starts(flag, "-MF");
+		names_output |= rk_str_among(flag, "-c -S -o* -MF*");
 	}
 	// Linking a.out, each compiler has its own name for the dependency file that we must
 	// correct.
@@ -123,14 +98,6 @@ static struct rk_error *has_leak(const char *folder, const struct rk_compile *co
 	return NULL;
 }
 
-static const char *in_hex(struct rk_arena *arena, const struct rk_md5 *digest)
-{
-	const char *text = "";
-	for (size_t i = 0; i < sizeof(digest->bytes); i++)
-		text = rk_format(arena, "%s%02x", text, (unsigned char)digest->bytes[i]);
-	return text;
-}
-
 static struct rk_error *overwrite_all(const char *path, struct rk_str old, const char *new)
 {
 	RK_CLEANUP(rk_input_close) struct rk_input input = {0};
@@ -155,8 +122,10 @@ static struct rk_error *fix_checksum(const struct rk_loop_file *file, struct rk_
 	struct rk_md5 real = rk_str_md5(file->text);
 	if (!rk_is_file(path))
 		return NULL;
-	RK_TRY(overwrite_all(path, (struct rk_str){copy.bytes, sizeof(copy.bytes)}, real.bytes));
-	return overwrite_all(path, rk_str(in_hex(&scratch, &copy)), in_hex(&scratch, &real));
+	struct rk_str old = {copy.bytes, sizeof(copy.bytes)},
+		      new = {real.bytes, sizeof(real.bytes)};
+	RK_TRY(overwrite_all(path, old, new.data));
+	return overwrite_all(path, rk_str(rk_str_hex(&scratch, old)), rk_str_hex(&scratch, new));
 }
 
 static const char *as_make_has_it(struct rk_arena *arena, const char *path)

@@ -57,9 +57,9 @@ static struct rk_error *preprocess(struct rk_arena *arena, const char *folder,
 				   const struct rk_stand_in *stand_in, const char *first_line,
 				   struct rk_str *out)
 {
-	rk_bytes text = {0};
-	rk_bytes_add(arena, &text, rk_str(first_line));
-	rk_bytes_add(arena, &text, rk_str_skip_bom(file->text));
+	rk_chars text = {0};
+	rk_chars_add(arena, &text, rk_str(first_line));
+	rk_chars_add(arena, &text, rk_str_skip_bom(file->text));
 	RK_TRY(rk_file_save(stand_in->path, (struct rk_str){text.data, text.len}));
 	struct rk_process_result result;
 	RK_TRY(rk_try_compile(arena, folder, file->compile, stand_in, PREPROCESS, &result));

@@ -82,9 +82,7 @@ uint32_t rk_warnings_in(struct rk_str messages)
 
 static bool names_an_output(struct rk_str flag)
 {
-	return rk_str_starts(flag, "-o") || rk_str_starts(flag, "-M") ||
-	       rk_str_starts(flag, "-Wp,-M") || rk_str_starts(flag, "-save-temps") ||
-	       rk_str_is(flag, "-c");
+	return rk_str_among(flag, "-o* -M* -Wp,-M* -save-temps* -c");
 }
 
 struct rk_error *rk_try_compile(struct rk_arena *arena, const char *folder,

@@ -1,6 +1,6 @@
 #include "tune/train.h"
 
-#include "arch/x86_64/processor.h"
+#include "arch/processor.h"
 #include "base/file.h"
 #include "base/pool.h"
 #include "tune/search.h"

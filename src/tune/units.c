@@ -1,6 +1,6 @@
 #include "tune/units.h"
 
-#include "arch/x86_64/processor.h"
+#include "arch/processor.h"
 #include "base/file.h"
 #include "tune/costs.h"
 
@@ -25,7 +25,7 @@ bool rk_is_source_name(const char *path)
 uint32_t rk_launcher_flag_words(const char *word)
 {
 	struct rk_str name = {word, strcspn(word, "=")};
-	if (!find(name, LIST("--db", "--match", "--profile", "--binary"), rk_str_is))
+	if (!rk_str_among(name, "--db --match --profile --binary"))
 		return 0;
 	return word[name.len] ? 1 : 2;
 }
@@ -59,8 +59,7 @@ static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_a
 	    (*argv.data[first] == '-' || rk_is_source_name(argv.data[first])))
 		rk_push(arena, &plain, "cc");
 	while (first + 1 < argv.len &&
-	       find(rk_str(rk_path_base(argv.data[first])), LIST("ccache", "sccache", "distcc"),
-		    rk_str_is) &&
+	       rk_str_among(rk_str(rk_path_base(argv.data[first])), "ccache sccache distcc") &&
 	       *argv.data[first + 1] != '-')
 		first++;
 	for (uint32_t i = first; i < argv.len; i++) {
@@ -207,19 +206,14 @@ rk_argv rk_compile_parse_flags(struct rk_arena *arena, const struct rk_compile *
 						(word[strlen(takes_path)] == '=');
 			rk_push(arena, &flags, takes_path);
 			rk_push(arena, &flags, rk_path_join(arena, compile->directory, value));
-		} else if (value && find(flag, LIST("-include", "-imacros"), rk_str_is)) {
+		} else if (value && rk_str_among(flag, "-include -imacros")) {
 			const char *path = rk_path_join(arena, compile->directory, value);
 			rk_push(arena, &flags, word);
 			rk_push(arena, &flags, rk_is_file(path) ? path : value);
 		} else if (rk_flag_selects_target(flag) ||
-			   find(flag,
-				LIST("-D", "-U", "-x", "-std=", "-stdlib=", "-O", "-nostdinc"),
-				rk_str_starts) ||
-			   find(flag,
-				LIST("-ansi", "-pthread", "-m32", "-ffreestanding",
-				     "-fms-extensions", "-fno-exceptions", "-fno-rtti",
-				     "-funsigned-char"),
-				rk_str_is)) {
+			   rk_str_among(flag, "-D* -U* -x* -std=* -stdlib=* -O* -nostdinc*") ||
+			   rk_str_among(flag, "-ansi -pthread -m32 -ffreestanding -fms-extensions "
+					      "-fno-exceptions -fno-rtti -funsigned-char")) {
 			rk_push(arena, &flags, rk_format(arena, "%s%s", word, value ? value : ""));
 		}
 	}
@@ -233,11 +227,9 @@ bool rk_compile_loosens_floats(const struct rk_compile *compile, enum rk_family 
 	rk_each (word, &compile->argv) {
 		struct rk_str flag = rk_str(*word);
 		if (rk_flag_widens_floats(flag) ||
-		    find(flag,
-			 LIST("-Ofast", "-ffast-math", "-funsafe-math-optimizations",
-			      "-fassociative-math", "-freciprocal-math", "-ffinite-math-only",
-			      "-fno-signed-zeros", "-ffp-model=fast"),
-			 rk_str_is))
+		    rk_str_among(flag, "-Ofast -ffast-math -funsafe-math-optimizations "
+				       "-fassociative-math -freciprocal-math -ffinite-math-only "
+				       "-fno-signed-zeros -ffp-model=fast"))
 			return true;
 		can_fuse |= rk_flag_may_fuse(flag);
 		if (rk_str_starts(flag, "-ffp-contract="))

@@ -2,9 +2,9 @@
 // store on the way is noted with the guess for its address.
 #include "yield/footprint.h"
 
+#include "binary/imports.h"
 #include "binary/name.h"
 #include "yield/frame.h"
-#include "yield/imports.h"
 
 enum {
 	// Instructions for one task, counted each time that they are followed. The second is for a
@@ -254,7 +254,7 @@ static const struct rk_operation *operations_of(const struct run *r, uint32_t fu
 		return *list;
 	*list = rk_arena_array(r->program->arena, struct rk_operation, count);
 	for (uint32_t i = 0; i < count; i++) {
-		uint64_t address = rk_task_code_address(r->program, function, i);
+		uint64_t address = rk_insn_address(r->program->binary, function, i);
 		(*list)[i] = rk_operation_decode(rk_elf_bytes_at(&r->program->binary->elf, address),
 						 address);
 	}

@@ -8,8 +8,8 @@
 struct insertion {
 	const struct rk_yield_job *job;
 	rk_site_list sites;
-	struct rk_map site_at, fenced, waiting; // by function and instruction
-	RK_VEC(const struct rk_task *) tasks;	// that the library may interleave
+	struct rk_map site_at, fenced, waiting;	    // by function and instruction
+	RK_VEC(const struct rk_yield_task *) tasks; // that the library may interleave
 };
 
 static struct rk_error *find_function(struct rk_yield_job *job, const char *name)
@@ -168,7 +168,7 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 }
 
 static struct rk_co_entry entry_of(const struct rk_yield_job *job, struct rk_rewriter *rewriter,
-				   const struct rk_task *task)
+				   const struct rk_yield_task *task)
 {
 	const struct rk_routine *routine = &job->program.routines[task->function];
 	uint64_t as_built = job->program.binary->symbols.addresses[task->function],

@@ -34,7 +34,7 @@ struct rk_yield_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t f
 	struct rk_yield_candidate candidate = {
 		.function = function,
 		.insn = insn,
-		.address = rk_task_code_address(&job->program, function, insn),
+		.address = rk_insn_address(job->program.binary, function, insn),
 		.cost_ns = DISTURBANCE * job->result->machine.switch_ns *
 			   rk_stub_cost(rk_task_code_live(&job->program, function)[insn],
 					job->hook.function != RK_NONE),

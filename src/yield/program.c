@@ -3,47 +3,20 @@
 #include "co/abi.h"
 #include "rewrite/liveness.h"
 
-#include <stdlib.h>
-
 struct scan {
 	struct rk_task_code *program;
 	struct rk_map import_at; // a slot of the global offset table, to its place in `imports`
 	RK_VEC(const char *) imports;
 };
 
-bool rk_name_among(struct rk_str name, const char *const *patterns)
-{
-	for (; *patterns; patterns++) {
-		size_t len = strcspn(*patterns, "*");
-		if (rk_str_equal((*patterns)[len] ? rk_str_head(name, len) : name,
-				 (struct rk_str){*patterns, len}))
-			return true;
-	}
-	return false;
-}
-
-uint64_t rk_task_code_address(const struct rk_task_code *program, uint32_t function, uint32_t insn)
-{
-	const struct rk_binary *binary = program->binary;
-	struct rk_spot spot =
-		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
-	return binary->symbols.addresses[spot.function] + spot.offset;
-}
-
-static int compare_calls(const void *a, const void *b)
-{
-	return RK_COMPARE(((const struct rk_call_site *)a)->insn,
-			  ((const struct rk_call_site *)b)->insn);
-}
-
 const struct rk_call_site *rk_task_code_call_at(const struct rk_task_code *program,
 						uint32_t function, uint32_t insn)
 {
 	const struct rk_routine *routine = &program->routines[function];
-	if (!routine->calls.len)
-		return NULL;
-	return bsearch(&(struct rk_call_site){.insn = insn}, routine->calls.data,
-		       routine->calls.len, sizeof(struct rk_call_site), compare_calls);
+	uint32_t at = rk_bisect(call, &routine->calls, call->insn < insn);
+	return at < routine->calls.len && routine->calls.data[at].insn == insn
+		       ? &routine->calls.data[at]
+		       : NULL;
 }
 
 static bool result_is_read(const struct rk_step *steps, uint32_t count, uint32_t insn)
@@ -67,7 +40,7 @@ static struct rk_step *decode(struct rk_arena *arena, const struct rk_task_code 
 	struct rk_step *steps = rk_arena_array(arena, struct rk_step, body->num_insns);
 	bool has_frame_pointer = false, pauses = false;
 	for (uint32_t i = 0; i < body->num_insns; i++) {
-		uint64_t address = rk_task_code_address(program, function, i);
+		uint64_t address = rk_insn_address(program->binary, function, i);
 		steps[i] = rk_step_decode(rk_elf_bytes_at(&program->binary->elf, address), address,
 					  has_frame_pointer);
 		has_frame_pointer |= steps[i].sets_frame_pointer && !body->insns[i].block;
@@ -111,33 +84,15 @@ const rk_regs *rk_task_code_live(const struct rk_task_code *program, uint32_t fu
 static void find_imports(struct scan *scan)
 {
 	const struct rk_elf *elf = &scan->program->binary->elf;
-	const struct rk_section *relocations = rk_elf_section(elf, ".rela.dyn"),
-				*symbols = rk_elf_section(elf, ".dynsym"),
-				*table = rk_elf_section(elf, ".got");
-	if (!relocations || !symbols || !table)
-		return;
-	Elf_Data *entries = elf_getdata(relocations->scn, NULL),
-		 *names = elf_getdata(symbols->scn, NULL);
-	GElf_Rela entry;
-	GElf_Sym symbol;
-	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-		if (entry.r_offset - table->header.sh_addr >= table->header.sh_size ||
-		    !gelf_getsym(names, (int)GELF_R_SYM(entry.r_info), &symbol))
+	const struct rk_section *table = rk_elf_section(elf, ".got");
+	for (struct rk_relocation r = {0}; table && rk_elf_next_relocation(elf, &r);) {
+		if (strcmp(elf->sections[r.section].name, ".rela.dyn") != 0 ||
+		    r.entry.r_offset - table->header.sh_addr >= table->header.sh_size)
 			continue;
-		const char *name = elf_strptr(elf->handle, symbols->header.sh_link, symbol.st_name);
-		if (!name)
-			continue;
-		rk_map_add(scan->program->arena, &scan->import_at, entry.r_offset,
+		rk_map_add(scan->program->arena, &scan->import_at, r.entry.r_offset,
 			   scan->imports.len);
-		rk_push(scan->program->arena, &scan->imports, name);
+		rk_push(scan->program->arena, &scan->imports, r.name ?: "");
 	}
-}
-
-static uint32_t function_starting_at(const struct rk_binary *binary, uint64_t address)
-{
-	if (address < binary->elf.low || address >= binary->elf.high)
-		return RK_NONE;
-	return rk_keys_find(binary->symbols.addresses, rk_binary_num_functions(binary), address);
 }
 
 // Looks back through the call's block for a function's address that reaches it in an argument.
@@ -147,7 +102,7 @@ static void find_passed(const struct rk_binary *binary, const struct rk_body *bo
 	rk_regs overwritten = 0, read = 0;
 	uint32_t first = body->blocks[body->insns[call->insn].block].first_insn;
 	for (uint32_t i = call->insn; i-- > first && body->insns[i].kind != RK_INSN_CALL;) {
-		uint32_t f = function_starting_at(binary, steps[i].mentions);
+		uint32_t f = rk_function_starting_at(binary, steps[i].mentions);
 		for (uint8_t n = 0; f != RK_NONE && n < RK_NUM_ARGUMENTS; n++)
 			if (steps[i].effects.kills & ~overwritten & RK_REG(rk_argument_places[n])) {
 				call->passed = f;
@@ -262,7 +217,7 @@ static void scan_function(void *context, struct rk_worker *worker, uint32_t func
 		routine->has_atomics |= step->atomic;
 		routine->may_lock |= step->may_lock;
 		routine->unswitchable |= step->unswitchable;
-		uint32_t mentioned = function_starting_at(scan->program->binary, step->mentions);
+		uint32_t mentioned = rk_function_starting_at(scan->program->binary, step->mentions);
 		if (mentioned != RK_NONE)
 			rk_push(&worker->arena, &routine->mentioned, mentioned);
 		else if (step->mentions && step->address.displacement)
@@ -285,7 +240,7 @@ static void find_addresses_in_data(struct rk_task_code *program)
 		uint64_t word;
 		for (size_t at = -s->header.sh_addr % 8; at + 8 <= s->bytes.len; at += 8) {
 			memcpy(&word, s->bytes.data + at, 8);
-			uint32_t f = function_starting_at(program->binary, word);
+			uint32_t f = rk_function_starting_at(program->binary, word);
 			if (f != RK_NONE)
 				program->routines[f].address_taken = true;
 		}
@@ -300,8 +255,8 @@ static void find_unseen_calls(struct rk_task_code *program, const struct rk_func
 	int32_t distance;
 	for (size_t at = 0; at + 4 <= code.len; at++) {
 		memcpy(&distance, code.data + at, 4);
-		uint32_t f = function_starting_at(program->binary,
-						  part->address + at + 4 + (uint64_t)distance);
+		uint32_t f = rk_function_starting_at(program->binary,
+						     part->address + at + 4 + (uint64_t)distance);
 		if (f != RK_NONE)
 			program->routines[f].called_unseen = true;
 	}
@@ -363,36 +318,17 @@ static bool has_lines(const struct rk_body *body)
 
 static struct rk_error *find_libraries(struct rk_task_code *program)
 {
-	static const char *const names[] = {(RK_CO_PREFIX "*"),
-					    "malloc",
-					    "calloc",
-					    "realloc",
-					    "free",
-					    "aligned_alloc",
-					    "posix_memalign",
-					    "_Znwm*",
-					    "_Znam*",
-					    "_ZdlPv*",
-					    "_ZdaPv*",
-					    "_Unwind_*",
-					    "__cxa_*",
-					    "__gxx_*",
-					    "__cpu_indicator_init",
-					    "_start",
-					    "_init",
-					    "_fini",
-					    "frame_dummy",
-					    "__do_global_dtors_aux",
-					    "register_tm_clones",
-					    "deregister_tm_clones",
-					    NULL};
+	static const char names[] = RK_CO_PREFIX
+		"* malloc calloc realloc free aligned_alloc posix_memalign _Znwm* _Znam* _ZdlPv* "
+		"_ZdaPv* _Unwind_* __cxa_* __gxx_* __cpu_indicator_init _start _init _fini "
+		"frame_dummy __do_global_dtors_aux register_tm_clones deregister_tm_clones";
 	const struct rk_binary *binary = program->binary;
 	bool has_libc = rk_symbols_find(&binary->symbols, "__libc_start_main") &&
 			!rk_elf_section(&binary->elf, ".interp");
 	for (uint32_t f = 0; f < program->num_functions; f++)
 		program->routines[f].is_library = has_libc && !has_lines(binary->bodies[f]);
 	rk_each (symbol, &binary->symbols.names)
-		if (rk_name_among(rk_str(symbol->name), names))
+		if (rk_str_among(rk_str(symbol->name), names))
 			program->routines[symbol->function].is_library = true;
 	bool any_own = !has_libc;
 	for (uint32_t f = 0; f < program->num_functions; f++)
@@ -405,10 +341,9 @@ static struct rk_error *find_libraries(struct rk_task_code *program)
 
 bool rk_task_code_may_point_to(const struct rk_task_code *program, uint32_t function)
 {
-	static const char *const at_start[] = {"main", "_GLOBAL__sub_I_*", NULL};
 	return program->routines[function].address_taken &&
-	       !rk_name_among(rk_str(rk_binary_function(program->binary, function)->name),
-			      at_start);
+	       !rk_str_among(rk_str(rk_binary_function(program->binary, function)->name),
+			     "main _GLOBAL__sub_I_*");
 }
 
 static void reach(struct rk_arena *scratch, struct rk_task_code *program, rk_ids *work, uint32_t f)
@@ -480,10 +415,8 @@ static void spread_special_state(struct rk_task_code *program)
 struct rk_error *rk_task_code_scan(struct rk_arena *arena, struct rk_binary *binary,
 				   bool own_scheduler, struct rk_task_code *out)
 {
-	uint32_t count = rk_binary_num_functions(binary), *all = rk_arena_ids(arena, count);
-	for (uint32_t f = 0; f < count; f++)
-		all[f] = f;
-	RK_TRY(rk_binary_load(binary, all, count));
+	uint32_t count = rk_binary_num_functions(binary);
+	RK_TRY(rk_binary_load_all(binary));
 	*out = (struct rk_task_code){arena, binary, count,
 				     rk_arena_array(arena, struct rk_routine, count), 0};
 	struct scan scan = {.program = out};

@@ -44,14 +44,10 @@ RK_CHECKED struct rk_error *rk_task_code_scan(struct rk_arena *arena, struct rk_
 // Both are by instruction, for a function that has a body.
 const struct rk_step *rk_task_code_steps(const struct rk_task_code *program, uint32_t function);
 const rk_regs *rk_task_code_live(const struct rk_task_code *program, uint32_t function);
-uint64_t rk_task_code_address(const struct rk_task_code *program, uint32_t function, uint32_t insn);
 
 // The call or tail call at the instruction, or NULL.
 const struct rk_call_site *rk_task_code_call_at(const struct rk_task_code *program,
 						uint32_t function, uint32_t insn);
-
-// Whether `name` is among `patterns`, which end in NULL. A pattern may end in * for any rest.
-bool rk_name_among(struct rk_str name, const char *const *patterns);
 
 // Whether a call through a pointer in a task can go to the function.
 bool rk_task_code_may_point_to(const struct rk_task_code *program, uint32_t function);

@@ -15,65 +15,34 @@ enum {
 	LONGEST_SPIN_LOCK = 48 // instructions
 };
 
-static const char *const acquirers[] = {
-	"pthread_mutex_lock", "pthread_mutex_trylock", "pthread_mutex_timedlock",
-	"pthread_mutex_clocklock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock",
-	"pthread_rwlock_try*", "pthread_rwlock_timed*", "pthread_rwlock_clock*",
-	"pthread_spin_lock", "pthread_spin_trylock", "mtx_lock", "mtx_trylock", "mtx_timedlock",
-	"sem_wait", "sem_trywait", "sem_timedwait", "flockfile", "ftrylockfile", "omp_set_lock",
-	"omp_set_nest_lock", "GOMP_critical_start", "GOMP_critical_name_start", "GOMP_atomic_start",
-	"__kmpc_critical", "g_mutex_lock", "__cxa_guard_acquire",
-	// The exceptions being handled form one stack for the thread.
-	"__cxa_begin_catch", NULL};
-static const char *const releasers[] = {"pthread_mutex_unlock",
-					"pthread_rwlock_unlock",
-					"pthread_spin_unlock",
-					"mtx_unlock",
-					"sem_post",
-					"funlockfile",
-					"omp_unset_lock",
-					"omp_unset_nest_lock",
-					"GOMP_critical_end",
-					"GOMP_critical_name_end",
-					"GOMP_atomic_end",
-					"__kmpc_end_critical",
-					"g_mutex_unlock",
-					"__cxa_guard_release",
-					"__cxa_guard_abort",
-					"__cxa_end_catch",
-					NULL};
+// A catch counts too, since the exceptions being handled form one stack for the thread.
+static const char acquirers[] =
+	"pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock "
+	"pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_try* pthread_rwlock_timed* "
+	"pthread_rwlock_clock* pthread_spin_lock pthread_spin_trylock mtx_lock mtx_trylock "
+	"mtx_timedlock sem_wait sem_trywait sem_timedwait flockfile ftrylockfile omp_set_lock "
+	"omp_set_nest_lock GOMP_critical_start GOMP_critical_name_start GOMP_atomic_start "
+	"__kmpc_critical g_mutex_lock __cxa_guard_acquire __cxa_begin_catch";
+static const char releasers[] =
+	"pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_unlock mtx_unlock sem_post "
+	"funlockfile omp_unset_lock omp_unset_nest_lock GOMP_critical_end GOMP_critical_name_end "
+	"GOMP_atomic_end __kmpc_end_critical g_mutex_unlock __cxa_guard_release __cxa_guard_abort "
+	"__cxa_end_catch";
 // std::lock and its parts, in libstdc++ and libc++. They release locks only to try again in another
 // order, and return with all of them held.
-static const char *const taking_several[] = {"_ZSt4lockI*",
-					     "_ZSt8try_lockI*",
-					     "_ZNSt11scoped_lockI*",
-					     "_ZNSt8__detail11__lock_implI*",
-					     "_ZNSt8__detail15__try_lock_implI*",
-					     "_ZNSt3__14lock*",
-					     "_ZNSt3__18try_lock*",
-					     "_ZNSt3__111scoped_lockI*",
-					     "_ZNSt3__112__lock_first*",
-					     NULL};
+static const char taking_several[] =
+	"_ZSt4lockI* _ZSt8try_lockI* _ZNSt11scoped_lockI* _ZNSt8__detail11__lock_implI* "
+	"_ZNSt8__detail15__try_lock_implI* _ZNSt3__14lock* _ZNSt3__18try_lock* "
+	"_ZNSt3__111scoped_lockI* _ZNSt3__112__lock_first*";
 // These call back before they return, and keep nothing for later.
-static const char *const calling_back[] = {
-	"qsort",   "qsort_r", "bsearch", "lfind",	 "lsearch",   "tsearch",	 "tfind",
-	"tdelete", "twalk",   "twalk_r", "pthread_once", "call_once", "dl_iterate_phdr", "ftw",
-	"nftw",	   "scandir", NULL};
+static const char calling_back[] =
+	"qsort qsort_r bsearch lfind lsearch tsearch tfind tdelete twalk twalk_r pthread_once "
+	"call_once dl_iterate_phdr ftw nftw scandir";
 // These take a function that never runs inside a library call of a task.
-static const char *const starters[] = {"pthread_create",
-				       "thrd_create",
-				       "makecontext",
-				       "make_fcontext",
-				       "atexit",
-				       "__cxa_atexit",
-				       "__cxa_thread_atexit",
-				       "__cxa_throw",
-				       "__libc_start_main",
-				       "GOMP_parallel*",
-				       "__kmpc_fork_call",
-				       "rk_co_*",
-				       NULL};
-static const char *const switchers[] = {"swapcontext", "setcontext", "jump_fcontext", NULL};
+static const char starters[] =
+	"pthread_create thrd_create makecontext make_fcontext atexit __cxa_atexit "
+	"__cxa_thread_atexit __cxa_throw __libc_start_main GOMP_parallel* __kmpc_fork_call rk_co_*";
+static const char switchers[] = "swapcontext setcontext jump_fcontext";
 
 struct search {
 	const struct rk_task_code *program;
@@ -105,9 +74,9 @@ static int balance_by_name(struct rk_str name)
 // Positive if the call takes a lock, -1 if it releases one.
 static int balance_of(const struct search *s, const struct rk_call_site *call)
 {
-	if (rk_name_among(call->name, acquirers))
+	if (rk_str_among(call->name, acquirers))
 		return 1;
-	if (rk_name_among(call->name, releasers))
+	if (rk_str_among(call->name, releasers))
 		return -1;
 	return call->callee == RK_NONE ? balance_by_name(call->name) : s->balance[call->callee];
 }
@@ -153,7 +122,7 @@ static int8_t find_balance(const struct search *s, uint32_t f)
 			     program->routines[f].calls.len > 1);
 	}
 	if (takes && releases &&
-	    rk_name_among(rk_str(rk_binary_function(program->binary, f)->name), taking_several))
+	    rk_str_among(rk_str(rk_binary_function(program->binary, f)->name), taking_several))
 		return 2;
 	return (int8_t)(program->routines[f].is_library ? 0 : takes - releases);
 }
@@ -280,7 +249,7 @@ static void find_callbacks(struct search *s, uint32_t f)
 			rk_each (handler, &routine->mentioned)
 				if (!s->program->routines[*handler].is_task)
 					close_function(s, *handler, "it may be a signal handler");
-		bool at_once = rk_name_among(call->name, calling_back);
+		bool at_once = rk_str_among(call->name, calling_back);
 		if (at_once && !routine->in_tasks)
 			continue;
 		bool to_library = call->callee == RK_NONE
@@ -288,7 +257,7 @@ static void find_callbacks(struct search *s, uint32_t f)
 					  : s->program->routines[call->callee].is_library;
 		if (at_once && to_library && fence(s, f, call))
 			continue;
-		if (to_library && call->passed != RK_NONE && !rk_name_among(call->name, starters))
+		if (to_library && call->passed != RK_NONE && !rk_str_among(call->name, starters))
 			close_function(s, call->passed, why);
 		else if (at_once && to_library)
 			close_pointers(s, why);
@@ -308,7 +277,7 @@ static const char *own_hazard(struct search *s, uint32_t f)
 			why = why ? why : "it catches exceptions";
 		else if (balance_of(s, call))
 			why = "it takes a lock";
-		else if (rk_name_among(call->name, switchers))
+		else if (rk_str_among(call->name, switchers))
 			why = "it is part of the scheduler";
 		else if (!why && rk_str_is(call->name, "__errno_location"))
 			why = "it uses errno, which tasks share";
@@ -374,7 +343,7 @@ rk_keys rk_needed_fences(struct rk_arena *arena, const struct rk_task_code *prog
 	for (uint32_t f = 0; f < pointers; f++) {
 		rk_each (call, &program->routines[f].calls)
 			if (call->callee != RK_NONE || rk_call_is_indirect(call) ||
-			    rk_name_among(call->name, calling_back))
+			    rk_str_among(call->name, calling_back))
 				rk_push(arena, &callers,
 					rk_pair(RK_MIN(call->callee, pointers), f));
 		if (program->routines[f].address_taken)

@@ -33,12 +33,12 @@ struct placement {
 	rk_site_list *sites;
 };
 
-static struct rk_search walk_all(struct rk_arena *arena, uint32_t count, rk_successor *successor,
-				 const void *graph)
+static struct rk_walk walk_all(struct rk_arena *arena, uint32_t count, rk_successor *successor,
+			       const void *graph)
 {
-	struct rk_search search = rk_search_new(arena, count);
+	struct rk_walk search = rk_walk_new(arena, count);
 	for (uint32_t node = 0; node < count; node++)
-		rk_search_from(&search, node, successor, graph);
+		rk_walk_from(&search, node, successor, graph);
 	return search;
 }
 
@@ -142,7 +142,7 @@ static void place_in_function(struct placement *p, uint32_t f, bool recursive)
 	bool *yields = rk_arena_array(&scratch, bool, body->num_blocks);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		yields[b] = rk_map_get(&p->yielding, rk_pair(f, b)) != RK_NONE;
-	struct rk_search w =
+	struct rk_walk w =
 		walk_all(&scratch, body->num_blocks, next_block, &(struct blocks){body, yields});
 	w.on_cycle[0] |= recursive;
 	struct span *ahead = rk_arena_array(&scratch, struct span, body->num_blocks);
@@ -170,7 +170,7 @@ void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_
 			rk_pair(site->function,
 				program->binary->bodies[site->function]->insns[site->insn].block),
 			0);
-	struct rk_search w = walk_all(arena, program->num_functions, next_function, program);
+	struct rk_walk w = walk_all(arena, program->num_functions, next_function, program);
 	rk_each (f, &w.finished) {
 		const struct rk_routine *routine = &program->routines[*f];
 		// A cycle through a pointer passes a function whose address is taken.

@@ -98,7 +98,7 @@ static const char *line_of(struct rk_arena *arena, const struct rk_task_code *pr
 	const struct rk_position *at = position_of(binary, place, &(uint32_t){0});
 	if (!rk_position_line(at))
 		return rk_format(arena, "0x%" PRIx64,
-				 rk_task_code_address(program, rk_high(place), rk_low(place)));
+				 rk_insn_address(program->binary, rk_high(place), rk_low(place)));
 	return rk_format(arena, "%s:%u", rk_path_base(binary->units.files.text.data[at->file]),
 			 at->line);
 }
@@ -268,7 +268,7 @@ static void note_use(struct survey *s, uint32_t task, uint64_t place, bool waits
 	blame(s, task, why);
 }
 
-static bool *open_in(struct survey *s, struct rk_task *task, uint32_t f)
+static bool *open_in(struct survey *s, struct rk_yield_task *task, uint32_t f)
 {
 	if (!task->functions.len || *rk_last(&task->functions) != f)
 		rk_push(s->program->arena, &task->functions, f);
@@ -278,7 +278,7 @@ static bool *open_in(struct survey *s, struct rk_task *task, uint32_t f)
 	return s->out->open[f];
 }
 
-static void measure_context(const struct rk_footprint *footprint, struct rk_task *task)
+static void measure_context(const struct rk_footprint *footprint, struct rk_yield_task *task)
 {
 	rk_each (touch, &footprint->touches) {
 		const struct rk_guess *at = &footprint->guesses.all.data[touch->address];
@@ -294,8 +294,8 @@ static void measure_context(const struct rk_footprint *footprint, struct rk_task
 static void admit(struct study *t, uint32_t function, enum rk_co_trait kind)
 {
 	struct survey *s = t->survey;
-	struct rk_task task = {function, kind | (t->waits.len ? RK_CO_WAITS : 0),
-			       .waits = t->waits};
+	struct rk_yield_task task = {function, kind | (t->waits.len ? RK_CO_WAITS : 0),
+				     .waits = t->waits};
 	rk_vec_keep(s->program->arena, &task.waits);
 	measure_context(&t->footprint, &task);
 	if (kind == RK_CO_IN_BATCH)

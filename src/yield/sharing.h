@@ -22,7 +22,7 @@ struct rk_shared_use {
 typedef RK_VEC(struct rk_shared_use) rk_shared_uses;
 
 // A task that may be interleaved.
-struct rk_task {
+struct rk_yield_task {
 	uint32_t function;
 	uint32_t traits;	// enum rk_co_trait
 	uint32_t context_bytes; // that it is known to use
@@ -32,7 +32,7 @@ struct rk_task {
 };
 
 struct rk_sharing {
-	RK_VEC(struct rk_task) tasks;
+	RK_VEC(struct rk_yield_task) tasks;
 	rk_shared_uses uses;
 	bool **open;	  // [function][insn] some task may be switched out before it; NULL for none
 	const char **why; // [function] what closes the rest of it, or NULL

@@ -3,7 +3,7 @@
 
 #include "model/flow.h"
 #include "yield/program.h"
-#include "yield/yield.h"
+#include "yield/result.h"
 
 // The samples of one kind of event, each traced back to the instruction that caused it.
 struct rk_stall_tally {

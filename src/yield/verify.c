@@ -95,8 +95,7 @@ static void count_sample(const struct rk_yield_job *job, const rk_code_map *map,
 	const struct rk_function *part = f == RK_NONE ? NULL : rk_binary_function(binary, f);
 	if (!part || !binary->bodies[part->owner])
 		return;
-	uint32_t insn =
-		rk_body_insn_at(binary->bodies[part->owner], address - part->address + part->base);
+	uint32_t insn = rk_insn_at_address(binary, part->owner, address);
 	if (insn != RK_NONE)
 		rk_count_at(&job->program, raw, part->owner, insn, count);
 }

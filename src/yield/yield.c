@@ -1,3 +1,5 @@
+#include "yield/yield.h"
+
 #include "yield/job.h"
 
 #include "binary/name.h"

@@ -165,12 +165,7 @@ static void read_unary(struct rk_syntax *syntax, CXCursor cursor, bool in_header
 // Compilers turn these into an instruction or two.
 static bool is_builtin(const char *name)
 {
-	static const char *const names[] = {"abs",  "labs",  "llabs",
-					    "fabs", "fabsf", "__builtin_expect"};
-	for (size_t i = 0; i < RK_LENGTH(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
+	return rk_str_among(rk_str(name), "abs labs llabs fabs fabsf __builtin_expect");
 }
 
 static void read_call(struct rk_syntax *syntax, CXCursor cursor, bool in_header)

@@ -161,8 +161,6 @@ static uint32_t before_parentheses(const struct rk_c_token *tokens, uint32_t t)
 // A pragma may be one that this parse skipped, or hide in a macro just before the loop.
 static bool follows_pragma(const struct rk_syntax *syntax, uint32_t keyword)
 {
-	static const char *const keywords[] = {"else", "do",	"if",	 "constexpr",
-					       "for",  "while", "switch"};
 	const struct rk_c_token *tokens = syntax->tokens.data;
 	uint32_t t = keyword;
 	while (t && tokens[t - 1].in_directive) {
@@ -175,9 +173,8 @@ static bool follows_pragma(const struct rk_syntax *syntax, uint32_t keyword)
 		return false;
 	const struct rk_c_token *before =
 		&tokens[rk_str_is(tokens[t].text, ")") ? before_parentheses(tokens, t) : t];
-	for (size_t i = 0; i < RK_LENGTH(keywords); i++)
-		if (rk_str_is(before->text, keywords[i]))
-			return false;
+	if (rk_str_among(before->text, "else do if constexpr for while switch"))
+		return false;
 	// A macro that is itself a loop has this one as its body.
 	if (syntax->out->loops.len && rk_last(&syntax->out->loops)->offset == before->offset)
 		return false;

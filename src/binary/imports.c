@@ -1,4 +1,4 @@
-#include "yield/imports.h"
+#include "binary/imports.h"
 
 #include "base/vec.h"
 

@@ -1,4 +1,4 @@
-// What tuning must know of the processor.
+// What tuning must know of the processor that we are compiled for.
 #pragma once
 
 #include "base/str.h"
