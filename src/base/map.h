@@ -71,3 +71,10 @@ static inline uint32_t rk_map_number(struct rk_arena *arena, struct rk_map *map,
 {
 	return rk_map_add(arena, map, key, map->len);
 }
+
+// Adds one to the key's value, where a new key has 0, and returns the sum.
+static inline uint32_t rk_map_count(struct rk_arena *arena, struct rk_map *map, uint64_t key)
+{
+	uint32_t *count = rk_map_slot(arena, map, key);
+	return *count = *count == RK_NONE ? 1 : *count + 1;
+}

@@ -88,6 +88,11 @@ struct rk_groups {
 struct rk_groups rk_group_by(struct rk_arena *arena, const uint32_t *group, size_t stride,
 			     uint32_t num_items, uint32_t num_groups);
 
+// Visits a pointer to each item of one group.
+#define rk_each_member(id, groups, g) \
+	for (const uint32_t *id = (groups)->item + (groups)->first[g]; \
+	     id < (groups)->item + (groups)->first[(g) + 1]; id++)
+
 static inline uint32_t rk_group_size(const struct rk_groups *groups, uint32_t g)
 {
 	return groups->first[g + 1] - groups->first[g];

@@ -65,6 +65,14 @@ const struct rk_insn *rk_body_last_real_insn(const struct rk_body *body, uint32_
 	return insn;
 }
 
+bool rk_body_is_leader(const struct rk_body *body, uint32_t insn)
+{
+	uint32_t first = body->blocks[body->insns[insn].block].first_insn;
+	while (insn > first && body->insns[insn - 1].kind == RK_INSN_NOP)
+		insn--;
+	return insn == first;
+}
+
 void rk_lines_add(struct rk_arena *arena, rk_keys *lines, const struct rk_position *position)
 {
 	uint64_t line = rk_position_line(position);

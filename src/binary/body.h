@@ -78,6 +78,9 @@ struct rk_body {
 #define rk_each_edge(e, body, b) \
 	for (uint32_t e = (body)->blocks[b].first_edge; e < (body)->blocks[(b) + 1].first_edge; e++)
 
+#define rk_each_insn(i, body, b) \
+	for (uint32_t i = (body)->blocks[b].first_insn; i < (body)->blocks[(b) + 1].first_insn; i++)
+
 void rk_body_index(struct rk_arena *arena, struct rk_body *body);
 // The instruction that starts at `offset`, or RK_NONE.
 uint32_t rk_body_insn_at(const struct rk_body *body, uint64_t offset);
@@ -87,6 +90,8 @@ uint32_t rk_body_insn_from(const struct rk_body *body, uint64_t offset);
 uint32_t rk_body_edge(const struct rk_body *body, uint32_t from, uint32_t to);
 // The block where control does something next, once past padding and jumps.
 uint32_t rk_body_skip_empty(const struct rk_body *body, uint32_t block);
+// Whether only padding comes before the instruction in its block.
+bool rk_body_is_leader(const struct rk_body *body, uint32_t insn);
 // The last instruction before any padding at the block's end.
 const struct rk_insn *rk_body_last_real_insn(const struct rk_body *body, uint32_t block);
 
@@ -141,4 +146,10 @@ static inline bool rk_insn_calls(const struct rk_body *body, const struct rk_ins
 	return insn->kind == RK_INSN_CALL || insn->callee != RK_NONE ||
 	       (insn->kind == RK_INSN_INDIRECT_JUMP &&
 		body->blocks[insn->block].flags & RK_BLOCK_EXITS);
+}
+
+// Whether it calls, or jumps to, a known function each time that it runs.
+static inline bool rk_insn_calls_directly(const struct rk_insn *insn)
+{
+	return insn->callee != RK_NONE && insn->kind != RK_INSN_BRANCH;
 }

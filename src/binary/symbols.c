@@ -76,12 +76,6 @@ static int compare_entries(const void *left, const void *right)
 	return RK_COMPARE(a->order, b->order);
 }
 
-static uint32_t count_up(struct rk_arena *arena, struct rk_map *counts, uint64_t key)
-{
-	uint32_t *count = rk_map_slot(arena, counts, key);
-	return *count = *count == RK_NONE ? 1 : *count + 1;
-}
-
 static void number_locals(struct rk_arena *arena, entry_list *entries)
 {
 	struct rk_map counts = {0};
@@ -89,11 +83,11 @@ static void number_locals(struct rk_arena *arena, entry_list *entries)
 		if (!entry->is_local)
 			continue;
 		entry->ordinal =
-			count_up(arena, &counts, name_key(rk_str(entry->name), rk_str(""), 0));
+			rk_map_count(arena, &counts, name_key(rk_str(entry->name), rk_str(""), 0));
 		if (*entry->unit)
 			entry->unit_ordinal =
-				count_up(arena, &counts,
-					 name_key(rk_str(entry->name), rk_str(entry->unit), 0));
+				rk_map_count(arena, &counts,
+					     name_key(rk_str(entry->name), rk_str(entry->unit), 0));
 	}
 }
 

@@ -68,14 +68,6 @@ static bool accepts_departure(const struct overlay *o, uint32_t old_from)
 	return from != RK_NONE && transfers(&o->new->insns[from]);
 }
 
-static bool starts_block(const struct rk_body *body, uint32_t insn)
-{
-	uint32_t first = body->blocks[body->insns[insn].block].first_insn;
-	while (insn > first && body->insns[insn - 1].kind == RK_INSN_NOP)
-		insn--;
-	return insn == first;
-}
-
 static bool accepts_edge(const struct overlay *o, uint32_t old_from, uint32_t old_to)
 {
 	if (part_of(o->old, old_from) != part_of(o->old, old_to))
@@ -87,9 +79,10 @@ static bool accepts_edge(const struct overlay *o, uint32_t old_from, uint32_t ol
 	const struct rk_insn *source = &body->insns[from];
 	if (source->kind == RK_INSN_RETURN)
 		return true;
-	if (!starts_block(body, to) || (!transfers(source) && source->kind != RK_INSN_NOP &&
-					source != rk_body_last_real_insn(body, source->block) &&
-					source != rk_block_last(body, source->block)))
+	if (!rk_body_is_leader(body, to) ||
+	    (!transfers(source) && source->kind != RK_INSN_NOP &&
+	     source != rk_body_last_real_insn(body, source->block) &&
+	     source != rk_block_last(body, source->block)))
 		return false;
 	uint32_t block = source->block, target = body->insns[to].block;
 	if (rk_body_edge(body, block, target) != RK_NONE)

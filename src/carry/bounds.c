@@ -28,8 +28,7 @@ struct ledger {
 	const struct rk_traffic *traffic;
 	RK_VEC(struct site) sites;
 	double *expected; // [function] calls from the open sites
-
-	double *raise; // [function] the most calls that the open sites may be raised to
+	double *raise;	  // [function] the most calls that the open sites may be raised to
 };
 
 // How often the function must be entered, or 0 if nothing says.
@@ -46,16 +45,10 @@ static void add_site(struct ledger *l, struct site site)
 {
 	rk_push(l->arena, &l->sites, site);
 	l->expected[site.callee] += site.expected;
-
 	l->raise[site.callee] +=
 		site.expected * (l->carry->demand[site.function].blind ? BLIND_RAISE
 				 : site.looped			       ? LOOP_RAISE
 								       : MOST_RAISE);
-}
-
-static bool calls_directly(const struct rk_insn *insn)
-{
-	return insn->callee != RK_NONE && insn->kind != RK_INSN_BRANCH && !insn->skips_entry;
 }
 
 static void list_open_sites(struct ledger *l, uint32_t f)
@@ -63,7 +56,7 @@ static void list_open_sites(struct ledger *l, uint32_t f)
 	const struct rk_body *body = l->carry->new->bodies[f];
 	for (const struct rk_insn *insn = body->insns; insn < body->insns + body->num_insns;
 	     insn++) {
-		if (!calls_directly(insn) || insn->callee == f)
+		if (!rk_insn_calls_directly(insn) || insn->skips_entry || insn->callee == f)
 			continue;
 		const struct rk_backing *backing = &l->carry->demand[f].backing[insn->block];
 		double count = (double)l->carry->flow.counts[f]->block[insn->block];
@@ -90,7 +83,8 @@ static struct rk_error *list_untried_sites(struct ledger *l)
 		const struct rk_body *body = carry->new->bodies[*f];
 		double expected = l->expected[*f] * UNTRIED_SHARE;
 		for (uint32_t i = 0; body && i < body->num_insns; i++)
-			if (calls_directly(&body->insns[i]) &&
+			if (rk_insn_calls_directly(&body->insns[i]) &&
+			    !body->insns[i].skips_entry &&
 			    carry->flow.counts[body->insns[i].callee])
 				add_site(l, (struct site){*f, body->insns[i].block,
 							  body->insns[i].callee, 0, expected, 1,
@@ -127,7 +121,6 @@ struct rk_error *rk_bound_callers(struct rk_arena *arena, struct rk_carry *carry
 	uint32_t num_functions = rk_num_functions(carry->new);
 	struct ledger l = {&scratch, carry, traffic,
 			   .expected = rk_arena_array(&scratch, double, num_functions),
-
 			   .raise = rk_arena_array(&scratch, double, num_functions)};
 	for (uint32_t f = 0; f < num_functions; f++)
 		if (carry->flow.counts[f] && carry->demand[f].backing)

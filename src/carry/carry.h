@@ -8,7 +8,7 @@
 #include "binary/binary.h"
 #include "carry/hints.h"
 #include "infer/predict.h"
-#include "match/match.h"
+#include "match/builds.h"
 
 struct rk_carry_inputs {
 	const char *const *profiles;

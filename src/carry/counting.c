@@ -1,9 +1,9 @@
 // Every function with carried counts is inferred on its own. Then counts travel along calls, in
 // rounds, until they settle:
 //
-//	down	A function that is called but has no counts, or far too few, takes its callers'
-// count 		as its entry, and may call yet others. 	up	A function with carried
-// counts bounds the guessed calls to it; see bounds.c.
+//	down	A function that is called but has no counts, or far too few, takes its
+//		callers' count as its entry, and may call yet others.
+//	up	A function with carried counts bounds the guessed calls to it; see bounds.c.
 //
 // At the end, a function that has lost most of its calls is scaled down, and so are its callees.
 #include "carry/counting.h"
@@ -11,7 +11,6 @@
 #include "base/tuned.h"
 #include "carry/bounds.h"
 #include "carry/overrides.h"
-
 #include "carry/reached.h"
 #include "infer/infer.h"
 #include "match/callees.h"
@@ -103,7 +102,7 @@ static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32
 	const struct rk_carry *carry = context;
 	if (!rk_match_has_counts(&carry->match, function))
 		return NULL;
-	*out = rk_match_shares(arena, &carry->match, function);
+	*out = rk_match_evidence(arena, &carry->match, function, true);
 	return carry->new->bodies[function];
 }
 

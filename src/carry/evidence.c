@@ -33,8 +33,7 @@ static void limit_by_callees(const struct rk_carry *carry, const struct rk_body 
 	for (uint32_t i = 0; i < body->num_insns; i++) {
 		const struct rk_insn *insn = &body->insns[i];
 		struct rk_estimate *estimate = &evidence->block[insn->block];
-		if (insn->callee == RK_NONE || insn->kind == RK_INSN_BRANCH ||
-		    rk_is_anchor(estimate))
+		if (!rk_insn_calls_directly(insn) || rk_is_anchor(estimate))
 			continue;
 		double most =
 			carry->demand[insn->callee].most_calls *
@@ -74,7 +73,7 @@ struct rk_evidence rk_carry_evidence(struct rk_arena *arena, const struct rk_car
 {
 	const struct rk_body *body = carry->new->bodies[function];
 	const struct rk_demand *demand = &carry->demand[function];
-	struct rk_evidence evidence = rk_match_evidence(arena, &carry->match, function);
+	struct rk_evidence evidence = rk_match_evidence(arena, &carry->match, function, false);
 	if (carry->predictor.profiled_layout)
 		rk_trust_layout(carry->new, function, &evidence);
 	if (demand->called) {

@@ -60,7 +60,7 @@ static void compare_function(void *context, struct rk_worker *worker, uint32_t f
 	if (!body || !rk_match_has_counts(survey->match, f))
 		return;
 	RK_SCRATCH scratch = {0};
-	struct rk_evidence evidence = rk_match_evidence(&scratch, survey->match, f);
+	struct rk_evidence evidence = rk_match_evidence(&scratch, survey->match, f, false);
 	double calls = fmax(fmax(evidence.entry.count, evidence.block[0].count), 1);
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		if (!rk_is_anchor(&evidence.block[b]))
@@ -275,7 +275,6 @@ static void hint_targets(struct rk_arena *arena, const rk_hints *hints,
 void rk_hints_apply(struct rk_arena *arena, const rk_hints *hints, const struct rk_match *match,
 		    uint32_t function, struct rk_evidence *evidence)
 {
-
 	const struct rk_body *body = match->new->bodies[function];
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		hint_branch(hints, function, body, b, evidence);

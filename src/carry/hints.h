@@ -2,7 +2,7 @@
 // they show how code behaves where the old profile cannot.
 #pragma once
 
-#include "match/match.h"
+#include "match/evidence.h"
 
 struct rk_hint {
 	const char *path;

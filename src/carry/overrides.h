@@ -1,7 +1,7 @@
 // Guesses which new functions are called through pointers, which no call site shows.
 #pragma once
 
-#include "match/match.h"
+#include "match/evidence.h"
 
 struct rk_override {
 	uint32_t function; // in the new build

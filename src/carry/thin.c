@@ -70,12 +70,8 @@ void rk_carry_thicken(struct rk_pool *pool, struct rk_carry *carry, bool smooth)
 	if (!old->sparse)
 		return;
 	struct smoothing s = {old, {.files = old->files}, sample_unit(old), 1};
-	struct rk_balance_tally tally = {0};
-	for (uint32_t f = 0; f < old->num_functions; f++)
-		if (old->functions[f].body)
-			rk_tally_balance(old->functions[f].body, old->functions[f].counts, &tally);
 	carry->sample = s.unit;
-	if (!smooth || !rk_needs_smoothing(&tally))
+	if (!smooth || !rk_needs_smoothing(old))
 		return;
 	carry->gain = s.gain = s.unit < COARSE_SAMPLE ? COARSE_GAIN : 1;
 	carry->sample *= s.gain;

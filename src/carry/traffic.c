@@ -12,7 +12,7 @@ static void add_calls(const struct rk_carry *carry, uint32_t f, struct rk_traffi
 {
 	rk_each (call, &carry->flow.counts[f]->calls) {
 		const struct rk_insn *insn = &carry->new->bodies[f]->insns[call->insn];
-		if (call->callee == RK_NONE || insn->skips_entry)
+		if (!rk_call_enters(carry->new->bodies[f], call))
 			continue;
 		struct rk_backing backing = rk_carry_backing(carry, f, insn->block);
 		struct rk_traffic *t = &traffic[call->callee];

@@ -40,15 +40,15 @@ static struct rk_backing trace_block(const struct rk_odds *odds, const float *pr
 	double count = (double)counts->block[b], entering = b ? 0 : (double)counts->entry,
 	       hinted = entering * entry->hinted, guessed = entering * entry->guessed;
 	struct rk_backing own = {.reach = odds->reach[b], .root = b ? 0 : entry->root};
-	for (uint32_t k = body->incoming.first[b]; k < body->incoming.first[b + 1]; k++) {
-		uint32_t e = body->incoming.item[k], from = body->edges[e].from;
+	rk_each_member (e, &body->incoming, b) {
+		uint32_t from = body->edges[*e].from;
 		struct rk_backing way = pass_on(odds, from, all[from]);
-		hinted += (double)counts->edge[e] * way.hinted;
-		guessed += (double)counts->edge[e] * way.guessed;
-		if (rk_edge_goes_back(&odds->shape, &body->edges[e]))
+		hinted += (double)counts->edge[*e] * way.hinted;
+		guessed += (double)counts->edge[*e] * way.guessed;
+		if (rk_edge_goes_back(&odds->shape, &body->edges[*e]))
 			continue;
-		own.expected += way.expected * probability[e];
-		own.root = fmaxf(own.root, counts->edge[e] ? way.root : 0);
+		own.expected += way.expected * probability[*e];
+		own.root = fmaxf(own.root, counts->edge[*e] ? way.root : 0);
 	}
 	own.expected = fmaxf(own.expected, (float)count);
 	const struct rk_estimate *estimate = &odds->evidence->block[b];

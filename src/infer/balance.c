@@ -17,7 +17,7 @@ enum {
 
 struct network {
 	struct rk_arena *arena;
-	RK_VEC(struct rk_arc) arcs;
+	RK_VEC(struct rk_flow_arc) arcs;
 	double unit;  // counts in one unit of flow
 	bool catches; // what arrives at its landing pads must have left from its calls
 };
@@ -36,15 +36,16 @@ static void add_arc(struct network *n, uint32_t from, uint32_t to, struct rk_est
 		    double extra_cost)
 {
 	int64_t target = llround(estimate.count / n->unit);
-	struct rk_arc arc = {.from = from,
-			     .to = to,
-			     .below = (int32_t)(estimate.floor * COST_UNITS),
-			     // Never free, so that flow takes the shorter of two equal ways.
-			     .above = (int32_t)((estimate.ceiling + extra_cost) * COST_UNITS) + 4,
-			     .target = target,
-			     .slack = (int64_t)((double)target * SLACK_SHARE),
-			     .reserve = (int64_t)((double)target * RESERVE_SHARE),
-			     .steep = (int32_t)(sqrtf(estimate.floor) * RESERVE_COST * COST_UNITS)};
+	struct rk_flow_arc arc = {
+		.from = from,
+		.to = to,
+		.below = (int32_t)(estimate.floor * COST_UNITS),
+		// Never free, so that flow takes the shorter of two equal ways.
+		.above = (int32_t)((estimate.ceiling + extra_cost) * COST_UNITS) + 4,
+		.target = target,
+		.slack = (int64_t)((double)target * SLACK_SHARE),
+		.reserve = (int64_t)((double)target * RESERVE_SHARE),
+		.steep = (int32_t)(sqrtf(estimate.floor) * RESERVE_COST * COST_UNITS)};
 	rk_push(n->arena, &n->arcs, arc);
 }
 

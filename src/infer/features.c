@@ -1,7 +1,5 @@
 #include "infer/features.h"
 
-#include "infer/words.h"
-
 enum {
 	FAR_BLOCKS = 8,
 	LOOKAHEAD = 16, // instructions searched for a call
@@ -46,7 +44,9 @@ static const struct rk_insn *late_call(const struct rk_body *body, uint32_t bloc
 	return NULL;
 }
 
-uint8_t rk_line_step(const struct rk_insn *branch, const struct rk_insn *target)
+// How the source goes on from a branch to an instruction: back, on the same line, one, two, a few
+// or many lines down, into an inlined call or out of one.
+static uint8_t line_step(const struct rk_insn *branch, const struct rk_insn *target)
 {
 	if (branch->scope != target->scope)
 		return target->scope > branch->scope ? 6 : 7;
@@ -118,7 +118,7 @@ static void describe_branch(const struct rk_scene *scene, uint32_t b, uint8_t *o
 	out[RK_BRANCH_FAR] = to > b + FAR_BLOCKS;
 	out[RK_BRANCH_LENGTH] = magnitude(rk_block_length(body, b));
 	out[RK_BRANCH_SINCE_CALL] = call ? (uint8_t)(branch - call) : NONE_NEAR;
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++)
+	rk_each_insn (i, body, b)
 		out[RK_BRANCH_STORES] |= body->insns[i].kind == RK_INSN_STORE;
 	out[RK_BRANCH_LOOP_DEPTH] = magnitude(scene->shape.depth[b]);
 	out[RK_BRANCH_HEADS_LOOP] = loop == b;
@@ -183,8 +183,8 @@ static void describe_way(const struct rk_scene *scene, uint32_t b, unsigned way,
 	out[RK_WAY_TO_EXIT] = magnitude(scene->regions.to_exit[to]);
 	out[RK_WAY_TO_CALL] = call ? (uint8_t)(call - first) : NONE_NEAR;
 	out[RK_WAY_CALLEE] = callee_class(scene, call);
-	out[RK_WAY_LINE_STEP] = rk_line_step(branch, first);
-	out[RK_WAY_LAST_LINE_STEP] = rk_line_step(branch, rk_block_last(body, to));
+	out[RK_WAY_LINE_STEP] = line_step(branch, first);
+	out[RK_WAY_LAST_LINE_STEP] = line_step(branch, rk_block_last(body, to));
 	out[RK_WAY_NESTING] = rk_nesting(scene, branch, to);
 	out[RK_WAY_NEXT_ON_SAME_LINE] = rk_block_forks(body, to) && out[RK_WAY_LAST_LINE_STEP] == 1;
 	out[RK_WAY_PLACE] = place_of(body, to);

@@ -2,18 +2,7 @@
 // After a change here, `bench/model/train` must make a new model.
 #pragma once
 
-#include "binary/program.h"
-#include "binary/regions.h"
-#include "source/tree.h"
-
-// A function, with what is known around it.
-struct rk_scene {
-	const struct rk_program *program;   // may be NULL
-	const struct rk_source_file *files; // the program's; may be NULL
-	const struct rk_body *body;
-	struct rk_shape shape;
-	struct rk_regions regions;
-};
+#include "infer/words.h"
 
 struct rk_scene rk_scene_of(struct rk_arena *arena, const struct rk_program *program,
 			    const struct rk_source_file *files, const struct rk_body *body);
@@ -83,13 +72,6 @@ enum rk_way_feature {
 
 enum {
 	RK_NUM_FEATURES = RK_NUM_BRANCH_FEATURES + 2 * RK_NUM_WAY_FEATURES,
-	RK_MAX_WORDS = 64,
-};
-
-// Hashes of the words that go with a way: in its source lines, in the names of what it calls, and
-// in the test that leads to it.
-struct rk_words_seen {
-	uint32_t len, hash[RK_MAX_WORDS];
 };
 
 // Way 0 is the taken one.
@@ -107,6 +89,3 @@ static inline uint8_t *rk_way_features(struct rk_features *features, unsigned wa
 void rk_features_of(const struct rk_scene *scene, uint32_t block, struct rk_features *out);
 // The block's first call within a few instructions, or NULL.
 const struct rk_insn *rk_early_call(const struct rk_body *body, uint32_t block);
-// How the source goes on from a branch to an instruction: back, on the same line, one, two, a few
-// or many lines down, into an inlined call or out of one.
-uint8_t rk_line_step(const struct rk_insn *branch, const struct rk_insn *target);

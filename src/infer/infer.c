@@ -1,7 +1,18 @@
-// A cheapest flow alone sends everything down one path wherever evidence is missing. So each edge
-// first gets a probability, and counts are spread along those from the blocks that have estimates.
-// The spread counts become weak targets beside the real estimates. Balancing changes how much
-// enters each unknown region, so the two steps are repeated.
+// Some blocks have estimates and others have none, as here, where a test was added to a slow path:
+//
+//				estimate	probability	count
+//	entry			1000				1000
+//	  fast path		 800		0.8		 800
+//	  slow path: new test	-		0.2		 200
+//	    one way		-		0.75		 150
+//	    the other		-		0.25		  50
+//	exit			1000				1000
+//
+// Balancing alone finds the cheapest flow, and would send all 200 runs one way. So there are three
+// steps. Each edge gets a probability, from the estimates around it or else by prediction (odds.c).
+// Counts are spread along those probabilities. Then balancing finds the flow that is closest to the
+// estimates and, with far less weight, to the spread counts (balance.c). That can change how much
+// enters a region without estimates, so the steps are repeated with what was learned.
 #include "infer/infer.h"
 
 #include "base/tuned.h"
@@ -23,11 +34,9 @@ static double arrivals(const struct inference *in, uint32_t b, bool backwards)
 {
 	const struct rk_body *body = in->odds.body;
 	double sum = 0;
-	for (uint32_t k = body->incoming.first[b]; k < body->incoming.first[b + 1]; k++) {
-		uint32_t e = body->incoming.item[k];
-		if (rk_edge_goes_back(&in->odds.shape, &body->edges[e]) == backwards)
-			sum += in->spread[body->edges[e].from] * in->odds.probability[e];
-	}
+	rk_each_member (e, &body->incoming, b)
+		if (rk_edge_goes_back(&in->odds.shape, &body->edges[*e]) == backwards)
+			sum += in->spread[body->edges[*e].from] * in->odds.probability[*e];
 	return sum;
 }
 

@@ -14,7 +14,7 @@
 // only the ways, which hold each step's end and present price.
 struct solver {
 	struct rk_arena *arena;
-	struct rk_arc *arcs;
+	struct rk_flow_arc *arcs;
 	struct rk_groups steps; // by the node that they leave
 	struct way {
 		uint32_t step, end;
@@ -45,7 +45,7 @@ static int64_t gentle(int32_t cost)
 }
 
 // How much can cross at the present price.
-static struct offer offer(const struct rk_arc *arc, bool backwards)
+static struct offer offer(const struct rk_flow_arc *arc, bool backwards)
 {
 	int64_t low = arc->target - arc->slack, high = arc->target + arc->slack, flow = arc->flow;
 	if (backwards) {
@@ -181,7 +181,7 @@ static void list_ways(struct solver *s, uint32_t num_arcs)
 		set_prices(s, arc);
 }
 
-void rk_mincost_solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes)
+void rk_mincost_solve(struct rk_flow_arc *arcs, uint32_t num_arcs, uint32_t num_nodes)
 {
 	RK_SCRATCH scratch = {0};
 	struct solver s = {.arena = &scratch,

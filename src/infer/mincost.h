@@ -5,7 +5,7 @@
 
 // Leaving `target` costs `below` or `above` for each unit, but only a quarter of that within
 // `slack` of it. Flow is never negative and has no upper limit.
-struct rk_arc {
+struct rk_flow_arc {
 	uint32_t from, to;
 	int32_t below, above;
 	int64_t target, slack;
@@ -20,4 +20,4 @@ struct rk_arc {
 #define RK_MAX_TARGET ((int64_t)1 << 40)
 
 // Sets each arc's flow so that as much enters each node as leaves it.
-void rk_mincost_solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes);
+void rk_mincost_solve(struct rk_flow_arc *arcs, uint32_t num_arcs, uint32_t num_nodes);

@@ -102,8 +102,8 @@ static bool calls_cold_function(const struct rk_body *body, const struct rk_pred
 {
 	if (!predictor->never_ran || !(body->blocks[b].flags & (RK_BLOCK_CALLS | RK_BLOCK_EXITS)))
 		return false;
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++)
-		if (body->insns[i].callee != RK_NONE && body->insns[i].kind != RK_INSN_BRANCH &&
+	rk_each_insn (i, body, b)
+		if (rk_insn_calls_directly(&body->insns[i]) &&
 		    predictor->never_ran[body->insns[i].callee])
 			return true;
 	return false;

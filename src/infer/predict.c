@@ -5,7 +5,6 @@
 
 #include "base/tuned.h"
 #include "infer/model.h"
-#include "infer/words.h"
 
 #include <math.h>
 

@@ -4,10 +4,16 @@
 #include "infer/balance.h"
 #include "infer/infer.h"
 
-void rk_tally_balance(const struct rk_body *body, const struct rk_counts *counts,
-		      struct rk_balance_tally *tally)
+// Of the blocks that ran.
+struct tally {
+	uint64_t ran, unbalanced;
+};
+
+// `counts` may be NULL.
+static void tally_balance(const struct rk_body *body, const struct rk_counts *counts,
+			  struct tally *tally)
 {
-	for (uint32_t b = 0; !counts->opaque && b < body->num_blocks; b++) {
+	for (uint32_t b = 0; counts && !counts->opaque && b < body->num_blocks; b++) {
 		tally->ran += counts->block[b] > 0;
 		tally->unbalanced += counts->block[b] && !rk_counts_conserved(body, counts, b);
 	}
@@ -25,7 +31,7 @@ static struct rk_estimate recorded(uint64_t count, bool sparse)
 // The block's first call, or RK_NONE. Later ones do not run if it throws.
 static uint32_t first_call(const struct rk_body *body, uint32_t b)
 {
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++)
+	rk_each_insn (i, body, b)
 		if (body->insns[i].kind == RK_INSN_CALL)
 			return i;
 	return RK_NONE;
@@ -88,9 +94,8 @@ static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
 	struct rk_flow *flow = context;
 	const struct rk_body *body = flow->program->bodies[f];
 	struct rk_counts *counts = flow->counts[f];
-	struct rk_balance_tally tally = {0};
-	if (counts)
-		rk_tally_balance(body, counts, &tally);
+	struct tally tally = {0};
+	tally_balance(body, counts, &tally);
 	if (!tally.unbalanced)
 		return;
 	fill_gaps(body, counts, flow->sparse);
@@ -100,12 +105,12 @@ static void repair_function(void *context, struct rk_worker *worker, uint32_t f)
 		keep_unwound_calls(body, &recorded_calls, counts);
 }
 
-static bool is_sparse(const struct rk_balance_tally *tally)
+static bool is_sparse(const struct tally *tally)
 {
 	return (double)tally->unbalanced > SPARSE_SHARE * (double)tally->ran;
 }
 
-bool rk_needs_smoothing(const struct rk_balance_tally *tally)
+static bool is_thin(const struct tally *tally)
 {
 	return is_sparse(tally) && tally->unbalanced >= LEAST_SMOOTHED;
 }
@@ -113,12 +118,11 @@ bool rk_needs_smoothing(const struct rk_balance_tally *tally)
 static void repair(struct rk_flow *flow, bool unless_thin)
 {
 	uint32_t num_functions = rk_num_functions(flow->program);
-	struct rk_balance_tally tally = {0};
+	struct tally tally = {0};
 	for (uint32_t f = 0; f < num_functions; f++)
-		if (flow->counts[f])
-			rk_tally_balance(flow->program->bodies[f], flow->counts[f], &tally);
+		tally_balance(flow->program->bodies[f], flow->counts[f], &tally);
 	flow->sparse |= is_sparse(&tally);
-	if (!unless_thin || !rk_needs_smoothing(&tally))
+	if (!unless_thin || !is_thin(&tally))
 		rk_pool_run(flow->program->pool, "repairing the profile", num_functions,
 			    repair_function, flow);
 }
@@ -131,4 +135,12 @@ void rk_repair(struct rk_flow *flow)
 void rk_repair_unless_thin(struct rk_flow *flow)
 {
 	repair(flow, true);
+}
+
+bool rk_needs_smoothing(const struct rk_snapshot *snapshot)
+{
+	struct tally tally = {0};
+	for (uint32_t f = 0; f < snapshot->num_functions; f++)
+		tally_balance(snapshot->functions[f].body, snapshot->functions[f].counts, &tally);
+	return is_thin(&tally);
 }

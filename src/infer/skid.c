@@ -60,7 +60,7 @@ static struct block_rate rate_of(const struct rk_timing *timing, uint32_t f, uin
 	const struct rk_body *body = timing->binary->bodies[f];
 	struct block_rate out = {.slowest = RK_NONE};
 	double samples = 0, costs = 0, slowest_cost = 1;
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++) {
+	rk_each_insn (i, body, b) {
 		double cost = timing->cost[class_of(body, i)], own = timing->samples[f][i];
 		samples += own;
 		costs += cost;

@@ -2,7 +2,26 @@
 // `return -1` is seldom taken, in any program.
 #pragma once
 
-#include "infer/features.h"
+#include "binary/program.h"
+#include "binary/regions.h"
+#include "source/tree.h"
+
+#define RK_MAX_WORDS 64
+
+// A function, with what is known around it.
+struct rk_scene {
+	const struct rk_program *program;   // may be NULL
+	const struct rk_source_file *files; // the program's; may be NULL
+	const struct rk_body *body;
+	struct rk_shape shape;
+	struct rk_regions regions;
+};
+
+// Hashes of the words that go with a way: in its source lines, in the names of what it calls, and
+// in the test that leads to it.
+struct rk_words_seen {
+	uint32_t len, hash[RK_MAX_WORDS];
+};
 
 // Empty if the source is not at hand.
 struct rk_str rk_scene_line(const struct rk_scene *scene, const struct rk_position *position);

@@ -1,7 +1,16 @@
-// Gives blocks their mates. A block is a set of *features*, each a hash of some of what a token is
-// and where it comes from; a rare feature weighs more, and likeness is the weight that two blocks
-// share. Pairs are taken best first. A block with look-alikes, as macros and unrolling make, waits
-// until a neighbour has been paired and vouches for one of them; order breaks the last ties.
+// Gives each block at most one *mate* in the other build. A block is a set of *features*: hashes of
+// its instructions' lines, columns, operations and operands. A feature weighs less the more blocks
+// have it. The *likeness* of two blocks is the share of their weight that they have in common.
+//
+// Here a macro on line 9 has made two blocks that look the same, and the new build reorders them:
+//
+//	old	A (line 7) -> B (line 9)	C (line 8) -> D (line 9)
+//	new	c (line 8) -> d (line 9)	a (line 7) -> b (line 9)
+//
+// Pairs are taken from a queue, the best first. A-a and C-c have no rivals, so they come first.
+// B is as like d as it is like b, which lowers the priority of both pairs. But once A-a is taken,
+// it *vouches* for the pair of its successors: B-b gains priority, and so wins over B-d. Any tie
+// that is left goes by the order of the blocks.
 #include "base/heap.h"
 #include "base/tuned.h"
 #include "match/pairing.h"
@@ -72,7 +81,7 @@ static void add_token(struct matcher *m, rk_ids *list, bool is_new, const struct
 	add_feature(m, list, is_new, block, rk_mix(2, operands), OPERANDS_FACTOR * weight);
 }
 
-static void list_features(struct matcher *m, struct rk_side *side, bool is_new)
+static void list_features(struct matcher *m, struct rk_half *side, bool is_new)
 {
 	rk_ids list = {0};
 	rk_vec_reserve(m->p->arena, &list, side->tokens.len * FEATURES_PER_TOKEN);
@@ -87,7 +96,7 @@ static void list_features(struct matcher *m, struct rk_side *side, bool is_new)
 
 // Sums each block's weight, and keeps only the features that both sides have, in ascending order.
 // Returns the blocks that hold each.
-static struct rk_groups weigh_blocks(struct matcher *m, struct rk_side *side)
+static struct rk_groups weigh_blocks(struct matcher *m, struct rk_half *side)
 {
 	struct rk_arena *arena = m->p->arena;
 	uint32_t total = side->first_feature[side->blocks.len], shared = 0;
@@ -233,7 +242,7 @@ static void vouch(struct matcher *m, uint32_t old, uint32_t new, double bonus)
 
 static void vouch_for_successors(struct matcher *m, uint32_t old_block, uint32_t new_block)
 {
-	const struct rk_side *old = &m->p->old, *new = &m->p->new;
+	const struct rk_half *old = &m->p->old, *new = &m->p->new;
 	uint32_t old_first = old->body->blocks[old_block].first_edge,
 		 new_first = new->body->blocks[new_block].first_edge;
 	uint32_t old_degree = rk_block_degree(old->body, old_block),
@@ -254,7 +263,7 @@ static void vouch_for_successors(struct matcher *m, uint32_t old_block, uint32_t
 }
 
 // Stores up to MAX_NEIGHBOURS of the side's blocks that lead to `block`; none if there are more.
-static uint32_t list_predecessors(const struct rk_side *side, uint32_t block, uint32_t *out)
+static uint32_t list_predecessors(const struct rk_half *side, uint32_t block, uint32_t *out)
 {
 	const struct rk_body *body = side->body;
 	uint32_t count = rk_group_size(&body->incoming, block);

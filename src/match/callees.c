@@ -1,3 +1,4 @@
+// A direct call that goes to another function than its old callee's partner leads to a link.
 // An indirect call goes to the partners of its old targets, with two exceptions.
 //
 // A target may have been several functions that the linker folded into one, and that differ now.
@@ -10,7 +11,6 @@
 
 #include "base/tuned.h"
 #include "match/dispatch.h"
-#include "match/links.h"
 
 static bool succeeds(const struct rk_match *match, uint32_t old, uint32_t new)
 {
@@ -44,6 +44,47 @@ rk_call_list rk_match_callees(struct rk_arena *arena, const struct rk_match *mat
 				rk_match_callee(match, call->callee, ends->new_function, new_insn),
 				call->count});
 	return targets;
+}
+
+static void divert_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
+			const struct rk_call *old, uint32_t new_callee, enum rk_link_kind kind)
+{
+	const struct rk_counts *callee = match->old->functions[old->callee].counts;
+	if (callee && old->count && new_callee != RK_NONE &&
+	    (match->new_function[old->callee] != new_callee ||
+	     rk_match_is_unfolded(match, old->callee)))
+		rk_push(arena, &link->leads,
+			(struct rk_lead){{old->callee, 0, new_callee, 0},
+					 kind,
+					 (double)old->count /
+						 (double)RK_MAX(callee->entry, old->count),
+					 true,
+					 RK_NONE});
+}
+
+void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
+		    uint32_t old_insn, uint32_t new_insn)
+{
+	const struct rk_old_function *caller = rk_link_old(match, link);
+	const struct rk_insn *old = &caller->body->insns[old_insn],
+			     *new = &match->new->bodies[link->ends.new_function]->insns[new_insn];
+	rk_call_list calls = rk_calls_at(&caller->counts->calls, old_insn);
+	if (match->options.disabled[RK_STAGE_RENAMES])
+		return;
+	if (old->callee != RK_NONE) {
+		divert_call(match, arena, link,
+			    &(struct rk_call){old_insn, old->callee, rk_calls_total(calls)},
+			    new->callee,
+			    old->detail == new->detail ? RK_LINK_SAME_CALLEE
+						       : RK_LINK_OTHER_CALLEE);
+		return;
+	}
+	rk_each (call, &calls)
+		if (call->callee != RK_NONE && new->callee == RK_NONE)
+			divert_call(match, arena, link, call,
+				    rk_match_callee(match, call->callee, link->ends.new_function,
+						    new_insn),
+				    RK_LINK_SAME_CALLEE);
 }
 
 static bool *find_called_by_name(struct rk_arena *arena, const struct rk_program *new)

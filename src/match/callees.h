@@ -1,4 +1,4 @@
-// Where the indirect calls of the new build go.
+// Where the calls of the new build go.
 #pragma once
 
 #include "match/match.h"
@@ -20,3 +20,6 @@ uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint
 rk_call_list rk_match_callees(struct rk_arena *arena, const struct rk_match *match,
 			      const struct rk_link_ends *ends, uint32_t old_insn,
 			      uint32_t new_insn);
+// Adds a lead if two corresponding calls go to functions that are not partners.
+void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
+		    uint32_t old_insn, uint32_t new_insn);

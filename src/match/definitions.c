@@ -73,8 +73,7 @@ static struct rk_text code_of(struct rk_arena *arena, const struct rk_line_side 
 
 static bool is_unchanged(const struct rk_line_map *lines, uint64_t old)
 {
-	return rk_line_hash(&lines->old, old) ==
-	       rk_line_hash(&lines->new, rk_line_partner(&lines->old, old));
+	return rk_lines_equal(lines, old, rk_line_partner(&lines->old, old));
 }
 
 // A line that was split or joined gets the line of its first token for a partner. Short lines are

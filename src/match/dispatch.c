@@ -1,4 +1,5 @@
-// Instructions do not align across such a change, so this reads the old graph instead. An edge of
+// When the cases of a jump table become functions, no jump aligns with a call, so this reads
+// the old graph instead. An edge of
 // an old jump into a piece is a call of that piece. A piece that ends in an indirect tail call goes
 // where its old blocks went next: by their own jumps, or by their share of one that several used.
 #include "match/dispatch.h"

@@ -1,6 +1,8 @@
 // Combines the votes of all links into one new function. Links that cover the same scope stand for
-// different runs of it, so their counts add up. Different scopes in one block speak of the same
-// runs, so they vote.
+// different runs of it, so their counts add up: two old copies of 600 and 300 runs make 900.
+// Different scopes in one block speak of the same runs, so the block takes their weighted median.
+#include "match/evidence.h"
+
 #include "base/tuned.h"
 #include "match/callees.h"
 #include "match/median.h"
@@ -57,9 +59,8 @@ struct rk_estimate rk_match_entry(const struct rk_match *match, uint32_t new_fun
 		if (link->ends.old_scope || link->kind == RK_LINK_MOVED_CODE)
 			entry.ceiling = 0;
 		else
-			entry.count += (double)match->old->functions[link->ends.old_function]
-					       .counts->entry *
-				       link->scale;
+			entry.count +=
+				(double)rk_link_old(match, link)->counts->entry * link->scale;
 	}
 	return entry.count > 0 ? entry : (struct rk_estimate){0};
 }
@@ -144,7 +145,7 @@ static void add_target(struct tally *t, const struct rk_link *link, uint32_t ins
 
 static void add_targets(struct tally *t, const struct rk_link *link, const struct rk_votes *votes)
 {
-	const struct rk_old_function *old = &t->match->old->functions[link->ends.old_function];
+	const struct rk_old_function *old = rk_link_old(t->match, link);
 	rk_each (pair, &votes->calls) {
 		uint32_t insn = rk_low(*pair), direct = t->body->insns[insn].callee;
 		rk_call_list calls = rk_calls_at(&old->counts->calls, rk_high(*pair));
@@ -162,7 +163,7 @@ static void add_targets(struct tally *t, const struct rk_link *link, const struc
 
 static void add_link(struct tally *t, const struct rk_link *link)
 {
-	const struct rk_counts *counts = t->match->old->functions[link->ends.old_function].counts;
+	const struct rk_counts *counts = rk_link_old(t->match, link)->counts;
 	struct rk_votes votes =
 		link->identical && !counts->opaque ? votes_of_identical(t, counts) : link->votes;
 	if (link->absolute && !t->shares_only)
@@ -233,8 +234,8 @@ static void settle_shares(struct tally *t)
 	}
 }
 
-static struct rk_evidence tally_votes(struct rk_arena *arena, const struct rk_match *match,
-				      uint32_t new_function, bool shares_only)
+struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,
+				     uint32_t new_function, bool shares_only)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = match->new->bodies[new_function];
@@ -259,18 +260,6 @@ static struct rk_evidence tally_votes(struct rk_arena *arena, const struct rk_ma
 	return t.evidence;
 }
 
-struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,
-				     uint32_t new_function)
-{
-	return tally_votes(arena, match, new_function, false);
-}
-
-struct rk_evidence rk_match_shares(struct rk_arena *arena, const struct rk_match *match,
-				   uint32_t new_function)
-{
-	return tally_votes(arena, match, new_function, true);
-}
-
 // Line tables alone do not say where a function is declared.
 static uint64_t any_line(const struct rk_body *body)
 {
@@ -280,7 +269,7 @@ static uint64_t any_line(const struct rk_body *body)
 
 static enum rk_basis basis_of_identical(const struct rk_match *match, const struct rk_link *link)
 {
-	uint64_t old = any_line(match->old->functions[link->ends.old_function].body);
+	uint64_t old = any_line(rk_link_old(match, link)->body);
 	uint64_t new = any_line(match->new->bodies[link->ends.new_function]);
 	if (!old || !new)
 		return RK_FROM_CODE;
@@ -297,7 +286,7 @@ uint8_t **rk_match_bases(struct rk_arena *arena, const struct rk_match *match)
 			bases[f] = rk_arena_array(arena, uint8_t,
 						  match->old->functions[f].body->num_blocks);
 	rk_each (link, &match->links) {
-		const struct rk_old_function *old = &match->old->functions[link->ends.old_function];
+		const struct rk_old_function *old = rk_link_old(match, link);
 		uint8_t *basis = bases[link->ends.old_function];
 		if (link->scale <= 0)
 			continue;

@@ -62,7 +62,7 @@ static void pair_namesakes(struct side *old, struct side *new, enum rk_metric me
 		if (new->partner[j] == RK_NONE)
 			rk_push(&scratch, &by_name, rk_pair((uint32_t)new->keys[j], j));
 	rk_keys_sort(by_name.data, by_name.len);
-	RK_VEC(uint64_t) offers = {0}, ranked = {0};
+	rk_offers offers = {0};
 	for (uint32_t i = 0; i < old->count; i++) {
 		uint32_t first = rk_keys_lower_bound(by_name.data, by_name.len,
 						     rk_pair((uint32_t)old->keys[i], 0));
@@ -74,19 +74,15 @@ static void pair_namesakes(struct side *old, struct side *new, enum rk_metric me
 				break;
 			double similarity = rk_similarity(metric, rk_str(old->files[i].path),
 							  rk_str(new->files[j].path));
-			rk_push(&scratch, &ranked,
-				rk_pair((uint32_t)((1 - similarity) * UINT16_MAX), offers.len));
-			rk_push(&scratch, &offers, rk_pair(i, j));
+			// Paths that differ by very little count as equally near.
+			double distance = (uint32_t)((1 - similarity) * UINT16_MAX);
+			rk_push(&scratch, &offers, (struct rk_offer){i, j, -distance});
 		}
 	}
-	rk_keys_sort(ranked.data, ranked.len);
-	rk_each (rank, &ranked) {
-		uint32_t i = rk_high(offers.data[rk_low(*rank)]),
-			 j = rk_low(offers.data[rk_low(*rank)]);
-		if (old->partner[i] == RK_NONE && new->partner[j] == RK_NONE) {
-			old->partner[i] = j;
-			new->partner[j] = i;
-		}
+	rk_offers_settle(&offers);
+	rk_each (offer, &offers) {
+		old->partner[offer->old] = offer->new;
+		new->partner[offer->new] = offer->old;
 	}
 }
 

@@ -44,3 +44,9 @@ static inline uint32_t rk_line_hash(const struct rk_line_side *side, uint64_t li
 {
 	return line ? rk_text_hash(&side->files[rk_high(line)].text, rk_low(line)) : 0;
 }
+
+// Whether an old line and a new one read the same.
+static inline bool rk_lines_equal(const struct rk_line_map *map, uint64_t old, uint64_t new)
+{
+	return rk_line_hash(&map->old, old) == rk_line_hash(&map->new, new);
+}

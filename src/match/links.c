@@ -1,3 +1,16 @@
+// Links are found in waves. The first joins the functions that are partners. Aligning a link shows
+// where inlining or a callee changed, and each such place leads to a link of the next wave.
+//
+// Say that `next` was entered 1,000 times, 900 of them from `parse`, which now inlines it:
+//
+//	wave	old	new			why				scale
+//	1	parse	parse			partners			1
+//	1	next	next			partners			0.1
+//	2	next	next, inside parse	a call that is inlined now	0.9
+//
+// The lead to the third link diverts 900 of the 1,000 runs, and the partner keeps the rest. So a
+// block of `next` that ran 500 times gives 450 to the inlined copy and 50 to the function. A link
+// whose code aligns too poorly is refused, and diverts nothing.
 #include "match/links.h"
 
 #include "base/tuned.h"
@@ -10,67 +23,6 @@ struct wave {
 	struct rk_match *match;
 	uint32_t *links;
 };
-
-uint32_t rk_links_propose(struct rk_match *match, const struct rk_link_ends *ends,
-			  enum rk_link_kind kind)
-{
-	if (!rk_program_has_body(match->new, ends->new_function))
-		return RK_NONE;
-	uint64_t key = rk_mix(rk_mix(1, rk_pair(ends->old_function, ends->old_scope)),
-			      rk_pair(ends->new_function, ends->new_scope));
-	uint32_t id = rk_map_number(rk_match_arena(match), &match->link_by_ends, key);
-	if (id == match->links.len) {
-		rk_push(rk_match_arena(match), &match->links,
-			(struct rk_link){.ends = *ends,
-					 .kind = kind,
-					 .portion =
-						 kind == RK_LINK_PARTNERS || kind == RK_LINK_HEIR,
-					 .next = match->first_link[ends->new_function]});
-		match->first_link[ends->new_function] = id;
-	}
-	return id;
-}
-
-static void divert_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
-			const struct rk_call *old, uint32_t new_callee, enum rk_link_kind kind)
-{
-	const struct rk_counts *callee = match->old->functions[old->callee].counts;
-	if (callee && old->count && new_callee != RK_NONE &&
-	    (match->new_function[old->callee] != new_callee ||
-	     rk_match_is_unfolded(match, old->callee)))
-		rk_push(arena, &link->leads,
-			(struct rk_lead){{old->callee, 0, new_callee, 0},
-					 kind,
-					 (double)old->count /
-						 (double)RK_MAX(callee->entry, old->count),
-					 true,
-					 RK_NONE});
-}
-
-void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
-		    uint32_t old_insn, uint32_t new_insn)
-{
-	const struct rk_old_function *caller = &match->old->functions[link->ends.old_function];
-	const struct rk_insn *old = &caller->body->insns[old_insn],
-			     *new = &match->new->bodies[link->ends.new_function]->insns[new_insn];
-	rk_call_list calls = rk_calls_at(&caller->counts->calls, old_insn);
-	if (match->options.disabled[RK_STAGE_RENAMES])
-		return;
-	if (old->callee != RK_NONE) {
-		divert_call(match, arena, link,
-			    &(struct rk_call){old_insn, old->callee, rk_calls_total(calls)},
-			    new->callee,
-			    old->detail == new->detail ? RK_LINK_SAME_CALLEE
-						       : RK_LINK_OTHER_CALLEE);
-		return;
-	}
-	rk_each (call, &calls)
-		if (call->callee != RK_NONE && new->callee == RK_NONE)
-			divert_call(match, arena, link, call,
-				    rk_match_callee(match, call->callee, link->ends.new_function,
-						    new_insn),
-				    RK_LINK_SAME_CALLEE);
-}
 
 static bool same_position(const struct rk_match *match, const struct rk_insn *old,
 			  const struct rk_insn *new)
@@ -109,15 +61,14 @@ static bool may_have_moved(const struct rk_line_side *side, const struct rk_body
 		if (caller->scopes[s].key == callee->scopes[0].key)
 			return true;
 	uint64_t first = rk_position_line(&caller->scopes[scope].declared), last = first;
-	for (uint32_t k = caller->in_scope.first[scope]; k < caller->in_scope.first[scope + 1];
-	     k++) {
-		uint64_t line = rk_position_line(&caller->insns[caller->in_scope.item[k]].position);
+	rk_each_member (i, &caller->in_scope, scope) {
+		uint64_t line = rk_position_line(&caller->insns[*i].position);
 		last = rk_high(line) == rk_high(first) ? RK_MAX(last, line) : last;
 	}
 	uint32_t amid = 0;
-	for (uint32_t k = callee->in_scope.first[0]; k < callee->in_scope.first[1]; k++) {
-		uint64_t partner = rk_line_partner(
-			side, rk_position_line(&callee->insns[callee->in_scope.item[k]].position));
+	rk_each_member (i, &callee->in_scope, 0) {
+		uint64_t partner =
+			rk_line_partner(side, rk_position_line(&callee->insns[*i].position));
 		amid += partner && partner >= first && partner <= last;
 	}
 	return amid > rk_group_size(&callee->in_scope, 0) / 4;
@@ -159,13 +110,13 @@ static bool is_good_enough(struct rk_arena *arena, const struct rk_match *match,
 	rk_each (voter, &link->votes.voters)
 		by_source |= rk_low(*voter) == RK_FROM_SOURCE;
 	return by_source || link->kind != RK_LINK_PARTNERS ||
-	       !calls_others(arena, match, match->old->functions[link->ends.old_function].body,
+	       !calls_others(arena, match, rk_link_old(match, link)->body,
 			     match->new->bodies[link->ends.new_function]);
 }
 
 static void align_link(const struct rk_match *match, struct rk_arena *scratch, struct rk_link *link)
 {
-	const struct rk_old_function *old = &match->old->functions[link->ends.old_function];
+	const struct rk_old_function *old = rk_link_old(match, link);
 	const struct rk_body *new = match->new->bodies[link->ends.new_function];
 	if (!new)
 		return;
@@ -200,8 +151,7 @@ static void explore_link(void *context, struct rk_worker *worker, uint32_t item)
 	align_link(wave->match, &scratch, link);
 	link->accepted = is_good_enough(&scratch, wave->match, link);
 	// Of an opaque function only the entry count is known, and its zeros mean nothing.
-	if (!link->accepted ||
-	    wave->match->old->functions[link->ends.old_function].counts->opaque) {
+	if (!link->accepted || rk_link_old(wave->match, link)->counts->opaque) {
 		link->votes = (struct rk_votes){0};
 		link->leads.len = 0;
 	}

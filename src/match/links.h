@@ -3,9 +3,6 @@
 
 #include "match/functions.h"
 
-// Returns the link with these ends, which is added if it is new; RK_NONE if it cannot exist.
-uint32_t rk_links_propose(struct rk_match *match, const struct rk_link_ends *ends,
-			  enum rk_link_kind kind);
 // Aligns the links from `first` on, and those that they lead to.
 RK_CHECKED struct rk_error *rk_links_explore(struct rk_match *match, uint32_t first);
 // Adds links for old code that the scaled links so far have left behind.

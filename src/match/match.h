@@ -111,28 +111,15 @@ struct rk_match {
 	rk_keys exemplars; // function and scope
 };
 
-// Everything lives in the pool of the new program.
-RK_CHECKED struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_program *new,
-					    const struct rk_tree *new_sources,
-					    const struct rk_match_options *options,
-					    struct rk_match *out);
-// Loads new functions that turned out to be called, and lends them the shape of old code where
-// there is any.
-RK_CHECKED struct rk_error *rk_match_adopt(struct rk_match *match, const uint32_t *functions,
-					   uint32_t count);
+// Returns the link with these ends, which is added if it is new; RK_NONE if it cannot exist.
+uint32_t rk_links_propose(struct rk_match *match, const struct rk_link_ends *ends,
+			  enum rk_link_kind kind);
 
-// Whether any link gives the new function a count.
-bool rk_match_has_counts(const struct rk_match *match, uint32_t new_function);
-struct rk_estimate rk_match_entry(const struct rk_match *match, uint32_t new_function);
-// The old function whose counts the new one can take as they are, or RK_NONE.
-uint32_t rk_match_twin(const struct rk_match *match, uint32_t new_function);
-struct rk_evidence rk_match_evidence(struct rk_arena *arena, const struct rk_match *match,
-				     uint32_t new_function);
-// The same, but with only the branches' shares, which is quicker.
-struct rk_evidence rk_match_shares(struct rk_arena *arena, const struct rk_match *match,
-				   uint32_t new_function);
-// For each old function that ran, the enum rk_basis of each of its blocks.
-uint8_t **rk_match_bases(struct rk_arena *arena, const struct rk_match *match);
+static inline const struct rk_old_function *rk_link_old(const struct rk_match *match,
+							const struct rk_link *link)
+{
+	return &match->old->functions[link->ends.old_function];
+}
 
 static inline struct rk_arena *rk_match_arena(const struct rk_match *match)
 {

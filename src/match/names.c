@@ -33,17 +33,17 @@ static uint64_t exact_key(const char *name)
 	return with_suffixes(rk_str_hash(stem), name, stem);
 }
 
-uint64_t rk_match_name_key(const char *name)
-{
-	uint64_t rust = rk_name_rust_key(name);
-	return rust ? with_suffixes(rust, name, rk_name_stem(name)) : exact_key(name);
-}
-
 // 0 leaves out a name that is not Rust's.
 static uint64_t rust_key(const char *name)
 {
 	uint64_t rust = rk_name_rust_key(name);
 	return rust ? with_suffixes(rust, name, rk_name_stem(name)) : 0;
+}
+
+uint64_t rk_match_name_key(const char *name)
+{
+	uint64_t rust = rust_key(name);
+	return rust ? rust : exact_key(name);
 }
 
 struct named {

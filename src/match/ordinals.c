@@ -266,8 +266,7 @@ static void add_leftover(struct rk_arena *arena, struct members *m, struct rk_ma
 	if (!rk_name_has_ordinal(name_of(m, f)))
 		return;
 	add_member(arena, m, f, rk_name_family(name_of(m, f)));
-	uint32_t *size = rk_map_slot(arena, sizes, rk_last(&m->siblings)->family);
-	*size = *size == RK_NONE ? 1 : *size + 1;
+	rk_map_count(arena, sizes, rk_last(&m->siblings)->family);
 }
 
 // Siblings that never ran have no traits. If a family has as many left in both builds, they are

@@ -3,6 +3,7 @@
 // counts holds a function of that name, that place inherits it. So does a new function that holds
 // its lines, as when the old name stays behind for a wrapper.
 #include "base/tuned.h"
+#include "match/evidence.h"
 #include "match/links.h"
 #include "match/scope_lines.h"
 

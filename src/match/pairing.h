@@ -20,7 +20,8 @@ struct rk_token {
 	bool absent;
 };
 
-struct rk_side {
+// One side of a link: the old scope or the new one.
+struct rk_half {
 	const struct rk_body *body;
 	RK_VEC(struct rk_token) tokens; // by address
 	rk_ids blocks;			// those with tokens
@@ -37,7 +38,7 @@ struct rk_pairing {
 	const struct rk_match *match;
 	struct rk_link *link;
 	const struct rk_counts *counts; // of the old function
-	struct rk_side old, new;
+	struct rk_half old, new;
 	bool has_strays; // some scope has no partner, so lines alone are worth comparing
 	float *feature_weight;
 	float *mate_likeness; // [new side's block]
@@ -56,16 +57,13 @@ void rk_cast_votes(struct rk_pairing *pairing);
 float rk_block_likeness(const struct rk_pairing *pairing, uint32_t old, uint32_t new);
 // Adds the votes for the edges that leave two blocks which end in corresponding branches.
 void rk_vote_on_edges(struct rk_pairing *pairing, uint32_t old, uint32_t new, float confidence);
-// Adds a lead if two corresponding calls go to functions that are not partners.
-void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
-		    uint32_t old_insn, uint32_t new_insn);
 // The hottest old copy of the source function of a new scope. False if there is none, or if
 // the scope neither branches nor calls.
 bool rk_find_exemplar(const struct rk_match *match, uint32_t new_function, uint32_t new_scope,
 		      struct rk_lead *out);
 
 // The side's number for one of the body's blocks, or RK_NONE.
-static inline uint32_t rk_side_block(const struct rk_side *side, uint32_t block)
+static inline uint32_t rk_side_block(const struct rk_half *side, uint32_t block)
 {
 	if (!side->blocks.len || block < side->blocks.data[0] || block > *rk_last(&side->blocks))
 		return RK_NONE;
@@ -73,7 +71,7 @@ static inline uint32_t rk_side_block(const struct rk_side *side, uint32_t block)
 }
 
 // The side's block where an edge of the body ends up, past padding and jumps.
-static inline uint32_t rk_side_target(const struct rk_side *side, uint32_t edge)
+static inline uint32_t rk_side_target(const struct rk_half *side, uint32_t edge)
 {
 	return rk_side_block(side, rk_body_skip_empty(side->body, side->body->edges[edge].to));
 }

@@ -1,7 +1,5 @@
 #include "match/pairs.h"
 
-#include "base/map.h"
-
 rk_keys rk_pair_equal(struct rk_arena *arena, const uint64_t *old, uint32_t num_old,
 		      const uint64_t *new, uint32_t num_new, enum rk_ties ties)
 {
@@ -43,4 +41,42 @@ rk_keys rk_pair_equal(struct rk_arena *arena, const uint64_t *old, uint32_t num_
 			pairs.data[kept++] = *pair;
 	pairs.len = kept;
 	return pairs;
+}
+
+void rk_clues_add(struct rk_arena *arena, struct rk_clues *clues, uint64_t key, uint64_t place)
+{
+	if (key && rk_map_number(arena, &clues->seen, rk_mix(key, place)) == clues->keys.len) {
+		rk_push(arena, &clues->keys, key);
+		rk_push(arena, &clues->places, place);
+	}
+}
+
+rk_keys rk_clues_pair(struct rk_arena *arena, const struct rk_clues *old,
+		      const struct rk_clues *new)
+{
+	return rk_pair_equal(arena, old->keys.data, old->keys.len, new->keys.data, new->keys.len,
+			     RK_TIES_UNPAIRED);
+}
+
+static int compare_offers(const void *left, const void *right)
+{
+	const struct rk_offer *a = left, *b = right;
+	if (a->score > b->score || a->score < b->score)
+		return RK_COMPARE(b->score, a->score);
+	return RK_COMPARE(rk_pair(a->old, a->new), rk_pair(b->old, b->new));
+}
+
+void rk_offers_settle(rk_offers *offers)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_map old = {0}, new = {0};
+	rk_vec_sort(offers, compare_offers);
+	rk_each (offer, offers) {
+		if (rk_map_get(&old, offer->old) != RK_NONE ||
+		    rk_map_get(&new, offer->new) != RK_NONE)
+			continue;
+		rk_map_number(&scratch, &new, offer->new);
+		offers->data[rk_map_number(&scratch, &old, offer->old)] = *offer;
+	}
+	offers->len = old.len;
 }

@@ -4,6 +4,7 @@
 // another function, their old scope gets a link to it, in which only lines count.
 #include "base/tuned.h"
 #include "match/dispatch.h"
+#include "match/evidence.h"
 #include "match/links.h"
 
 struct piece {
@@ -77,7 +78,7 @@ static void add_line(struct search *s, uint32_t f, uint32_t block, uint32_t scop
 		rk_map_number(s->arena, &s->piece_ids, rk_mix(rk_mix(1, host), rk_pair(f, scope)));
 	if (id == s->pieces.len)
 		rk_push(s->arena, &s->pieces, (struct piece){{f, scope, host, 0}, 0});
-	if (rk_line_hash(&lines->old, old) != rk_line_hash(&lines->new, new))
+	if (!rk_lines_equal(lines, old, new))
 		return;
 	char buffer[LEAST_PIECE_BYTES];
 	s->pieces.data[id].bytes +=
@@ -90,8 +91,7 @@ static void add_lost_lines(struct search *s, uint32_t f, const uint8_t *basis)
 	for (uint32_t b = 0; b < old->body->num_blocks; b++) {
 		if (!old->counts->block[b] || basis[b] == RK_FROM_SOURCE)
 			continue;
-		for (uint32_t i = old->body->blocks[b].first_insn;
-		     i < old->body->blocks[b + 1].first_insn; i++) {
+		rk_each_insn (i, old->body, b) {
 			uint32_t scope = old->body->insns[i].scope;
 			add_line(s, f, b, scope, &old->body->insns[i].position);
 			// A piece may have no code but that of the calls which it inlined.
@@ -106,12 +106,9 @@ static void propose_pieces(struct search *s)
 {
 	struct rk_match *match = s->match;
 	struct rk_map per_scope = {0};
-	rk_each (piece, &s->pieces) {
-		uint32_t *count =
-			rk_map_slot(s->arena, &per_scope,
-				    rk_pair(piece->ends.old_function, piece->ends.old_scope));
-		*count = *count == RK_NONE ? 1 : *count + 1;
-	}
+	rk_each (piece, &s->pieces)
+		rk_map_count(s->arena, &per_scope,
+			     rk_pair(piece->ends.old_function, piece->ends.old_scope));
 	rk_each (piece, &s->pieces) {
 		uint32_t known = match->links.len,
 			 pieces = rk_map_get(&per_scope, rk_pair(piece->ends.old_function,

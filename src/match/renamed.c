@@ -4,6 +4,7 @@
 // alike the code must be. Taking pairs out brings others into reach, so the methods are repeated.
 #include "base/tuned.h"
 #include "match/functions.h"
+#include "match/pairs.h"
 
 #include "base/file.h"
 #include "binary/name.h"
@@ -22,16 +23,11 @@ struct suspect {
 	bool wanted, described;
 };
 
-struct offer {
-	struct suspect *old, *new;
-	double score; // negative if the pair is too poor
-};
-
 struct search {
 	struct rk_match *match;
 	struct rk_arena *arena;
 	RK_VEC(struct suspect) suspects;
-	RK_VEC(struct offer) offers;
+	rk_offers offers; // of suspects; the score is negative if the pair is too poor
 	enum rk_method method;
 };
 
@@ -147,8 +143,9 @@ static void score(void *context, struct rk_worker *worker, uint32_t item)
 {
 	(void)worker;
 	struct search *s = context;
-	struct offer *offer = &s->offers.data[item];
-	const struct suspect *old = offer->old, *new = offer->new;
+	struct rk_offer *offer = &s->offers.data[item];
+	const struct suspect *old = &s->suspects.data[offer->old],
+			     *new = &s->suspects.data[offer->new];
 	double code = shared_part(&old->code, &new->code),
 	       lines = shared_part(&old->lines, &new->lines);
 	offer->score = -1;
@@ -226,6 +223,7 @@ static void make_offers(struct search *s)
 	rk_each (suspect, &sorted)
 		if (!(*suspect)->is_old)
 			rk_push(&scratch, &new, *suspect);
+	const struct suspect *all = s->suspects.data;
 	uint32_t passed = 0;
 	s->offers.len = 0;
 	rk_each (suspect, &sorted) {
@@ -235,18 +233,11 @@ static void make_offers(struct search *s)
 			if (new.data[k]->bucket == (*suspect)->bucket) {
 				(*suspect)->wanted = new.data[k]->wanted = true;
 				rk_push(s->arena, &s->offers,
-					(struct offer){*suspect, new.data[k], 0});
+					(struct rk_offer){(uint32_t)(*suspect - all),
+							  (uint32_t)(new.data[k] - all), 0});
 			}
 		}
 	}
-}
-
-static int compare_offers(const void *left, const void *right)
-{
-	const struct offer *a = left, *b = right;
-	if (a->score > b->score || a->score < b->score)
-		return RK_COMPARE(b->score, a->score);
-	return a->old != b->old ? RK_COMPARE(a->old, b->old) : RK_COMPARE(a->new, b->new);
 }
 
 static struct rk_error *apply_method(struct search *s, bool *found)
@@ -260,14 +251,13 @@ static struct rk_error *apply_method(struct search *s, bool *found)
 	RK_TRY(rk_program_load(match->new, wanted.data, wanted.len));
 	rk_pool_run(match->new->pool, "matching functions", s->suspects.len, describe, s);
 	rk_pool_run(match->new->pool, "matching functions", s->offers.len, score, s);
-	rk_vec_sort(&s->offers, compare_offers);
+	rk_offers_settle(&s->offers);
 	rk_each (offer, &s->offers) {
-		uint32_t old = offer->old->function, new = offer->new->function;
-		if (offer->score >= 0 && match->new_function[old] == RK_NONE &&
-		    match->old_function[new] == RK_NONE) {
-			rk_match_set_partners(match, old, new, s->method);
-			*found = true;
-		}
+		if (offer->score < 0)
+			break;
+		rk_match_set_partners(match, s->suspects.data[offer->old].function,
+				      s->suspects.data[offer->new].function, s->method);
+		*found = true;
 	}
 	return NULL;
 }

@@ -14,8 +14,8 @@ rk_keys rk_scope_own_lines(struct rk_arena *arena, const struct rk_body *body, u
 {
 	rk_keys lines = {0};
 	rk_vec_reserve(arena, &lines, rk_group_size(&body->in_scope, scope));
-	for (uint32_t k = body->in_scope.first[scope]; k < body->in_scope.first[scope + 1]; k++)
-		rk_lines_add(arena, &lines, &body->insns[body->in_scope.item[k]].position);
+	rk_each_member (i, &body->in_scope, scope)
+		rk_lines_add(arena, &lines, &body->insns[*i].position);
 	for (uint32_t child = scope + 1; child < body->scopes[scope].end;
 	     child = body->scopes[child].end)
 		rk_lines_add(arena, &lines, &body->scopes[child].call);
@@ -74,8 +74,7 @@ static bool is_unchanged(const struct rk_line_map *map, const struct rk_scope_li
 			 uint32_t old)
 {
 	return old != RK_NONE && lines->to_new[old] != RK_NONE &&
-	       rk_line_hash(&map->old, lines->old.data[old]) ==
-		       rk_line_hash(&map->new, lines->new.data[lines->to_new[old]]);
+	       rk_lines_equal(map, lines->old.data[old], lines->new.data[lines->to_new[old]]);
 }
 
 // Lines that were split or joined do not pair one to one, so their columns say where code went.
@@ -99,39 +98,29 @@ static void pair_by_tokens(struct rk_arena *arena, const struct rk_line_map *map
 				rk_keys_find(lines->old.data, lines->old.len, token->old_line);
 }
 
-// What a line's code looks like: what it calls, and at which columns it does what.
-struct marks {
-	rk_keys keys, lines;
-};
-
-static void add_mark(struct rk_arena *arena, struct marks *marks, struct rk_map *seen,
+static void add_mark(struct rk_arena *arena, struct rk_clues *marks,
 		     const struct rk_position *position, uint64_t key)
 {
-	uint64_t line = rk_position_line(position);
-	if (line &&
-	    rk_map_add(arena, seen, rk_mix(key, line), marks->keys.len) == marks->keys.len) {
-		rk_push(arena, &marks->keys, key);
-		rk_push(arena, &marks->lines, line);
-	}
+	if (rk_position_line(position))
+		rk_clues_add(arena, marks, key, rk_position_line(position));
 }
 
-static struct marks list_marks(struct rk_arena *arena, const struct side *side)
+// What a line's code looks like: what it calls, and at which columns it does what.
+static struct rk_clues list_marks(struct rk_arena *arena, const struct side *side)
 {
 	const struct rk_body *body = side->body;
-	struct marks marks = {0};
-	struct rk_map seen = {0};
-	for (uint32_t k = body->in_scope.first[side->scope];
-	     k < body->in_scope.first[side->scope + 1]; k++) {
-		const struct rk_insn *insn = &body->insns[body->in_scope.item[k]];
+	struct rk_clues marks = {0};
+	rk_each_member (i, &body->in_scope, side->scope) {
+		const struct rk_insn *insn = &body->insns[*i];
 		if (insn->kind != RK_INSN_SHUFFLE && insn->kind != RK_INSN_NOP)
-			add_mark(arena, &marks, &seen, &insn->position,
+			add_mark(arena, &marks, &insn->position,
 				 insn->callee == RK_NONE ? rk_mix(rk_pair(insn->op, insn->detail),
 								  insn->position.column)
 							 : insn->detail);
 	}
 	for (uint32_t child = side->scope + 1; child < body->scopes[side->scope].end;
 	     child = body->scopes[child].end)
-		add_mark(arena, &marks, &seen, &body->scopes[child].call, body->scopes[child].key);
+		add_mark(arena, &marks, &body->scopes[child].call, body->scopes[child].key);
 	return marks;
 }
 
@@ -139,15 +128,14 @@ static struct marks list_marks(struct rk_arena *arena, const struct side *side)
 static uint64_t *find_anchors(struct rk_arena *arena, const struct side *old,
 			      const struct side *new)
 {
-	struct marks from = list_marks(arena, old), to = list_marks(arena, new);
-	rk_keys pairs = rk_pair_equal(arena, from.keys.data, from.keys.len, to.keys.data,
-				      to.keys.len, RK_TIES_UNPAIRED);
+	struct rk_clues from = list_marks(arena, old), to = list_marks(arena, new);
+	rk_keys pairs = rk_clues_pair(arena, &from, &to);
 	uint64_t *anchor = rk_arena_array(arena, uint64_t, old->lines->len);
 	uint32_t *lead = rk_arena_array(arena, uint32_t, old->lines->len);
 	rk_each (pair, &pairs) {
 		uint32_t i = rk_keys_find(old->lines->data, old->lines->len,
-					  from.lines.data[rk_high(*pair)]);
-		uint64_t line = to.lines.data[rk_low(*pair)];
+					  from.places.data[rk_high(*pair)]);
+		uint64_t line = to.places.data[rk_low(*pair)];
 		anchor[i] = lead[i] ? anchor[i] : line;
 		lead[i] = anchor[i] == line ? lead[i] + 1 : lead[i] - 1;
 	}

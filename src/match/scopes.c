@@ -6,7 +6,8 @@
 //	inlined in new only	a link from the old callee to the new scope, scaled by this call's
 //				share of the callee's entries
 //
-// Sites that are left over then pair across the whole link, which sees through a new wrapper.
+// Sites that are left over then pair across the whole link, which finds a call that
+// has moved into a new inlined wrapper.
 #include "match/pairing.h"
 
 #include "binary/name.h"
@@ -109,10 +110,10 @@ static void plant(struct walk *w, struct tree *tree, const struct rk_body *body,
 					      .scope = child,
 					      .callee = RK_NONE,
 					      .key = body->scopes[child].key});
-		for (uint32_t k = body->in_scope.first[s]; k < body->in_scope.first[s + 1]; k++) {
-			const struct rk_insn *insn = &body->insns[body->in_scope.item[k]];
-			if (insn->callee != RK_NONE && insn->kind != RK_INSN_BRANCH)
-				add_call_site(w, tree, &copies, s, body->in_scope.item[k]);
+		rk_each_member (i, &body->in_scope, s) {
+			const struct rk_insn *insn = &body->insns[*i];
+			if (rk_insn_calls_directly(insn))
+				add_call_site(w, tree, &copies, s, *i);
 		}
 	}
 	tree->first_site[end - root] = tree->sites.len;
@@ -389,7 +390,7 @@ static void follow_unpaired(struct walk *w)
 	}
 }
 
-static void add_token(struct walk *w, const struct tree *tree, struct rk_side *side, uint32_t i,
+static void add_token(struct walk *w, const struct tree *tree, struct rk_half *side, uint32_t i,
 		      uint32_t k)
 {
 	const struct rk_insn *insn = &tree->body->insns[i];
@@ -421,7 +422,7 @@ static void add_token(struct walk *w, const struct tree *tree, struct rk_side *s
 				insn->block, insn->scope, {0, 0, rk_token_weight(&token)}});
 }
 
-static void list_tokens(struct walk *w, const struct tree *tree, struct rk_side *side)
+static void list_tokens(struct walk *w, const struct tree *tree, struct rk_half *side)
 {
 	const struct rk_body *body = tree->body;
 	uint32_t first = body->in_scope.first[tree->root],
@@ -432,7 +433,7 @@ static void list_tokens(struct walk *w, const struct tree *tree, struct rk_side 
 			rk_pair(body->in_scope.item[first + k], k);
 	if (tree->root)
 		rk_keys_sort(order, count);
-	*side = (struct rk_side){.body = body, .first_token = rk_arena_ids(w->arena, count + 1)};
+	*side = (struct rk_half){.body = body, .first_token = rk_arena_ids(w->arena, count + 1)};
 	rk_vec_reserve(w->arena, &side->tokens, count);
 	rk_vec_reserve(w->arena, &side->blocks, count);
 	for (uint32_t k = 0; k < count; k++)

@@ -12,11 +12,6 @@
 #include "base/tuned.h"
 #include "match/pairs.h"
 
-struct offer {
-	uint32_t old, new;
-	double score;
-};
-
 struct trait {
 	uint32_t holders[2];
 	uint32_t new[MAX_TRAIT_HOLDERS];
@@ -28,7 +23,7 @@ struct search {
 	struct rk_map ids;
 	RK_VEC(struct trait) traits;
 	double *mass[2]; // [sibling] the weight of its traits
-	RK_VEC(struct offer) offers;
+	rk_offers offers;
 };
 
 void rk_sibling_add_line(struct rk_arena *arena, struct rk_sibling *sibling, uint64_t new_line)
@@ -93,9 +88,10 @@ static void make_offer(struct search *s, uint32_t old, uint32_t new)
 	}
 	double likeness = shared > 0 ? 2 * shared / (s->mass[0][old] + s->mass[1][new]) : 0;
 	if (a->name == b->name && !rk_siblings_are_strangers(a, b))
-		rk_push(s->arena, &s->offers, (struct offer){old, new, likeness + SAME_NAME_BONUS});
+		rk_push(s->arena, &s->offers,
+			(struct rk_offer){old, new, likeness + SAME_NAME_BONUS});
 	else if (likeness >= LEAST_SIBLING_LIKENESS)
-		rk_push(s->arena, &s->offers, (struct offer){old, new, likeness});
+		rk_push(s->arena, &s->offers, (struct rk_offer){old, new, likeness});
 }
 
 // The rarest traits propose first. `offered` holds the last old sibling that each new one met.
@@ -133,14 +129,6 @@ static void offer_by_names(struct search *s)
 		make_offer(s, rk_high(*pair), rk_low(*pair));
 }
 
-static int compare_offers(const void *left, const void *right)
-{
-	const struct offer *a = left, *b = right;
-	if (a->score > b->score || a->score < b->score)
-		return RK_COMPARE(b->score, a->score);
-	return RK_COMPARE(rk_pair(a->old, a->new), rk_pair(b->old, b->new));
-}
-
 uint32_t *rk_pair_siblings(struct rk_arena *arena, const rk_sibling_list *old,
 			   const rk_sibling_list *new)
 {
@@ -151,14 +139,9 @@ uint32_t *rk_pair_siblings(struct rk_arena *arena, const rk_sibling_list *old,
 	for (uint32_t i = 0; i < old->len; i++)
 		offer_by_traits(&s, i, offered);
 	offer_by_names(&s);
-	rk_vec_sort(&s.offers, compare_offers);
+	rk_offers_settle(&s.offers);
 	uint32_t *partner = rk_arena_ids(arena, old->len);
-	bool *taken = rk_arena_array(&scratch, bool, new->len);
-	rk_each (offer, &s.offers) {
-		if (partner[offer->old] == RK_NONE && !taken[offer->new]) {
-			partner[offer->old] = offer->new;
-			taken[offer->new] = true;
-		}
-	}
+	rk_each (offer, &s.offers)
+		partner[offer->old] = offer->new;
 	return partner;
 }

@@ -1,9 +1,18 @@
-// Aligns instructions, and lets each new one vote for the count of its partner's block.
+// Aligns the instructions of a link one to one, in passes that ask for less and less. Each new
+// instruction then votes for the count of its partner's block, and its own block takes the weighted
+// median. So one instruction that the compiler moved does not mislead:
 //
-// Alignment is one to one, but compilers copy and merge code. Tokens that are the same in every
-// way form a *family*, whose members run as often in all in both builds. If a family has more
-// blocks in the new build, an old count is only a ceiling for each; if fewer, the counts add up.
+//	in the new block	its partner		votes for	with weight
+//	load			in the block's mate	900		1
+//	add			in another block	 10		0.35
+//	branch			in the block's mate	900		3		median: 900
+//
+// Compilers also copy and merge code. Instructions with the same place, column, operation and
+// operands form a *family*, which runs as often in all in both builds. If one old member ran 900
+// times and there are two new ones, each votes for "at most 900". If two old members ran 600 and
+// 300 times and there is one new one, it votes for 900.
 #include "base/tuned.h"
+#include "match/callees.h"
 #include "match/median.h"
 #include "match/pairing.h"
 #include "match/pairs.h"
@@ -36,7 +45,7 @@ struct ballot {
 	uint8_t *basis; // [old side's block]
 };
 
-static const struct rk_side *side_of(const struct ballot *b, bool is_new)
+static const struct rk_half *side_of(const struct ballot *b, bool is_new)
 {
 	return is_new ? &b->p->new : &b->p->old;
 }
@@ -66,7 +75,7 @@ static void find_families(struct ballot *b)
 	rk_map_reserve(p->arena, &ids, p->old.tokens.len + 1);
 	rk_vec_reserve(p->arena, &b->families, p->old.tokens.len);
 	for (int is_new = 0; is_new < 2; is_new++) {
-		const struct rk_side *side = side_of(b, is_new);
+		const struct rk_half *side = side_of(b, is_new);
 		for (uint32_t t = 0; t < side->tokens.len; t++) {
 			const struct rk_token *token = &side->tokens.data[t];
 			if (token->absent)
@@ -152,8 +161,8 @@ static bool is_entered_alike(const struct rk_pairing *p, uint32_t new)
 	uint32_t block = p->new.blocks.data[new], alike = 0;
 	if (!new)
 		return !p->new.mate[new];
-	for (uint32_t k = body->incoming.first[block]; k < body->incoming.first[block + 1]; k++) {
-		uint32_t from = rk_side_block(&p->new, body->edges[body->incoming.item[k]].from);
+	rk_each_member (way, &body->incoming, block) {
+		uint32_t from = rk_side_block(&p->new, body->edges[*way].from);
 		if (from == RK_NONE || p->new.mate[from] == RK_NONE)
 			continue;
 		uint32_t old = p->old.blocks.data[p->new.mate[from]];
@@ -169,7 +178,7 @@ static bool is_entered_alike(const struct rk_pairing *p, uint32_t new)
 // The side's token for the indirect jump that ends a block, if it has no partner yet; else RK_NONE.
 static uint32_t open_dispatch(const struct ballot *b, bool is_new, uint32_t block)
 {
-	const struct rk_side *side = side_of(b, is_new);
+	const struct rk_half *side = side_of(b, is_new);
 	uint32_t t = side->first_token[block + 1] - 1;
 	return side->tokens.data[t].insn->kind == RK_INSN_INDIRECT_JUMP &&
 			       !side->tokens.data[t].absent && b->partner[is_new][t] == RK_NONE
@@ -177,7 +186,7 @@ static uint32_t open_dispatch(const struct ballot *b, bool is_new, uint32_t bloc
 		       : RK_NONE;
 }
 
-static uint32_t count_dispatches(const struct rk_side *side)
+static uint32_t count_dispatches(const struct rk_half *side)
 {
 	uint32_t count = 0;
 	rk_each (block, &side->blocks)
@@ -289,8 +298,8 @@ static void vote_on_transfer(struct ballot *b, uint32_t old_token, const struct 
 static bool is_edited(const struct rk_pairing *p, const struct rk_token *old,
 		      const struct rk_token *new)
 {
-	return rk_line_hash(&p->match->lines.old, rk_position_line(&old->insn->position)) !=
-	       rk_line_hash(&p->match->lines.new, rk_position_line(&new->insn->position));
+	return !rk_lines_equal(&p->match->lines, rk_position_line(&old->insn->position),
+			       rk_position_line(&new->insn->position));
 }
 
 // The vote of a token with a partner or a family; one of no weight if it has neither.
@@ -397,7 +406,7 @@ static void count_votes(struct ballot *b)
 // The share of a side's tokens that have a counterpart, where one by code alone counts for less.
 static float aligned_share(const struct ballot *b, bool is_new)
 {
-	const struct rk_side *side = side_of(b, is_new);
+	const struct rk_half *side = side_of(b, is_new);
 	float aligned = 0, total = 0;
 	for (uint32_t t = 0; t < side->tokens.len; t++) {
 		const struct rk_token *token = &side->tokens.data[t];

@@ -51,14 +51,6 @@ static bool count_edge(const struct rk_body *body, struct rk_counts *counts, uin
 	return true;
 }
 
-static bool is_leader(const struct rk_body *body, uint32_t insn)
-{
-	uint32_t first = body->blocks[body->insns[insn].block].first_insn;
-	while (insn > first && body->insns[insn - 1].kind == RK_INSN_NOP)
-		insn--;
-	return insn == first;
-}
-
 static bool bind_within(const struct binding *b, uint32_t f, uint32_t from, uint32_t to_offset,
 			uint64_t count)
 {
@@ -74,7 +66,7 @@ static bool bind_within(const struct binding *b, uint32_t f, uint32_t from, uint
 		return true;
 	bool ends_block =
 		source >= rk_body_last_real_insn(body, block) || source->kind == RK_INSN_CALL;
-	if (ends_block && is_leader(body, to) &&
+	if (ends_block && rk_body_is_leader(body, to) &&
 	    count_edge(body, counts, block, body->insns[to].block, count))
 		return true;
 	bool jumps = source->kind == RK_INSN_JUMP || source->kind == RK_INSN_BRANCH;
@@ -160,7 +152,7 @@ static enum verdict bind_arrival(const struct binding *b, const struct rk_record
 	if (!insn)
 		add(&counts->entry, record->count);
 	else if (body->blocks[body->insns[insn].block].flags & RK_BLOCK_PAD &&
-		 is_leader(body, insn))
+		 rk_body_is_leader(body, insn))
 		add(&counts->block[body->insns[insn].block], record->count);
 	return FITS;
 }

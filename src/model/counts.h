@@ -25,6 +25,12 @@ void rk_calls_normalize(rk_call_list *calls);
 rk_call_list rk_calls_at(const rk_call_list *calls, uint32_t insn);
 uint64_t rk_calls_total(rk_call_list calls);
 
+// Whether the call counts among the entries of a known function.
+static inline bool rk_call_enters(const struct rk_body *body, const struct rk_call *call)
+{
+	return call->callee != RK_NONE && !body->insns[call->insn].skips_entry;
+}
+
 // The runs of its block that did not reach a call, because an earlier call in it threw.
 uint64_t rk_call_skipped(const struct rk_body *body, const struct rk_counts *counts, uint32_t insn);
 

@@ -48,8 +48,7 @@ uint64_t *rk_flow_incoming(struct rk_arena *arena, const struct rk_flow *flow)
 		if (!flow->counts[f])
 			continue;
 		rk_each (call, &flow->counts[f]->calls)
-			if (call->callee != RK_NONE &&
-			    !flow->program->bodies[f]->insns[call->insn].skips_entry)
+			if (rk_call_enters(flow->program->bodies[f], call))
 				incoming[call->callee] =
 					rk_count_add(incoming[call->callee], call->count);
 	}

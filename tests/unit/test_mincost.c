@@ -11,7 +11,7 @@ enum {
 	MAX_FLOW = MAX_ARCS * MAX_TARGET,
 };
 
-static int64_t cost_of(const struct rk_arc *arc, int64_t flow)
+static int64_t cost_of(const struct rk_flow_arc *arc, int64_t flow)
 {
 	int64_t distance = llabs(flow - arc->target), near = RK_MIN(distance, arc->slack);
 	int64_t price = flow < arc->target ? arc->below : arc->above;
@@ -27,7 +27,7 @@ static bool is_balanced(const int64_t *surplus, uint32_t num_nodes)
 }
 
 // Tries every flow on every arc, and returns the lowest total cost if that is below `best`.
-static int64_t cheapest(const struct rk_arc *arcs, uint32_t num_arcs, int64_t *surplus,
+static int64_t cheapest(const struct rk_flow_arc *arcs, uint32_t num_arcs, int64_t *surplus,
 			int64_t spent, int64_t best)
 {
 	if (spent >= best)
@@ -44,7 +44,7 @@ static int64_t cheapest(const struct rk_arc *arcs, uint32_t num_arcs, int64_t *s
 	return best;
 }
 
-static void randomize(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes, int64_t unit)
+static void randomize(struct rk_flow_arc *arcs, uint32_t num_arcs, uint32_t num_nodes, int64_t unit)
 {
 	for (uint32_t a = 0; a < num_arcs; a++) {
 		arcs[a].from = random_below(num_nodes);
@@ -58,7 +58,7 @@ static void randomize(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes
 }
 
 // Checks that the solution is a circulation, and returns its cost.
-static int64_t solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes)
+static int64_t solve(struct rk_flow_arc *arcs, uint32_t num_arcs, uint32_t num_nodes)
 {
 	RK_SCRATCH scratch = {0};
 	int64_t *surplus = rk_arena_array(&scratch, int64_t, num_nodes), cost = 0;
@@ -75,7 +75,7 @@ static int64_t solve(struct rk_arc *arcs, uint32_t num_arcs, uint32_t num_nodes)
 
 TEST(the_surest_arc_decides_a_cycle)
 {
-	struct rk_arc arcs[] = {
+	struct rk_flow_arc arcs[] = {
 		{.from = 0, .to = 1, .below = 4, .above = 4, .target = 10},
 		{.from = 1, .to = 2, .below = 40, .above = 40, .target = 70},
 		{.from = 2, .to = 0, .below = 4, .above = 4, .target = 20},
@@ -87,7 +87,7 @@ TEST(the_surest_arc_decides_a_cycle)
 TEST(small_networks_cost_what_brute_force_finds)
 {
 	for (unsigned round = 0; round < 1000; round++) {
-		struct rk_arc arcs[MAX_ARCS] = {0};
+		struct rk_flow_arc arcs[MAX_ARCS] = {0};
 		uint32_t num_arcs = 1 + random_below(MAX_ARCS);
 		randomize(arcs, num_arcs, 2 + random_below(MAX_NODES - 1), 1);
 		int64_t surplus[MAX_NODES] = {0};
@@ -100,7 +100,7 @@ TEST(cost_scales_with_the_targets_up_to_their_limit)
 {
 	const int64_t unit = RK_MAX_TARGET / (MAX_TARGET + 1);
 	for (unsigned round = 0; round < 100; round++) {
-		struct rk_arc arcs[150] = {0};
+		struct rk_flow_arc arcs[150] = {0};
 		randomize(arcs, RK_LENGTH(arcs), 60, unit);
 		int64_t cost = solve(arcs, RK_LENGTH(arcs), 60);
 		for (size_t a = 0; a < RK_LENGTH(arcs); a++) {

@@ -1,5 +1,5 @@
 // The source functions that a binary has code of, inlined or not, under the names that a
-// compiler's profile uses.
+// line profile uses.
 #pragma once
 
 #include "binary/binary.h"

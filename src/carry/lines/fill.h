@@ -3,7 +3,7 @@
 
 #include "carry/lines/view.h"
 
-// `carried` is a view of `samples`, and `hint` the sum of what is believed. Counts go only on new
+// `carried` is a view of `profile`, and `hint` the sum of what is believed. Counts go only on new
 // lines, which are appended.
 void rk_fill_from_hint(struct rk_arena *arena, const struct rk_lines_view *carried,
 		       const struct rk_line_profile *hint, const struct rk_binary *old,

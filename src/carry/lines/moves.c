@@ -8,29 +8,14 @@
 #include "carry/lines/renumber.h"
 #include "match/pairs.h"
 
-// What marks have in common across builds, and their offsets or discriminators.
-struct clues {
-	rk_keys keys;
-	rk_ids values;
-	struct rk_map seen;
-};
-
-static void add_clue(struct rk_arena *arena, struct clues *clues, uint64_t key, uint32_t value)
+// The old and new offsets or discriminators of the clues that pair, sorted.
+static rk_keys find_anchors(struct rk_arena *arena, const struct rk_clues *old,
+			    const struct rk_clues *new)
 {
-	if (key && rk_map_number(arena, &clues->seen, rk_mix(key, value)) == clues->keys.len) {
-		rk_push(arena, &clues->keys, key);
-		rk_push(arena, &clues->values, value);
-	}
-}
-
-// The old and new values of the clues that point to one value on each side, sorted.
-static rk_keys find_anchors(struct rk_arena *arena, const struct clues *old,
-			    const struct clues *new)
-{
-	rk_keys pairs = rk_pair_equal(arena, old->keys.data, old->keys.len, new->keys.data,
-				      new->keys.len, RK_TIES_UNPAIRED);
+	rk_keys pairs = rk_clues_pair(arena, old, new);
 	rk_each (pair, &pairs)
-		*pair = rk_pair(old->values.data[rk_high(*pair)], new->values.data[rk_low(*pair)]);
+		*pair = rk_pair((uint32_t)old->places.data[rk_high(*pair)],
+				(uint32_t)new->places.data[rk_low(*pair)]);
 	pairs.len = rk_keys_unique(pairs.data, pairs.len);
 	return pairs;
 }
@@ -51,11 +36,11 @@ static bool follow_anchors(const rk_keys *anchors, uint32_t *value)
 static rk_keys anchor_calls(struct rk_arena *arena, const struct rk_move *move)
 {
 	RK_SCRATCH scratch = {0};
-	struct clues old = {0}, new = {0};
+	struct rk_clues old = {0}, new = {0};
 	rk_each (mark, &move->old->marks)
-		add_clue(&scratch, &old, mark->callee, mark->site.offset);
+		rk_clues_add(&scratch, &old, mark->callee, mark->site.offset);
 	rk_each (mark, &move->new->marks)
-		add_clue(&scratch, &new, mark->callee, mark->site.offset);
+		rk_clues_add(&scratch, &new, mark->callee, mark->site.offset);
 	return find_anchors(arena, &old, &new);
 }
 
@@ -235,18 +220,18 @@ const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function)
 	return move;
 }
 
-static struct clues line_clues(struct rk_arena *arena, const struct rk_line_side *side,
-			       rk_marks marks, bool by_text)
+static struct rk_clues line_clues(struct rk_arena *arena, const struct rk_line_side *side,
+				  rk_marks marks, bool by_text)
 {
-	struct clues clues = {0};
+	struct rk_clues clues = {0};
 	rk_each (mark, &marks) {
 		char buffer[CLUE_BYTES];
 		struct rk_str text = rk_str_skip(rk_line_text(side, mark->line), mark->column - 1);
-		add_clue(arena, &clues, mark->callee, mark->site.discriminator);
+		rk_clues_add(arena, &clues, mark->callee, mark->site.discriminator);
 		if (by_text && text.len)
-			add_clue(arena, &clues,
-				 rk_str_hash(rk_text_squeeze(text, buffer, sizeof(buffer))),
-				 mark->site.discriminator);
+			rk_clues_add(arena, &clues,
+				     rk_str_hash(rk_text_squeeze(text, buffer, sizeof(buffer))),
+				     mark->site.discriminator);
 	}
 	return clues;
 }
@@ -264,10 +249,9 @@ static bool move_discriminator(struct rk_moves *moves, const struct rk_move *mov
 				    rk_pair((uint32_t)(move - moves->list), old_offset));
 	if (id == moves->anchors.len) {
 		RK_SCRATCH scratch = {0};
-		bool edited = rk_line_hash(&lines->old, old.data->line) !=
-			      rk_line_hash(&lines->new, new.data->line);
-		struct clues from = line_clues(&scratch, &lines->old, old, edited),
-			     to = line_clues(&scratch, &lines->new, new, edited);
+		bool edited = !rk_lines_equal(lines, old.data->line, new.data->line);
+		struct rk_clues from = line_clues(&scratch, &lines->old, old, edited),
+				to = line_clues(&scratch, &lines->new, new, edited);
 		rk_push(moves->arena, &moves->anchors, find_anchors(moves->arena, &from, &to));
 	}
 	return follow_anchors(&moves->anchors.data[id], &site->discriminator);

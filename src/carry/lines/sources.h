@@ -1,4 +1,4 @@
-// The line map for a source profile, whose new build may not exist yet.
+// The line map for a line profile, whose new build may not exist yet.
 #pragma once
 
 #include "binary/binary.h"

@@ -1,4 +1,4 @@
-// Which parts of the hints for a compiler's profile are believed.
+// Which parts of the hints for a line profile are believed.
 #pragma once
 
 #include "carry/hints.h"

@@ -1,4 +1,4 @@
-// A source profile: counts by function, line and inline stack, as compilers take them.
+// A line profile: counts by function, line and inline stack, as compilers take them.
 //
 //	work:699937:1		an instance with no parent: name, total, entries
 //	 5: 100 rare:100	a line, 5 below the one that declares work, and a call target
@@ -133,10 +133,6 @@ struct rk_lines_order {
 };
 
 struct rk_lines_order rk_lines_order(struct rk_arena *arena, const struct rk_line_profile *profile);
-
-#define rk_each_member(id, groups, g) \
-	for (const uint32_t *id = (groups)->item + (groups)->first[g]; \
-	     id < (groups)->item + (groups)->first[(g) + 1]; id++)
 
 static inline const char *rk_instance_name(const struct rk_line_profile *profile, uint32_t instance)
 {
