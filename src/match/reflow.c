@@ -117,15 +117,9 @@ const struct rk_token_move *rk_reflow_at(const struct rk_reflow *reflow, uint64_
 					 uint32_t column)
 {
 	const struct rk_token_move *moves = reflow->moves.data;
-	uint32_t low = 0, high = reflow->moves.len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (moves[middle].old_line < line ||
-		    (moves[middle].old_line == line && moves[middle].old_column <= column))
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(move, &reflow->moves,
+				 move->old_line < line ||
+					 (move->old_line == line && move->old_column <= column));
 	// A column before the line's first token, or none, stands for that token.
 	if (low && moves[low - 1].old_line == line)
 		low--;

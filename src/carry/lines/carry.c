@@ -6,6 +6,7 @@
 #include "binary/binary.h"
 #include "binary/name.h"
 #include "carry/lines/estimates.h"
+#include "carry/lines/follow.h"
 #include "carry/lines/gaps.h"
 #include "carry/lines/ordinals.h"
 #include "carry/lines/parts.h"
@@ -56,8 +57,7 @@ static uint32_t identify(const struct copying *c, uint32_t instance)
 							    rk_high(functions[f].declared)
 				       ? 0.5
 				       : 0;
-		rk_each_member(l, &c->order.lines, instance)
-		{
+		rk_each_member (l, &c->order.lines, instance) {
 			const struct rk_profile_line *line = &c->old->lines.data[*l];
 			if (has_code(&functions[f], line->site) ||
 			    rk_site_is_lineless(&functions[f], line->site))
@@ -180,8 +180,7 @@ static void raise_line(struct copying *c, const struct rk_profile_line *old, uin
 
 static void copy_targets(struct copying *c, uint32_t l, uint32_t home, const rk_parts *parts)
 {
-	rk_each_member(t, &c->order.targets, l)
-	{
+	rk_each_member (t, &c->order.targets, l) {
 		const struct rk_line_target *target = &c->old->targets.data[*t];
 		const char *name = c->old->names.text.data[target->name];
 		uint32_t callee = rk_catalog_find(&c->moves.old, name);
@@ -237,11 +236,11 @@ static void estimate_new_lines(struct copying *c, uint32_t i)
 		return;
 	RK_SCRATCH scratch = {0};
 	rk_offset_counts known = {0};
-	rk_each_member(l, &c->order.lines, i)
+	rk_each_member (l, &c->order.lines, i)
 		rk_push(&scratch, &known,
 			(struct rk_offset_count){c->old->lines.data[*l].site.offset,
 						 c->old->lines.data[*l].count});
-	rk_each_member(child, &c->order.children, i)
+	rk_each_member (child, &c->order.children, i)
 		rk_push(&scratch, &known,
 			(struct rk_offset_count){c->old->instances.data[*child].site.offset,
 						 rk_first_count(c->old, &c->order, *child)});
@@ -277,7 +276,7 @@ static void copy_profile(struct copying *c)
 		copy_instance(c, i);
 		c->reflowed.len = 0;
 		double total = (double)c->old->instances.data[i].total;
-		rk_each_member(l, &c->order.lines, i)
+		rk_each_member (l, &c->order.lines, i)
 			copy_line(c, *l, weights[i] > 0 ? total / weights[i] : 0);
 		estimate_new_lines(c, i);
 	}

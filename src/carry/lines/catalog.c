@@ -218,23 +218,10 @@ struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_line_
 	return NULL;
 }
 
-static uint32_t first_mark_from(const rk_marks *marks, uint32_t offset)
-{
-	uint32_t low = 0, high = marks->len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (marks->data[middle].site.offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 rk_marks rk_marks_at(const struct rk_source_function *function, uint32_t offset)
 {
-	uint32_t first = first_mark_from(&function->marks, offset),
-		 count = first_mark_from(&function->marks, offset + 1) - first;
+	uint32_t first = rk_bisect(mark, &function->marks, mark->site.offset < offset),
+		 count = rk_bisect(mark, &function->marks, mark->site.offset <= offset) - first;
 	return (rk_marks){count ? function->marks.data + first : NULL, count, count};
 }
 

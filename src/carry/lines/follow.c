@@ -1,7 +1,7 @@
 // A function is found in the new build by its name, and in the new sources by its definition. Each
 // fills in for the other: a new declaration leads to a changed mangled name, and a known name to
 // the right one of several overloads.
-#include "carry/lines/moves.h"
+#include "carry/lines/follow.h"
 
 #include "base/tuned.h"
 #include "binary/name.h"
