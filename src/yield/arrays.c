@@ -35,7 +35,7 @@ static void mark_loads(const struct listing *l, const struct rk_pointer_origin *
 	bool *loads = rk_arena_array(&scratch, bool, l->body->num_insns),
 	     *strays = rk_arena_array(&scratch, bool, l->body->num_insns);
 	rk_each (touch, &l->footprint->touches) {
-		const struct rk_guess *at = &l->g->all.data[touch->address];
+		const struct rk_value_guess *at = &l->g->all.data[touch->address];
 		bool hits = at->exact && at->base == pointer->parent && !at->stride &&
 			    at->offset == pointer->offset && touch->size >= sizeof(uint64_t);
 		if (rk_high(touch->place) == l->task)
@@ -93,7 +93,7 @@ static bool find_base(struct listing *l, uint32_t origin, struct rk_co_array *ou
 static bool describe(struct listing *l, const struct rk_touch *touch, uint32_t origin,
 		     struct rk_co_array *out)
 {
-	struct rk_guess at = l->g->all.data[touch->address];
+	struct rk_value_guess at = l->g->all.data[touch->address];
 	if (at.exact && origin == RK_FROM_IMAGE) {
 		int64_t field = at.offset - (int64_t)l->settings;
 		*out = (struct rk_co_array){{(int32_t)field}, .size = 1};

@@ -29,7 +29,7 @@ struct judge {
 // One origin of one access.
 struct reach {
 	const struct rk_touch *touch;
-	struct rk_guess address;
+	struct rk_value_guess address;
 	uint32_t origin;
 	bool in_image, is_fixed; // the latter: it has one offset and size, for every task
 	uint32_t first, last;	 // variables that it may go to, if in the image
@@ -114,7 +114,7 @@ struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_ta
 const char *rk_variable_touched(const struct rk_variables *variables,
 				const struct rk_footprint *footprint, const struct rk_touch *touch)
 {
-	const struct rk_guess *address = &footprint->guesses.all.data[touch->address];
+	const struct rk_value_guess *address = &footprint->guesses.all.data[touch->address];
 	if (address->base == RK_FROM_ERRNO)
 		return "errno";
 	uint32_t at = address->base == RK_FROM_IMAGE && !address->stride
@@ -220,7 +220,7 @@ static bool fills_element(const struct judge *j, const struct reach *store)
 	struct rk_map seen = {0};
 	int64_t filled = 0, stride = llabs(store->address.stride);
 	rk_each (touch, &j->footprint->touches) {
-		const struct rk_guess *at = &j->g->all.data[touch->address];
+		const struct rk_value_guess *at = &j->g->all.data[touch->address];
 		uint32_t before = seen.len;
 		if (touch->writes && at->base == store->origin &&
 		    at->stride == store->address.stride &&

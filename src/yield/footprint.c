@@ -60,7 +60,7 @@ static rk_guess_id somewhere(struct run *r, enum rk_origin_kind origin)
 // A size that is known, or 0.
 static uint32_t as_size(const struct run *r, rk_guess_id count, uint32_t unit)
 {
-	const struct rk_guess *guess = &r->g->all.data[count];
+	const struct rk_value_guess *guess = &r->g->all.data[count];
 	return guess->exact && !guess->base && !guess->stride && guess->offset > 0 &&
 			       guess->offset < UINT32_MAX / RK_WORD
 		       ? (uint32_t)guess->offset * unit
@@ -69,7 +69,7 @@ static uint32_t as_size(const struct run *r, rk_guess_id count, uint32_t unit)
 
 static bool is_null(const struct run *r, rk_guess_id address)
 {
-	const struct rk_guess *guess = &r->g->all.data[address];
+	const struct rk_value_guess *guess = &r->g->all.data[address];
 	return guess->exact && !guess->base && !guess->stride &&
 	       (uint64_t)guess->offset < NULL_PAGE;
 }
@@ -333,7 +333,7 @@ static const char *letters_of(struct run *r, const struct rk_task_state *state,
 	if (!at)
 		return import->arguments;
 	const struct rk_elf *elf = &r->program->binary->elf;
-	const struct rk_guess *format =
+	const struct rk_value_guess *format =
 		&r->g->all.data[state->places[rk_argument_places[at - import->arguments]]];
 	const struct rk_section *section = rk_elf_section_at(elf, (uint64_t)format->offset);
 	if (format->base != RK_FROM_IMAGE || format->stride || !section ||

@@ -64,7 +64,7 @@ bool rk_state_join(struct rk_guesses *g, struct rk_task_state *into,
 	return changed || scattered != into->scattered;
 }
 
-static bool is_in_cells(const struct rk_guess *address, uint32_t size)
+static bool is_in_cells(const struct rk_value_guess *address, uint32_t size)
 {
 	return address->exact && address->base == RK_FROM_STACK && !address->stride && size &&
 	       address->offset == (int32_t)address->offset;
@@ -167,7 +167,7 @@ void rk_state_store(struct rk_guesses *g, struct rk_task_state *state, rk_guess_
 	enum {
 		WIDEST_STORE = 64 // bytes
 	};
-	struct rk_guess at = g->all.data[address];
+	struct rk_value_guess at = g->all.data[address];
 	value = rk_guess_narrow(g, value, size);
 	if (is_in_cells(&at, size) && size <= WIDEST_STORE) {
 		for (uint32_t done = 0; done < size; done += RK_WORD)
@@ -199,7 +199,7 @@ void rk_state_push(struct rk_guesses *g, struct rk_task_state *state, rk_guess_i
 
 void rk_state_unwind(const struct rk_guesses *g, struct rk_task_state *state)
 {
-	const struct rk_guess *top = &g->all.data[state->places[RK_STACK_POINTER]];
+	const struct rk_value_guess *top = &g->all.data[state->places[RK_STACK_POINTER]];
 	uint32_t gone = is_in_cells(top, RK_WORD) ? cell_from(state, top->offset) : 0;
 	state->num_cells -= gone;
 	memmove(state->cells, state->cells + gone, state->num_cells * sizeof(*state->cells));

@@ -15,13 +15,13 @@ static void include(struct rk_origin_set *set, uint32_t origin)
 		set->words[origin / 64] |= 1ULL << origin % 64;
 }
 
-static bool is_same(const struct rk_guess *a, const struct rk_guess *b)
+static bool is_same(const struct rk_value_guess *a, const struct rk_value_guess *b)
 {
 	return a->exact == b->exact && a->base == b->base && a->stride == b->stride &&
 	       a->offset == b->offset && !memcmp(&a->origins, &b->origins, sizeof(a->origins));
 }
 
-static rk_guess_id intern(struct rk_guesses *g, const struct rk_guess *guess)
+static rk_guess_id intern(struct rk_guesses *g, const struct rk_value_guess *guess)
 {
 	uint64_t hash = rk_mix(rk_mix(rk_pair(guess->exact, guess->base), (uint64_t)guess->stride),
 			       (uint64_t)guess->offset);
@@ -38,7 +38,7 @@ static rk_guess_id intern(struct rk_guesses *g, const struct rk_guess *guess)
 
 static rk_guess_id vague(struct rk_guesses *g, struct rk_origin_set origins)
 {
-	return intern(g, &(struct rk_guess){.origins = origins});
+	return intern(g, &(struct rk_value_guess){.origins = origins});
 }
 
 // `offset` is no larger than LARGEST_OFFSET.
@@ -65,10 +65,10 @@ void rk_guesses_init(struct rk_arena *arena, bool addresses_are_certain, struct 
 
 rk_guess_id rk_guess_exact(struct rk_guesses *g, uint32_t base, int64_t stride, int64_t offset)
 {
-	struct rk_guess guess = {true, base, stride, offset, {{0}}};
+	struct rk_value_guess guess = {true, base, stride, offset, {{0}}};
 	if (stride < -LARGEST_EXACT || stride > LARGEST_EXACT || offset < -LARGEST_OFFSET ||
 	    offset > LARGEST_OFFSET || base == RK_FROM_ANYWHERE) {
-		guess = (struct rk_guess){0};
+		guess = (struct rk_value_guess){0};
 		base = base == RK_FROM_IMAGE || base == RK_FROM_STACK ? RK_FROM_ANYWHERE : base;
 	}
 	include(&guess.origins, base);
@@ -87,7 +87,7 @@ uint32_t rk_guess_origin(const struct rk_guesses *g, rk_guess_id a, uint32_t fro
 
 static struct rk_origin_set blurred(struct rk_guesses *g, rk_guess_id a)
 {
-	const struct rk_guess *guess = &g->all.data[a];
+	const struct rk_value_guess *guess = &g->all.data[a];
 	if (guess->base != RK_FROM_STACK && guess->base != RK_FROM_IMAGE)
 		return guess->origins;
 	struct rk_origin_set set = {0};
@@ -133,7 +133,7 @@ static bool is_indexed_by(const struct rk_guesses *g, rk_guess_id a, rk_guess_id
 
 rk_guess_id rk_guess_add(struct rk_guesses *g, rk_guess_id a, rk_guess_id b)
 {
-	const struct rk_guess *x = &g->all.data[a], *y = &g->all.data[b];
+	const struct rk_value_guess *x = &g->all.data[a], *y = &g->all.data[b];
 	if (x->exact && y->exact && !(x->base && y->base))
 		return rk_guess_exact(g, x->base | y->base, x->stride + y->stride,
 				      x->offset + y->offset);
@@ -144,7 +144,7 @@ rk_guess_id rk_guess_add(struct rk_guesses *g, rk_guess_id a, rk_guess_id b)
 
 rk_guess_id rk_guess_multiply(struct rk_guesses *g, rk_guess_id a, int64_t factor)
 {
-	const struct rk_guess *x = &g->all.data[a];
+	const struct rk_value_guess *x = &g->all.data[a];
 	if (factor == 1)
 		return a;
 	if (!x->exact || x->base || factor < -LARGEST_EXACT || factor > LARGEST_EXACT)
@@ -163,7 +163,7 @@ rk_guess_id rk_guess_negate(struct rk_guesses *g, rk_guess_id a)
 
 rk_guess_id rk_guess_load(struct rk_guesses *g, rk_guess_id address, bool one_word)
 {
-	struct rk_guess at = g->all.data[address];
+	struct rk_value_guess at = g->all.data[address];
 	if (one_word && at.exact && !at.stride && at.base && !rk_origin_is_private(g, at.base) &&
 	    g->origins.data[at.base].depth < DEEPEST_FIELD)
 		return rk_guess_exact(g, origin_of(g, RK_FROM_FIELD, at.base, at.offset), 0, 0);

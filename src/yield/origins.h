@@ -44,7 +44,7 @@ struct rk_origin_set {
 };
 
 // An exact value is `base` + `stride` * index + `offset`. A vague one has only `origins`.
-struct rk_guess {
+struct rk_value_guess {
 	bool exact;
 	uint32_t base;
 	int64_t stride, offset;
@@ -58,7 +58,7 @@ struct rk_guesses {
 	struct rk_arena *arena;
 	bool addresses_are_certain; // no plain number looks like an address in the binary
 	RK_VEC(struct rk_pointer_origin) origins;
-	RK_VEC(struct rk_guess) all;
+	RK_VEC(struct rk_value_guess) all;
 	struct rk_map by_hash, origin_at;
 };
 

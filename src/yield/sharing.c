@@ -281,7 +281,7 @@ static bool *open_in(struct survey *s, struct rk_yield_task *task, uint32_t f)
 static void measure_context(const struct rk_footprint *footprint, struct rk_yield_task *task)
 {
 	rk_each (touch, &footprint->touches) {
-		const struct rk_guess *at = &footprint->guesses.all.data[touch->address];
+		const struct rk_value_guess *at = &footprint->guesses.all.data[touch->address];
 		if (rk_guess_origin(&footprint->guesses, touch->address, RK_FROM_CONTEXT) !=
 		    RK_FROM_CONTEXT)
 			continue;
