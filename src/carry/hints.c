@@ -111,9 +111,9 @@ static void hand_down_likeness(const struct rk_hint *hint, const struct comparis
 	double *calls = rk_arena_array(&scratch, double, num_functions),
 	       *alike = rk_arena_array(&scratch, double, num_functions);
 	for (uint32_t f = 0; f < num_functions; f++) {
-		for (uint32_t k = 0; hint->flow.counts[f] && k < hint->flow.counts[f]->calls.len;
-		     k++) {
-			const struct rk_call *call = &hint->flow.counts[f]->calls.data[k];
+		if (!hint->flow.counts[f])
+			continue;
+		rk_each (call, &hint->flow.counts[f]->calls) {
 			if (call->callee == RK_NONE || call->callee == f)
 				continue;
 			calls[call->callee] += (double)call->count;

@@ -325,11 +325,9 @@ static void find_support(struct rk_pairing *p)
 	for (uint32_t new = 0; new < p->new.blocks.len; new ++) {
 		rk_each_edge (e, p->new.body, p->new.blocks.data[new]) {
 			uint32_t to = rk_side_target(&p->new, e);
-			if (to != RK_NONE &&
-			    p->new.mate[to] !=
-				    RK_NONE &&rk_map_get(&old_edges, rk_pair(p->new.mate[new],
-									     p->new.mate[to])) !=
-				    RK_NONE)
+			uint32_t mate = to == RK_NONE ? RK_NONE : p->new.mate[to];
+			if (mate != RK_NONE &&
+			    rk_map_get(&old_edges, rk_pair(p->new.mate[new], mate)) != RK_NONE)
 				p->supported[new] = p->supported[to] = true;
 		}
 	}

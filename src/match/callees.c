@@ -12,6 +12,11 @@
 #include "base/tuned.h"
 #include "match/dispatch.h"
 
+static bool is_unfolded(const struct rk_match *match, uint32_t old_function)
+{
+	return rk_group_size(&match->successors, old_function) > 1;
+}
+
 static bool succeeds(const struct rk_match *match, uint32_t old, uint32_t new)
 {
 	return new != RK_NONE && match->old_function[new] == old;
@@ -20,7 +25,7 @@ static bool succeeds(const struct rk_match *match, uint32_t old, uint32_t new)
 uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint32_t new_function,
 			 uint32_t new_insn)
 {
-	if (old_callee == RK_NONE || !rk_match_is_unfolded(match, old_callee))
+	if (old_callee == RK_NONE || !is_unfolded(match, old_callee))
 		return old_callee == RK_NONE ? RK_NONE : match->new_function[old_callee];
 	for (uint32_t back = 0; back <= RK_MIN(new_insn, POINTER_LOOKBACK); back++) {
 		uint32_t named = rk_program_referenced(match->new, new_function, new_insn - back);
@@ -46,20 +51,21 @@ rk_call_list rk_match_callees(struct rk_arena *arena, const struct rk_match *mat
 	return targets;
 }
 
+double rk_share_of_entries(const struct rk_match *match, uint32_t old_function, uint64_t calls)
+{
+	const struct rk_counts *counts = match->old->functions[old_function].counts;
+	return counts && calls ? (double)calls / (double)RK_MAX(counts->entry, calls) : 0;
+}
+
 static void divert_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
 			const struct rk_call *old, uint32_t new_callee, enum rk_link_kind kind)
 {
-	const struct rk_counts *callee = match->old->functions[old->callee].counts;
-	if (callee && old->count && new_callee != RK_NONE &&
-	    (match->new_function[old->callee] != new_callee ||
-	     rk_match_is_unfolded(match, old->callee)))
+	double share = rk_share_of_entries(match, old->callee, old->count);
+	if (share > 0 && new_callee != RK_NONE &&
+	    (match->new_function[old->callee] != new_callee || is_unfolded(match, old->callee)))
 		rk_push(arena, &link->leads,
-			(struct rk_lead){{old->callee, 0, new_callee, 0},
-					 kind,
-					 (double)old->count /
-						 (double)RK_MAX(callee->entry, old->count),
-					 true,
-					 RK_NONE});
+			(struct rk_lead){
+				{old->callee, 0, new_callee, 0}, kind, share, true, RK_NONE});
 }
 
 void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
@@ -124,7 +130,7 @@ void rk_links_unfold(struct rk_match *match)
 			    rk_num_functions(match->new), match->old->num_functions);
 	const bool *called = NULL;
 	for (uint32_t f = 0; f < match->old->num_functions; f++) {
-		if (!match->old->functions[f].body || !rk_match_is_unfolded(match, f))
+		if (!match->old->functions[f].body || !is_unfolded(match, f))
 			continue;
 		called = called ? called : find_called_by_name(&scratch, match->new);
 		share_runs(match, f, called);

@@ -7,11 +7,6 @@
 // all of its successors. The partners' links must have been proposed.
 void rk_links_unfold(struct rk_match *match);
 
-static inline bool rk_match_is_unfolded(const struct rk_match *match, uint32_t old_function)
-{
-	return rk_group_size(&match->successors, old_function) > 1;
-}
-
 // The new function that an indirect call reaches in place of an old callee; RK_NONE if not known.
 uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint32_t new_function,
 			 uint32_t new_insn);
@@ -23,3 +18,5 @@ rk_call_list rk_match_callees(struct rk_arena *arena, const struct rk_match *mat
 // Adds a lead if two corresponding calls go to functions that are not partners.
 void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
 		    uint32_t old_insn, uint32_t new_insn);
+// The share of an old function's entries that so many calls make; 0 if it never ran.
+double rk_share_of_entries(const struct rk_match *match, uint32_t old_function, uint64_t calls);

@@ -8,6 +8,7 @@
 //
 // Sites that are left over then pair across the whole link, which finds a call that
 // has moved into a new inlined wrapper.
+#include "match/callees.h"
 #include "match/pairing.h"
 
 #include "binary/name.h"
@@ -194,14 +195,6 @@ static void add_lead(struct walk *w, struct rk_link_ends ends, enum rk_link_kind
 		(struct rk_lead){ends, kind, ratio, diverts, RK_NONE});
 }
 
-// The call's share of its callee's entries, or 0 if it never ran.
-static double share_of_entries(const struct walk *w, const struct site *old)
-{
-	const struct rk_counts *callee = w->pairing->match->old->functions[old->callee].counts;
-	return callee && old->count ? (double)old->count / (double)RK_MAX(callee->entry, old->count)
-				    : 0;
-}
-
 static bool is_opaque(const struct walk *w, const struct site *old)
 {
 	return w->pairing->match->old->functions[old->callee].counts->opaque;
@@ -226,7 +219,7 @@ static void pair_sites(struct walk *w, struct site *old, struct site *new)
 		if (same && rk_program_has_body(match->new, new->callee))
 			make_absent(&w->old, old, old->place, ABSENT);
 	} else if (new->scope != RK_NONE) {
-		double share = share_of_entries(w, old);
+		double share = rk_share_of_entries(match, old->callee, old->count);
 		if (share > 0)
 			add_lead(w,
 				 (struct rk_link_ends){old->callee, 0, ends->new_function,
@@ -365,15 +358,18 @@ static void follow_unpaired(struct walk *w)
 {
 	const struct rk_match *match = w->pairing->match;
 	const struct rk_link *link = w->pairing->link;
-	rk_each (old, &w->old.sites)
-		if (is_open(&w->old, old) && old->scope == RK_NONE &&
-		    share_of_entries(w, old) > 0 && !is_opaque(w, old) &&
+	rk_each (old, &w->old.sites) {
+		if (!is_open(&w->old, old) || old->scope != RK_NONE)
+			continue;
+		double share = rk_share_of_entries(match, old->callee, old->count);
+		if (share > 0 && !is_opaque(w, old) &&
 		    (match->new_function[old->callee] == RK_NONE ||
 		     old->key == w->old.body->scopes[old->owner].key))
 			add_lead(w,
 				 (struct rk_link_ends){old->callee, 0, link->ends.new_function,
 						       w->new.root},
-				 RK_LINK_MOVED_CODE, share_of_entries(w, old), true);
+				 RK_LINK_MOVED_CODE, share, true);
+	}
 	rk_each (new, &w->new.sites) {
 		struct rk_lead lead;
 		if (!is_open(&w->new, new))

@@ -34,7 +34,8 @@ void rk_sibling_add_line(struct rk_arena *arena, struct rk_sibling *sibling, uin
 		rk_push(arena, &sibling->traits, new_line);
 }
 
-bool rk_siblings_are_strangers(const struct rk_sibling *old, const struct rk_sibling *new)
+// Whether the old one's code is gone and the new one's is older code, so only a name joins them.
+static bool are_strangers(const struct rk_sibling *old, const struct rk_sibling *new)
 {
 	return old->unpaired_lines && new->lines && !new->unpaired_lines;
 }
@@ -87,7 +88,7 @@ static void make_offer(struct search *s, uint32_t old, uint32_t new)
 		j += y <= x;
 	}
 	double likeness = shared > 0 ? 2 * shared / (s->mass[0][old] + s->mass[1][new]) : 0;
-	if (a->name == b->name && !rk_siblings_are_strangers(a, b))
+	if (a->name == b->name && !are_strangers(a, b))
 		rk_push(s->arena, &s->offers,
 			(struct rk_offer){old, new, likeness + SAME_NAME_BONUS});
 	else if (likeness >= LEAST_SIBLING_LIKENESS)

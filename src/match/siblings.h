@@ -17,9 +17,6 @@ typedef RK_VEC(struct rk_sibling) rk_sibling_list;
 // Adds a line of the sibling's code. `new_line` is the same line in new terms, or 0 if the other
 // build lacks it.
 void rk_sibling_add_line(struct rk_arena *arena, struct rk_sibling *sibling, uint64_t new_line);
-// Whether the old one's code is gone and the new one's is older code, so that only a name joins
-// them.
-bool rk_siblings_are_strangers(const struct rk_sibling *old, const struct rk_sibling *new);
 // For each old sibling, the index of its partner or RK_NONE.
 uint32_t *rk_pair_siblings(struct rk_arena *arena, const rk_sibling_list *old,
 			   const rk_sibling_list *new);
