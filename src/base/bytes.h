@@ -17,6 +17,11 @@ static inline void rk_put(struct rk_bytes *out, const void *data, size_t count)
 	out->list.len += (uint32_t)count;
 }
 
+static inline void rk_put_str(struct rk_bytes *out, struct rk_str text)
+{
+	rk_put(out, text.data, text.len);
+}
+
 // The low `size` bytes.
 static inline void rk_put_uint(struct rk_bytes *out, uint64_t value, size_t size)
 {

@@ -120,3 +120,10 @@ const char *rk_str_hex(struct rk_arena *arena, struct rk_str bytes)
 		sprintf(text + 2 * i, "%02x", (uint8_t)bytes.data[i]);
 	return text;
 }
+
+bool rk_str_holds_any(struct rk_str str, const char *const *parts)
+{
+	while (*parts && !(str.len && memmem(str.data, str.len, *parts, strlen(*parts))))
+		parts++;
+	return *parts;
+}

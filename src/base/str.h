@@ -53,6 +53,8 @@ static inline bool rk_str_ends(struct rk_str str, const char *suffix)
 
 // `words` are separated by spaces, and one that ends in * is a prefix.
 bool rk_str_among(struct rk_str str, const char *words);
+// `parts` ends in NULL.
+bool rk_str_holds_any(struct rk_str str, const char *const *parts);
 
 // Stored snapshots hold such hashes, so the function is fixed: XXH3, 64 bits, no seed.
 uint64_t rk_str_hash(struct rk_str str);

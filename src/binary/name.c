@@ -75,24 +75,6 @@ uint64_t rk_name_rust_key(const char *symbol)
 	return rk_str_hash(demangle_stem(symbol, 0, &printed)) | 1;
 }
 
-static bool holds_any(const char *text, const char *const *words)
-{
-	for (; *words; words++)
-		if (strstr(text, *words))
-			return true;
-	return false;
-}
-
-static bool demangled_holds_any(const char *symbol, const char *const *words)
-{
-	struct printed printed;
-	struct rk_str name = demangle_stem(symbol, DMGL_PARAMS, &printed);
-	for (; *words; words++)
-		if (memmem(name.data, name.len, *words, strlen(*words)))
-			return true;
-	return false;
-}
-
 bool rk_name_has_ordinal(const char *symbol)
 {
 	static const char *const in_any[] = {
@@ -105,10 +87,11 @@ bool rk_name_has_ordinal(const char *symbol)
 	static const char *const mangled[] = {"Ul", "Ut", "NC", NULL};
 	static const char *const demangled[] = {"{lambda", "{unnamed type", "{closure", NULL};
 	// Local classes of one name in one function are numbered too.
-	if (strncmp(symbol, "_ZZ", 3) == 0 || holds_any(symbol, in_any))
+	if (strncmp(symbol, "_ZZ", 3) == 0 || rk_str_holds_any(rk_str(symbol), in_any))
 		return true;
-	return *symbol == '_' && holds_any(symbol, mangled) &&
-	       demangled_holds_any(symbol, demangled);
+	struct printed printed;
+	return *symbol == '_' && rk_str_holds_any(rk_str(symbol), mangled) &&
+	       rk_str_holds_any(demangle_stem(symbol, DMGL_PARAMS, &printed), demangled);
 }
 
 uint64_t rk_name_family(const char *symbol)

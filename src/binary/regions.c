@@ -67,7 +67,7 @@ static void add_to_region(const struct rk_body *body, const struct rk_shape *sha
 			  struct rk_regions *regions)
 {
 	struct rk_region *own = &regions->below[b];
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++) {
+	rk_each_insn (i, body, b) {
 		own->insns += body->insns[i].kind != RK_INSN_NOP;
 		own->calls += rk_insn_calls(body, &body->insns[i]);
 		own->stores += body->insns[i].kind == RK_INSN_STORE;

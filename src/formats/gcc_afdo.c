@@ -226,7 +226,7 @@ struct rk_error *rk_afdo_parse(struct rk_arena *arena, struct rk_str bytes,
 
 static void write_site(FILE *stream, struct rk_site site)
 {
-	rk_put_uint(stream, site.offset << 16 | (site.discriminator & 0xffff), 4);
+	rk_write_uint(stream, site.offset << 16 | (site.discriminator & 0xffff), 4);
 }
 
 // Name 0 is a dummy, because gcc crashes on a target with that index.
@@ -235,13 +235,12 @@ static void write_line(FILE *stream, const struct rk_line_profile *profile,
 {
 	const struct rk_profile_line *line = &profile->lines.data[l];
 	write_site(stream, (struct rk_site){line->site.offset, line->site.discriminator + copy});
-	rk_put_uint(stream, rk_group_size(&order->targets, l), 4);
-	rk_put_uint(stream, line->count, 8);
-	rk_each_member(t, &order->targets, l)
-	{
-		rk_put_uint(stream, INDIRECT_CALL, 4);
-		rk_put_uint(stream, profile->targets.data[*t].name + 1, 8);
-		rk_put_uint(stream, profile->targets.data[*t].count, 8);
+	rk_write_uint(stream, rk_group_size(&order->targets, l), 4);
+	rk_write_uint(stream, line->count, 8);
+	rk_each_member (t, &order->targets, l) {
+		rk_write_uint(stream, INDIRECT_CALL, 4);
+		rk_write_uint(stream, profile->targets.data[*t].name + 1, 8);
+		rk_write_uint(stream, profile->targets.data[*t].count, 8);
 	}
 }
 
@@ -250,16 +249,14 @@ static void write_instance(FILE *stream, const struct rk_line_profile *profile,
 {
 	uint32_t copies =
 		profile->traits.gcc >= RK_GCC_13 && profile->traits.whole_lines ? SPREAD : 1;
-	rk_put_uint(stream, profile->instances.data[instance].name + 1, 4);
-	rk_put_uint(stream, (uint64_t)copies * rk_group_size(&order->lines, instance), 4);
-	rk_put_uint(stream, rk_group_size(&order->children, instance), 4);
-	rk_each_member(l, &order->lines, instance)
-	{
+	rk_write_uint(stream, profile->instances.data[instance].name + 1, 4);
+	rk_write_uint(stream, (uint64_t)copies * rk_group_size(&order->lines, instance), 4);
+	rk_write_uint(stream, rk_group_size(&order->children, instance), 4);
+	rk_each_member (l, &order->lines, instance) {
 		for (uint32_t copy = 0; copy < copies; copy++)
 			write_line(stream, profile, order, *l, copy);
 	}
-	rk_each_member(child, &order->children, instance)
-	{
+	rk_each_member (child, &order->children, instance) {
 		write_site(stream, profile->instances.data[*child].site);
 		write_instance(stream, profile, order, *child);
 	}
@@ -267,18 +264,18 @@ static void write_instance(FILE *stream, const struct rk_line_profile *profile,
 
 static void write_part(FILE *stream, uint32_t tag, uint32_t count)
 {
-	rk_put_uint(stream, tag, 4);
-	rk_put_uint(stream, 0, 4);
-	rk_put_uint(stream, count, 4);
+	rk_write_uint(stream, tag, 4);
+	rk_write_uint(stream, 0, 4);
+	rk_write_uint(stream, count, 4);
 }
 
 // In version 3 a name has no file, so it stands for the functions of that name in every file.
 static void write_name(FILE *stream, uint32_t version, const char *name)
 {
-	rk_put_uint(stream, strlen(name) + 1, 4);
+	rk_write_uint(stream, strlen(name) + 1, 4);
 	fwrite(name, 1, strlen(name) + 1, stream);
 	if (version == NEW_VERSION)
-		rk_put_uint(stream, RK_NONE, 4);
+		rk_write_uint(stream, RK_NONE, 4);
 }
 
 static void write_summary(FILE *stream, const struct rk_line_profile *profile,
@@ -288,14 +285,14 @@ static void write_summary(FILE *stream, const struct rk_line_profile *profile,
 	const uint64_t totals[SUMMARY_TOTALS] = {summary.total, summary.highest,
 						 summary.most_entries, profile->lines.len,
 						 num_functions};
-	rk_put_uint(stream, TAG_SUMMARY, 4);
+	rk_write_uint(stream, TAG_SUMMARY, 4);
 	for (size_t i = 0; i < SUMMARY_TOTALS; i++)
-		rk_put_uint(stream, totals[i], 8);
-	rk_put_uint(stream, RK_LENGTH(summary.cutoffs), 8);
+		rk_write_uint(stream, totals[i], 8);
+	rk_write_uint(stream, RK_LENGTH(summary.cutoffs), 8);
 	for (size_t i = 0; i < RK_LENGTH(summary.cutoffs); i++) {
-		rk_put_uint(stream, summary.cutoffs[i].share, 4);
-		rk_put_uint(stream, summary.cutoffs[i].least, 8);
-		rk_put_uint(stream, summary.cutoffs[i].lines, 8);
+		rk_write_uint(stream, summary.cutoffs[i].share, 4);
+		rk_write_uint(stream, summary.cutoffs[i].least, 8);
+		rk_write_uint(stream, summary.cutoffs[i].lines, 8);
 	}
 }
 
@@ -305,12 +302,12 @@ void rk_afdo_write(FILE *stream, const struct rk_line_profile *profile)
 	struct rk_lines_order order = rk_lines_order(&scratch, profile);
 	uint32_t version = profile->traits.gcc == RK_GCC_16 ? NEW_VERSION : OLD_VERSION;
 	fputs(MAGIC, stream);
-	rk_put_uint(stream, version, 4);
-	rk_put_uint(stream, 0, 4);
+	rk_write_uint(stream, version, 4);
+	rk_write_uint(stream, 0, 4);
 	if (version == NEW_VERSION) {
 		write_summary(stream, profile, order.functions.len);
 		write_part(stream, TAG_NAMES, 0);
-		rk_put_uint(stream, profile->names.text.len + 1, 4);
+		rk_write_uint(stream, profile->names.text.len + 1, 4);
 	} else {
 		write_part(stream, TAG_NAMES, profile->names.text.len + 1);
 	}
@@ -319,9 +316,9 @@ void rk_afdo_write(FILE *stream, const struct rk_line_profile *profile)
 		write_name(stream, version, *name);
 	write_part(stream, TAG_FUNCTIONS, order.functions.len);
 	rk_each (f, &order.functions) {
-		rk_put_uint(stream, profile->instances.data[*f].head, 8);
+		rk_write_uint(stream, profile->instances.data[*f].head, 8);
 		if (version == NEW_VERSION)
-			rk_put_uint(stream, 0, 8);
+			rk_write_uint(stream, 0, 8);
 		write_instance(stream, profile, &order, *f);
 	}
 	write_part(stream, TAG_MODULES, 0);

@@ -26,7 +26,7 @@ struct rk_error *rk_lines_refuse_depth(void);
 struct rk_error *rk_lines_refuse_joined(void);
 
 // A little-endian number of `size` bytes.
-static inline void rk_put_uint(FILE *stream, uint64_t value, unsigned size)
+static inline void rk_write_uint(FILE *stream, uint64_t value, unsigned size)
 {
 	for (; size--; value >>= 8)
 		putc_unlocked((int)(value & 0xff), stream);

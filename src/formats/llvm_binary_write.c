@@ -40,7 +40,7 @@ static void write_names(struct writer *w)
 	put(w, w->profile->names.text.len);
 	rk_each (name, &w->profile->names.text) {
 		if (w->profile->traits.hashed)
-			rk_put_uint(w->out, rk_lines_name_hash(rk_str(*name)), 8);
+			rk_write_uint(w->out, rk_lines_name_hash(rk_str(*name)), 8);
 		else
 			fwrite(*name, 1, strlen(*name) + 1, w->out);
 	}
@@ -52,21 +52,18 @@ static void write_instance(struct writer *w, uint32_t instance)
 	put(w, profile->instances.data[instance].name);
 	put(w, profile->instances.data[instance].total);
 	put(w, rk_group_size(&w->order.lines, instance));
-	rk_each_member(l, &w->order.lines, instance)
-	{
+	rk_each_member (l, &w->order.lines, instance) {
 		put(w, profile->lines.data[*l].site.offset);
 		put(w, profile->lines.data[*l].site.discriminator);
 		put(w, profile->lines.data[*l].count);
 		put(w, rk_group_size(&w->order.targets, *l));
-		rk_each_member(t, &w->order.targets, *l)
-		{
+		rk_each_member (t, &w->order.targets, *l) {
 			put(w, profile->targets.data[*t].name);
 			put(w, profile->targets.data[*t].count);
 		}
 	}
 	put(w, rk_group_size(&w->order.children, instance));
-	rk_each_member(child, &w->order.children, instance)
-	{
+	rk_each_member (child, &w->order.children, instance) {
 		put(w, profile->instances.data[*child].site.offset);
 		put(w, profile->instances.data[*child].site.discriminator);
 		write_instance(w, *child);
@@ -163,14 +160,14 @@ static void write_extensible(struct writer *w, FILE *stream)
 	};
 	struct rk_str header = render(w, write_extensible_header, false);
 	fwrite(header.data, 1, header.len, stream);
-	rk_put_uint(stream, RK_LENGTH(sections), 8);
+	rk_write_uint(stream, RK_LENGTH(sections), 8);
 	uint64_t offset = header.len + 8 + RK_LENGTH(sections) * 4 * 8;
 	for (size_t i = 0; i < RK_LENGTH(sections); i++) {
-		rk_put_uint(stream, sections[i].type, 8);
-		rk_put_uint(stream, traits->compressed ? RK_SECTION_COMPRESSED : 0, 4);
-		rk_put_uint(stream, sections[i].flags, 4);
-		rk_put_uint(stream, offset, 8);
-		rk_put_uint(stream, sections[i].bytes.len, 8);
+		rk_write_uint(stream, sections[i].type, 8);
+		rk_write_uint(stream, traits->compressed ? RK_SECTION_COMPRESSED : 0, 4);
+		rk_write_uint(stream, sections[i].flags, 4);
+		rk_write_uint(stream, offset, 8);
+		rk_write_uint(stream, sections[i].bytes.len, 8);
 		offset += sections[i].bytes.len;
 	}
 	for (size_t i = 0; i < RK_LENGTH(sections); i++)

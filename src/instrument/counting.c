@@ -298,8 +298,8 @@ static void start_path(const struct rk_instrumenting *job, struct rk_code *code,
 {
 	const struct plotted *p = point->state;
 	if (p->needs_number[node])
-		rk_probe_path_set(code, &job->probing, point->live, frame_at(job, point),
-				  p->numbers.start[node] - p->potential[node]);
+		rk_probe_path(code, &job->probing, point->live, frame_at(job, point), RK_X86_STORE,
+			      p->numbers.start[node] - p->potential[node]);
 }
 
 static void end_path(const struct rk_instrumenting *job, struct rk_code *code,
@@ -329,7 +329,8 @@ static void insert_paths(void *context, struct rk_code *code, const struct rk_po
 	uint32_t role = p->numbers.role[a], worth = p->numbers.worth[a],
 		 more = worth + p->potential[arc->from] - p->potential[arc->to];
 	if (role == RK_PATH_GOES_ON && more && p->needs_number[arc->to])
-		rk_probe_path_add(code, &job->probing, point->live, frame_at(job, point), more);
+		rk_probe_path(code, &job->probing, point->live, frame_at(job, point), RK_X86_ADD,
+			      more);
 	if (role & RK_PATH_ENDS)
 		end_path(context, code, point, arc->from, worth);
 	if (role & RK_PATH_STARTS)

@@ -1,7 +1,6 @@
 // The --values mode: a probe at each entry hands the arguments to runtime/count/values.c, which
 // tells call sites apart by return address.
-#include "arch/x86_64/value_code.h"
-#include "arch/x86_64/window.h"
+#include "base/bytes.h"
 #include "binary/parameters.h"
 #include "instrument/instrument.h"
 #include "instrument/value_probes.h"
@@ -38,26 +37,11 @@ static struct rk_probe_parameter describe(const struct rk_type *type, uint32_t o
 					   RK_PROBE_NUMBER};
 }
 
-static void append(struct rk_arena *arena, rk_keys *words, const void *data, size_t size)
-{
-	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-		rk_push(arena, words, 0);
-		memcpy(rk_last(words), (const char *)data + at, sizeof(uint64_t));
-	}
-}
-
-static uint64_t add_words(struct rk_instrumenting *job, const char *name, const rk_keys *words)
-{
-	return rk_rewriter_add(
-		job->rewriter, name, RK_READ_ONLY,
-		(struct rk_str){(const char *)words->data, words->len * sizeof(uint64_t)});
-}
-
 // A function whose parameters all went missing still counts its calls, so that they are reported.
 static struct probe plan_probe(struct rk_instrumenting *job, uint32_t function,
-			       const rk_parameters *parameters, rk_keys *words)
+			       const rk_parameters *parameters, struct rk_bytes *words)
 {
-	struct probe probe = {.offset = (uint32_t)(words->len * sizeof(uint64_t)),
+	struct probe probe = {.offset = words->list.len,
 			      .homes = rk_arena_array(job->arena, struct rk_home, parameters->len)};
 	struct rk_probe_parameter list[RK_VALUE_MAX_PARAMETERS];
 	uint64_t profiled = 0;
@@ -75,8 +59,8 @@ static struct probe plan_probe(struct rk_instrumenting *job, uint32_t function,
 	if (probe.exists) {
 		struct rk_probe head = {rk_binary_function(job->binary, function)->address,
 					profiled, probe.count};
-		append(job->arena, words, &head, sizeof(head));
-		append(job->arena, words, list, probe.count * sizeof(*list));
+		rk_put(words, &head, sizeof(head));
+		rk_put(words, list, probe.count * sizeof(*list));
 	}
 	return probe;
 }
@@ -106,7 +90,7 @@ static struct rk_error *plan(struct rk_instrumenting *job)
 	struct values *values = job->state = rk_arena_new(job->arena, struct values);
 	values->probes = rk_arena_array(job->arena, struct probe, num_functions);
 	values->runtime = rk_runtime_symbol(job, "rk_note_values");
-	rk_keys words = {0};
+	struct rk_bytes words = {.arena = &scratch};
 	uint64_t located = 0;
 	for (uint32_t i = 0; i < moved.len; i++) {
 		values->probes[moved.data[i]] =
@@ -119,7 +103,8 @@ static struct rk_error *plan(struct rk_instrumenting *job)
 			"functions; build with -g, not -g1, or give the debug file with --debug",
 			job->binary->elf.path);
 	uint32_t bits = hash_bits(job->binary);
-	job->extra[RK_EXTRA_PROBES] = add_words(job, ".rekindle.probes", &words);
+	job->extra[RK_EXTRA_PROBES] = rk_rewriter_add(job->rewriter, ".rekindle.probes",
+						      RK_READ_ONLY, rk_bytes_str(&words));
 	job->extra[RK_EXTRA_HASH_SHIFT] = 64 - bits;
 	job->extra_size = sizeof(struct rk_value_thread) + (sizeof(void *) << bits);
 	return NULL;
@@ -168,19 +153,20 @@ static void finish(struct rk_instrumenting *job)
 	rk_code_map map = rk_rewriter_map(&scratch, job->rewriter);
 	struct rk_moved_calls head = {elf->low, elf->high, map.data->address,
 				      rk_last(&map)->address, 0};
-	rk_keys words = {0};
-	append(&scratch, &words, &head, sizeof(head));
+	struct rk_bytes words = {.arena = &scratch};
+	rk_put(&words, &head, sizeof(head));
 	rk_each (origin, &map) {
 		struct rk_decoded insn = rk_elf_decode(elf, origin->old);
 		if (origin->inserted || !origin->old || insn.kind != RK_INSN_CALL)
 			continue;
 		struct rk_moved_call call = {(uint32_t)(origin->address - head.new_low),
 					     (uint32_t)(origin->old + insn.length - 1 - head.low)};
-		append(&scratch, &words, &call, sizeof(call));
+		rk_put(&words, &call, sizeof(call));
 		head.count++;
 	}
-	memcpy(words.data, &head, sizeof(head));
-	job->extra[RK_EXTRA_CALLS] = add_words(job, ".rekindle.calls", &words);
+	memcpy(words.list.data, &head, sizeof(head));
+	job->extra[RK_EXTRA_CALLS] = rk_rewriter_add(job->rewriter, ".rekindle.calls", RK_READ_ONLY,
+						     rk_bytes_str(&words));
 }
 
 const struct rk_mode rk_mode_values = {

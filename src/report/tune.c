@@ -11,11 +11,11 @@ static const struct rk_words obstacle_words[RK_NUM_OBSTACLES] = {
 	[RK_COLD] = {"cold", "cold"},
 };
 
-static const struct rk_words verdict_words[RK_NUM_VERDICTS] = {
+static const struct rk_words verdict_words[RK_NUM_TUNE_VERDICTS] = {
 	[RK_NO_TEMPLATE] = {"no-template", NULL},
 	[RK_NO_RANGE] = {"no-range", NULL},
 	[RK_NO_GAIN] = {"no-gain", "best as they are"},
-	[RK_NO_PLACE] = {"no-place", "with no place for their options"},
+	[RK_NOWHERE_TO_PUT] = {"no-place", "with no place for their options"},
 	[RK_BEYOND_TOP] = {"beyond-topn", "beyond --topn"},
 	[RK_OUTSIDE_ROOT] = {"outside-src", "outside --src"},
 	[RK_WARNS] = {"warns", "brought a warning or did not compile"},
@@ -26,7 +26,7 @@ static const struct rk_words verdict_words[RK_NUM_VERDICTS] = {
 };
 
 struct rates {
-	uint32_t obstacles[RK_NUM_OBSTACLES], verdicts[RK_NUM_VERDICTS];
+	uint32_t obstacles[RK_NUM_OBSTACLES], verdicts[RK_NUM_TUNE_VERDICTS];
 	uint32_t candidates, similar, in_range, skipped_files;
 };
 
@@ -115,7 +115,7 @@ void rk_report_tuning(FILE *stream, const struct rk_tuning *tuning)
 		percent(rates.similar, rates.candidates));
 	fprintf(stream, "Range matches:    %u of %u (%.1f%%, %s)\n", rates.in_range, rates.similar,
 		percent(rates.in_range, rates.similar), strategy_name(tuning));
-	print_counts(stream, rates.verdicts, verdict_words, RK_NUM_VERDICTS);
+	print_counts(stream, rates.verdicts, verdict_words, RK_NUM_TUNE_VERDICTS);
 	if (tuning->verified.same_output)
 		fprintf(stream, "Verified:         %s\n",
 			rk_paired_text(&scratch, &tuning->verified));

@@ -43,7 +43,7 @@ struct rk_inserter {
 	// May be NULL. `scratch` lasts as long as the work on the function.
 	void *(*begin)(void *context, struct rk_arena *scratch, uint32_t function);
 	// Writes the code for one point, or nothing. The code runs off its end or jumps to a label.
-	// NULL inserts nothing anywhere. A point may come twice, if there are two ways to it.
+	// A point may come twice, if there are two ways to it.
 	void (*insert)(void *context, struct rk_code *code, const struct rk_point *point);
 	void *context;
 	// [function] whether direct calls of it from a copy 1 go to its copy 1 instead. May be

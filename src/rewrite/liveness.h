@@ -25,13 +25,9 @@ static inline rk_regs rk_live_before(const struct rk_liveness *liveness, uint32_
 	return liveness->before[insn];
 }
 
-static inline rk_regs rk_live_into_block(const struct rk_liveness *liveness, uint32_t block)
-{
-	return liveness->before[liveness->body->blocks[block].first_insn];
-}
-
 // For code that runs once the edge is taken.
 static inline rk_regs rk_live_on_edge(const struct rk_liveness *liveness, uint32_t edge)
 {
-	return rk_live_into_block(liveness, liveness->body->edges[edge].to);
+	const struct rk_body *body = liveness->body;
+	return liveness->before[body->blocks[body->edges[edge].to].first_insn];
 }

@@ -38,8 +38,6 @@ static bool insert(struct mover *m, enum rk_point_kind kind, uint32_t index, uin
 		   rk_regs live)
 {
 	rk_code_origin(m->code, m->address[insn], true);
-	if (!m->inserter->insert)
-		return false;
 	uint64_t before = rk_code_here(m->code);
 	struct rk_point point = m->point;
 	point.kind = kind;
@@ -431,7 +429,7 @@ void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter
 	const struct rk_binary *binary = rewriter->binary;
 	const struct rk_body *body = binary->bodies[function];
 	struct rk_moved *moved = &rewriter->functions[function];
-	list_pieces(arena, rewriter, function, RK_MAX(inserter->copies, 1));
+	list_pieces(arena, rewriter, function, inserter->copies);
 	struct mover m = {
 		&scratch,
 		binary,

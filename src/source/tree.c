@@ -118,15 +118,12 @@ static struct rk_str root_of(const struct rk_source_file *file)
 // Whether the path lies where a system or a compiler keeps its own sources.
 static bool is_system(struct rk_str path)
 {
-	static const char *const parts[] = {"/include/c++/",	     "/lib/gcc/",     "/lib/clang/",
-					    "/sysroot/usr/include/", "/lib/rustlib/", "/<"};
-	if (rk_str_among(path, "/usr/include/* /usr/lib/* /usr/local/include/* /rustc/* "
-			       "/rust/deps/* /usr/src/rustc-*"))
-		return true;
-	for (size_t i = 0; i < RK_LENGTH(parts); i++)
-		if (memmem(path.data, path.len, parts[i], strlen(parts[i])))
-			return true;
-	return rk_str_starts(path, "<");
+	static const char *const parts[] = {
+		"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/",
+		"/lib/rustlib/", "/<",	      NULL};
+	return rk_str_holds_any(path, parts) ||
+	       rk_str_among(path, "/usr/include/* /usr/lib/* /usr/local/include/* /rustc/* "
+				  "/rust/deps/* /usr/src/rustc-* <*");
 }
 
 // Forgets the files that were found under a root that cannot be the tree's.

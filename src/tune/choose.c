@@ -52,10 +52,10 @@ static enum rk_tune_verdict judge(struct rk_arena *arena, const struct rk_choice
 	for (const struct rk_choice *inner = choice + 1; inner < choices + choice->loop->end;
 	     inner++)
 		if (inner->verdict == RK_CHOSEN)
-			return RK_NO_PLACE;
+			return RK_NOWHERE_TO_PUT;
 	if (choice->set->attribute && (loose || !may_take_attribute(choices, choice)))
-		return RK_NO_PLACE;
-	return find_targets(arena, choice, db->compiler.family) ? RK_CHOSEN : RK_NO_PLACE;
+		return RK_NOWHERE_TO_PUT;
+	return find_targets(arena, choice, db->compiler.family) ? RK_CHOSEN : RK_NOWHERE_TO_PUT;
 }
 
 static void choose_in_file(struct rk_arena *arena, struct rk_loop_file *file,

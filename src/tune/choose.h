@@ -14,7 +14,7 @@ enum rk_tune_verdict {
 	RK_NO_TEMPLATE,
 	RK_NO_RANGE,
 	RK_NO_GAIN,
-	RK_NO_PLACE, // the options cannot be written here, or a loop inside has its own
+	RK_NOWHERE_TO_PUT, // the options cannot be written here, or a loop inside has its own
 	RK_BEYOND_TOP,
 	RK_OUTSIDE_ROOT,
 	RK_WARNS, // or does not compile
@@ -22,7 +22,7 @@ enum rk_tune_verdict {
 	RK_OUTPUT_DIFFERS,
 	RK_NO_WIN,
 	RK_CHOSEN,
-	RK_NUM_VERDICTS
+	RK_NUM_TUNE_VERDICTS
 };
 
 struct rk_choice {

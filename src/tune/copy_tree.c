@@ -12,17 +12,17 @@
 static struct rk_str replace_path(struct rk_arena *arena, struct rk_str text, const char *from,
 				  const char *to)
 {
-	rk_chars result = {0};
+	struct rk_bytes result = {.arena = arena};
 	for (const char *at; text.len && (at = memmem(text.data, text.len, from, strlen(from)));) {
 		struct rk_str rest = rk_str_skip(text, (size_t)(at - text.data) + strlen(from));
 		bool longer = rest.len &&
 			      (isalnum((unsigned char)*rest.data) || strchr("._-", *rest.data));
-		rk_chars_add(arena, &result, rk_str_head(text, (size_t)(at - text.data)));
-		rk_chars_add(arena, &result, rk_str(longer ? from : to));
+		rk_put_str(&result, rk_str_head(text, (size_t)(at - text.data)));
+		rk_put_str(&result, rk_str(longer ? from : to));
 		text = rest;
 	}
-	rk_chars_add(arena, &result, text);
-	return (struct rk_str){result.data, result.len};
+	rk_put_str(&result, text);
+	return (struct rk_str){rk_str_dup(arena, rk_bytes_str(&result)), result.list.len};
 }
 
 struct rk_str rk_relocate(struct rk_arena *arena, struct rk_str text, const char *from,

@@ -11,11 +11,6 @@ enum {
 	VERSION = 1
 };
 
-static struct rk_error *unpack_error(const json_error_t *problem)
-{
-	return rk_error_new("%s", problem->text);
-}
-
 static struct rk_error *parse_weights(struct rk_arena *arena, json_t *list, uint32_t count,
 				      uint32_t **out)
 {
@@ -41,7 +36,7 @@ static struct rk_error *parse_range(struct rk_arena *arena, json_t *json, enum r
 	struct rk_range range;
 	if (json_unpack_ex(json, &problem, 0, "{so so so ss sF}", "total", &total, "lower", &lower,
 			   "upper", &upper, "options", &name, "speedup", &range.speedup))
-		return unpack_error(&problem);
+		return rk_error_new("%s", problem.text);
 	uint32_t slots = rk_shape_slots(template->shape), *bounds;
 	RK_TRY(parse_weights(arena, lower, slots, &range.lower));
 	RK_TRY(parse_weights(arena, upper, slots, &range.upper));
@@ -75,7 +70,7 @@ static struct rk_error *parse_template(struct rk_arena *arena, json_t *json, str
 	int members;
 	if (json_unpack_ex(json, &problem, 0, "{ss ss si so s?o}", "shape", &shape, "traits",
 			   &traits, "members", &members, "ranges", &ranges, "trials", &trials))
-		return unpack_error(&problem);
+		return rk_error_new("%s", problem.text);
 	if (!json_is_array(ranges))
 		return rk_error_new("its ranges must be a list");
 	struct rk_template template = {rk_str_dup(arena, rk_str(shape)),
@@ -110,7 +105,7 @@ static struct rk_error *parse(struct rk_arena *arena, struct rk_str text, struct
 	if (json_unpack_ex(root, &problem, 0, "{ss ss ss ss ss so so}", "compiler", &family,
 			   "compiler_version", &version, "processor", &processor, "flags", &flags,
 			   "samples", &samples, "costs", &costs, "templates", &templates))
-		return unpack_error(&problem);
+		return rk_error_new("%s", problem.text);
 	out->compiler = (struct rk_compiler){strcmp(family, "clang") == 0 ? RK_CLANG : RK_GCC,
 					     rk_str_dup(arena, rk_str(version))};
 	if (strcmp(family, rk_family_names[out->compiler.family]) != 0)

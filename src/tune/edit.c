@@ -96,16 +96,15 @@ static insertions plan(struct rk_arena *arena, const struct rk_loop_file *file,
 static struct rk_str merge(struct rk_arena *arena, const char *text, uint32_t start, uint32_t end,
 			   const insertions *list, uint32_t *next)
 {
-	rk_chars bytes = {0};
+	struct rk_bytes bytes = {.arena = arena};
 	for (; *next < list->len && list->data[*next].offset < end; ++*next) {
 		const struct insertion *insertion = &list->data[*next];
-		rk_chars_add(arena, &bytes,
-			     (struct rk_str){text + start, insertion->offset - start});
-		rk_chars_add(arena, &bytes, rk_str(insertion->text));
+		rk_put_str(&bytes, (struct rk_str){text + start, insertion->offset - start});
+		rk_put_str(&bytes, rk_str(insertion->text));
 		start = insertion->offset;
 	}
-	rk_chars_add(arena, &bytes, (struct rk_str){text + start, end - start});
-	return (struct rk_str){bytes.data, bytes.len};
+	rk_put_str(&bytes, (struct rk_str){text + start, end - start});
+	return rk_bytes_str(&bytes);
 }
 
 struct rk_str rk_edit_text(struct rk_arena *arena, const struct rk_loop_file *file,
@@ -126,16 +125,15 @@ static struct rk_str first_line(struct rk_str text)
 	return rk_str_head(text, end ? (size_t)(end + 1 - text.data) : text.len);
 }
 
-static uint32_t add_lines(struct rk_arena *arena, rk_chars *hunk, const char *mark,
-			  struct rk_str text)
+static uint32_t add_lines(struct rk_bytes *hunk, const char *mark, struct rk_str text)
 {
 	uint32_t count = 0;
 	for (struct rk_str line; text.len; text = rk_str_skip(text, line.len), count++) {
 		line = first_line(text);
-		rk_chars_add(arena, hunk, rk_str(mark));
-		rk_chars_add(arena, hunk, line);
+		rk_put_str(hunk, rk_str(mark));
+		rk_put_str(hunk, line);
 		if (!rk_str_ends(line, "\n"))
-			rk_chars_add(arena, hunk, rk_str("\n\\ No newline at end of file\n"));
+			rk_put_str(hunk, rk_str("\n\\ No newline at end of file\n"));
 	}
 	return count;
 }
@@ -145,7 +143,7 @@ static uint32_t write_hunk(FILE *stream, const struct line *lines, uint32_t firs
 			   uint32_t added_before)
 {
 	RK_SCRATCH scratch = {0};
-	rk_chars hunk = {0};
+	struct rk_bytes hunk = {.arena = &scratch};
 	uint32_t count = 0;
 	for (const struct line *line = lines + first; line < lines + end; line++) {
 		struct rk_str added = rk_str_head(line->new, line->new.len - line->old.len);
@@ -153,16 +151,16 @@ static uint32_t write_hunk(FILE *stream, const struct line *lines, uint32_t firs
 			    (rk_str_ends(added, "\n") &&
 			     rk_str_equal(rk_str_skip(line->new, added.len), line->old));
 		if (kept) {
-			count += add_lines(&scratch, &hunk, "+", added);
-			count += add_lines(&scratch, &hunk, " ", line->old);
+			count += add_lines(&hunk, "+", added);
+			count += add_lines(&hunk, " ", line->old);
 		} else {
-			add_lines(&scratch, &hunk, "-", line->old);
-			count += add_lines(&scratch, &hunk, "+", line->new);
+			add_lines(&hunk, "-", line->old);
+			count += add_lines(&hunk, "+", line->new);
 		}
 	}
 	fprintf(stream, "@@ -%u,%u +%u,%u @@\n", first + 1, end - first, first + 1 + added_before,
 		count);
-	fwrite(hunk.data, 1, hunk.len, stream);
+	fwrite(hunk.list.data, 1, hunk.list.len, stream);
 	return count - (end - first);
 }
 

@@ -6,27 +6,17 @@
 #include <libiberty.h>
 #include <stdlib.h>
 
-void rk_chars_add(struct rk_arena *arena, rk_chars *bytes, struct rk_str text)
-{
-	while (bytes->cap <= bytes->len + text.len)
-		bytes->data = rk_vec_grow(arena, bytes->data, &bytes->cap, 1);
-	if (text.len)
-		memcpy(bytes->data + bytes->len, text.data, text.len);
-	bytes->len += (uint32_t)text.len;
-	bytes->data[bytes->len] = '\0';
-}
-
 struct rk_str rk_str_replace(struct rk_arena *arena, struct rk_str text, const char *old,
 			     const char *new)
 {
-	rk_chars result = {0};
+	struct rk_bytes result = {.arena = arena};
 	for (const char *at; text.len && (at = memmem(text.data, text.len, old, strlen(old)));) {
-		rk_chars_add(arena, &result, rk_str_head(text, (size_t)(at - text.data)));
-		rk_chars_add(arena, &result, rk_str(new));
+		rk_put_str(&result, rk_str_head(text, (size_t)(at - text.data)));
+		rk_put_str(&result, rk_str(new));
 		text = rk_str_skip(text, (size_t)(at - text.data) + strlen(old));
 	}
-	rk_chars_add(arena, &result, text);
-	return (struct rk_str){result.data, result.len};
+	rk_put_str(&result, text);
+	return (struct rk_str){rk_str_dup(arena, rk_bytes_str(&result)), result.list.len};
 }
 
 void rk_argv_split(struct rk_arena *arena, rk_argv *argv, const char *text)

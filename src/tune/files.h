@@ -1,13 +1,11 @@
 // Small file and text chores that several steps share.
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
-#include "base/str.h"
 
 typedef RK_VEC(const char *) rk_argv;
-typedef RK_VEC(char) rk_chars;
 
-void rk_chars_add(struct rk_arena *arena, rk_chars *bytes, struct rk_str text);
 // A NUL follows the result.
 struct rk_str rk_str_replace(struct rk_arena *arena, struct rk_str text, const char *old,
 			     const char *new);

@@ -57,21 +57,16 @@ static struct rk_error *preprocess(struct rk_arena *arena, const char *folder,
 				   const struct rk_stand_in *stand_in, const char *first_line,
 				   struct rk_str *out)
 {
-	rk_chars text = {0};
-	rk_chars_add(arena, &text, rk_str(first_line));
-	rk_chars_add(arena, &text, rk_str_skip_bom(file->text));
-	RK_TRY(rk_file_save(stand_in->path, (struct rk_str){text.data, text.len}));
+	struct rk_bytes text = {.arena = arena};
+	rk_put_str(&text, rk_str(first_line));
+	rk_put_str(&text, rk_str_skip_bom(file->text));
+	RK_TRY(rk_file_save(stand_in->path, rk_bytes_str(&text)));
 	struct rk_process_result result;
 	RK_TRY(rk_try_compile(arena, folder, file->compile, stand_in, PREPROCESS, &result));
 	*out = rk_str("");
 	return result.status
 		       ? NULL
 		       : rk_file_load(arena, rk_path_join(arena, folder, RK_TRIAL_OUTPUT), out);
-}
-
-static bool holds(struct rk_str text, const char *words)
-{
-	return text.len && memmem(text.data, text.len, words, strlen(words));
 }
 
 struct rk_error *rk_shows_numbers(const char *folder, const struct rk_loop_file *file,
@@ -82,6 +77,7 @@ struct rk_error *rk_shows_numbers(const char *folder, const struct rk_loop_file 
 	RK_TRY(preprocess(&scratch, folder, file, stand_in, "#line 1\n", &usual));
 	RK_TRY(preprocess(&scratch, folder, file, stand_in, OTHER_NUMBERS, &moved));
 	*out = !rk_str_equal(usual, moved) || rk_has_own_numbers(file->text) ||
-	       holds(usual, "__builtin_LINE") || holds(usual, "source_location::current");
+	       rk_str_holds_any(
+		       usual, (const char *[]){"__builtin_LINE", "source_location::current", NULL});
 	return NULL;
 }

@@ -36,8 +36,8 @@ char rk_proxy_element(const struct rk_proxy *proxy, uint32_t variant)
 
 static void pay(struct writer *w, enum rk_cost_class operation)
 {
-	if (operation == RK_OP_ARITHMETIC && is_floating(w->proxy))
-		operation = RK_OP_FLOAT_ADD;
+	if (operation == RK_COST_ARITHMETIC && is_floating(w->proxy))
+		operation = RK_COST_FLOAT_ADD;
 	w->left -= w->proxy->costs->latency[operation];
 }
 
@@ -58,7 +58,7 @@ static void write_element(struct writer *w, char array, uint32_t shift, uint32_t
 {
 	fprintf(w->stream, shift ? "%c[%c + %u]" : "%c[%c]", array, counter(w), shift);
 	pay_once(w, array, w->proxy->costs->load);
-	w->left -= price + (shift ? w->proxy->costs->latency[RK_OP_ARITHMETIC] : 0);
+	w->left -= price + (shift ? w->proxy->costs->latency[RK_COST_ARITHMETIC] : 0);
 }
 
 static void write_load(struct writer *w, uint32_t term)
@@ -75,11 +75,11 @@ static void write_term(struct writer *w, uint32_t term)
 	if (kind == 1) {
 		fputs(" * k", w->stream);
 		pay_once(w, 'k', costs->load);
-		pay(w, RK_OP_MULTIPLY);
+		pay(w, RK_COST_MULTIPLY);
 	} else if (kind == 2) {
 		fputs(" * ", w->stream);
 		write_load(w, term + 1);
-		pay(w, RK_OP_MULTIPLY);
+		pay(w, RK_COST_MULTIPLY);
 	}
 }
 
@@ -98,7 +98,7 @@ static void write_sum(struct writer *w, bool has_term, bool required)
 	     term++) {
 		if (has_term) {
 			fputs(draw(w, 3) ? " + " : " - ", w->stream);
-			pay(w, RK_OP_ARITHMETIC);
+			pay(w, RK_COST_ARITHMETIC);
 		}
 		write_term(w, term);
 		has_term = true;
@@ -115,7 +115,7 @@ static void write_statement(struct writer *w, bool innermost)
 		fprintf(w->stream, "; T t%u = ", w->temporaries + 1);
 		int64_t kept = 3 * (int64_t)costs->load + 2 * (int64_t)costs->store;
 		w->left -= costs->store + kept;
-		pay(w, RK_OP_MOVE);
+		pay(w, RK_COST_MOVE);
 		write_sum(w, false, false);
 		fputs(";\n", w->stream);
 		w->left += kept;
@@ -128,16 +128,16 @@ static void write_statement(struct writer *w, bool innermost)
 			is_floating(w->proxy) ? "h = h * (T)0.5 + " : "h = (h >> 1) + ";
 		fputs(w->variant == 2 ? recurrence : "h += ", w->stream);
 		w->left -= costs->load + costs->store;
-		pay(w, RK_OP_ARITHMETIC);
+		pay(w, RK_COST_ARITHMETIC);
 	} else {
 		write_element(w, "ad"[w->stores % 2], w -> stores / 2 * 512, costs -> store);
 		fputs(" = ", w->stream);
-		pay(w, RK_OP_MOVE);
+		pay(w, RK_COST_MOVE);
 	}
 	bool calls = innermost && settle(w, RK_TRAIT_CALLS);
 	if (calls) {
 		fputs(is_floating(w->proxy) ? "opaque_float(" : "opaque_int(", w->stream);
-		pay(w, RK_OP_CALL);
+		pay(w, RK_COST_CALL);
 	}
 	if (temporary) {
 		fprintf(w->stream, "t%u", temporary);
@@ -180,14 +180,14 @@ static void write_loop_header(struct writer *w, const char *shape, bool innermos
 		fprintf(w->stream, "#pragma %s\n", w->set->pragma);
 	fprintf(w->stream, "for (int %c = %c; ", counter(w), outer);
 	if (innermost && !holds(shape, RK_NODE_CONDITION) && settle(w, RK_TRAIT_LEAVES)) {
-		write_element(w, 'g', 0, costs->load + costs->latency[RK_OP_ARITHMETIC]);
+		write_element(w, 'g', 0, costs->load + costs->latency[RK_COST_ARITHMETIC]);
 		fputs(" + ", w->stream);
 	}
 	char limit = innermost ? 'n' : 'm';
 	fprintf(w->stream, "%c < %c; %c++) {\n", counter(w), limit, counter(w));
 	pay_once(w, counter(w), costs->load);
 	pay_once(w, limit, costs->load);
-	w->left -= costs->latency[RK_OP_ARITHMETIC];
+	w->left -= costs->latency[RK_COST_ARITHMETIC];
 }
 
 // Returns whether the structure's body must end by leaving the loop.
@@ -198,8 +198,8 @@ static bool write_header(struct writer *w, const char *shape, bool innermost)
 		fputs("else {\n", w->stream);
 		return false;
 	}
-	pay(w, RK_OP_COMPARE);
-	pay(w, RK_OP_BRANCH);
+	pay(w, RK_COST_COMPARE);
+	pay(w, RK_COST_BRANCH);
 	if (*shape == RK_NODE_LOOP) {
 		write_loop_header(w, shape, innermost);
 	} else if (*shape == RK_NODE_SWITCH) {

@@ -79,17 +79,6 @@ static void scan_code(struct rk_variables *variables, const struct rk_function *
 	}
 }
 
-// Tables, relocations and exported symbols all hold addresses as aligned words.
-static void scan_data(struct rk_variables *variables, const struct rk_section *section)
-{
-	uint64_t word;
-	for (size_t at = -section->header.sh_addr % sizeof(word);
-	     at + sizeof(word) <= section->bytes.len; at += sizeof(word)) {
-		memcpy(&word, section->bytes.data + at, sizeof(word));
-		mark_pointed_to(variables, word);
-	}
-}
-
 struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_task_code *program)
 {
 	const struct rk_binary *binary = program->binary;
@@ -104,10 +93,8 @@ struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_ta
 		if (!part->is_stub && !binary->bodies[part->owner])
 			scan_code(&variables, part, true);
 	}
-	for (uint32_t s = 0; s < binary->elf.num_sections; s++)
-		if ((binary->elf.sections[s].header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) ==
-		    SHF_ALLOC)
-			scan_data(&variables, &binary->elf.sections[s]);
+	rk_each (address, &program->addresses_in_data)
+		mark_pointed_to(&variables, *address);
 	return variables;
 }
 

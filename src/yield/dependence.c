@@ -293,8 +293,7 @@ bool rk_load_streams(const struct rk_task_code *program, uint32_t function, uint
 	const struct rk_body *body = program->binary->bodies[function];
 	const struct rk_step *steps = rk_task_code_steps(program, function);
 	uint32_t block = body->insns[insn].block;
-	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
-	     i++)
+	rk_each_insn (i, body, block)
 		if (steps[i].effects.writes & rk_address_regs(&steps[insn].address) &&
 		    !steps[i].strides)
 			return false;

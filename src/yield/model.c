@@ -83,8 +83,7 @@ static const struct rk_counts *counts_of(const struct rk_yield_job *job, uint32_
 
 static bool has_samples(const struct rk_body *body, const double *time, uint32_t block)
 {
-	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
-	     i++)
+	rk_each_insn (i, body, block)
 		if (time[i] > 0)
 			return true;
 	return false;

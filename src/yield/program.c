@@ -137,8 +137,7 @@ static uint32_t *imports_held(struct rk_arena *arena, const struct scan *scan,
 	into[0] = UNKNOWN;
 	while (work.len) {
 		uint32_t b = work.data[--work.len], held = into[b];
-		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
-		     i++) {
+		rk_each_insn (i, body, b) {
 			before[i] = held;
 			if (steps[i].effects.kills == reg)
 				held = RK_MIN(import_read(scan, &steps[i]), UNKNOWN);
@@ -243,6 +242,8 @@ static void find_addresses_in_data(struct rk_task_code *program)
 			uint32_t f = rk_function_starting_at(program->binary, word);
 			if (f != RK_NONE)
 				program->routines[f].address_taken = true;
+			if (word >= elf->low && word <= elf->high)
+				rk_push(program->arena, &program->addresses_in_data, word);
 		}
 	}
 }
@@ -418,7 +419,7 @@ struct rk_error *rk_task_code_scan(struct rk_arena *arena, struct rk_binary *bin
 	uint32_t count = rk_binary_num_functions(binary);
 	RK_TRY(rk_binary_load_all(binary));
 	*out = (struct rk_task_code){arena, binary, count,
-				     rk_arena_array(arena, struct rk_routine, count), 0};
+				     .routines = rk_arena_array(arena, struct rk_routine, count)};
 	struct scan scan = {.program = out};
 	find_imports(&scan);
 	rk_pool_run(binary->pool, "scanning functions", count, scan_function, &scan);

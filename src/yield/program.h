@@ -35,6 +35,7 @@ struct rk_task_code {
 	uint32_t num_functions;
 	struct rk_routine *routines; // [function]
 	uint32_t unknown_task_kinds; // of tasks that any function pointer may stand for
+	rk_keys addresses_in_data;
 };
 
 // Loads every body. With `own_scheduler`, nothing tells which functions tasks run.

@@ -221,8 +221,7 @@ static void close_under_lock(struct search *s, uint32_t f)
 	while (work.len) {
 		uint32_t b = work.data[--work.len];
 		int held = held_into[b];
-		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
-		     i++) {
+		rk_each_insn (i, body, b) {
 			const struct rk_call_site *call =
 				call_at[i] == RK_NONE ? NULL : &routine->calls.data[call_at[i]];
 			if (call && held)

@@ -70,8 +70,7 @@ static double block_ns(const struct placement *p, uint32_t f, uint32_t block)
 	const struct rk_body *body = p->job->program.binary->bodies[f];
 	const struct rk_counts *counts = stalls->exact ? stalls->flow.counts[f] : NULL;
 	double samples = 0;
-	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
-	     i++)
+	rk_each_insn (i, body, block)
 		samples += rk_tally_at(&stalls->time, f, i);
 	if (counts && counts->block[block] && stalls->time.unit > 0 && samples >= 10)
 		return samples * stalls->time.unit / (double)counts->block[block];
@@ -87,7 +86,7 @@ static double edge_weight(const struct placement *p, uint32_t f, uint32_t edge)
 		return 1 + (double)stalls->flow.counts[f]->edge[edge];
 	uint32_t to = body->edges[edge].to;
 	double samples = 0;
-	for (uint32_t i = body->blocks[to].first_insn; i < body->blocks[to + 1].first_insn; i++)
+	rk_each_insn (i, body, to)
 		samples += rk_tally_at(&stalls->time, f, i);
 	return 0.1 + samples / rk_block_length(body, to);
 }
@@ -108,8 +107,7 @@ static struct span span_from(const struct placement *p, uint32_t f, uint32_t blo
 	}
 	double own = block_ns(p, f, block);
 	span = (struct span){own + (weights > 0 ? span.expected / weights : 0), own + span.longest};
-	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
-	     i++) {
+	rk_each_insn (i, body, block) {
 		uint32_t callee = body->insns[i].callee;
 		if (!rk_insn_calls(body, &body->insns[i]))
 			continue;

@@ -34,14 +34,14 @@ static uint32_t weigh(const char *operands, uint32_t multiplies, const struct rk
 	rk_push(&arena, &stream.nodes, (struct rk_source_node){RK_NODE_COMPOUND, .end = 3});
 	rk_push(&arena, &stream.nodes,
 		(struct rk_source_node){RK_NODE_ASSIGNMENT, 3, 0, stream.operands.len,
-					.operators[RK_OP_MULTIPLY] = multiplies});
+					.operators[RK_COST_MULTIPLY] = multiplies});
 	return rk_segment_of(&arena, &stream, 0, costs).total;
 }
 
 TEST(weights_follow_the_rules_for_memory_registers_and_caches)
 {
 	struct rk_costs costs = {
-		.latency[RK_OP_MULTIPLY] = 3, .load = 10, 100, 2, 4, 8, 1 << 20, 1 << 20};
+		.latency[RK_COST_MULTIPLY] = 3, .load = 10, 100, 2, 4, 8, 1 << 20, 1 << 20};
 	assert_int_equal(weigh("", 2, &costs), 6);
 	assert_int_equal(weigh("**", 0, &costs), 20);	// elements are always loaded
 	assert_int_equal(weigh("aaa", 0, &costs), 10);	// a register is loaded once

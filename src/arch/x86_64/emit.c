@@ -133,7 +133,7 @@ struct rk_x86_room rk_x86_open_room(struct rk_code *code, rk_regs live, struct r
 	for (uint32_t i = 0; i < RK_LENGTH(order) && found < needs.count; i++)
 		if (live & ~needs.avoid & RK_REG(order[i]))
 			room.reg[found++] = room.saved[room.num_saved++] = order[i];
-	if (!room.stack_before && (needs.stack || room.num_saved || room.flags_saved))
+	if (!room.stack_before && (room.num_saved || room.flags_saved))
 		rk_x86_reserve(code, RK_X86_RED_ZONE);
 	for (uint32_t i = 0; i < room.num_saved; i++)
 		rk_x86_push(code, room.saved[i]);

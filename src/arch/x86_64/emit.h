@@ -93,7 +93,6 @@ struct rk_x86_needs {
 	uint32_t count; // of general registers, up to 3
 	rk_regs avoid;	// none of them may be one of these, and these keep their values
 	bool flags;
-	bool stack; // it pushes or calls, so the red zone must be stepped over
 };
 
 struct rk_x86_room {

@@ -189,19 +189,11 @@ static struct place open_place(struct rk_code *code, const struct rk_probing *pr
 	return p;
 }
 
-void rk_probe_path_set(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
-		       struct rk_frame_base frame, uint32_t number)
+void rk_probe_path(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
+		   struct rk_frame_base frame, uint32_t opcode, uint32_t number)
 {
 	struct place place = open_place(code, probing, live, frame);
-	rk_x86_op_constant(code, RK_X86_STORE, place.path, (int32_t)number);
-	rk_x86_close_room(code, &place.room);
-}
-
-void rk_probe_path_add(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
-		       struct rk_frame_base frame, uint32_t more)
-{
-	struct place place = open_place(code, probing, live, frame);
-	rk_x86_op_constant(code, RK_X86_ADD, place.path, (int32_t)more);
+	rk_x86_op_constant(code, opcode, place.path, (int32_t)number);
 	rk_x86_close_room(code, &place.room);
 }
 

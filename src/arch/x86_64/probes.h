@@ -1,6 +1,7 @@
 // The instructions that count. Each keeps the registers and flags that are `live`.
 #pragma once
 
+#include "arch/entry.h"
 #include "arch/x86_64/emit.h"
 #include "arch/x86_64/window.h"
 
@@ -42,11 +43,10 @@ void rk_probe_target(struct rk_code *code, const struct rk_probing *probing, rk_
 void rk_probe_check(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
 		    uint32_t countdown, struct rk_target sample);
 
-// A function's path number is kept in a place that belongs to its frame.
-void rk_probe_path_set(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
-		       struct rk_frame_base frame, uint32_t number);
-void rk_probe_path_add(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
-		       struct rk_frame_base frame, uint32_t more);
+// A function's path number is kept in a place that belongs to its frame. `opcode` is RK_X86_STORE
+// or RK_X86_ADD.
+void rk_probe_path(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
+		   struct rk_frame_base frame, uint32_t opcode, uint32_t number);
 
 struct rk_path_end {
 	struct rk_frame_base frame;
@@ -58,3 +58,18 @@ struct rk_path_end {
 
 void rk_probe_path_end(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
 		       const struct rk_path_end *end);
+
+// At a function's entry: builds a struct rk_probe_frame and passes it to `runtime`, which keeps
+// every register.
+void rk_emit_value_probe(struct rk_code *code, uint32_t probe, const struct rk_home *homes,
+			 uint32_t count, uint64_t runtime);
+
+struct rk_tail_call {
+	struct rk_str insn;
+	uint64_t address;
+	uint64_t target; // 0 if the jump is indirect
+};
+
+// Fills in the thread's struct rk_tail_note.
+void rk_emit_tail_note(struct rk_code *code, const struct rk_probing *probing, rk_regs live,
+		       const struct rk_tail_call *call);

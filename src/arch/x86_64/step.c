@@ -28,7 +28,6 @@ static void describe_memory(const ZydisDecodedInstruction *insn, const ZydisDeco
 			       mem->disp.value <= LONGEST_STRIDE;
 		return;
 	}
-	out->size = (uint8_t)RK_MIN(op->size / 8, 64);
 	out->loads = op->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
 	out->stores = op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 	out->on_stack =

@@ -19,7 +19,6 @@ struct rk_step {
 	struct rk_address address; // of the memory operand
 	uint64_t mentions;	   // an address or constant that it forms, else 0
 	struct rk_str bytes;
-	uint8_t size; // of the memory operand
 	bool loads, stores;
 	bool on_stack;
 	bool prefetchable; // `address` says all there is to say, and holds a register

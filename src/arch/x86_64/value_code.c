@@ -1,6 +1,6 @@
-#include "arch/x86_64/value_code.h"
-
+// The probes of --values.
 #include "arch/x86_64/encoding.h"
+#include "arch/x86_64/probes.h"
 
 enum {
 	// With this extension, the opcode pushes its operand.

@@ -98,20 +98,21 @@ static enum rk_cost_class operation_of(struct rk_syntax *syntax, CXCursor cursor
 		const char *spellings;
 		enum rk_cost_class operation;
 	} operations[] = {
-		{" * *= ", RK_OP_MULTIPLY},
-		{" / /= % %= ", RK_OP_DIVIDE},
-		{" + += - -= ", RK_OP_ARITHMETIC},
-		{" << <<= >> >>= ", RK_OP_SHIFT},
-		{" <=> < > <= >= == != ", RK_OP_COMPARE},
-		{" && || ", RK_OP_BRANCH},
-		{" = ", RK_OP_MOVE},
+		{" * *= ", RK_COST_MULTIPLY},
+		{" / /= % %= ", RK_COST_DIVIDE},
+		{" + += - -= ", RK_COST_ARITHMETIC},
+		{" << <<= >> >>= ", RK_COST_SHIFT},
+		{" <=> < > <= >= == != ", RK_COST_COMPARE},
+		{" && || ", RK_COST_BRANCH},
+		{" = ", RK_COST_MOVE},
 	};
 	const char *spelling = rk_cursor_operator(syntax, cursor);
-	enum rk_cost_class operation = RK_OP_LOGICAL;
+	enum rk_cost_class operation = RK_COST_LOGICAL;
 	for (size_t i = 0; i < RK_LENGTH(operations); i++)
 		if (is_one_of(syntax, spelling, operations[i].spellings))
 			operation = operations[i].operation;
-	return operation == RK_OP_ARITHMETIC && is_floating(cursor) ? RK_OP_FLOAT_ADD : operation;
+	return operation == RK_COST_ARITHMETIC && is_floating(cursor) ? RK_COST_FLOAT_ADD
+								      : operation;
 }
 
 static void read_assignment(struct rk_syntax *syntax, CXCursor cursor, const rk_cursors *sides,
@@ -125,7 +126,7 @@ static void read_assignment(struct rk_syntax *syntax, CXCursor cursor, const rk_
 		read_children(syntax, target, in_header);
 	if (updates)
 		add_operand(syntax, (struct rk_node_operand){.variable = variable});
-	bool steps = updates && operation_of(syntax, cursor) == RK_OP_ARITHMETIC &&
+	bool steps = updates && operation_of(syntax, cursor) == RK_COST_ARITHMETIC &&
 		     (type_of(target) == CXType_Pointer ||
 		      rk_cursor_strip(syntax, sides->data[1]).kind == CXCursor_IntegerLiteral);
 	if (!in_header || !updates)
@@ -157,9 +158,9 @@ static void read_unary(struct rk_syntax *syntax, CXCursor cursor, bool in_header
 	if (node_of(syntax)->num_operands == before)
 		return;
 	if (is_one_of(syntax, spelling, " ~ ! "))
-		count(syntax, RK_OP_LOGICAL);
+		count(syntax, RK_COST_LOGICAL);
 	else if (is_one_of(syntax, spelling, " - ++ -- "))
-		count(syntax, RK_OP_ARITHMETIC);
+		count(syntax, RK_COST_ARITHMETIC);
 }
 
 // Compilers turn these into an instruction or two.
@@ -174,7 +175,7 @@ static void read_call(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
 	rk_cursors children = rk_cursor_children(syntax, cursor);
 	for (uint32_t i = builtin; i < children.len; i++)
 		rk_read_expression(syntax, children.data[i], in_header);
-	count(syntax, builtin ? RK_OP_ARITHMETIC : RK_OP_CALL);
+	count(syntax, builtin ? RK_COST_ARITHMETIC : RK_COST_CALL);
 	node_of(syntax)->traits |= builtin ? 0 : RK_TRAIT_CALLS;
 }
 
@@ -185,7 +186,7 @@ static void read_declaration(struct rk_syntax *syntax, CXCursor cursor, bool in_
 		return;
 	rk_read_expression(syntax, value, in_header);
 	add_operand(syntax, (struct rk_node_operand){variable_id(syntax, cursor), .stored = true});
-	count(syntax, RK_OP_MOVE);
+	count(syntax, RK_COST_MOVE);
 }
 
 static void read_by_kind(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
@@ -213,7 +214,7 @@ static void read_by_kind(struct rk_syntax *syntax, CXCursor cursor, bool in_head
 		break;
 	case CXCursor_ConditionalOperator:
 	case CXCursor_IfStmt: // inside a statement expression
-		count(syntax, RK_OP_BRANCH);
+		count(syntax, RK_COST_BRANCH);
 		read_children(syntax, cursor, in_header);
 		break;
 	case CXCursor_LambdaExpr:

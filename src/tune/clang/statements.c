@@ -42,7 +42,7 @@ static uint32_t read_simple(struct rk_syntax *syntax, CXCursor cursor)
 static void read_jump(struct rk_syntax *syntax, CXCursor cursor, bool leaves)
 {
 	uint32_t node = read_simple(syntax, cursor);
-	node_at(syntax, node)->operators[RK_OP_BRANCH]++;
+	node_at(syntax, node)->operators[RK_COST_BRANCH]++;
 	node_at(syntax, node)->traits |= leaves ? RK_TRAIT_LEAVES : 0;
 }
 
@@ -59,7 +59,7 @@ static void read_choice(struct rk_syntax *syntax, CXCursor cursor, const rk_curs
 {
 	bool is_switch = cursor.kind == CXCursor_SwitchStmt;
 	uint32_t node = open_node(syntax, is_switch ? RK_NODE_SWITCH : RK_NODE_CONDITION), next = 0;
-	node_at(syntax, node)->operators[RK_OP_BRANCH]++;
+	node_at(syntax, node)->operators[RK_COST_BRANCH]++;
 	for (bool tested = false; !tested && next + 1 < children->len; next++) {
 		rk_read_expression(syntax, children->data[next], false);
 		tested = clang_isExpression(children->data[next].kind);
@@ -199,7 +199,7 @@ static void read_loop_header(struct rk_syntax *syntax, CXCursor cursor,
 	if (has_test)
 		rk_read_expression(syntax, parts->test, true);
 	struct rk_source_node *node = node_at(syntax, loop->node);
-	loop->simple_test = over_range || (has_test && !node->operators[RK_OP_BRANCH]);
+	loop->simple_test = over_range || (has_test && !node->operators[RK_COST_BRANCH]);
 	bool counted = loop->simple_test;
 	rk_cursors pending = {0};
 	if (has_test)
@@ -214,9 +214,9 @@ static void read_loop_header(struct rk_syntax *syntax, CXCursor cursor,
 			rk_push(syntax->scratch, &pending, *child);
 	}
 	node->traits |= counted ? 0 : RK_TRAIT_LEAVES;
-	node->operators[RK_OP_BRANCH]++;
-	node->operators[RK_OP_COMPARE] += over_range;
-	node->operators[RK_OP_ARITHMETIC] += over_range;
+	node->operators[RK_COST_BRANCH]++;
+	node->operators[RK_COST_COMPARE] += over_range;
+	node->operators[RK_COST_ARITHMETIC] += over_range;
 	if (!clang_Cursor_isNull(parts->step))
 		rk_read_expression(syntax, parts->step, true);
 }
