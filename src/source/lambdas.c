@@ -75,12 +75,6 @@ static uint64_t hash_types(const token_list *tokens, uint32_t open)
 	return hash;
 }
 
-static uint32_t count_up(struct rk_arena *arena, struct rk_map *counts, uint64_t key)
-{
-	uint32_t *count = rk_map_slot(arena, counts, key);
-	return *count = *count == RK_NONE ? 0 : *count + 1;
-}
-
 rk_lambda_list rk_lambdas_find(struct rk_arena *arena, const struct rk_text *text,
 			       const struct rk_definition *definition)
 {
@@ -99,8 +93,9 @@ rk_lambda_list rk_lambdas_find(struct rk_arena *arena, const struct rk_text *tex
 		rk_push(&scratch, &ends, tokens.data[body].partner);
 		rk_push(arena, &lambdas,
 			(struct rk_lambda){tokens.data[t].line, tokens.data[*rk_last(&ends)].line,
-					   around, count_up(&scratch, &counts, around),
-					   count_up(&scratch, &counts, rk_mix(types, around))});
+					   around, rk_map_count(&scratch, &counts, around) - 1,
+					   rk_map_count(&scratch, &counts, rk_mix(types, around)) -
+						   1});
 		around = lambdas.len - 1;
 	}
 	return lambdas;
