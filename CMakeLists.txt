@@ -49,7 +49,7 @@ find_path(iberty_headers demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/(commands/)?[^/]*$")
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli/tune|tune/clang)/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli/tune|ops/tune|tune/clang)/[^/]*$")
 add_library(rekindle_core STATIC ${core_sources})
 target_include_directories(rekindle_core PUBLIC src)
 target_include_directories(rekindle_core SYSTEM PRIVATE ${iberty_headers})

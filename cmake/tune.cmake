@@ -28,7 +28,7 @@ target_include_directories(rekindle_parser SYSTEM PRIVATE ${clang_headers})
 target_compile_options(rekindle_parser PRIVATE ${warnings})
 target_link_libraries(rekindle_parser PUBLIC rekindle_core ${clang_library})
 
-file(GLOB tune_sources CONFIGURE_DEPENDS src/cli/tune/*.c)
+file(GLOB tune_sources CONFIGURE_DEPENDS src/cli/tune/*.c src/ops/tune/*.c)
 add_executable(rekindle-tune ${tune_sources} $<TARGET_OBJECTS:rekindle>)
 target_include_directories(rekindle-tune PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(rekindle-tune PRIVATE ${warnings})

@@ -17,6 +17,7 @@ _rekindle() {
     case $value in
     DIR) compopt -o dirnames +o default 2>/dev/null; return 0 ;;
     N | PID | SECONDS | PERCENT | REV | NAME) compopt +o default 2>/dev/null; return 0 ;;
+    FORMAT) words=$("$program" "$command" --list-formats 2>/dev/null | awk '$3 == "write" { print $1 }') ;;
     STAGE) words=$("$program" "$command" --list-stages 2>/dev/null) ;;
     *) [[ $current != -* ]] || words=$(awk '{ print $2 }' <<<"$help") ;;
     esac

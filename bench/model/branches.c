@@ -6,9 +6,9 @@
 // last field has the log-odds that the built-in model gives.
 #include "binary/binary.h"
 #include "infer/features.h"
-#include "infer/load.h"
 #include "infer/model.h"
 #include "infer/repair.h"
+#include "ops/load.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -57,7 +57,7 @@ static struct rk_error *print_branches(struct rk_pool *pool, const char *path, c
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	RK_TRY(rk_binary_open(pool, path, RK_WITH_DEBUG, &binary));
 	struct rk_flow flow;
-	RK_TRY(rk_flow_load(&binary, &profile, 1, 0, &flow));
+	RK_TRY(rk_flow_load(&binary, &(rk_names){&profile, 1, 1}, NULL, 0, &flow));
 	rk_repair(&flow);
 	struct rk_source_file *files = NULL;
 	if (sources)

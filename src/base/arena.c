@@ -57,6 +57,16 @@ static char *add_chunk(struct rk_arena *arena, size_t size)
 	return (char *)chunk->data;
 }
 
+void rk_arena_adopt(struct rk_arena *arena, struct rk_arena *other)
+{
+	struct rk_chunk **last = &other->chunks;
+	while (*last)
+		last = &(*last)->older;
+	*last = arena->chunks;
+	arena->chunks = other->chunks;
+	*other = (struct rk_arena){0};
+}
+
 void *rk_arena_take(struct rk_arena *arena, size_t count, size_t size)
 {
 	size_t bytes;

@@ -14,6 +14,8 @@ struct rk_arena {
 #define RK_SCRATCH RK_CLEANUP(rk_arena_deinit) struct rk_arena
 
 void rk_arena_deinit(struct rk_arena *arena);
+// Makes `arena` the owner of all that `other` holds, which becomes empty.
+void rk_arena_adopt(struct rk_arena *arena, struct rk_arena *other);
 
 // Zeroed memory for `count` elements. It never fails: running out of memory ends the run.
 __attribute__((returns_nonnull)) void *rk_arena_alloc(struct rk_arena *arena, size_t count,

@@ -11,7 +11,7 @@
 __attribute__((format(printf, 1, 0))) static struct rk_error *
 make_error(const char *format, va_list args, const char *cause)
 {
-	struct rk_error *error = rk_must(malloc(sizeof(*error)));
+	struct rk_error *error = rk_must(calloc(1, sizeof(*error)));
 	size_t size;
 	FILE *text = rk_must(open_memstream(&error->message, &size));
 	vfprintf(text, format, args);
@@ -28,6 +28,16 @@ struct rk_error *rk_error_new(const char *format, ...)
 	va_start(args, format);
 	struct rk_error *error = make_error(format, args, NULL);
 	va_end(args);
+	return error;
+}
+
+struct rk_error *rk_error_usage(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	struct rk_error *error = make_error(format, args, NULL);
+	va_end(args);
+	error->is_usage = true;
 	return error;
 }
 
@@ -49,6 +59,7 @@ struct rk_error *rk_error_wrap(struct rk_error *cause, const char *format, ...)
 	va_start(args, format);
 	struct rk_error *error = make_error(format, args, cause->message);
 	va_end(args);
+	error->is_usage = cause->is_usage;
 	rk_error_free(cause);
 	return error;
 }

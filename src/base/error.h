@@ -5,12 +5,16 @@
 
 struct rk_error {
 	char *message;
+	bool is_usage; // the command line is at fault, and not a file
 };
 
 #define RK_CHECKED __attribute__((warn_unused_result))
 
 __attribute__((returns_nonnull)) RK_PRINTF(1) struct rk_error *rk_error_new(const char *format,
 									    ...);
+// For flags that are missing, or that do not go with the input.
+__attribute__((returns_nonnull)) RK_PRINTF(1) struct rk_error *rk_error_usage(const char *format,
+									      ...);
 // The message, then ": " and the text of errno.
 __attribute__((returns_nonnull)) RK_PRINTF(1) struct rk_error *rk_error_errno(const char *format,
 									      ...);

@@ -240,7 +240,7 @@ struct rk_error *rk_output_open(const char *path, struct rk_output *out)
 struct rk_error *rk_output_flush(struct rk_output *output)
 {
 	if (output->spares_inputs && output->temporary && rk_was_read(output->path))
-		return rk_error_new("'%s' is an input, and would be overwritten", output->path);
+		return rk_error_usage("'%s' is an input, and would be overwritten", output->path);
 	if (fflush(output->stream) != 0 || ferror(output->stream))
 		return rk_error_errno("cannot write %s", output->path);
 	return NULL;

@@ -25,6 +25,8 @@ struct rk_pool {
 	struct rk_worker workers[RK_MAX_THREADS];
 };
 
+#define rk_warn(pool, ...) ((pool)->warn ? (pool)->warn(__VA_ARGS__) : (void)0)
+
 // No threads asked for means one for each processor that this process may use.
 void rk_pool_init(struct rk_pool *pool, uint32_t threads, rk_progress *progress);
 void rk_pool_deinit(struct rk_pool *pool);

@@ -1,5 +1,6 @@
 #include "base/str.h"
 
+#include <ctype.h>
 #include <md5.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -126,4 +127,28 @@ bool rk_str_holds_any(struct rk_str str, const char *const *parts)
 	while (*parts && !(str.len && memmem(str.data, str.len, *parts, strlen(*parts))))
 		parts++;
 	return *parts;
+}
+
+bool rk_str_next_entry(struct rk_str *text, size_t *number, struct rk_str *line)
+{
+	if (!*number)
+		*text = rk_str_skip_bom(*text);
+	while (rk_str_next_line(text, line)) {
+		++*number;
+		while (line->len && isspace((unsigned char)line->data[0]))
+			*line = rk_str_skip(*line, 1);
+		while (line->len && isspace((unsigned char)line->data[line->len - 1]))
+			line->len--;
+		if (line->len && line->data[0] != '#')
+			return true;
+	}
+	return false;
+}
+
+bool rk_str_has_control(struct rk_str text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (iscntrl((unsigned char)text.data[i]))
+			return true;
+	return false;
 }

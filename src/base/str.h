@@ -12,6 +12,8 @@ struct rk_str {
 	size_t len;
 };
 
+typedef RK_VEC(const char *) rk_names;
+
 #define RK_STR_ARG(str) (int)(str).len, (str).data
 
 static inline struct rk_str rk_str(const char *text)
@@ -73,6 +75,10 @@ RK_PRINTF(2) char *rk_format(struct rk_arena *arena, const char *format, ...);
 
 // Takes the next line off `text`, without its LF or CRLF. False at the end.
 bool rk_str_next_line(struct rk_str *text, struct rk_str *line);
+// Takes the next line that is neither blank nor a # comment, without blanks at its ends, and counts
+// the lines passed. False at the end.
+bool rk_str_next_entry(struct rk_str *text, size_t *number, struct rk_str *line);
+bool rk_str_has_control(struct rk_str text);
 // `text` without a UTF-8 byte order mark.
 struct rk_str rk_str_skip_bom(struct rk_str text);
 // Reads all of `str` as an unsigned number in base 10 or 16. False if it is none or overflows.
@@ -86,3 +92,11 @@ struct rk_strings {
 
 uint32_t rk_strings_add(struct rk_arena *arena, struct rk_strings *pool, struct rk_str str);
 uint32_t rk_strings_find(const struct rk_strings *pool, struct rk_str str);
+
+// Adds the text, and returns whether it is new there.
+static inline bool rk_strings_add_new(struct rk_arena *arena, struct rk_strings *strings,
+				      struct rk_str text)
+{
+	uint32_t before = strings->text.len;
+	return rk_strings_add(arena, strings, text) == before;
+}

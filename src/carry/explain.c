@@ -1,7 +1,6 @@
 #include "carry/explain.h"
 
 #include "binary/name.h"
-#include "match/scope_lines.h"
 
 // The greatest count at each line of scope 0. Inlined code counts at the line of its call.
 static uint64_t *line_counts(struct rk_arena *arena, const rk_keys *lines,
@@ -17,6 +16,30 @@ static uint64_t *line_counts(struct rk_arena *arena, const rk_keys *lines,
 			most[at] = RK_MAX(most[at], counts->block[body->insns[i].block]);
 	}
 	return most;
+}
+
+rk_line_pairs rk_line_pairs_of(struct rk_arena *arena, const struct rk_scope_lines *lines,
+			       const uint64_t *old_counts, const uint64_t *new_counts)
+{
+	rk_line_pairs pairs = {0};
+	for (uint32_t i = 0, j = 0; i < lines->old.len || j < lines->new.len;) {
+		if (i < lines->old.len && lines->to_new[i] == RK_NONE) {
+			rk_push(arena, &pairs,
+				(struct rk_line_pair){lines->old.data[i], 0, old_counts[i], 0});
+			i++;
+		} else if (i < lines->old.len && lines->to_new[i] < j) {
+			i++;
+		} else {
+			uint32_t from = lines->to_old[j];
+			bool paired = from != RK_NONE;
+			rk_push(arena, &pairs,
+				(struct rk_line_pair){
+					paired ? lines->old.data[from] : 0, lines->new.data[j],
+					paired ? old_counts[from] : 0, new_counts[j]});
+			j++;
+		}
+	}
+	return pairs;
 }
 
 rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry *carry,
@@ -42,25 +65,7 @@ rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry 
 	const uint64_t *old_counts = line_counts(&scratch, &lines.old, old->body, old->counts);
 	const uint64_t *new_counts = line_counts(&scratch, &lines.new, new,
 						 new ? carry->flow.counts[new_function] : NULL);
-	rk_line_pairs pairs = {0};
-	for (uint32_t i = 0, j = 0; i < lines.old.len || j < lines.new.len;) {
-		if (i < lines.old.len && lines.to_new[i] == RK_NONE) {
-			rk_push(arena, &pairs,
-				(struct rk_line_pair){lines.old.data[i], 0, old_counts[i], 0});
-			i++;
-		} else if (i < lines.old.len && lines.to_new[i] < j) {
-			i++;
-		} else {
-			uint32_t from = lines.to_old[j];
-			bool paired = from != RK_NONE;
-			rk_push(arena, &pairs,
-				(struct rk_line_pair){
-					paired ? lines.old.data[from] : 0, lines.new.data[j],
-					paired ? old_counts[from] : 0, new_counts[j]});
-			j++;
-		}
-	}
-	return pairs;
+	return rk_line_pairs_of(arena, &lines, old_counts, new_counts);
 }
 
 static struct rk_str squeezed(struct rk_arena *arena, struct rk_str text)
@@ -78,7 +83,8 @@ bool rk_line_pair_edited(const struct rk_line_map *map, const struct rk_line_pai
 static struct rk_explanation explain(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t old, uint32_t new)
 {
-	struct rk_explanation explanation = {old, new,
+	struct rk_explanation explanation = {.old_function = old,
+					     .new_function = new,
 					     .lines = rk_carry_line_pairs(arena, carry, old, new)};
 	for (uint32_t l = 0; l < carry->match.links.len; l++) {
 		const struct rk_link *link = &carry->match.links.data[l];

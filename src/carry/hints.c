@@ -11,29 +11,11 @@
 #include "carry/hints.h"
 
 #include "base/tuned.h"
-#include "binary/binary.h"
-#include "infer/load.h"
 #include "infer/odds.h"
-#include "infer/repair.h"
 
 #include <math.h>
 
 #define TARGET_UNITS 1e9 // the proportions of a call's targets add up to this
-
-struct rk_error *rk_hints_load(struct rk_binary *binary, const char *const *paths,
-			       uint32_t num_paths, double min_fit_percent, rk_hints *out)
-{
-	*out = (rk_hints){0};
-	for (uint32_t i = 0; i < num_paths; i++) {
-		struct rk_hint hint = {.path = paths[i]};
-		RK_TRY(rk_error_wrap(
-			rk_flow_load(binary, &paths[i], 1, min_fit_percent, &hint.flow),
-			"a hint must be a profile of the new build"));
-		rk_repair(&hint.flow);
-		rk_push(&rk_pool_caller(binary->pool)->arena, out, hint);
-	}
-	return NULL;
-}
 
 // Of one function's blocks that have carried counts.
 struct comparison {

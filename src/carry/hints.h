@@ -17,10 +17,6 @@ struct rk_hint {
 
 typedef RK_VEC(struct rk_hint) rk_hints;
 
-// The hints live in the binary's pool.
-RK_CHECKED struct rk_error *rk_hints_load(struct rk_binary *binary, const char *const *paths,
-					  uint32_t num_paths, double min_fit_percent,
-					  rk_hints *out);
 // Sets each hint's trust, by comparing it with what was carried.
 void rk_hints_weigh(rk_hints *hints, const struct rk_match *match);
 

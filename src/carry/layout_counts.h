@@ -2,8 +2,8 @@
 #pragma once
 
 #include "layout/block_map.h"
-#include "layout/clusters.h"
 #include "model/flow.h"
+#include "model/order.h"
 
 // What a layout says of one function of the binary.
 struct rk_listed {

@@ -77,6 +77,36 @@ static struct rk_grounds grounds_of(struct rk_arena *arena, const struct rk_carr
 	return grounds;
 }
 
+void rk_summary_finish(struct rk_arena *arena, struct rk_summary *summary,
+		       const struct rk_line_map *lines)
+{
+	rk_each (fate, &summary->functions) {
+		summary->by_method[fate->method].functions++;
+		summary->by_method[fate->method].weight += fate->weight;
+	}
+	rk_vec_sort(&summary->functions, compare_fates);
+	summary->old_sources = source_faults(arena, &lines->old);
+	summary->new_sources = source_faults(arena, &lines->new);
+}
+
+static uint64_t declaration(const struct rk_body *body)
+{
+	return body ? rk_position_line(&body->scopes[0].declared) : 0;
+}
+
+struct rk_function_fate rk_carry_fate(const struct rk_carry *carry, uint32_t function)
+{
+	const struct rk_old_function *old = &carry->old.functions[function];
+	uint32_t new = carry->match.new_function[function];
+	return (struct rk_function_fate){
+		function,
+		old->name,
+		new == RK_NONE ? old->name : rk_program_function(carry->new, new)->name,
+		declaration(old->body),
+		new == RK_NONE ? 0 : declaration(carry->new->bodies[new]),
+		.method = carry->match.method[function]};
+}
+
 struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,
 				  struct rk_summary *out)
 {
@@ -84,43 +114,40 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 	double *as_is = rk_arena_array(&scratch, double, carry->old.num_functions);
 	RK_TRY(rk_carry_as_is(carry, as_is));
 	uint8_t **bases = rk_match_bases(&scratch, &carry->match);
-	struct rk_summary summary = {.weight = carry->old.weight,
-				     .fit_percent = carry->old.fit_percent,
-				     .sparse = carry->old.sparse,
-				     .output = grounds_of(arena, carry),
-				     .hints = carry->hints,
-				     .gain = carry->gain,
-				     .profiled_layout = carry->predictor.profiled_layout,
-				     .old_sources = source_faults(arena, &carry->match.lines.old),
-				     .new_sources = source_faults(arena, &carry->match.lines.new)};
+	*out = (struct rk_summary){.model = RK_MODEL_FLOW,
+				   .weight = carry->old.weight,
+				   .fit_percent = carry->old.fit_percent,
+				   .sparse = carry->old.sparse,
+				   .output = grounds_of(arena, carry),
+				   .hints = carry->hints,
+				   .gain = carry->gain,
+				   .profiled_layout = carry->predictor.profiled_layout};
 	for (uint32_t f = 0; f < carry->old.num_functions; f++) {
 		const struct rk_old_function *old = &carry->old.functions[f];
 		if (!old->body)
 			continue;
-		struct rk_function_fate fate = {f,	     old->name, carry->match.method[f],
-						old->weight, 0,		old->weight - as_is[f]};
-		summary.as_is += as_is[f];
+		struct rk_function_fate fate = rk_carry_fate(carry, f);
+		fate.weight = old->weight;
+		fate.stale = old->weight - as_is[f];
+		out->as_is += as_is[f];
 		for (uint32_t b = 0; b < old->body->num_blocks; b++) {
 			double weight = rk_block_weight(old->body, old->counts, b);
-			summary.by_basis[bases[f][b]] += weight;
+			out->by_basis[bases[f][b]] += weight;
 			fate.lost += bases[f][b] == RK_LOST ? weight : 0;
 		}
-		summary.by_method[fate.method].functions++;
-		summary.by_method[fate.method].weight += old->weight;
-		rk_push(arena, &summary.functions, fate);
+		rk_push(arena, &out->functions, fate);
 	}
 	// Counts that do not fit have no block, so they are taken to weigh as much as those that
 	// do.
-	summary.misfit = summary.fit_percent > 0 && summary.fit_percent < 100
-				 ? summary.weight * (100 / summary.fit_percent - 1)
-				 : 0;
-	summary.weight += summary.misfit;
-	summary.by_basis[RK_LOST] += summary.misfit;
-	rk_vec_sort(&summary.functions, compare_fates);
+	double misfit = out->fit_percent > 0 && out->fit_percent < 100
+				? out->weight * (100 / out->fit_percent - 1)
+				: 0;
+	out->weight += misfit;
+	out->by_basis[RK_LOST] += misfit;
 	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
-		summary.new_functions += carry->flow.counts[f] != NULL;
-		summary.inferred_functions += carry->flow.counts[f] && carry->demand[f].called;
+		out->new_functions += carry->flow.counts[f] != NULL;
+		out->inferred_functions += carry->flow.counts[f] && carry->demand[f].called;
 	}
-	*out = summary;
+	rk_summary_finish(arena, out, &carry->match.lines);
 	return NULL;
 }

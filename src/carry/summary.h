@@ -1,24 +1,25 @@
-// Where the old profile's weight went.
+// Where the old profile's weight went, whichever way it was carried. Weight is the instructions
+// that ran, or else the counts of a line profile, or the entries of an order.
 #pragma once
 
 #include "carry/carry.h"
+#include "model/profile.h"
 
 struct rk_function_fate {
-	uint32_t function; // in the snapshot
-	const char *name;
+	uint32_t function; // in the snapshot, or a number that a carry by lines gives it
+	const char *name, *new_name;
+	uint64_t declared, new_declared; // lines, or 0
 	enum rk_method method;
 	double weight, lost;
-	double stale; // the weight that BOLT would drop without a carry
+	double stale; // the weight that would be of no use without a carry
 };
 
 typedef RK_VEC(struct rk_function_fate) rk_fates;
 
-typedef RK_VEC(const char *) rk_paths;
-
 // One build's source files that could not be used as they should, in the order of their paths.
 struct rk_source_faults {
-	rk_paths missing;
-	rk_paths changed; // since they were compiled
+	rk_names missing;
+	rk_names changed; // since they were compiled
 };
 
 // A new function, and the part of the output's weight that was guessed in it.
@@ -34,10 +35,16 @@ struct rk_grounds {
 	RK_VEC(struct rk_guess) guesses; // the largest first
 };
 
+// What became of an order's entries.
+struct rk_order_tally {
+	uint32_t kept, changed, dropped, added;
+};
+
 struct rk_summary {
-	double weight, fit_percent;
-	double as_is;  // the weight that BOLT would accept without a carry
-	double misfit; // the part of the lost weight that did not fit the old build
+	enum rk_model model; // of what was carried: a flow, lines or an order
+	double weight;
+	double fit_percent; // what did not fit the old build is a part of the lost weight
+	double as_is;	    // the weight that would be of use without a carry
 	bool sparse;
 	double by_basis[RK_NUM_BASES]; // weight; that of RK_LOST is what was not carried
 	struct {
@@ -52,11 +59,17 @@ struct rk_summary {
 	double gain;	      // as in struct rk_carry
 	bool profiled_layout; // the new build was compiled with a profile
 	struct rk_source_faults old_sources, new_sources;
+	struct rk_order_tally entries;
 	double seconds; // for the caller to set
 };
 
 RK_CHECKED struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,
 					     struct rk_summary *out);
+// The names and places of an old function and its partner, with no weights yet.
+struct rk_function_fate rk_carry_fate(const struct rk_carry *carry, uint32_t function);
+// Orders the functions, adds them up by method, and lists the faults of the sources.
+void rk_summary_finish(struct rk_arena *arena, struct rk_summary *summary,
+		       const struct rk_line_map *lines);
 // The functions with stale weight, the costliest first.
 rk_fates rk_summary_stale(struct rk_arena *arena, const struct rk_summary *summary);
 

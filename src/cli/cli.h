@@ -79,6 +79,7 @@ enum cli_flag {
 	FLAG_SIMILARITY,
 	FLAG_DISABLE,
 	FLAG_LIST_STAGES,
+	FLAG_LIST_FORMATS,
 	FLAG_JOBS,
 	FLAG_HELP,
 	NUM_FLAGS
@@ -92,15 +93,14 @@ enum cli_role {
 	CLI_NAMES_FOLDER
 };
 
-typedef RK_VEC(const char *) cli_words;
-
 struct cli_args {
 	const struct cli_command *command;
 	struct rk_arena arena; // lives as long as the command
 	struct rk_pool pool;
-	cli_words operands;
-	cli_words values[NUM_FLAGS]; // "" for each use of a flag that takes no value
-	bool updates_operand;	     // -o is an operand too, and the guard allows it
+	rk_names operands;
+	rk_names values[NUM_FLAGS];	     // "" for each use of a flag that takes no value
+	struct rk_output outputs[NUM_FLAGS]; // of the flags that name one, once they are open
+	bool updates_operand;		     // -o is an operand too, and the guard allows it
 	double started;
 	enum cli_status status; // if the command returns no error
 };
@@ -130,6 +130,10 @@ const char *cli_required(const struct cli_args *args, enum cli_flag flag);
 double cli_percent(const struct cli_args *args, enum cli_flag flag, double otherwise);
 uint32_t cli_count(const struct cli_args *args, enum cli_flag flag, uint32_t least, uint32_t most,
 		   uint32_t otherwise);
+// The index of the flag's value among `words`, which end with NULL.
+uint32_t cli_choice(const struct cli_args *args, enum cli_flag flag, const char *const *words,
+		    uint32_t otherwise);
+const char *cli_flag_name(enum cli_flag flag);
 void cli_print_help(const struct cli_command *command);
 enum cli_role cli_flag_role(enum cli_flag flag);
 
@@ -138,8 +142,16 @@ RK_PRINTF(1) void cli_warn(const char *format, ...);
 void cli_print_error(const struct rk_error *error);
 // NULL unless standard error is a terminal.
 rk_progress *cli_progress(void);
-// Opens the file that the flag names; without the flag, `out->stream` is NULL.
-RK_CHECKED struct rk_error *cli_open_output(const struct cli_args *args, enum cli_flag flag,
-					    struct rk_output *out);
-// Commits those of the outputs that are open, unless a write to any of them failed.
-RK_CHECKED struct rk_error *cli_commit(struct rk_output *const *outputs, size_t count);
+// Opens the file that each given flag names. A command does so before any long step.
+RK_CHECKED struct rk_error *cli_open_outputs(struct cli_args *args);
+RK_CHECKED struct rk_error *cli_open_output(struct cli_args *args, enum cli_flag flag);
+// Commits the open outputs, unless a write to any of them failed.
+RK_CHECKED struct rk_error *cli_commit(struct cli_args *args);
+// Whether an output is standard output, which is then not free for text.
+bool cli_stdout_is_taken(const struct cli_args *args);
+
+// NULL if the flag was not given.
+static inline FILE *cli_stream(const struct cli_args *args, enum cli_flag flag)
+{
+	return args->outputs[flag].stream;
+}

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "formats/table.h"
 #include "match/options.h"
 
 #include <getopt.h>
@@ -178,6 +179,9 @@ static const struct flag {
 			  "switch off a stage of matching; may be repeated",
 			  .repeats = true},
 	[FLAG_LIST_STAGES] = {.name = "list-stages", NULL, "print the stages that --disable takes"},
+	[FLAG_LIST_FORMATS] = {.name = "list-formats",
+			       NULL,
+			       "print the formats that are read and written"},
 	[FLAG_JOBS] = {.name = "jobs", "N", "threads to use (default: one for each core)", 'j'},
 	[FLAG_HELP] = {.name = "help", NULL, "print this help", 'h'},
 };
@@ -224,10 +228,26 @@ static void print_flag(enum cli_flag id)
 	printf("%*s %s\n", width < 30 ? 30 - width : 0, "", flag->help);
 }
 
+static void list_formats(void)
+{
+	for (const struct rk_file_format *const *row = rk_formats; *row; row++)
+		if ((*row)->purpose)
+			printf("%-19s %-4s %-5s  %s\n", (*row)->name, (*row)->read ? "read" : "-",
+			       (*row)->write ? "write" : "-", (*row)->purpose);
+}
+
 void cli_print_help(const struct cli_command *command)
 {
-	printf("Usage: rekindle %s %s\n\n%s\n\nOptions:\n", command->name, command->synopsis,
+	printf("Usage: rekindle %s %s\n\n%s\n", command->name, command->synopsis,
 	       command->description);
+	for (const enum cli_flag *flag = command->flags; *flag; flag++) {
+		fputs(*flag == FLAG_FORMAT ? "\nFormats:\n" : "", stdout);
+		for (const struct rk_file_format *const *row = rk_formats;
+		     *flag == FLAG_FORMAT && *row; row++)
+			if ((*row)->write)
+				printf("  %-19s %s\n", (*row)->name, (*row)->purpose);
+	}
+	puts("\nOptions:");
 	for (const enum cli_flag *flag = command->flags; *flag; flag++)
 		print_flag(*flag);
 	print_flag(FLAG_HELP);
@@ -243,6 +263,10 @@ static void take_flag(struct cli_args *args, enum cli_flag id, const char *value
 	if (id == FLAG_LIST_STAGES) {
 		for (int stage = 0; stage < RK_NUM_STAGES; stage++)
 			puts(rk_stage_names[stage]);
+		exit(CLI_DONE);
+	}
+	if (id == FLAG_LIST_FORMATS) {
+		list_formats();
 		exit(CLI_DONE);
 	}
 	if (args->values[id].len && !flags[id].repeats)
@@ -347,4 +371,26 @@ uint32_t cli_count(const struct cli_args *args, enum cli_flag flag, uint32_t lea
 		cli_usage_error(args, "--%s takes a whole number from %u to %u, not '%s'",
 				flags[flag].name, least, most, text);
 	return (uint32_t)count;
+}
+
+uint32_t cli_choice(const struct cli_args *args, enum cli_flag flag, const char *const *words,
+		    uint32_t otherwise)
+{
+	RK_SCRATCH scratch = {0};
+	const char *text = cli_value(args, flag), *known = words[0];
+	if (!text)
+		return otherwise;
+	for (uint32_t i = 0; words[i]; i++) {
+		if (strcmp(text, words[i]) == 0)
+			return i;
+		known = i ? rk_format(&scratch, "%s%s%s", known, words[i + 1] ? ", " : " or ",
+				      words[i])
+			  : known;
+	}
+	cli_usage_error(args, "--%s takes %s, not '%s'", flags[flag].name, known, text);
+}
+
+const char *cli_flag_name(enum cli_flag flag)
+{
+	return flags[flag].name;
 }

@@ -12,8 +12,8 @@
 // the result is of the same format.
 #include "cli/guard.h"
 
-#include "cli/values.h"
-#include "formats/line_file.h"
+#include "formats/table.h"
+#include "ops/write.h"
 
 #include <ar.h>
 #include <elf.h>
@@ -102,29 +102,6 @@ static void refuse_if_input(const struct cli_args *args, const char *output, con
 				strcmp(input, "-") == 0 ? output : input);
 }
 
-static bool has_result_format(const struct cli_args *args, const struct rk_profile_file *file)
-{
-	RK_SCRATCH scratch = {0};
-	const char *wanted = cli_value(args, FLAG_FORMAT), *own = rk_format_name(file->format);
-	struct rk_line_profile samples;
-	struct rk_error *err;
-	switch (file->format) {
-	case RK_FORMAT_COUNTED:
-		return args->command == &cli_merge && cli_is_values_file(file->path);
-	case RK_FORMAT_COMPILER:
-		err = rk_lines_parse(&scratch, file->path, file->bytes, &samples);
-		own = err ? NULL : rk_lines_format_name(samples.format);
-		rk_error_free(err);
-		return own && (!wanted || strcmp(wanted, own) == 0);
-	case RK_FORMAT_FDATA:
-	case RK_FORMAT_CLUSTERS:
-	case RK_FORMAT_SYMBOL_ORDER:
-		return !wanted || strcmp(wanted, own) == 0;
-	default:
-		return false;
-	}
-}
-
 static bool updates_in_place(const struct cli_args *args, const char *operand)
 {
 	const char *output = cli_value(args, FLAG_OUTPUT);
@@ -132,11 +109,8 @@ static bool updates_in_place(const struct cli_args *args, const char *operand)
 	     args->command != &cli_merge) ||
 	    !output || !overwrites(output, operand) || !rk_is_written_whole(output))
 		return false;
-	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
-	struct rk_error *err = rk_profile_open(output, &file);
-	bool same = !err && has_result_format(args, &file);
-	rk_error_free(err);
-	return same;
+	const char *format = cli_value(args, FLAG_FORMAT);
+	return rk_has_result_format(output, format ? rk_format_named(format) : NULL);
 }
 
 void cli_guard_input(const struct cli_args *args, const char *path)
@@ -230,18 +204,6 @@ static const char *file_in_word(const char *word)
 	return *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
 }
 
-static bool holds_profile(const char *path)
-{
-	RK_SCRATCH scratch = {0};
-	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
-	struct rk_error *err = rk_profile_open(path, &file);
-	if (!err && file.format != RK_FORMAT_PACK && file.format != RK_FORMAT_COMPILER)
-		err = rk_profile_records(&scratch, &file, &(struct rk_records){0});
-	bool holds = !err;
-	rk_error_free(err);
-	return holds;
-}
-
 // Such a word may also name a file in a part of it: -iFILE, if=FILE, @FILE or a shell's 'cat FILE'.
 // That is a guess, so it does not keep a command from replacing its earlier profile.
 static void refuse_if_mentioned(const struct cli_args *args, const char *output, const char *word)
@@ -250,7 +212,7 @@ static void refuse_if_mentioned(const struct cli_args *args, const char *output,
 	char *rest = rk_str_dup(&scratch, rk_str(word));
 	for (const char *part; output && (part = strsep(&rest, " \t\n=@,:;&|<>()'\"`"));) {
 		part += *part == '-' && part[1] ? strlen("-i") : 0;
-		if (strcmp(part, "-") != 0 && overwrites(output, part) && !holds_profile(part))
+		if (strcmp(part, "-") != 0 && overwrites(output, part) && !rk_holds_profile(part))
 			refuse_if_input(args, output, part);
 	}
 }

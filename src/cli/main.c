@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "cli/guard.h"
 #include "cli/tune.h"
+#include "report/words.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -75,8 +76,12 @@ static enum cli_status run_command(const struct cli_command *command, int argc, 
 	rk_pool_init(&args.pool, cli_count(&args, FLAG_JOBS, 1, UINT16_MAX, 0), cli_progress());
 	args.pool.warn = cli_warn;
 	struct rk_error *err = command->run(&args);
+	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
+		rk_output_close(&args.outputs[flag]);
 	if (!err)
 		return args.status;
+	if (err->is_usage)
+		cli_usage_error(&args, "%s", rk_printable(&args.arena, rk_str(err->message)));
 	cli_print_error(err);
 	rk_error_free(err);
 	return CLI_ERROR;

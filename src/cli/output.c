@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 #include "report/words.h"
 
-#include <assert.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -51,28 +50,39 @@ rk_progress *cli_progress(void)
 	return isatty(STDERR_FILENO) ? show_progress : NULL;
 }
 
-struct rk_error *cli_open_output(const struct cli_args *args, enum cli_flag flag,
-				 struct rk_output *out)
+struct rk_error *cli_open_output(struct cli_args *args, enum cli_flag flag)
 {
-	assert(cli_flag_role(flag) == CLI_WRITES_FILE);
-	const char *path = cli_value(args, flag);
-	if (!path)
+	if (!cli_value(args, flag))
 		return NULL;
-	bool spares_inputs = flag != FLAG_OUTPUT || !args->updates_operand;
-	if (spares_inputs && rk_was_read(path))
-		cli_usage_error(args, "'%s' is an input, and would be overwritten", path);
-	RK_TRY(rk_output_open(path, out));
-	out->spares_inputs = spares_inputs;
+	RK_TRY(rk_output_open(cli_value(args, flag), &args->outputs[flag]));
+	args->outputs[flag].spares_inputs = flag != FLAG_OUTPUT || !args->updates_operand;
 	return NULL;
 }
 
-struct rk_error *cli_commit(struct rk_output *const *outputs, size_t count)
+struct rk_error *cli_open_outputs(struct cli_args *args)
 {
-	for (size_t i = 0; i < count; i++)
-		if (outputs[i]->stream)
-			RK_TRY(rk_output_flush(outputs[i]));
-	for (size_t i = 0; i < count; i++)
-		if (outputs[i]->stream)
-			RK_TRY(rk_output_commit(outputs[i]));
+	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
+		if (cli_flag_role(flag) == CLI_WRITES_FILE)
+			RK_TRY(cli_open_output(args, flag));
 	return NULL;
+}
+
+struct rk_error *cli_commit(struct cli_args *args)
+{
+	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
+		if (cli_stream(args, flag))
+			RK_TRY(rk_output_flush(&args->outputs[flag]));
+	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
+		if (cli_stream(args, flag))
+			RK_TRY(rk_output_commit(&args->outputs[flag]));
+	return NULL;
+}
+
+bool cli_stdout_is_taken(const struct cli_args *args)
+{
+	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
+		if (cli_flag_role(flag) == CLI_WRITES_FILE && cli_value(args, flag) &&
+		    rk_is_standard_output(cli_value(args, flag)))
+			return true;
+	return false;
 }

@@ -14,6 +14,6 @@ enum cli_tune_step {
 
 // Null in rekindle itself. `rest` is what follows `--`, or for `cc` the compiler's command.
 __attribute__((weak)) struct rk_error *cli_tune_run(struct cli_args *args, enum cli_tune_step step,
-						    const cli_words *rest);
+						    const rk_names *rest);
 // Becomes that program, and returns only if it cannot.
-RK_CHECKED struct rk_error *cli_tune_execute(struct rk_arena *arena, cli_words words);
+RK_CHECKED struct rk_error *cli_tune_execute(struct rk_arena *arena, rk_names words);

@@ -1,6 +1,7 @@
-#include "formats/aggregated.h"
-
+// BOLT's pre-aggregated text: branches (B), straight runs (F, f, r), both at once (T, R) or
+// samples (E, S), by link-time address.
 #include "formats/fields.h"
+#include "formats/format.h"
 
 // In place of an address, -1 is none. As a trace's source, -2 is a jump from outside and -3 a
 // return.
@@ -18,7 +19,7 @@ static bool is_kind(struct rk_str field)
 	return field.len == 1 && *field.data && strchr("BFfrTRES", *field.data);
 }
 
-bool rk_aggregated_detect(struct rk_str text)
+static bool detect(struct rk_str text)
 {
 	for (struct rk_str line; rk_str_next_line(&text, &line);) {
 		struct rk_str kind = rk_next_field(&line);
@@ -107,8 +108,8 @@ static struct rk_error *read_record(struct rk_arena *arena, struct rk_str line,
 	return rk_end_of_line(&line);
 }
 
-struct rk_error *rk_aggregated_parse(struct rk_arena *arena, const char *path, struct rk_str text,
-				     struct rk_records *out)
+static struct rk_error *parse(struct rk_arena *arena, const char *path, struct rk_str text,
+			      struct rk_records *out)
 {
 	*out = (struct rk_records){.path = path, .placing = RK_AT_ADDRESSES};
 	rk_strings_add(arena, &out->names, rk_str(RK_ADDRESS));
@@ -123,3 +124,13 @@ struct rk_error *rk_aggregated_parse(struct rk_arena *arena, const char *path, s
 	}
 	return NULL;
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return parse(&out->arena, out->path, bytes, &out->records);
+}
+
+const struct rk_file_format rk_aggregated = {
+	"pre-aggregated",    "pre-aggregated text", "BOLT's text of branches or samples by address",
+	RK_MODEL_RECORDS,    .is_text = true,	    .detect = detect,
+	.read = read_profile};

@@ -1,8 +1,9 @@
+// BOLT's YAML profile, as versions 19 and 22 write it.
+//
 // The file counts edges between numbered blocks. The low 16 bits of a block's hash are its offset,
 // so records follow without the binary. They name blocks by their starts, as boltedcollection does.
-#include "formats/bolt_yaml.h"
-
 #include "formats/fields.h"
+#include "formats/format.h"
 
 #include <yaml.h>
 
@@ -42,7 +43,7 @@ struct reader {
 	RK_VEC(struct link) links;
 };
 
-bool rk_bolt_yaml_detect(struct rk_str text)
+static bool detect(struct rk_str text)
 {
 	for (struct rk_str line; rk_str_next_line(&text, &line);) {
 		struct rk_str first = rk_next_field(&line);
@@ -365,8 +366,8 @@ static void make_records(struct reader *r)
 						   0});
 }
 
-struct rk_error *rk_bolt_yaml_parse(struct rk_arena *arena, const char *path, struct rk_str text,
-				    struct rk_records *out)
+static struct rk_error *parse(struct rk_arena *arena, const char *path, struct rk_str text,
+			      struct rk_records *out)
 {
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_records){.path = path, .placing = RK_AT_BLOCKS};
@@ -384,3 +385,12 @@ struct rk_error *rk_bolt_yaml_parse(struct rk_arena *arena, const char *path, st
 		make_records(&r);
 	return err;
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return parse(&out->arena, out->path, bytes, &out->records);
+}
+
+const struct rk_file_format rk_bolt_yaml = {
+	"bolt-yaml",	 "BOLT's YAML",	   "from llvm-bolt -w", RK_MODEL_RECORDS,
+	.is_text = true, .detect = detect, .read = read_profile};

@@ -1,6 +1,7 @@
 #include "formats/fdata.h"
 
 #include "formats/fields.h"
+#include "formats/format.h"
 
 enum {
 	FIRST_MEMORY_KIND = 3,
@@ -208,3 +209,22 @@ void rk_fdata_write_records(FILE *stream, const struct rk_records *records)
 		write_number(stream, record->count, 10, '\n');
 	}
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return rk_fdata_parse(&out->arena, out->path, bytes, &out->records);
+}
+
+static struct rk_error *write_profile(const struct rk_writing *to, const struct rk_profile *profile)
+{
+	rk_fdata_write(to->stream, &profile->records);
+	return NULL;
+}
+
+const struct rk_file_format rk_fdata = {"fdata",
+					"fdata",
+					"for llvm-bolt -data (the default)",
+					RK_MODEL_RECORDS,
+					.is_text = true,
+					.read = read_profile,
+					.write = write_profile};

@@ -48,7 +48,7 @@ static uint32_t get32(struct rk_cursor *in)
 }
 
 // A .gcda file has the same magic, and a version such as "B22*".
-bool rk_afdo_detect(struct rk_str bytes)
+static bool detect(struct rk_str bytes)
 {
 	struct rk_cursor in = rk_cursor(rk_str_skip(bytes, strlen(MAGIC)));
 	uint32_t version = get32(&in);
@@ -75,7 +75,7 @@ static struct rk_error *read_instance(struct reader *r, uint32_t parent, struct 
 				      uint64_t head, unsigned depth)
 {
 	if (depth > RK_MAX_INLINE_DEPTH)
-		return rk_lines_refuse_depth();
+		return rk_error_new(RK_IS_TOO_DEEP);
 	uint32_t instance = rk_lines_instance(r->arena, r->profile, parent, site, read_name(r, 4));
 	uint32_t lines = get32(&r->in), calls = get32(&r->in);
 	rk_lines_add_totals(r->profile, instance, 0, head);
@@ -180,7 +180,7 @@ static struct rk_error *read_file(struct rk_arena *arena, struct rk_str bytes, b
 			"is damaged, or cut short");
 	// create_gcov adds a part that gcc does not read.
 	if (memmem(r.in.at, rk_cursor_left(&r.in), bytes.data, strlen(MAGIC) + sizeof(r.version)))
-		return rk_lines_refuse_joined();
+		return rk_error_new(RK_IS_JOINED);
 	for (uint32_t i = out->instances.len; i--;)
 		if (out->instances.data[i].parent != RK_NONE)
 			rk_lines_add_totals(out, out->instances.data[i].parent,
@@ -212,8 +212,8 @@ static bool is_spread(const struct rk_line_profile *profile)
 }
 
 // Version 2 does not say which gcc it is for, but its discriminators show it.
-struct rk_error *rk_afdo_parse(struct rk_arena *arena, struct rk_str bytes,
-			       struct rk_line_profile *out)
+static struct rk_error *parse(struct rk_arena *arena, struct rk_str bytes,
+			      struct rk_line_profile *out)
 {
 	RK_TRY(read_file(arena, bytes, false, out));
 	if (is_spread(out))
@@ -296,8 +296,13 @@ static void write_summary(FILE *stream, const struct rk_line_profile *profile,
 	}
 }
 
-void rk_afdo_write(FILE *stream, const struct rk_line_profile *profile)
+// The profile must come from an AutoFDO file, or from rk_lines_for_gcc.
+static struct rk_error *write_profile(const struct rk_writing *to, const struct rk_profile *any)
 {
+	const struct rk_line_profile *profile = &any->lines;
+	FILE *stream = to->stream;
+	if (profile->traits.hashed)
+		return rk_error_new(RK_HAS_HASHES);
 	RK_SCRATCH scratch = {0};
 	struct rk_lines_order order = rk_lines_order(&scratch, profile);
 	uint32_t version = profile->traits.gcc == RK_GCC_16 ? NEW_VERSION : OLD_VERSION;
@@ -322,4 +327,14 @@ void rk_afdo_write(FILE *stream, const struct rk_line_profile *profile)
 		write_instance(stream, profile, &order, *f);
 	}
 	write_part(stream, TAG_MODULES, 0);
+	return NULL;
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return rk_error_wrap(parse(&out->arena, bytes, &out->lines), "%s", out->path);
+}
+
+const struct rk_file_format rk_gcc_afdo = {
+	"gcc-afdo",   "a profile for gcc", "for gcc -fauto-profile", RK_MODEL_LINES,
+	RK_LINES_GCC, .detect = detect,	   .read = read_profile,     .write = write_profile};

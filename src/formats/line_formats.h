@@ -1,29 +1,29 @@
-// The reader and the writer of each format. Only profile/samples/ uses them.
+// What the formats of line profiles share.
 #pragma once
 
 #include "base/cursor.h"
-#include "formats/line_file.h"
+#include "formats/format.h"
 
-bool rk_llvm_text_detect(struct rk_str text);
-RK_CHECKED struct rk_error *rk_llvm_text_parse(struct rk_arena *arena, const char *path,
-					       struct rk_str text, struct rk_line_profile *out);
-void rk_llvm_text_write(FILE *stream, const struct rk_line_profile *profile);
+// Why a file is refused.
+#define RK_HAS_PROBES \
+	"a pseudo-probe profile, which counts probes and not lines; let clang match it (-mllvm " \
+	"-salvage-stale-profile), or profile a build without -fpseudo-probe-for-profiling"
+#define RK_HAS_CONTEXTS \
+	"a context-sensitive profile, which rekindle does not read; make a plain one with " \
+	"'llvm-profgen --ignore-stack-samples'"
+#define RK_HAS_VTABLES \
+	"a profile with vtable counts, which rekindle does not read; make one without " \
+	"llvm-profgen's --data-access-perftrace"
+#define RK_IS_JOINED \
+	"several profiles were joined into one file; give them to 'rekindle merge' as files of " \
+	"their own"
+#define RK_IS_TOO_DEEP "calls are inlined more than %d deep", RK_MAX_INLINE_DEPTH
+// Why a profile cannot be written.
+#define RK_HAS_HASHES \
+	"the profile has MD5 hashes for names, which only --format llvm-sample-binary can hold"
 
-bool rk_llvm_binary_detect(struct rk_str bytes);
-RK_CHECKED struct rk_error *rk_llvm_binary_parse(struct rk_arena *arena, struct rk_str bytes,
-						 struct rk_line_profile *out);
-void rk_llvm_binary_write(FILE *stream, const struct rk_line_profile *profile, bool extensible);
-
-bool rk_afdo_detect(struct rk_str bytes);
-RK_CHECKED struct rk_error *rk_afdo_parse(struct rk_arena *arena, struct rk_str bytes,
-					  struct rk_line_profile *out);
-void rk_afdo_write(FILE *stream, const struct rk_line_profile *profile);
-
-struct rk_error *rk_lines_refuse_probes(void);
-struct rk_error *rk_lines_refuse_contexts(void);
-struct rk_error *rk_lines_refuse_vtables(void);
-struct rk_error *rk_lines_refuse_depth(void);
-struct rk_error *rk_lines_refuse_joined(void);
+RK_CHECKED struct rk_error *rk_llvm_binary_write(const struct rk_writing *to,
+						 const struct rk_profile *profile);
 
 // A little-endian number of `size` bytes.
 static inline void rk_write_uint(FILE *stream, uint64_t value, unsigned size)

@@ -25,7 +25,7 @@ struct reader {
 	uint64_t num_functions;
 };
 
-bool rk_llvm_binary_detect(struct rk_str bytes)
+static bool detect(struct rk_str bytes)
 {
 	struct rk_cursor in = rk_cursor(bytes);
 	return rk_cursor_uleb(&in) >> 8 == RK_LLVM_MAGIC >> 8;
@@ -51,7 +51,7 @@ static struct rk_site read_site(struct reader *r)
 static struct rk_error *read_body(struct reader *r, uint32_t instance, unsigned depth)
 {
 	if (depth > RK_MAX_INLINE_DEPTH)
-		return rk_lines_refuse_depth();
+		return rk_error_new(RK_IS_TOO_DEEP);
 	rk_lines_add_totals(r->profile, instance, rk_cursor_uleb(&r->in), 0);
 	for (uint64_t lines = rk_cursor_uleb(&r->in); lines && !r->in.failed; lines--) {
 		struct rk_site site = read_site(r);
@@ -124,17 +124,17 @@ static struct rk_error *check_flags(const struct section *section, struct rk_lin
 	uint32_t own = rk_high(section->flags), known = own;
 	if (section->type == RK_SECTION_SUMMARY) {
 		if (own & (RK_SUMMARY_CONTEXTS | RK_SUMMARY_PREINLINED))
-			return rk_lines_refuse_contexts();
+			return rk_error_new(RK_HAS_CONTEXTS);
 		if (own & RK_SUMMARY_VTABLES)
-			return rk_lines_refuse_vtables();
+			return rk_error_new(RK_HAS_VTABLES);
 		traits->partial |= !!(own & RK_SUMMARY_PARTIAL);
 		traits->flow_sensitive |= !!(own & RK_SUMMARY_FLOW_SENSITIVE);
 		known = RK_SUMMARY_PARTIAL | RK_SUMMARY_FLOW_SENSITIVE;
 	} else if (section->type == RK_SECTION_METADATA) {
 		if (own & RK_METADATA_PROBES)
-			return rk_lines_refuse_probes();
+			return rk_error_new(RK_HAS_PROBES);
 		if (own & RK_METADATA_ATTRIBUTES)
-			return rk_lines_refuse_contexts();
+			return rk_error_new(RK_HAS_CONTEXTS);
 	} else if (section->type == RK_SECTION_NAMES) {
 		known = RK_NAMES_HASHED | RK_NAMES_FIXED_SIZE | RK_NAMES_UNIQUE_SUFFIX;
 	} else if (section->type == RK_SECTION_SYMBOLS || section->type == RK_SECTION_FUNCTIONS) {
@@ -186,8 +186,8 @@ static struct rk_error *read_extensible(struct reader *r, struct rk_str bytes)
 					    section->offset, bytes.len);
 		end = RK_MAX(end, section->offset + section->size);
 	}
-	if (end && rk_llvm_binary_detect(rk_str_skip(bytes, end)))
-		return rk_lines_refuse_joined();
+	if (end && detect(rk_str_skip(bytes, end)))
+		return rk_error_new(RK_IS_JOINED);
 	rk_each (section, &sections) {
 		if (!section->size ||
 		    (section->type != RK_SECTION_NAMES && section->type != RK_SECTION_FUNCTIONS &&
@@ -215,8 +215,8 @@ static struct rk_error *read_raw(struct reader *r)
 							    : NULL;
 }
 
-struct rk_error *rk_llvm_binary_parse(struct rk_arena *arena, struct rk_str bytes,
-				      struct rk_line_profile *out)
+static struct rk_error *parse(struct rk_arena *arena, struct rk_str bytes,
+			      struct rk_line_profile *out)
 {
 	RK_SCRATCH scratch = {0};
 	struct reader r = {arena, &scratch, out, rk_cursor(bytes), {0}, 0};
@@ -234,3 +234,17 @@ struct rk_error *rk_llvm_binary_parse(struct rk_arena *arena, struct rk_str byte
 	out->format = form == RK_LLVM_RAW ? RK_LINES_RAW : RK_LINES_EXTENSIBLE;
 	return form == RK_LLVM_RAW ? read_raw(&r) : read_extensible(&r, bytes);
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return rk_error_wrap(parse(&out->arena, bytes, &out->lines), "%s", out->path);
+}
+
+const struct rk_file_format rk_llvm_binary = {"llvm-sample-binary",
+					      "a profile for clang",
+					      "for clang -fprofile-sample-use, in a smaller file",
+					      RK_MODEL_LINES,
+					      RK_LINES_EXTENSIBLE,
+					      .detect = detect,
+					      .read = read_profile,
+					      .write = rk_llvm_binary_write};

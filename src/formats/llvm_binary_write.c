@@ -174,17 +174,19 @@ static void write_extensible(struct writer *w, FILE *stream)
 		fwrite(sections[i].bytes.data, 1, sections[i].bytes.len, stream);
 }
 
-void rk_llvm_binary_write(FILE *stream, const struct rk_line_profile *profile, bool extensible)
+struct rk_error *rk_llvm_binary_write(const struct rk_writing *to, const struct rk_profile *profile)
 {
 	RK_SCRATCH scratch = {0};
-	struct writer w = {&scratch, profile, rk_lines_order(&scratch, profile), stream, {0}};
-	if (extensible) {
-		write_extensible(&w, stream);
-		return;
+	const struct rk_line_profile *lines = &profile->lines;
+	struct writer w = {&scratch, lines, rk_lines_order(&scratch, lines), to->stream, {0}};
+	if (lines->format == RK_LINES_EXTENSIBLE) {
+		write_extensible(&w, to->stream);
+		return NULL;
 	}
 	put(&w, RK_LLVM_MAGIC | RK_LLVM_RAW);
 	put(&w, RK_LLVM_VERSION);
 	write_summary(&w);
 	write_names(&w);
 	write_functions(&w);
+	return NULL;
 }

@@ -50,10 +50,9 @@ static bool split_header(struct rk_str *line, uint64_t *total, uint64_t *head)
 	return take_last_number(line, head) && take_last_number(line, total) && line->len;
 }
 
-bool rk_llvm_text_detect(struct rk_str text)
+static bool detect(struct rk_str text)
 {
 	uint64_t total, head;
-	text = rk_str_skip_bom(text);
 	for (struct rk_str line; rk_str_next_line(&text, &line);)
 		if ((line = content(line)).len)
 			return split_header(&line, &total, &head);
@@ -68,7 +67,7 @@ static struct rk_error *parse_header(struct parser *p, struct rk_str line)
 	if (!split_header(&line, &total, &head))
 		return rk_error_new("expected NAME:TOTAL:ENTRIES, or an indented line");
 	if (*line.data == '[')
-		return rk_lines_refuse_contexts();
+		return rk_error_new(RK_HAS_CONTEXTS);
 	p->stack[0] = rk_lines_function(p->arena, p->profile, line);
 	p->depth = 1;
 	rk_lines_add_totals(p->profile, p->stack[0], total, head);
@@ -78,9 +77,9 @@ static struct rk_error *parse_header(struct parser *p, struct rk_str line)
 static struct rk_error *parse_metadata(struct rk_str line)
 {
 	if (rk_str_starts(line, "!CFGChecksum"))
-		return rk_lines_refuse_probes();
+		return rk_error_new(RK_HAS_PROBES);
 	if (rk_str_starts(line, "!Attributes"))
-		return rk_lines_refuse_contexts();
+		return rk_error_new(RK_HAS_CONTEXTS);
 	// It says only that nothing is inlined into the function.
 	if (rk_str_is(line, "!Flat"))
 		return NULL;
@@ -140,24 +139,23 @@ static struct rk_error *parse_item(struct parser *p, struct rk_str line)
 	if (text.len && *text.data >= '0' && *text.data <= '9')
 		return parse_counts(p, site, text);
 	if (rk_str_starts(text, "vtables "))
-		return rk_lines_refuse_vtables();
+		return rk_error_new(RK_HAS_VTABLES);
 	uint64_t total;
 	if (!take_last_number(&text, &total) || !text.len)
 		return rk_error_new("expected a count, or an inlined call as NAME:TOTAL");
 	if (p->depth > RK_MAX_INLINE_DEPTH)
-		return rk_lines_refuse_depth();
+		return rk_error_new(RK_IS_TOO_DEEP);
 	p->stack[p->depth] =
 		rk_lines_instance(p->arena, p->profile, p->stack[p->depth - 1], site, text);
 	rk_lines_add_totals(p->profile, p->stack[p->depth++], total, 0);
 	return NULL;
 }
 
-struct rk_error *rk_llvm_text_parse(struct rk_arena *arena, const char *path, struct rk_str text,
-				    struct rk_line_profile *out)
+static struct rk_error *parse(struct rk_arena *arena, const char *path, struct rk_str text,
+			      struct rk_line_profile *out)
 {
 	struct parser p = {.arena = arena, .profile = out};
 	out->format = RK_LINES_TEXT;
-	text = rk_str_skip_bom(text);
 	struct rk_str line;
 	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
 		if (!(line = content(line)).len)
@@ -180,18 +178,16 @@ static void write_site(FILE *stream, int depth, struct rk_site site)
 static void write_body(FILE *stream, const struct rk_line_profile *profile,
 		       const struct rk_lines_order *order, uint32_t instance, int depth)
 {
-	rk_each_member(l, &order->lines, instance)
-	{
+	rk_each_member (l, &order->lines, instance) {
 		write_site(stream, depth, profile->lines.data[*l].site);
 		fprintf(stream, "%" PRIu64, profile->lines.data[*l].count);
-		rk_each_member(t, &order->targets, *l)
+		rk_each_member (t, &order->targets, *l)
 			fprintf(stream, " %s:%" PRIu64,
 				profile->names.text.data[profile->targets.data[*t].name],
 				profile->targets.data[*t].count);
 		putc('\n', stream);
 	}
-	rk_each_member(child, &order->children, instance)
-	{
+	rk_each_member (child, &order->children, instance) {
 		write_site(stream, depth, profile->instances.data[*child].site);
 		fprintf(stream, "%s:%" PRIu64 "\n", rk_instance_name(profile, *child),
 			profile->instances.data[*child].total);
@@ -199,8 +195,18 @@ static void write_body(FILE *stream, const struct rk_line_profile *profile,
 	}
 }
 
-void rk_llvm_text_write(FILE *stream, const struct rk_line_profile *profile)
+static struct rk_error *write_profile(const struct rk_writing *to, const struct rk_profile *any)
 {
+	const struct rk_line_profile *profile = &any->lines;
+	FILE *stream = to->stream;
+	if (profile->traits.hashed)
+		return rk_error_new(RK_HAS_HASHES);
+	// Such a name would be taken for a count, a comment, a context or an indent.
+	rk_each (name, &profile->names.text)
+		if (strchr("0123456789#[! \t", **name) || strpbrk(*name, "\r\n"))
+			return rk_error_new("the text form cannot hold the name '%s'; use --format "
+					    "llvm-sample-binary",
+					    *name);
 	RK_SCRATCH scratch = {0};
 	struct rk_lines_order order = rk_lines_order(&scratch, profile);
 	rk_each (f, &order.functions) {
@@ -208,4 +214,15 @@ void rk_llvm_text_write(FILE *stream, const struct rk_line_profile *profile)
 			profile->instances.data[*f].total, profile->instances.data[*f].head);
 		write_body(stream, profile, &order, *f, 1);
 	}
+	return NULL;
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return parse(&out->arena, out->path, bytes, &out->lines);
+}
+
+const struct rk_file_format rk_llvm_text = {
+	"llvm-sample",	      "a profile for clang", "for clang -fprofile-sample-use",
+	RK_MODEL_LINES,	      RK_LINES_TEXT,	     .detect = detect,
+	.read = read_profile, .write = write_profile};

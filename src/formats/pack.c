@@ -1,9 +1,7 @@
-// The container: a magic number, a version, tagged sections of one zstd frame each, and a CRC-32
-// of all that.
-#include "formats/pack.h"
-
+// A snapshot in a file, so that a carry needs nothing else of the old build. The container is a
+// magic number, a version, tagged sections of one zstd frame each, and a CRC-32 of all that.
 #include "base/cursor.h"
-#include "base/file.h"
+#include "formats/format.h"
 #include "formats/pack_columns.h"
 
 #include <ctype.h>
@@ -26,21 +24,10 @@ enum {
 const char rk_column_tags[RK_NUM_COLUMNS][5] = {"META", "STRS", "FILE", "HASH", "TEXT", "FUNC",
 						"SCOP", "GRPH", "CODE", "DETL", "POSN", "CNTS"};
 
-bool rk_pack_detect(struct rk_str bytes)
+static bool detect(struct rk_str bytes)
 {
 	// A transfer in text mode spoils the rest of the magic number.
 	return rk_str_starts(bytes, "\x89RKP");
-}
-
-bool rk_is_pack(const char *path)
-{
-	FILE *stream = rk_is_file(path) ? fopen(path, "re") : NULL;
-	if (!stream)
-		return false;
-	char start[sizeof(MAGIC)];
-	size_t len = fread(start, 1, sizeof(start), stream);
-	fclose(stream);
-	return rk_pack_detect((struct rk_str){start, len});
 }
 
 static void compress_column(void *context, struct rk_worker *worker, uint32_t item)
@@ -59,18 +46,18 @@ static void emit(FILE *stream, uLong *checksum, const void *data, size_t len)
 	fwrite(data, 1, len, stream);
 }
 
-struct rk_error *rk_pack_write(struct rk_pool *pool, const struct rk_snapshot *snapshot,
-			       FILE *stream)
+static struct rk_error *write_profile(const struct rk_writing *to, const struct rk_profile *profile)
 {
 	RK_SCRATCH scratch = {0};
+	FILE *stream = to->stream;
 	struct rk_str columns[RK_NUM_COLUMNS];
-	rk_columns_encode(&scratch, snapshot, columns);
+	rk_columns_encode(&scratch, &profile->snapshot, columns);
 	for (int c = 0; c < RK_NUM_COLUMNS; c++)
 		if (columns[c].len > MAX_SECTION)
 			return rk_error_new("section %s is over a pack's limit of 1 GiB; keep the "
 					    "old build and carry from that",
 					    rk_column_tags[c]);
-	rk_pool_run(pool, "compressing", RK_NUM_COLUMNS, compress_column, columns);
+	rk_pool_run(to->pool, "compressing", RK_NUM_COLUMNS, compress_column, columns);
 	uLong checksum = 0;
 	emit(stream, &checksum, MAGIC, strlen(MAGIC));
 	emit(stream, &checksum, &(uint32_t){VERSION}, sizeof(uint32_t));
@@ -85,9 +72,6 @@ struct rk_error *rk_pack_write(struct rk_pool *pool, const struct rk_snapshot *s
 
 static struct rk_error *open_sections(struct rk_str bytes, struct rk_cursor *out)
 {
-	if (!rk_pack_detect(bytes))
-		return rk_error_new("not a pack; make one with 'rekindle pack', or decompress it "
-				    "if it is a gzip or zstd of one");
 	struct rk_str covered = rk_str_head(bytes, bytes.len - CHECKSUM_SIZE);
 	struct rk_cursor trailer = rk_cursor(rk_str_skip(bytes, covered.len));
 	*out = rk_cursor(covered);
@@ -117,7 +101,7 @@ static struct rk_error *expand(struct rk_arena *arena, struct rk_str frame, stru
 	return NULL;
 }
 
-struct rk_error *rk_pack_parse(struct rk_arena *arena, struct rk_str bytes, struct rk_snapshot *out)
+static struct rk_error *parse(struct rk_arena *arena, struct rk_str bytes, struct rk_snapshot *out)
 {
 	struct rk_cursor cursor = {0};
 	struct rk_str columns[RK_NUM_COLUMNS] = {0};
@@ -146,9 +130,15 @@ struct rk_error *rk_pack_parse(struct rk_arena *arena, struct rk_str bytes, stru
 	return rk_columns_decode(arena, columns, out);
 }
 
-struct rk_error *rk_pack_read(struct rk_arena *arena, const char *path, struct rk_snapshot *out)
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
 {
-	RK_CLEANUP(rk_input_close) struct rk_input input;
-	RK_TRY(rk_input_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &input));
-	return rk_error_wrap(rk_pack_parse(arena, input.bytes, out), "%s", path);
+	return rk_error_wrap(parse(&out->arena, bytes, &out->snapshot), "%s", out->path);
 }
+
+const struct rk_file_format rk_pack = {"pack",
+				       "a pack",
+				       "for rekindle carry, with the code and sources that ran",
+				       RK_MODEL_SNAPSHOT,
+				       .detect = detect,
+				       .read = read_profile,
+				       .write = write_profile};

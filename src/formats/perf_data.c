@@ -1,10 +1,10 @@
-#include "formats/perf_data.h"
-
+// The file that `perf record` writes. Only perf knows every form of it, so `perf script` reads it.
 #include "base/file.h"
 #include "base/process.h"
+#include "formats/format.h"
 #include "formats/perf_script.h"
 
-bool rk_perf_data_detect(struct rk_str bytes)
+static bool detect(struct rk_str bytes)
 {
 	return rk_str_starts(bytes, "PERFILE2");
 }
@@ -38,13 +38,13 @@ static bool has_branch_history(const char *events)
 	return found;
 }
 
-struct rk_error *rk_perf_data_parse(struct rk_arena *arena, const char *path, struct rk_str bytes,
-				    struct rk_records *out)
+static struct rk_error *parse(struct rk_arena *arena, const char *path, struct rk_str bytes,
+			      struct rk_records *out)
 {
 	RK_CLEANUP(rk_input_close) struct rk_input plain = {0};
 	if (rk_is_file(path))
 		RK_TRY(rk_input_open(path, &plain));
-	if (plain.bytes.len != bytes.len || !rk_perf_data_detect(plain.bytes))
+	if (plain.bytes.len != bytes.len || !detect(plain.bytes))
 		return rk_error_new("%s is perf's own data; give it as a plain file, neither piped "
 				    "nor compressed",
 				    path);
@@ -62,3 +62,12 @@ struct rk_error *rk_perf_data_parse(struct rk_arena *arena, const char *path, st
 			&text));
 	return rk_perf_script_parse(arena, path, text, out);
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return parse(&out->arena, out->path, bytes, &out->records);
+}
+
+const struct rk_file_format rk_perf_data = {"perf-data",	"perf's own data",
+					    "from perf record", RK_MODEL_RECORDS,
+					    .detect = detect,	.read = read_profile};

@@ -3,7 +3,7 @@
 
 #include "base/process.h"
 #include "formats/fields.h"
-#include "formats/perf_data.h"
+#include "formats/open.h"
 #include "formats/perf_script.h"
 
 enum {
@@ -86,12 +86,16 @@ static struct rk_error *split(struct rk_arena *arena, const char *path, struct r
 struct rk_error *rk_events_read(struct rk_arena *arena, const char *path, rk_event_list *out)
 {
 	RK_SCRATCH scratch = {0};
-	RK_CLEANUP(rk_profile_close) struct rk_profile_file file;
-	RK_TRY(rk_profile_open(path, &file));
-	struct rk_records whole;
-	RK_TRY(rk_profile_records(arena, &file, &whole));
+	RK_CLEANUP(rk_profile_file_close) struct rk_profile_file file;
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile = {0};
+	RK_TRY(rk_profile_file_open(path, &file));
+	RK_TRY(rk_profile_read(&file, &profile));
+	if (profile.model != RK_MODEL_RECORDS)
+		return rk_profile_refusal(&profile);
+	struct rk_records whole = profile.records;
+	rk_arena_adopt(arena, &profile.arena);
 	*out = (rk_event_list){0};
-	if (whole.samples && rk_perf_data_detect(file.bytes)) {
+	if (whole.samples && file.format == &rk_perf_data) {
 		const char *argv[] = {"perf",
 				      "script",
 				      "--force",
@@ -107,7 +111,7 @@ struct rk_error *rk_events_read(struct rk_arena *arena, const char *path, rk_eve
 		RK_TRY(rk_process_check(&scratch, &(struct rk_process){argv, .capture = true},
 					&result));
 		RK_TRY(split(arena, whole.path, result.out, out));
-	} else if (whole.samples && file.format == RK_FORMAT_PERF_SCRIPT) {
+	} else if (whole.samples && file.format == &rk_perf_script) {
 		RK_TRY(split(arena, whole.path, file.bytes, out));
 	}
 	if (!out->len)

@@ -1,7 +1,7 @@
 // A recording of several events at once, read as one profile for each.
 #pragma once
 
-#include "formats/reader.h"
+#include "model/records.h"
 
 typedef RK_VEC(struct rk_records) rk_event_list;
 

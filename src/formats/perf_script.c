@@ -6,6 +6,7 @@
 #include "formats/perf_script.h"
 
 #include "formats/fields.h"
+#include "formats/format.h"
 #include "formats/perf_maps.h"
 
 enum {
@@ -265,7 +266,7 @@ static bool is_remark(struct rk_str line)
 }
 
 // Other formats, cut short or damaged, must not pass for this one, whose lines may be very plain.
-bool rk_perf_script_detect(struct rk_str text)
+static bool detect(struct rk_str text)
 {
 	unsigned seen = 0;
 	for (struct rk_str line; seen < LINES_TO_DETECT && rk_str_next_line(&text, &line);) {
@@ -311,3 +312,12 @@ struct rk_error *rk_perf_script_parse(struct rk_arena *arena, const char *path, 
 	}
 	return NULL;
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return rk_perf_script_parse(&out->arena, out->path, bytes, &out->records);
+}
+
+const struct rk_file_format rk_perf_script = {
+	"perf-script",	 "perf script text", "from perf script",  RK_MODEL_RECORDS,
+	.is_text = true, .detect = detect,   .read = read_profile};

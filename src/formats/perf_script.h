@@ -5,6 +5,5 @@
 
 #include "model/records.h"
 
-bool rk_perf_script_detect(struct rk_str text);
 RK_CHECKED struct rk_error *rk_perf_script_parse(struct rk_arena *arena, const char *path,
 						 struct rk_str text, struct rk_records *out);

@@ -4,8 +4,6 @@
 
 #include "binary/binary.h"
 
-typedef RK_VEC(const char *) rk_names;
-
 struct rk_name_index {
 	const struct rk_binary *binary;
 	struct rk_strings names;

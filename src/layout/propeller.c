@@ -2,14 +2,13 @@
 
 #include "binary/binary.h"
 #include "layout/functions.h"
-#include "layout/link_order.h"
 
 struct rk_error *rk_propeller_init(struct rk_arena *arena, const struct rk_binary *binary,
 				   unsigned version, struct rk_propeller *out)
 {
 	*out = (struct rk_propeller){.arena = arena,
 				     .index = rk_name_index_of(arena, binary),
-				     .clusters.version = version};
+				     .order.clusters.version = version};
 	return rk_block_map_read(arena, binary, &out->map);
 }
 
@@ -51,7 +50,7 @@ struct rk_clustered_function rk_propeller_entry(const struct rk_propeller *prope
 	rk_names names = rk_function_names(arena, &propeller->index, function);
 	rk_each (name, &names) {
 		if (!hot->len || !rk_name_is_word(*name) ||
-		    (!propeller->clusters.version && (**name == '!' || strchr(*name, '/'))))
+		    (!propeller->order.clusters.version && (**name == '!' || strchr(*name, '/'))))
 			continue;
 		rk_push(arena, &entry.names, *name);
 		if (rk_name_is_shared(&propeller->index, *name))
@@ -95,43 +94,34 @@ static void order_parts(struct rk_propeller *p, uint32_t function,
 	rk_each (block, &entry->blocks) {
 		originals += !block->clone;
 		if (block->starts_cluster && clusters++)
-			rk_push(p->arena, &p->hot_symbols,
+			rk_push(p->arena, &p->order.symbols,
 				rk_format(p->arena, "%s.__part.%u", name, clusters - 1));
 	}
 	if (clusters && originals < rk_block_map_find(&p->map, p->index.binary, function).len)
-		rk_push(p->arena, &p->cold_symbols, rk_format(p->arena, "%s.cold", name));
+		rk_push(p->arena, &p->order.cold_symbols, rk_format(p->arena, "%s.cold", name));
 }
 
 bool rk_propeller_add(struct rk_propeller *propeller, uint32_t function,
 		      const struct rk_clustered_function *entry)
 {
 	if (function != RK_NONE)
-		rk_push(propeller->arena, &propeller->hot_symbols,
+		rk_push(propeller->arena, &propeller->order.symbols,
 			rk_binary_function(propeller->index.binary, function)->name);
 	if (!claim_names(propeller, entry))
 		return false;
-	rk_push(propeller->arena, &propeller->clusters.functions, *entry);
+	rk_push(propeller->arena, &propeller->order.clusters.functions, *entry);
 	// Parts take the compiler's name for the function, and lld warns of a wrong guess.
 	if (function != RK_NONE && rk_group_size(&propeller->index.by_function, function) == 1)
 		order_parts(propeller, function, entry);
 	return true;
 }
 
-// The cold parts of functions that ran are the cold code that is likeliest to run after all.
-void rk_propeller_finish(const struct rk_propeller *propeller, FILE *clusters, FILE *symbol_order)
-{
-	rk_clusters_write(clusters, &propeller->clusters);
-	if (!symbol_order)
-		return;
-	rk_symbol_order_write(symbol_order, &propeller->hot_symbols);
-	rk_symbol_order_write(symbol_order, &propeller->cold_symbols);
-}
-
-struct rk_error *rk_propeller_write(FILE *clusters, FILE *symbol_order, const struct rk_flow *flow)
+struct rk_error *rk_order_blocks(struct rk_arena *arena, const struct rk_flow *flow,
+				 struct rk_order *out)
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_propeller propeller;
-	RK_TRY(rk_propeller_init(&scratch, rk_binary_of(flow->program), 1, &propeller));
+	RK_TRY(rk_propeller_init(arena, rk_binary_of(flow->program), 1, &propeller));
 	const struct rk_block_layout *layouts = rk_layout_all_blocks(flow, &propeller.map);
 	rk_ids order = rk_layout_functions(&scratch, flow, layouts);
 	rk_each (f, &order) {
@@ -139,10 +129,10 @@ struct rk_error *rk_propeller_write(FILE *clusters, FILE *symbol_order, const st
 			rk_propeller_entry(&propeller, *f, &layouts[*f].hot);
 		rk_propeller_add(&propeller, *f, &entry);
 	}
-	if (!propeller.clusters.functions.len)
+	if (!propeller.order.clusters.functions.len)
 		return rk_error_new("%s: no function that ran is in the block address map; compile "
 				    "all of the program with -fbasic-block-address-map",
 				    flow->program->path);
-	rk_propeller_finish(&propeller, clusters, symbol_order);
+	*out = propeller.order;
 	return NULL;
 }

@@ -21,6 +21,10 @@ enum rk_method {
 	RK_BY_SIMILAR_NAME,
 	RK_BY_CALLER,	// called from the corresponding place
 	RK_BY_INLINING, // inlined into its callers
+	// Only a carry by lines has these three.
+	RK_BY_DEFINITION, // renamed, and found by where its lines went
+	RK_UNCOMPARED,	  // kept, since there are no sources for it, as for a system header's
+	RK_UNKNOWN,	  // kept, though the old build does not have it
 	RK_UNMATCHED,
 	RK_NUM_METHODS
 };

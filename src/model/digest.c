@@ -73,6 +73,31 @@ struct rk_digest rk_digest_snapshot(struct rk_arena *arena, const struct rk_snap
 	return digest;
 }
 
+struct rk_digest rk_digest_line_profile(struct rk_arena *arena, const struct rk_line_profile *lines)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_digest digest = {.lines = lines,
+				   .order = rk_lines_order(arena, lines),
+				   .weights = rk_lines_weights(arena, lines),
+				   .total = rk_lines_weight(lines)};
+	uint64_t *largest = rk_arena_array(&scratch, uint64_t, lines->instances.len);
+	rk_each (line, &lines->lines)
+		largest[line->instance] = RK_MAX(largest[line->instance], line->count);
+	for (uint32_t i = lines->instances.len; i--;) {
+		const struct rk_instance *instance = &lines->instances.data[i];
+		digest.largest = RK_MAX(digest.largest, largest[i]);
+		if (instance->parent != RK_NONE)
+			largest[instance->parent] = RK_MAX(largest[instance->parent], largest[i]);
+		else
+			rk_push(arena, &digest.functions,
+				(struct rk_digest_function){rk_instance_name(lines, i), 0, i,
+							    digest.weights[i], largest[i],
+							    instance->head});
+	}
+	rk_vec_sort(&digest.functions, compare_functions);
+	return digest;
+}
+
 struct copy {
 	bool elsewhere; // than in the function's own file
 	uint64_t line;

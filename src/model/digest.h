@@ -1,22 +1,25 @@
 // What a profile holds, in totals and by function.
 #pragma once
 
-#include "model/snapshot.h"
+#include "model/profile.h"
 
 struct rk_digest_function {
 	const char *name; // a symbol
 	uint32_t ordinal;
-	uint32_t id; // in the snapshot, or the records' pool
-	// Of a snapshot: instructions run, and its hottest block. Of records: the sum and the
-	// largest of the counts that start in it.
+	uint32_t id; // in the snapshot, in the records' pool, or an instance
+	// Of a snapshot: instructions run, and its hottest block. Otherwise the sum and the largest
+	// of the counts that start in it, or that are of its lines and all that it inlines.
 	double total;
 	uint64_t largest, entries;
 };
 
 struct rk_digest {
-	// One of these is NULL.
+	// Only one of these three is set.
 	const struct rk_records *records;
 	const struct rk_snapshot *snapshot;
+	const struct rk_line_profile *lines;
+	struct rk_lines_order order; // of those lines
+	const double *weights;	     // [instance]
 	double total, mispredicts, memory_total;
 	uint64_t largest;
 	uint64_t num_blocks, num_hot_blocks;	     // of a snapshot's functions that ran
@@ -25,6 +28,8 @@ struct rk_digest {
 
 struct rk_digest rk_digest_records(struct rk_arena *arena, const struct rk_records *records);
 struct rk_digest rk_digest_snapshot(struct rk_arena *arena, const struct rk_snapshot *snapshot);
+struct rk_digest rk_digest_line_profile(struct rk_arena *arena,
+					const struct rk_line_profile *lines);
 
 struct rk_line_count {
 	uint32_t file, line;

@@ -1,7 +1,7 @@
 // How well one profile agrees with a reference profile of the same binary.
 #pragma once
 
-#include "model/snapshot.h"
+#include "model/profile.h"
 
 // Hot means a count above zero.
 struct rk_agreement {
@@ -22,6 +22,7 @@ struct rk_difference {
 // profiles: 1 if they are the same up to scale. Functions that the reference could not see into
 // are left out of everything.
 struct rk_overlap {
+	bool of_lines; // with their inline stacks; they stand for blocks, and there are no edges
 	double edges, blocks;
 	struct rk_agreement hot_functions, hot_blocks;
 	RK_VEC(struct rk_difference) differences; // the largest first
@@ -38,3 +39,6 @@ RK_CHECKED struct rk_error *rk_overlap_snapshots(struct rk_arena *arena,
 // every place that records lead to for a block. The two must be alike.
 struct rk_overlap rk_overlap_records(struct rk_arena *arena, const struct rk_records *test,
 				     const struct rk_records *reference);
+
+struct rk_overlap rk_overlap_lines(struct rk_arena *arena, const struct rk_line_profile *test,
+				   const struct rk_line_profile *reference);

@@ -11,15 +11,19 @@ enum {
 	LINKS_SHOWN = 20
 };
 
+static const char *line_name(struct rk_arena *arena, const struct rk_line_side *side, uint64_t line)
+{
+	if (!line)
+		return "no line";
+	return rk_format(arena, "%s:%u",
+			 rk_printable(arena, rk_str(rk_path_base(side->files[rk_high(line)].path))),
+			 rk_low(line));
+}
+
 static const char *place_name(struct rk_arena *arena, const struct rk_line_side *side,
 			      const struct rk_position *position)
 {
-	if (!rk_position_line(position))
-		return "no line";
-	return rk_format(
-		arena, "%s:%u",
-		rk_printable(arena, rk_str(rk_path_base(side->files[position->file].path))),
-		position->line);
+	return line_name(arena, side, rk_position_line(position));
 }
 
 static const char *scope_name(struct rk_arena *arena, const struct rk_line_side *side,
@@ -166,13 +170,38 @@ static void report_blocks(FILE *stream, struct rk_arena *arena, const struct rk_
 	      stream);
 }
 
-void rk_report_explanation(FILE *stream, const struct rk_carry *carry,
-			   const struct rk_explanation *explanation)
+static void report_fate(FILE *stream, struct rk_arena *arena, const struct rk_line_map *map,
+			const struct rk_function_fate *fate)
+{
+	if (fate->method == RK_UNMATCHED)
+		fputs("New: none\n", stream);
+	else
+		fprintf(stream, "New: %s (%s)\n", rk_display_name(arena, fate->new_name),
+			line_name(arena, &map->new, fate->new_declared));
+	fprintf(stream,
+		"Old: %s (%s)\nMatch: %s\nCounts are those of all its copies together, inlined "
+		"ones included.\n",
+		rk_display_name(arena, fate->name), line_name(arena, &map->old, fate->declared),
+		rk_method_words[fate->method].phrase);
+}
+
+void rk_report_explanations(FILE *stream, const struct rk_carried *carried,
+			    const rk_explanations *explanations)
 {
 	RK_SCRATCH scratch = {0};
-	report_heading(stream, &scratch, carry, explanation);
-	report_links(stream, &scratch, carry, &explanation->links);
-	report_lines(stream, &scratch, &carry->match.lines, &explanation->lines);
-	if (explanation->evidence.block)
-		report_blocks(stream, &scratch, carry, explanation);
+	if (rk_profile_is_order(&carried->profile))
+		fputs("An order has no counts. These were made up from it, to guide the "
+		      "matching.\n",
+		      stream);
+	rk_each (e, explanations) {
+		fputs(e == explanations->data ? "" : "\n\n", stream);
+		if (e->fate)
+			report_fate(stream, &scratch, carried->lines, e->fate);
+		else
+			report_heading(stream, &scratch, &carried->blocks, e);
+		report_links(stream, &scratch, &carried->blocks, &e->links);
+		report_lines(stream, &scratch, carried->lines, &e->lines);
+		if (e->evidence.block)
+			report_blocks(stream, &scratch, &carried->blocks, e);
+	}
 }

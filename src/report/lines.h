@@ -1,22 +1,9 @@
-// Text and JSON views of source profiles, and of carrying one.
+// Text and JSON views of one function of a line profile: its lines, and those of its inlined calls.
 #pragma once
 
-#include "carry/lines/carry.h"
-#include "model/lines/overlap.h"
+#include "model/digest.h"
 
 #include <jansson.h>
 
-struct rk_lines_showing {
-	const struct rk_line_profile *profile;
-	struct rk_lines_order order;
-	const double *weights; // [instance]
-	rk_ids listed;	       // functions
-	bool detailed;	       // with each one's lines and inlined calls
-};
-
-void rk_report_lines(FILE *stream, const struct rk_lines_showing *showing);
-json_t *rk_lines_json(const struct rk_lines_showing *showing);
-
-// With `most` functions in each list.
-void rk_report_lines_carry(FILE *stream, const struct rk_lines_carry *carry, uint32_t most);
-json_t *rk_lines_carry_json(const struct rk_lines_carry *carry, double seconds);
+void rk_report_instance(FILE *stream, const struct rk_digest *digest, uint32_t i, int depth);
+json_t *rk_instance_json(const struct rk_digest *digest, uint32_t i);

@@ -59,21 +59,21 @@ static json_t *line_json(struct rk_arena *arena, const struct rk_line_side *side
 			 rk_shorten(arena, shown, LINE_WIDTH));
 }
 
-static json_t *file_json(const struct rk_line_side *side, const struct rk_body *body)
+static json_t *file_json(const struct rk_line_side *side, uint64_t declared)
 {
-	if (!body || !rk_position_line(&body->scopes[0].declared))
+	if (!declared)
 		return json_null();
-	const struct rk_source_file *file = &side->files[body->scopes[0].declared.file];
+	const struct rk_source_file *file = &side->files[rk_high(declared)];
 	return text_json(file->relative ? file->relative : rk_path_base(file->path));
 }
 
 // Rows are [old side, new side, whether their text differs].
-static void add_source(json_t *function, const struct rk_carry *carry, uint32_t old, uint32_t *room)
+static void add_source(json_t *function, struct rk_carried *carried,
+		       const struct rk_function_fate *fate, uint32_t *room)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_line_map *map = &carry->match.lines;
-	rk_line_pairs pairs =
-		rk_carry_line_pairs(&scratch, carry, old, carry->match.new_function[old]);
+	const struct rk_line_map *map = carried->lines;
+	rk_line_pairs pairs = rk_carried_lines(carried, fate);
 	uint32_t shown = RK_MIN(pairs.len, RK_MIN(*room, MAX_ROWS_EACH));
 	json_t *rows = json_array();
 	for (const struct rk_line_pair *pair = pairs.data; json_array_size(rows) < shown; pair++) {
@@ -90,37 +90,32 @@ static void add_source(json_t *function, const struct rk_carry *carry, uint32_t 
 	*room -= shown;
 }
 
-static json_t *function_json(const struct rk_carry *carry, const struct rk_summary *summary,
-			     const struct rk_function_fate *fate)
+static json_t *function_json(const struct rk_carried *carried, const struct rk_function_fate *fate)
 {
-	const struct rk_line_map *map = &carry->match.lines;
-	uint32_t new = carry->match.new_function[fate->function];
-	const char *new_name =
-		new == RK_NONE ? fate->name : rk_program_function(carry->new, new)->name;
+	const struct rk_summary *summary = &carried->summary;
 	return json_pack("{so so* so so ss sf sf sf}", "name", name_json(fate->name), "new_name",
-			 strcmp(new_name, fate->name) != 0 ? name_json(new_name) : NULL, "old_file",
-			 file_json(&map->old, carry->old.functions[fate->function].body),
-			 "new_file",
-			 file_json(&map->new, new == RK_NONE ? NULL : carry->new->bodies[new]),
-			 "method", rk_method_words[fate->method].phrase, "weight",
+			 strcmp(fate->new_name, fate->name) != 0 ? name_json(fate->new_name) : NULL,
+			 "old_file", file_json(&carried->lines->old, fate->declared), "new_file",
+			 file_json(&carried->lines->new, fate->new_declared), "method",
+			 rk_method_words[fate->method].phrase, "weight",
 			 rk_summary_percent(summary, fate->weight), "stale",
 			 rk_summary_percent(summary, fate->stale), "lost",
 			 rk_summary_percent(summary, fate->lost));
 }
 
-static json_t *functions_json(const struct rk_carry *carry, const struct rk_summary *summary)
+static json_t *functions_json(struct rk_carried *carried)
 {
 	RK_SCRATCH scratch = {0};
-	rk_fates fates = summary->functions;
+	rk_fates fates = carried->summary.functions;
 	rk_vec_keep(&scratch, &fates);
 	rk_vec_sort(&fates, compare_interest);
 	fates.len = RK_MIN(fates.len, MAX_FUNCTIONS);
 	json_t *functions = json_array();
 	uint32_t room = MAX_ROWS;
 	rk_each (fate, &fates) {
-		json_t *function = function_json(carry, summary, fate);
+		json_t *function = function_json(carried, fate);
 		if (room)
-			add_source(function, carry, fate->function, &room);
+			add_source(function, carried, fate, &room);
 		json_array_append_new(functions, function);
 	}
 	return functions;
@@ -134,19 +129,19 @@ static json_t *phrases_json(const struct rk_words *words, int count)
 	return phrases;
 }
 
-static json_t *page_json(const struct rk_carry_inputs *inputs, const struct rk_carry *carry,
-			 const struct rk_summary *summary)
+static json_t *page_json(struct rk_carried *carried)
 {
-	json_t *totals = rk_summary_json(summary);
+	const struct rk_carry_job *job = carried->job;
+	json_t *totals = rk_summary_json(&carried->summary);
 	json_object_del(totals, "seconds");
 	json_object_del(totals, "losses");
 	json_object_del(totals, "stale");
-	return json_pack("{so sI so so so so so}", "profile", text_json(inputs->profiles[0]),
-			 "profiles", (json_int_t)inputs->num_profiles, "new",
-			 text_json(inputs->new_binary), "summary", totals, "method_phrases",
-			 phrases_json(rk_method_words, RK_NUM_METHODS), "evidence_phrases",
-			 phrases_json(rk_basis_words, RK_NUM_BASES), "functions",
-			 functions_json(carry, summary));
+	return json_pack("{so sI so so so so so}", "profile", text_json(job->profiles.data[0]),
+			 "profiles", (json_int_t)job->profiles.len, "new",
+			 text_json(job->new.path ?: job->new.sources), "summary", totals,
+			 "method_phrases", phrases_json(rk_method_words, RK_NUM_METHODS),
+			 "evidence_phrases", phrases_json(rk_basis_words, RK_NUM_BASES),
+			 "functions", functions_json(carried));
 }
 
 // JSON has '<' only inside strings. With it escaped, nothing can end the script element.
@@ -161,8 +156,7 @@ static int write_escaped(const char *text, size_t size, void *stream)
 	return 0;
 }
 
-void rk_report_page(FILE *stream, const struct rk_carry_inputs *inputs,
-		    const struct rk_carry *carry, const struct rk_summary *summary)
+static void write_page(FILE *stream, struct rk_carried *carried)
 {
 	fprintf(stream,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -171,9 +165,17 @@ void rk_report_page(FILE *stream, const struct rk_carry_inputs *inputs,
 		"<noscript>%.1f%% of the profile's weight can be carried. The rest of this report "
 		"needs JavaScript.</noscript>\n"
 		"<script type=\"application/json\" id=\"data\">",
-		style, rk_summary_carried_percent(summary));
-	json_t *data = rk_must(page_json(inputs, carry, summary));
+		style, rk_summary_carried_percent(&carried->summary));
+	json_t *data = rk_must(page_json(carried));
 	json_dump_callback(data, write_escaped, stream, JSON_COMPACT | JSON_REAL_PRECISION(6));
 	json_decref(data);
 	fprintf(stream, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", script);
+}
+
+void rk_report_carried(FILE *json, FILE *page, struct rk_carried *carried)
+{
+	if (json)
+		rk_report_json(json, rk_summary_json(&carried->summary));
+	if (page)
+		write_page(page, carried);
 }

@@ -1,6 +1,9 @@
 #include "report/show.h"
 
 #include "binary/name.h"
+#include "report/counted.h"
+#include "report/lines.h"
+#include "report/values/views.h"
 #include "report/words.h"
 
 #include <inttypes.h>
@@ -16,7 +19,8 @@ static const char *printable(struct rk_arena *arena, const char *text)
 
 static const char *kind_of(const struct rk_digest *digest)
 {
-	return digest->snapshot						? "blocks"
+	return digest->lines						? "lines"
+	       : digest->snapshot					? "blocks"
 	       : digest->records->samples				? "samples"
 	       : digest->records->list.len || digest->records->runs.len ? "branches"
 									: "memory";
@@ -56,7 +60,7 @@ static const char *location_text(struct rk_arena *arena, const struct rk_records
 // The records that start in each function.
 static struct rk_groups group_records(struct rk_arena *arena, const struct rk_showing *showing)
 {
-	const struct rk_records *records = showing->digest->records;
+	const struct rk_records *records = showing->digest.records;
 	if (!records || !showing->detailed)
 		return (struct rk_groups){0};
 	uint32_t *sources = rk_arena_ids(arena, records->list.len);
@@ -75,9 +79,20 @@ static const char *path_of(struct rk_arena *arena, const struct rk_source_file *
 static void report_totals(FILE *stream, const struct rk_showing *showing)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_digest *digest = showing->digest;
+	const struct rk_digest *digest = &showing->digest;
 	const struct rk_records *records = digest->records;
-	fprintf(stream, "Format            %s\n", showing->format);
+	const struct rk_line_profile *lines = digest->lines;
+	fprintf(stream, "Format            %s%s%s\n", showing->format,
+		lines && lines->traits.compressed ? ", compressed" : "",
+		lines && lines->traits.hashed ? ", MD5 names" : "");
+	if (lines) {
+		fprintf(stream,
+			"Functions         %u\nInlined calls     %u\nLines             %u\nTotal "
+			"count       %.0f\nLargest count     %" PRIu64 "\n",
+			digest->functions.len, lines->instances.len - digest->functions.len,
+			lines->lines.len, digest->total, digest->largest);
+		return;
+	}
 	if (!records) {
 		const struct rk_snapshot *snapshot = digest->snapshot;
 		fprintf(stream,
@@ -150,10 +165,35 @@ static double percent_of(const struct rk_digest *digest, const struct rk_digest_
 	return digest->total > 0 ? 100 * function->total / digest->total : 0;
 }
 
+static struct rk_value_view values_of(const struct rk_showing *showing, uint32_t most)
+{
+	return (struct rk_value_view){&showing->values, &showing->study, showing->job->function,
+				      most};
+}
+
+static struct rk_counted_showing paths_of(struct rk_arena *arena, const struct rk_showing *showing)
+{
+	struct rk_counted_showing counted = {&showing->counted,
+					     .files = showing->profile.snapshot.files};
+	rk_choose_paths(arena, &counted, showing->job->function, showing->job->most);
+	return counted;
+}
+
+void rk_report_show_page(FILE *stream, const struct rk_showing *showing)
+{
+	struct rk_value_view view = values_of(showing, showing->job->most_values);
+	rk_report_values_page(stream, &view);
+}
+
 void rk_report_show(FILE *stream, const struct rk_showing *showing)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_digest *digest = showing->digest;
+	if (showing->profile.model == RK_MODEL_VALUES) {
+		struct rk_value_view view = values_of(showing, showing->job->most);
+		rk_report_values(stream, &view);
+		return;
+	}
+	const struct rk_digest *digest = &showing->digest;
 	report_totals(stream, showing);
 	if (showing->listed.len)
 		fprintf(stream, "\n%7s %16s %14s %14s  %s\n", "share",
@@ -173,8 +213,14 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 		fprintf(stream, "\n%s\n", display_name(&scratch, digest, function));
 		if (digest->records)
 			report_records(stream, digest->records, &groups, function->id);
+		else if (digest->lines)
+			rk_report_instance(stream, digest, function->id, 0);
 		else
 			report_code(stream, digest->snapshot, function->id);
+	}
+	if (showing->counted.functions.len) {
+		struct rk_counted_showing counted = paths_of(&scratch, showing);
+		rk_report_counted(stream, &counted);
 	}
 }
 
@@ -229,10 +275,34 @@ static void add_code_json(json_t *object, const struct rk_snapshot *snapshot, ui
 	json_object_set_new(object, "lines", lines);
 }
 
+static json_t *kind_json(const struct rk_digest *digest)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_records *records = digest->records;
+	if (digest->lines)
+		return json_pack("{sI sb sb}", "num_lines", (json_int_t)digest->lines->lines.len,
+				 "compressed", digest->lines->traits.compressed, "md5_names",
+				 digest->lines->traits.hashed);
+	if (digest->snapshot)
+		return json_pack("{ss sf sb}", "binary",
+				 printable(&scratch, digest->snapshot->binary), "fit_percent",
+				 digest->snapshot->fit_percent, "sampled",
+				 digest->snapshot->sparse);
+	return json_pack("{sI so sI sI ss*}", "num_records", (json_int_t)records->list.len,
+			 "mispredicts", total_json(digest->mispredicts), "num_runs",
+			 (json_int_t)records->runs.len, "num_memory_records",
+			 (json_int_t)records->memory.len, "event",
+			 records->event ? printable(&scratch, records->event) : NULL);
+}
+
 json_t *rk_show_json(const struct rk_showing *showing)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_digest *digest = showing->digest;
+	if (showing->profile.model == RK_MODEL_VALUES) {
+		struct rk_value_view view = values_of(showing, showing->job->most_values);
+		return rk_values_json(&view);
+	}
+	const struct rk_digest *digest = &showing->digest;
 	const struct rk_records *records = digest->records;
 	struct rk_groups groups = group_records(&scratch, showing);
 	json_t *functions = json_array();
@@ -247,6 +317,8 @@ json_t *rk_show_json(const struct rk_showing *showing)
 		if (showing->detailed && records)
 			json_object_set_new(object, "records",
 					    records_json(records, &groups, function->id));
+		else if (showing->detailed && digest->lines)
+			json_object_update_new(object, rk_instance_json(digest, function->id));
 		else if (showing->detailed)
 			add_code_json(object, digest->snapshot, function->id);
 		json_array_append_new(functions, object);
@@ -255,18 +327,11 @@ json_t *rk_show_json(const struct rk_showing *showing)
 				showing->format, "kind", kind_of(digest), "total",
 				total_json(digest->total), "largest", (json_int_t)digest->largest,
 				"num_functions", (json_int_t)digest->functions.len);
-	json_object_update_new(
-		top,
-		records ? json_pack("{sI so sI sI ss*}", "num_records",
-				    (json_int_t)records->list.len, "mispredicts",
-				    total_json(digest->mispredicts), "num_runs",
-				    (json_int_t)records->runs.len, "num_memory_records",
-				    (json_int_t)records->memory.len, "event",
-				    records->event ? printable(&scratch, records->event) : NULL)
-			: json_pack("{ss sf sb}", "binary",
-				    printable(&scratch, digest->snapshot->binary), "fit_percent",
-				    digest->snapshot->fit_percent, "sampled",
-				    digest->snapshot->sparse));
+	json_object_update_new(top, kind_json(digest));
 	json_object_set_new(top, "functions", functions);
+	if (showing->counted.functions.len) {
+		struct rk_counted_showing counted = paths_of(&scratch, showing);
+		json_object_set_new(top, "counted", rk_counted_json(&counted));
+	}
 	return top;
 }

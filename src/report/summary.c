@@ -8,12 +8,29 @@ enum {
 	NAME_WIDTH = 72
 };
 
+static bool is_of_order(const struct rk_summary *summary)
+{
+	return summary->model == RK_MODEL_FUNCTION_ORDER || summary->model == RK_MODEL_BLOCK_ORDER;
+}
+
 static void report_methods(FILE *stream, const struct rk_summary *summary)
 {
-	fprintf(stream,
-		"Functions: %u ran in the old build, %u have counts in the new one (%u from their "
-		"callers)\n",
-		summary->functions.len, summary->new_functions, summary->inferred_functions);
+	const struct rk_order_tally *entries = &summary->entries;
+	bool clusters = summary->model == RK_MODEL_BLOCK_ORDER;
+	if (is_of_order(summary))
+		fprintf(stream,
+			"The %s of functions: %u kept, %u renamed%s, %u dropped, %u added\n",
+			clusters ? "clusters" : "order", entries->kept, entries->changed,
+			clusters ? " or laid out again" : "", entries->dropped, entries->added);
+	else if (summary->model == RK_MODEL_LINES)
+		fprintf(stream, "Functions: %u have counts, inlined ones included\n",
+			summary->functions.len);
+	else
+		fprintf(stream,
+			"Functions: %u ran in the old build, %u have counts in the new one (%u "
+			"from their callers)\n",
+			summary->functions.len, summary->new_functions,
+			summary->inferred_functions);
 	for (int method = 0; method < RK_NUM_METHODS; method++)
 		if (summary->by_method[method].functions)
 			fprintf(stream, "  %6.1f%%  %6u  %s\n",
@@ -37,10 +54,10 @@ static void report_losses(FILE *stream, const struct rk_summary *summary, uint32
 		fputs(i ? "" : "Costliest losses\n", stream);
 		report_fate(stream, &fates[i], rk_summary_percent(summary, fates[i].lost));
 	}
-	if (summary->misfit > 0)
+	if (summary->fit_percent < 100 && !is_of_order(summary))
 		fprintf(stream,
 			"%.2g%% of the profile does not fit the old build, and counts as lost.\n",
-			rk_summary_percent(summary, summary->misfit));
+			100 - summary->fit_percent);
 	if (summary->sparse)
 		fputs("The profile is a thin sample, so code without records was taken as unknown, "
 		      "not cold.\n",
@@ -65,9 +82,11 @@ void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t mo
 {
 	RK_SCRATCH scratch = {0};
 	fprintf(stream,
-		"Of the profile's weight\n  %6.1f%%  fits the new build as it is\n"
+		"Of the profile's weight\n  %6.1f%%  fits the new %s as it is\n"
 		"  %6.1f%%  can be carried\n  %6.1f%%  is lost\n",
-		rk_summary_percent(summary, summary->as_is), rk_summary_carried_percent(summary),
+		rk_summary_percent(summary, summary->as_is),
+		summary->model == RK_MODEL_LINES ? "sources" : "build",
+		rk_summary_carried_percent(summary),
 		rk_summary_percent(summary, summary->by_basis[RK_LOST]));
 	report_methods(stream, summary);
 	rk_fates stale = rk_summary_stale(&scratch, summary);
@@ -91,7 +110,7 @@ static json_t *fate_json(const struct rk_summary *summary, const struct rk_funct
 			 rk_summary_percent(summary, fate->stale));
 }
 
-static json_t *paths_json(const rk_paths *paths)
+static json_t *paths_json(const rk_names *paths)
 {
 	RK_SCRATCH scratch = {0};
 	json_t *list = json_array();
@@ -104,6 +123,29 @@ static json_t *faults_json(const struct rk_source_faults *faults)
 {
 	return json_pack("{so so}", "missing", paths_json(&faults->missing), "changed",
 			 paths_json(&faults->changed));
+}
+
+// The fields that only some kinds of profile have.
+static json_t *kind_json(const struct rk_summary *summary)
+{
+	const struct rk_order_tally *tally = &summary->entries;
+	if (is_of_order(summary))
+		return json_pack("{ss ss s{sI sI sI sI}}", "unit", "entries", "format",
+				 (summary->model == RK_MODEL_BLOCK_ORDER ? rk_propeller_clusters
+									 : rk_symbol_order)
+					 .name,
+				 "entries", "kept", (json_int_t)tally->kept, "changed",
+				 (json_int_t)tally->changed, "dropped", (json_int_t)tally->dropped,
+				 "added", (json_int_t)tally->added);
+	if (summary->model != RK_MODEL_LINES)
+		return json_pack("{ss}", "unit", "instructions");
+	json_t *renames = json_array();
+	rk_each (fate, &summary->functions)
+		if (fate->method == RK_BY_DEFINITION)
+			json_array_append_new(renames,
+					      json_pack("{so so}", "old", rk_name_json(fate->name),
+							"new", rk_name_json(fate->new_name)));
+	return json_pack("{ss so}", "unit", "line_counts", "renames", renames);
 }
 
 json_t *rk_summary_json(const struct rk_summary *summary)
@@ -140,6 +182,5 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 		faults_json(&summary->old_sources), "new", faults_json(&summary->new_sources),
 		"old_fit_percent", summary->fit_percent, "sparse", summary->sparse, "seconds",
 		summary->seconds);
-	json_object_update_new(all, rk_grounds_json(summary));
-	return all;
+	return rk_json_with(rk_json_with(all, rk_grounds_json(summary)), kind_json(summary));
 }

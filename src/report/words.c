@@ -18,6 +18,9 @@ const struct rk_words rk_method_words[RK_NUM_METHODS] = {
 	[RK_BY_SIMILAR_NAME] = {"similar_name", "similar name"},
 	[RK_BY_CALLER] = {"caller", "renamed, by callers"},
 	[RK_BY_INLINING] = {"inlined", "now inlined"},
+	[RK_BY_DEFINITION] = {"renamed", "renamed"},
+	[RK_UNCOMPARED] = {"no_sources", "kept, with no sources to compare"},
+	[RK_UNKNOWN] = {"unknown", "kept, though not in the old build"},
 	[RK_UNMATCHED] = {"unmatched", "no match"},
 };
 
@@ -74,6 +77,19 @@ const char *rk_shorten(struct rk_arena *arena, const char *text, size_t width)
 			return rk_format(arena, "%.*s...", (int)cut, text);
 	}
 	return text;
+}
+
+json_t *rk_name_json(const char *symbol)
+{
+	RK_SCRATCH scratch = {0};
+	return json_pack("{ss ss}", "name", rk_display_name(&scratch, symbol), "symbol",
+			 rk_printable(&scratch, rk_str(symbol)));
+}
+
+json_t *rk_json_with(json_t *object, json_t *more)
+{
+	json_object_update_new(object, more);
+	return object;
 }
 
 void rk_report_json(FILE *stream, json_t *value)

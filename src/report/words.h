@@ -21,5 +21,9 @@ enum {
 const char *rk_printable(struct rk_arena *arena, struct rk_str text);
 // The demangled name of a symbol, printable.
 const char *rk_display_name(struct rk_arena *arena, const char *symbol);
+// An object with the demangled "name" and the "symbol".
+json_t *rk_name_json(const char *symbol);
+// `object` with the fields of `more`, which is released.
+json_t *rk_json_with(json_t *object, json_t *more);
 // Cuts printable text to `width` characters, and marks the cut.
 const char *rk_shorten(struct rk_arena *arena, const char *text, size_t width);

@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-typedef RK_VEC(const char *) rk_argv;
+typedef rk_names rk_argv;
 
 // A NUL follows the result.
 struct rk_str rk_str_replace(struct rk_arena *arena, struct rk_str text, const char *old,

@@ -4,7 +4,7 @@
 #include "yield/stalls.h"
 
 #include "formats/perf_events.h"
-#include "infer/load.h"
+#include "infer/samples.h"
 #include "model/place.h"
 
 #include <stdlib.h>

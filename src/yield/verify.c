@@ -4,7 +4,7 @@
 #include "yield/job.h"
 
 #include "base/process.h"
-#include "formats/reader.h"
+#include "formats/open.h"
 #include "model/place.h"
 
 #include <sys/stat.h>
@@ -117,11 +117,12 @@ static struct rk_error *profile_again(const struct trial *trial, struct rk_stall
 
 	RK_CLEANUP(rk_binary_close) struct rk_binary rewritten = {0};
 	RK_TRY(rk_binary_open(job->program.binary->pool, program, RK_CODE_ONLY, &rewritten));
-	struct rk_records records;
-	RK_TRY(rk_records_read(&scratch, path, &records));
-	const struct rk_symbol **symbols = rk_records_symbols(&scratch, &rewritten, &records);
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
+	RK_TRY(rk_profile_open_records(path, &profile));
+	const struct rk_symbol **symbols =
+		rk_records_symbols(&scratch, &rewritten, &profile.records);
 	double **raw = rk_arena_array(&scratch, double *, job->program.num_functions);
-	rk_each (sample, &records.list) {
+	rk_each (sample, &profile.records.list) {
 		const struct rk_symbol *symbol =
 			sample->from.is_symbol ? symbols[sample->from.name] : NULL;
 		if (symbol)

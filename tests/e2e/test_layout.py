@@ -252,7 +252,7 @@ class Propeller22(Propeller19):
                 self.assertFalse((self.dir / "out").exists())
 
     def test_flags_that_do_not_go_together(self):
-        for source, flags, message in [(self.profile, ["--format", "bolt"], "takes one of fdata, "),
+        for source, flags, message in [(self.profile, ["--format", "bolt"], "--format takes fdata, "),
                                        (self.profile, ["--symbol-order", self.dir / "x"], "goes with --format propeller"),
                                        (self.clusters, ["--format", "fdata"], "only be carried to --format propeller")]:
             self.assertIn(message, self.carry(source, self.new, *flags, status=2).stderr)

@@ -81,12 +81,12 @@ class Packs(Pair):
 
     def test_misuse(self):
         for operands, message in (([self.pack, self.pack], "one pack alone"),
-                                  ([self.pack, "--old", self.old.binary], "leave out --old"),
+                                  ([self.pack, "--old-src", self.old.src], "leave out --old-src"),
                                   ([self.profile], "is not a pack")):
             self.assertIn(message,
                           rekindle("carry", *operands, *self.onto, "-o", "-", status=2).stderr)
-        done = rekindle("pack", self.pack, "--binary", self.old.binary, "-o", "-", status=1)
-        self.assertIn("is a pack already", done.stderr)
+        done = rekindle("pack", self.pack, "--binary", self.new.binary, "-o", "-", status=1)
+        self.assertIn("a pack of another build", done.stderr)
 
     def test_sections_and_versions(self):
         data = self.pack.read_bytes()

@@ -338,8 +338,8 @@ class Profiles(Case):
         self.assertGreater(self.overlap(out, fresh, "--binary", self.next.binary), 0.97)
         self.assert_bolt_accepts(self.next.binary, out)
         self.assertIn("--new BIN", self.refusal("merge", self.pack, second, "-o", out))
-        self.assertIn("do not mix", self.refusal("merge", self.pack, fresh, "-o", out))
-        self.assertIn("does not mix", self.refusal("merge", self.pack, fresh, *onto))
+        self.assertIn("--binary BIN", self.refusal("merge", self.pack, fresh, "-o", out))
+        self.assertIn("is for merging packs", self.refusal("merge", self.pack, fresh, *onto))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,10 @@
-#include "formats/bolt_yaml.h"
-
+#include "read_as.h"
 #include "records_check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	RK_SCRATCH arena = {0};
-	struct rk_str text = {(const char *)data, size};
-	struct rk_records records;
-	rk_bolt_yaml_detect(text);
-	check_records(rk_bolt_yaml_parse(&arena, "input", text, &records), &records);
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
+	if (read_as(&rk_bolt_yaml, (struct rk_str){(const char *)data, size}, &profile))
+		check_records(NULL, &profile.records);
 	return 0;
 }

@@ -1,34 +1,14 @@
-#include "formats/layout_text.h"
-#include "layout/clusters.h"
-
-#include <stdlib.h>
-
-// Parses and writes. The result is empty if the text is refused.
-static struct rk_str rewrite(struct rk_arena *arena, struct rk_str text)
-{
-	struct rk_clusters clusters;
-	struct rk_error *err = rk_clusters_parse(arena, "input", text, &clusters);
-	if (err) {
-		rk_error_free(err);
-		return rk_str("");
-	}
-	char *data;
-	size_t len;
-	FILE *stream = rk_must(open_memstream(&data, &len));
-	rk_clusters_write(stream, &clusters);
-	fclose(stream);
-	struct rk_str written = {rk_str_dup(arena, (struct rk_str){data, len}), len};
-	free(data);
-	return written;
-}
+// What is accepted must be stable when it is written and read again.
+#include "read_as.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	RK_SCRATCH arena = {0};
-	struct rk_str text = {(const char *)data, size};
-	rk_clusters_detect(text);
-	struct rk_str written = rewrite(&arena, text);
-	if (written.len && !rk_str_equal(written, rewrite(&arena, written)))
+	RK_CLEANUP(rk_profile_close) struct rk_profile first, again = {0};
+	if (!read_as(&rk_propeller_clusters, (struct rk_str){(const char *)data, size}, &first))
+		return 0;
+	struct rk_str written = write_back(&first);
+	if (!read_as(&rk_propeller_clusters, written, &again) ||
+	    !rk_str_equal(written, write_back(&again)))
 		abort();
 	return 0;
 }

@@ -2,10 +2,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	RK_SCRATCH arena = {0};
-	struct rk_str bytes = {(const char *)data, size};
-	struct rk_line_profile profile = {0};
-	if (rk_llvm_text_detect(bytes))
-		check_samples(rk_llvm_text_parse(&arena, "input", bytes, &profile), &profile);
+	check_lines(&rk_llvm_text, (struct rk_str){(const char *)data, size});
 	return 0;
 }

@@ -1,20 +1,13 @@
-#include "formats/layout_text.h"
-#include "layout/link_order.h"
+#include "layout/names.h"
 
-#include <stdlib.h>
+#include "read_as.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	RK_SCRATCH arena = {0};
-	struct rk_str text = {(const char *)data, size};
-	rk_symbol_order_detect(text);
-	rk_names symbols;
-	struct rk_error *err = rk_symbol_order_parse(&arena, "input", text, &symbols);
-	if (err) {
-		rk_error_free(err);
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
+	if (!read_as(&rk_symbol_order, (struct rk_str){(const char *)data, size}, &profile))
 		return 0;
-	}
-	rk_each (symbol, &symbols)
+	rk_each (symbol, &profile.order.symbols)
 		if (!**symbol || strchr(*symbol, '\n') ||
 		    rk_name_owner(*symbol).len > strlen(*symbol))
 			abort();

@@ -1,29 +1,18 @@
-// What holds for every source profile that a parser accepts: it can be written in its format, and
+// What holds for every line profile that a reader accepts: if it can be written in its format, it
 // reads back with the same entries.
 #pragma once
 
-#include "formats/line_formats.h"
+#include "read_as.h"
 
-#include <stdlib.h>
-
-static inline void check_samples(struct rk_error *err, const struct rk_line_profile *profile)
+static inline void check_lines(const struct rk_file_format *format, struct rk_str bytes)
 {
-	if (err || !profile->instances.len) {
-		rk_error_free(err);
+	RK_CLEANUP(rk_profile_close) struct rk_profile first, again = {0};
+	if (!read_as(format, bytes, &first))
 		return;
-	}
-	RK_SCRATCH arena = {0};
-	char *bytes;
-	size_t size;
-	FILE *stream = open_memstream(&bytes, &size);
-	err = rk_lines_write(stream, profile, profile->format);
-	fclose(stream);
-	struct rk_line_profile again;
-	if (!err &&
-	    (rk_lines_parse(&arena, "output", (struct rk_str){bytes, size}, &again) ||
-	     again.instances.len != profile->instances.len ||
-	     again.lines.len != profile->lines.len || again.targets.len != profile->targets.len))
+	struct rk_str written = write_back(&first);
+	if (written.len && (!read_as(format, written, &again) ||
+			    again.lines.instances.len != first.lines.instances.len ||
+			    again.lines.lines.len != first.lines.lines.len ||
+			    again.lines.targets.len != first.lines.targets.len))
 		abort();
-	rk_error_free(err);
-	free(bytes);
 }

@@ -1,4 +1,4 @@
-#include "formats/layout_text.h"
+#include "formats/format.h"
 #include "layout/block_map.h"
 #include "layout/graph.h"
 #include "unit.h"
@@ -152,10 +152,10 @@ TEST(other_profiles_are_not_taken_for_layouts)
 				"B 4005f0 400610 2 0\n",
 				"---\nheader:\n"};
 	for (size_t i = 0; i < RK_LENGTH(others); i++)
-		assert_false(rk_clusters_detect(rk_str(others[i])) ||
-			     rk_symbol_order_detect(rk_str(others[i])));
-	assert_false(rk_clusters_detect(rk_str("v1\nv2\n")));
-	assert_true(rk_symbol_order_detect(rk_str("v1\nv2\n")));
+		assert_false(rk_propeller_clusters.detect(rk_str(others[i])) ||
+			     rk_symbol_order.detect(rk_str(others[i])));
+	assert_false(rk_propeller_clusters.detect(rk_str("v1\nv2\n")));
+	assert_true(rk_symbol_order.detect(rk_str("v1\nv2\n")));
 }
 
 int main(void)

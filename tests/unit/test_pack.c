@@ -1,5 +1,4 @@
-#include "base/file.h"
-#include "formats/pack.h"
+#include "formats/open.h"
 #include "unit.h"
 
 static struct rk_str fixture(struct rk_arena *arena)
@@ -13,9 +12,8 @@ static struct rk_str fixture(struct rk_arena *arena)
 
 static void assert_refused(struct rk_str bytes)
 {
-	RK_SCRATCH scratch = {0};
-	struct rk_snapshot snapshot;
-	struct rk_error *err = rk_pack_parse(&scratch, bytes, &snapshot);
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile = {.path = "pack"};
+	struct rk_error *err = rk_pack.read(bytes, &profile);
 	assert_non_null(err);
 	rk_error_free(err);
 }
@@ -23,8 +21,9 @@ static void assert_refused(struct rk_str bytes)
 TEST(version_1_opens_whole)
 {
 	RK_SCRATCH scratch = {0};
-	struct rk_snapshot snapshot;
-	assert_null(rk_pack_parse(&scratch, fixture(&scratch), &snapshot));
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile = {.path = "pack"};
+	assert_null(rk_pack.read(fixture(&scratch), &profile));
+	struct rk_snapshot snapshot = profile.snapshot;
 	assert_string_equal(snapshot.binary, "app");
 	assert_true(snapshot.has_sources && !snapshot.sparse);
 	uint32_t f = 0;

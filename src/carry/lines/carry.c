@@ -29,6 +29,7 @@ struct copying {
 	uint32_t *function;  // [old instance] in the old catalog, or RK_NONE
 	uint32_t *copy;	     // [old instance] or RK_NONE
 	bool *unmoved;	     // [old instance]
+	uint32_t *offset;    // [old line] in the copy of its instance, or RK_NONE
 	bool *kept, *as_is;  // [old line]
 	struct rk_map parts; // by old instance and new line, an index into `highest`
 	rk_keys highest;
@@ -85,7 +86,7 @@ static struct rk_str spell(struct copying *c, const char *symbol)
 
 static struct rk_str new_name(struct copying *c, const struct rk_move *move, const char *name)
 {
-	if (!move || move->fate != RK_FATE_RENAMED)
+	if (!move || move->fate != RK_BY_DEFINITION)
 		return rk_str(name);
 	return spell(c,
 		     rk_format(c->scratch, "%s%s", move->name, name + rk_lines_name_of(name).len));
@@ -107,7 +108,7 @@ static uint32_t find_home(struct copying *c, uint32_t instance, struct rk_site *
 	// The code of a callee that is gone may now stand in its caller.
 	uint32_t parent = c->old->instances.data[instance].parent;
 	const struct rk_move *caller = parent == RK_NONE ? NULL : move_of(c, c->function[parent]);
-	if (move->fate == RK_FATE_GONE && caller && caller->definition == to.elsewhere)
+	if (move->fate == RK_UNMATCHED && caller && caller->definition == to.elsewhere)
 		return c->copy[parent];
 	// A few lines would make all the rest of an old function look cold.
 	if (rk_definitions_have(&d->old, d->new.list.data[to.elsewhere].text.name))
@@ -141,7 +142,7 @@ static void copy_instance(struct copying *c, uint32_t i)
 {
 	struct rk_instance old = c->old->instances.data[i];
 	const struct rk_move *move = move_of(c, c->function[i]);
-	if (move && move->fate == RK_FATE_GONE)
+	if (move && move->fate == RK_UNMATCHED)
 		return;
 	struct rk_str name = new_name(c, move, rk_instance_name(c->old, i));
 	uint32_t parent = old.parent == RK_NONE ? RK_NONE : find_call(c, i, &old.site);
@@ -156,7 +157,7 @@ static void copy_instance(struct copying *c, uint32_t i)
 	}
 	c->copy[i] = rk_lines_instance(c->arena, c->new, parent, old.site, name);
 	rk_lines_add_totals(c->new, c->copy[i], old.total, old.head);
-	c->unmoved[i] = (!move || move->fate != RK_FATE_RENAMED) &&
+	c->unmoved[i] = (!move || move->fate != RK_BY_DEFINITION) &&
 			(old.parent == RK_NONE ||
 			 (c->unmoved[old.parent] && parent == c->copy[old.parent] &&
 			  rk_site_key(old.site) == rk_site_key(c->old->instances.data[i].site)));
@@ -194,7 +195,7 @@ static void copy_targets(struct copying *c, uint32_t l, uint32_t home, const rk_
 			callee = RK_NONE;
 		const struct rk_move *move = move_of(c, callee);
 		// The name of a numbered function that is gone is another one's.
-		if (!move || move->fate != RK_FATE_GONE || !move->old->numbered)
+		if (!move || move->fate != RK_UNMATCHED || !move->old->numbered)
 			rk_lines_add_target(c->arena, c->new,
 					    rk_lines_line(c->arena, c->new, home, site),
 					    new_name(c, move, name), target->count);
@@ -217,6 +218,7 @@ static void copy_line(struct copying *c, uint32_t l, double total_per_count)
 	if (!parts.len)
 		parts = (rk_parts){&whole, 1, 1};
 	c->kept[l] = true;
+	c->offset[l] = home == c->copy[old->instance] ? parts.data[0].site.offset : RK_NONE;
 	c->as_is[l] = c->unmoved[old->instance] && home == c->copy[old->instance];
 	rk_each (part, &parts) {
 		c->as_is[l] &= rk_site_key(part->site) == rk_site_key(old->site);
@@ -311,7 +313,7 @@ static bool is_misfit(const struct copying *c, const struct rk_profile_line *lin
 
 static struct rk_error *require_fit(const struct copying *c,
 				    const struct rk_lines_carry_inputs *inputs,
-				    struct rk_lines_carry *out)
+				    struct rk_summary *out)
 {
 	double fitting = 0, unchecked = 0;
 	rk_each (line, &c->old->lines) {
@@ -335,35 +337,51 @@ static struct rk_error *require_fit(const struct copying *c,
 		inputs->min_fit_percent);
 }
 
-static int compare_fates(const void *left, const void *right)
+static struct rk_function_fate fate_of(struct copying *c, uint32_t instance, uint32_t id)
 {
-	const struct rk_lines_fate *a = left, *b = right;
-	return a->lost != b->lost ? RK_COMPARE(b->lost, a->lost) : strcmp(a->name, b->name);
+	const struct rk_move *move = move_of(c, c->function[instance]);
+	const char *name = rk_instance_name(c->old, instance);
+	if (!move)
+		return (struct rk_function_fate){id, name, name, .method = RK_UNKNOWN};
+	return (struct rk_function_fate){id,
+					 move->old->name,
+					 move->name ?: move->old->name,
+					 move->old->declared,
+					 move->declared || !move->new ? move->declared
+								      : move->new->declared,
+					 .method = move->fate};
 }
 
-static void list_fates(struct copying *c, struct rk_lines_carry *out)
+static void summarize(struct copying *c, struct rk_lines_carry *out)
 {
+	struct rk_summary *summary = &out->summary;
 	struct rk_map ids = {0};
+	uint32_t *fates = rk_arena_ids(c->scratch, c->old->instances.len);
 	for (uint32_t l = 0; l < c->old->lines.len; l++) {
 		const struct rk_profile_line *line = &c->old->lines.data[l];
 		if (!line->count || !is_weighed(c, line))
 			continue;
 		uint32_t i = line->instance;
-		uint32_t id = rk_map_number(
-			c->scratch, &ids, rk_pair(c->function[i], c->old->instances.data[i].name));
-		const struct rk_move *move = move_of(c, c->function[i]);
-		const char *name = move ? move->old->name : rk_instance_name(c->old, i);
-		if (id == out->functions.len)
-			rk_push(c->arena, &out->functions,
-				(struct rk_lines_fate){name, move ? move->name : name,
-						       move ? move->fate : RK_FATE_UNKNOWN, 0, 0});
-		double lost = c->kept[l] && !is_misfit(c, line) ? 0 : (double)line->count;
-		out->functions.data[id].weight += (double)line->count;
-		out->functions.data[id].lost += lost;
-		out->lost += lost;
-		out->as_is += c->as_is[l] && lost <= 0 ? (double)line->count : 0;
+		fates[i] = rk_map_number(c->scratch, &ids,
+					 rk_pair(c->function[i], c->old->instances.data[i].name));
+		if (fates[i] == summary->functions.len)
+			rk_push(c->arena, &summary->functions, fate_of(c, i, fates[i]));
+		struct rk_function_fate *fate = &summary->functions.data[fates[i]];
+		double weight = (double)line->count;
+		bool lost = !c->kept[l] || is_misfit(c, line), as_is = c->as_is[l] && !lost;
+		fate->weight += weight;
+		fate->lost += lost ? weight : 0;
+		fate->stale += as_is ? 0 : weight;
+		summary->as_is += as_is ? weight : 0;
+		summary->by_basis[lost				  ? RK_LOST
+				  : fate->method == RK_UNCOMPARED ? RK_FROM_DEBUG_INFO
+								  : RK_FROM_SOURCE] += weight;
 	}
-	rk_vec_sort(&out->functions, compare_fates);
+	rk_each (fate, &summary->functions)
+		summary->new_functions += fate->lost < fate->weight;
+	out->instances = rk_group_by(c->arena, fates, sizeof(*fates), c->old->instances.len,
+				     summary->functions.len);
+	rk_summary_finish(c->arena, summary, &out->lines);
 }
 
 static struct rk_error *read_catalog(struct rk_binary *binary,
@@ -390,7 +408,7 @@ struct rk_error *rk_lines_require_fit(const struct rk_line_profile *profile, con
 	return require_fit(&c,
 			   &(struct rk_lines_carry_inputs){
 				   .path = path, .old = binary, .min_fit_percent = min_fit_percent},
-			   &(struct rk_lines_carry){0});
+			   &(struct rk_summary){0});
 }
 
 struct rk_error *rk_lines_carry(const struct rk_line_profile *profile,
@@ -402,7 +420,11 @@ struct rk_error *rk_lines_carry(const struct rk_line_profile *profile,
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	*out = (struct rk_lines_carry){.profile = {.format = profile->format,
 						   .traits = profile->traits,
-						   .symbols = profile->symbols}};
+						   .symbols = profile->symbols},
+				       .summary = {RK_MODEL_LINES, .gain = 1},
+				       .old = profile,
+				       .copy = rk_arena_ids(arena, profile->instances.len),
+				       .offset = rk_arena_ids(arena, profile->lines.len)};
 	struct copying c = {
 		.arena = arena,
 		.scratch = &scratch,
@@ -411,7 +433,8 @@ struct rk_error *rk_lines_carry(const struct rk_line_profile *profile,
 		.order = rk_lines_order(&scratch, profile),
 		.moves = {.arena = arena, .flow_sensitive = profile->traits.flow_sensitive},
 		.function = rk_arena_ids(&scratch, profile->instances.len),
-		.copy = rk_arena_ids(&scratch, profile->instances.len),
+		.copy = out->copy,
+		.offset = out->offset,
 		.unmoved = rk_arena_array(&scratch, bool, profile->instances.len),
 		.as_is = rk_arena_array(&scratch, bool, profile->lines.len),
 		.kept = rk_arena_array(&scratch, bool, profile->lines.len)};
@@ -425,7 +448,7 @@ struct rk_error *rk_lines_carry(const struct rk_line_profile *profile,
 	RK_TRY(rk_lines_map_sources(inputs->old, inputs->new, &inputs->old_sources,
 				    &inputs->new_sources, &inputs->options, &out->lines));
 	c.moves.definitions = rk_definitions_find(pool, &out->lines, &inputs->options);
-	RK_TRY(require_fit(&c, inputs, out));
+	RK_TRY(require_fit(&c, inputs, &out->summary));
 	c.moves.list = rk_arena_array(&scratch, struct rk_move, c.moves.old.functions.len);
 	c.moves.numbers_by_type = rk_numbers_by_type(inputs->old, profile->format == RK_LINES_GCC);
 	// All functions first, since finding one refines the line map.
@@ -438,6 +461,6 @@ struct rk_error *rk_lines_carry(const struct rk_line_profile *profile,
 		move_of(&c, c.function[i]);
 	copy_profile(&c);
 	rk_lines_close_gaps(arena, inputs, c.guesses.data, c.guesses.len, out);
-	list_fates(&c, out);
+	summarize(&c, out);
 	return NULL;
 }

@@ -109,7 +109,7 @@ static void add_line(struct filling *f, uint32_t instance, uint32_t l, double sc
 	const struct rk_line_profile *hint = f->hint.profile;
 	uint32_t line = rk_lines_add_line(f->arena, f->profile, instance, hint->lines.data[l].site,
 					  scaled(hint->lines.data[l].count, scale));
-	rk_each_member(t, &f->hint.order.targets, l)
+	rk_each_member (t, &f->hint.order.targets, l)
 		add_call(f, line, &hint->targets.data[*t], scale);
 }
 
@@ -121,8 +121,10 @@ static void add_instance(struct filling *f, uint32_t parent, uint32_t h, double 
 	uint32_t copy = rk_lines_instance(f->arena, f->profile, parent, own->site,
 					  rk_str(rk_instance_name(f->hint.profile, h)));
 	rk_lines_add_totals(f->profile, copy, 0, scaled(own->head, scale));
-	rk_each_member(l, &f->hint.order.lines, h) add_line(f, copy, *l, scale);
-	rk_each_member(child, &f->hint.order.children, h) add_instance(f, copy, *child, scale);
+	rk_each_member (l, &f->hint.order.lines, h)
+		add_line(f, copy, *l, scale);
+	rk_each_member (child, &f->hint.order.children, h)
+		add_instance(f, copy, *child, scale);
 }
 
 // The old profile knows best how often a carried line calls an old function. If the line makes one
@@ -133,8 +135,7 @@ static void add_new_targets(struct filling *f, uint32_t instance, uint32_t l, do
 	const struct rk_profile_line *own = &hint->lines.data[l];
 	double all = 0, taken = 0;
 	uint32_t line = RK_NONE, known = f->profile->lines.len;
-	rk_each_member(t, &f->hint.order.targets, l)
-	{
+	rk_each_member (t, &f->hint.order.targets, l) {
 		const struct rk_line_target *target = &hint->targets.data[*t];
 		all += target->unwritten ? 0 : (double)target->count;
 		if (!f->is_new[target->name])
@@ -147,8 +148,9 @@ static void add_new_targets(struct filling *f, uint32_t instance, uint32_t l, do
 		f->profile->lines.data[line].count = scaled(own->count, scale);
 	} else if (taken > 0 && line < f->carried->num_lines &&
 		   round(all / (double)own->count) <= 1) {
-		rk_each_member(t, &f->carried->order.targets, line) f->profile->targets.data[*t]
-			.count = scaled(f->profile->targets.data[*t].count, 1 - taken / all);
+		rk_each_member (t, &f->carried->order.targets, line)
+			f->profile->targets.data[*t].count =
+				scaled(f->profile->targets.data[*t].count, 1 - taken / all);
 	}
 }
 
@@ -184,8 +186,7 @@ static void fill_instance(struct filling *f, uint32_t i, uint32_t h)
 	if (!p.carried.len)
 		return;
 	note_scale(f, &p);
-	rk_each_member(l, &f->hint.order.lines, h)
-	{
+	rk_each_member (l, &f->hint.order.lines, h) {
 		uint32_t offset = hint->lines.data[*l].site.offset;
 		double scale = scale_at(&p, offset);
 		if (scale >= 0 && is_open(f, &p, i, offset))
@@ -193,8 +194,7 @@ static void fill_instance(struct filling *f, uint32_t i, uint32_t h)
 		else if (scale > 0 && rk_row_at(&p.carried, offset))
 			add_new_targets(f, i, *l, scale);
 	}
-	rk_each_member(child, &f->hint.order.children, h)
-	{
+	rk_each_member (child, &f->hint.order.children, h) {
 		const struct rk_instance *own = &hint->instances.data[*child];
 		if (f->is_new[own->name] || is_open(f, &p, i, own->site.offset))
 			add_instance(f, i, *child, fmax(scale_at(&p, own->site.offset), 0));

@@ -213,10 +213,10 @@ const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function)
 		compared = true;
 		move->declared = 0;
 	}
-	move->fate = compared && !move->declared	  ? RK_FATE_GONE
-		     : strcmp(move->name, old->name) != 0 ? RK_FATE_RENAMED
-		     : compared				  ? RK_FATE_FOUND
-							  : RK_FATE_UNCOMPARED;
+	move->fate = compared && !move->declared	  ? RK_UNMATCHED
+		     : strcmp(move->name, old->name) != 0 ? RK_BY_DEFINITION
+		     : compared				  ? RK_BY_NAME
+							  : RK_UNCOMPARED;
 	return move;
 }
 
@@ -297,13 +297,13 @@ static struct rk_destination follow_line(struct rk_moves *moves, const struct rk
 struct rk_destination rk_move_site(struct rk_moves *moves, const struct rk_move *move,
 				   struct rk_site site)
 {
-	struct rk_destination to = {move->fate != RK_FATE_GONE, site, RK_NONE};
+	struct rk_destination to = {move->fate != RK_UNMATCHED, site, RK_NONE};
 	uint64_t declared = move->new ? move->new->declared : move->declared;
 	if (rk_site_is_lineless(move->old, site)) {
 		to.site.offset = declared ? rk_line_offset(0, rk_low(declared)) : site.offset;
 		return to;
 	}
-	if (move->declared || move->fate == RK_FATE_GONE) {
+	if (move->declared || move->fate == RK_UNMATCHED) {
 		to = follow_line(moves, move, site);
 	} else {
 		to.found = follow_anchors(&move->anchors, &to.site.offset);

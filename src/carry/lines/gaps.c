@@ -9,7 +9,8 @@ static void take_hints(struct rk_arena *arena, const struct rk_lines_carry_input
 	struct rk_lines_view carried = rk_view_of(&scratch, &carry->profile);
 	struct rk_line_profile believed = {0};
 	rk_each (hint, &inputs->hints)
-		rk_push(arena, &carry->hints, rk_trust_hint(&scratch, &carried, hint, &believed));
+		rk_push(arena, &carry->summary.hints,
+			rk_trust_hint(&scratch, &carried, hint, &believed));
 	if (believed.lines.len && !inputs->options.disabled[RK_STAGE_NEW_CODE])
 		rk_fill_from_hint(arena, &carried, &believed, inputs->old, &carry->profile);
 }
@@ -27,7 +28,7 @@ void rk_lines_close_gaps(struct rk_arena *arena, const struct rk_lines_carry_inp
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_line_profile *profile = &carry->profile;
-	struct rk_grounds *output = &carry->output;
+	struct rk_grounds *output = &carry->summary.output;
 	output->carried = rk_lines_weight(profile);
 	uint32_t num_carried = profile->lines.len;
 	if (inputs->hints.len)

@@ -1,7 +1,7 @@
 // Completes a carried profile: first from the hints, then with guesses.
 #pragma once
 
-#include "carry/lines/carry.h"
+#include "carry/lines/job.h"
 
 // Adds each of the guessed lines that no hint has a count for, and says what the output rests on.
 void rk_lines_close_gaps(struct rk_arena *arena, const struct rk_lines_carry_inputs *inputs,

@@ -3,21 +3,13 @@
 
 #include "carry/lines/catalog.h"
 #include "match/definitions.h"
+#include "match/match.h"
 #include "source/lambdas.h"
-
-enum rk_fate {
-	RK_FATE_FOUND,
-	RK_FATE_RENAMED,
-	RK_FATE_UNCOMPARED, // there are no sources for it, as for a system header's
-	RK_FATE_UNKNOWN,    // the old binary does not have it
-	RK_FATE_GONE,
-	RK_NUM_FATES
-};
 
 struct rk_move {
 	const struct rk_source_function *old; // NULL until the move is worked out
 	const struct rk_source_function *new; // NULL unless a new build has it
-	enum rk_fate fate;
+	enum rk_method fate;
 	const char *name;
 	uint64_t declared; // in the new sources; 0 if it is gone or was not compared
 	uint32_t definition;

@@ -35,11 +35,11 @@ rk_offset_counts rk_view_rows(struct rk_arena *arena, const struct rk_lines_view
 {
 	const struct rk_line_profile *profile = view->profile;
 	rk_offset_counts all = {0}, rows = {0};
-	rk_each_member(l, &view->order.lines, instance)
+	rk_each_member (l, &view->order.lines, instance)
 		rk_push(arena, &all,
 			(struct rk_offset_count){profile->lines.data[*l].site.offset,
 						 profile->lines.data[*l].count});
-	rk_each_member(child, &view->order.children, instance)
+	rk_each_member (child, &view->order.children, instance)
 		rk_push(arena, &all,
 			(struct rk_offset_count){profile->instances.data[*child].site.offset,
 						 rk_first_count(profile, &view->order, *child)});

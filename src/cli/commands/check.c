@@ -1,6 +1,4 @@
-#include "cli/inputs.h"
-#include "cli/reports.h"
-#include "cli/samples.h"
+#include "cli/options.h"
 #include "report/report.h"
 
 #include <math.h>
@@ -9,40 +7,24 @@ enum {
 	DEFAULT_TOPN = 5
 };
 
-static struct rk_error *check_blocks(struct cli_args *args, const struct rk_carry_inputs *inputs,
-				     uint32_t topn, double *carried, double *guessed)
-{
-	cli_required(args, FLAG_NEW);
-	RK_CLEANUP(rk_carry_close) struct rk_carry carry = {0};
-	RK_TRY(cli_run_carry(args, inputs, &carry));
-	struct rk_summary summary;
-	RK_TRY(rk_carry_summary(&args->arena, &carry, &summary));
-	summary.seconds = rk_clock() - args->started;
-
-	RK_CLEANUP(cli_reports_close) struct cli_reports reports = {0};
-	RK_TRY(cli_reports_open(args, &reports));
-	bool stdout_taken = reports.json.stream == stdout || reports.html.stream == stdout;
-	cli_reports_write(&reports, inputs, &carry, &summary);
-	RK_TRY(cli_commit((struct rk_output *[]){&reports.json, &reports.html}, 2));
-	rk_report_check(stdout_taken ? stderr : stdout, &summary, topn);
-	*carried = rk_summary_carried_percent(&summary);
-	*guessed = rk_summary_output_percent(&summary, summary.output.guessed);
-	return NULL;
-}
-
 static struct rk_error *run(struct cli_args *args)
 {
-	struct rk_carry_inputs inputs = cli_carry_inputs_before_build(args);
-	double least = cli_percent(args, FLAG_MIN_CARRIED, 0), carried = 0;
-	double most = cli_percent(args, FLAG_MAX_GUESSED, 100), guessed = 0;
+	struct rk_carry_job job = cli_carry_job(args);
+	double least = cli_percent(args, FLAG_MIN_CARRIED, 0),
+	       most = cli_percent(args, FLAG_MAX_GUESSED, 100);
 	uint32_t topn = cli_count(args, FLAG_TOPN, 0, UINT32_MAX, DEFAULT_TOPN);
-	RK_CLEANUP(cli_first_close) struct cli_first first = {0};
-	RK_TRY(cli_open_first(args, &inputs, &first));
-	RK_TRY(first.file.format == RK_FORMAT_COMPILER
-		       ? cli_check_samples(args, &first.file, topn, &carried, &guessed)
-		       : check_blocks(args, &inputs, topn, &carried, &guessed));
+	RK_TRY(cli_open_outputs(args));
+	RK_CLEANUP(rk_carried_close) struct rk_carried result;
+	RK_TRY(rk_carry_run(&job, NULL, &result));
+	struct rk_summary *summary = &result.summary;
+	summary->seconds = rk_clock() - args->started;
+	rk_report_carried(cli_stream(args, FLAG_JSON), cli_stream(args, FLAG_HTML), &result);
+	RK_TRY(cli_commit(args));
+	rk_report_check(cli_stdout_is_taken(args) ? stderr : stdout, summary, topn);
+	fflush(stdout);
+	double carried = rk_summary_carried_percent(summary),
+	       guessed = rk_summary_output_percent(summary, summary->output.guessed);
 	if (carried < least) {
-		fflush(stdout);
 		// Rounded down, so that the figure never seems to reach the threshold.
 		fprintf(stderr,
 			"rekindle: only %.2f%% can be carried, and --min-carried is %g%%; record a "
@@ -51,7 +33,6 @@ static struct rk_error *run(struct cli_args *args)
 		args->status = CLI_THRESHOLD_MISSED;
 	}
 	if (guessed > most) {
-		fflush(stdout);
 		fprintf(stderr,
 			"rekindle: %.2f%% of the output is guessed, and --max-guessed is %g%%; "
 			"give a profile of the new build's tests as --hint, or record a new "

@@ -1,25 +1,23 @@
-#include "cli/inputs.h"
+#include "cli/options.h"
 #include "report/report.h"
 
 static struct rk_error *run(struct cli_args *args)
 {
-	struct rk_carry_inputs inputs = cli_carry_inputs(args);
+	struct rk_carry_job job = cli_carry_job(args);
 	const char *name = cli_required(args, FLAG_FUNCTION);
-	RK_CLEANUP(rk_carry_close) struct rk_carry carry = {0};
-	RK_TRY(cli_run_carry(args, &inputs, &carry));
+	RK_CLEANUP(rk_carried_close) struct rk_carried carried;
+	RK_TRY(rk_carry_run(&job, NULL, &carried));
 	rk_explanations explanations;
-	RK_TRY(rk_carry_explain(&args->arena, &carry, name, &explanations));
-	rk_each (explanation, &explanations) {
-		fputs(explanation == explanations.data ? "" : "\n\n", stdout);
-		rk_report_explanation(stdout, &carry, explanation);
-	}
+	RK_TRY(rk_carried_explain(&carried, name, &explanations));
+	rk_report_explanations(stdout, &carried, &explanations);
 	return NULL;
 }
 
 const struct cli_command cli_explain = {
 	.name = "explain",
 	.summary = "show why one function got its counts",
-	.synopsis = "PROFILE... --old BIN --new BIN [--old-src DIR --new-src DIR] --function NAME",
+	.synopsis =
+		"PROFILE... --old BIN [--new BIN] [--old-src DIR --new-src DIR] --function NAME",
 	.description =
 		"Carries the profile as 'carry' does, and shows one function of either build: its\n"
 		"partner and the evidence for it, old and new source side by side, and each "

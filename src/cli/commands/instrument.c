@@ -1,7 +1,5 @@
-#include "instrument/instrument.h"
-#include "binary/name.h"
-#include "cli/inputs.h"
-#include "infer/load.h"
+#include "ops/instrument.h"
+#include "cli/options.h"
 #include "model/values/layout.h"
 #include "report/counted.h"
 #include "report/report.h"
@@ -68,27 +66,6 @@ static void compile_pattern(const struct cli_args *args, regex_t *pattern)
 			why);
 }
 
-static struct rk_error *choose_functions(struct cli_args *args, const regex_t *pattern,
-					 struct rk_instrumenting *job)
-{
-	const struct rk_binary *binary = job->binary;
-	if (!cli_value(args, FLAG_FUNCTION_PATTERN))
-		return NULL;
-	bool *chosen = rk_arena_array(&args->arena, bool, rk_binary_num_functions(binary)),
-	     any = false;
-	rk_each (symbol, &binary->symbols.names) {
-		RK_SCRATCH scratch = {0};
-		if (rk_binary_has_body(binary, symbol->function) &&
-		    (regexec(pattern, symbol->name, 0, NULL, 0) == 0 ||
-		     regexec(pattern, rk_name_demangle(&scratch, symbol->name), 0, NULL, 0) == 0))
-			any = chosen[symbol->function] = true;
-	}
-	job->chosen = chosen;
-	return any ? NULL
-		   : rk_error_new("no function of %s matches '%s'", binary->elf.path,
-				  cli_value(args, FLAG_FUNCTION_PATTERN));
-}
-
 static struct rk_error *run(struct cli_args *args)
 {
 	struct rk_instrumenting job = {.mode = choose_mode(args),
@@ -97,32 +74,21 @@ static struct rk_error *run(struct cli_args *args)
 	job.burst = choose_burst(args, job.sample);
 	if (rk_is_standard_output(cli_required(args, FLAG_OUTPUT)))
 		cli_usage_error(args, "-o takes a file here, since the result is a program");
-	double min_fit = cli_min_fit(args);
-	struct rk_debug_search search = cli_debug_search(args, FLAG_DEBUG);
+	struct rk_build build = cli_build(args);
+	build.path = args->operands.data[0];
 	RK_CLEANUP(regfree) regex_t pattern;
 	compile_pattern(args, &pattern);
-
+	struct rk_instrument_choice choice = {cli_value(args, FLAG_FUNCTION_PATTERN), &pattern,
+					      args->values[FLAG_PROFILE]};
+	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open_with(&args->pool, args->operands.data[0],
-				   job.mode == &rk_mode_values ? RK_WITH_DEBUG : RK_CODE_ONLY,
-				   &search, &binary));
-	job.binary = &binary;
-	RK_TRY(choose_functions(args, &pattern, &job));
-	struct rk_flow profile;
-	if (cli_value(args, FLAG_PROFILE)) {
-		RK_TRY(rk_flow_load(&binary, args->values[FLAG_PROFILE].data,
-				    args->values[FLAG_PROFILE].len, min_fit, &profile));
-		job.profile = &profile;
-	}
-	RK_CLEANUP(rk_output_close) struct rk_output program = {0}, json = {0};
-	RK_TRY(cli_open_output(args, FLAG_OUTPUT, &program));
-	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
+	RK_TRY(rk_instrument_prepare(&args->pool, &build, &choice, &binary, &job));
 	struct rk_instrumented result;
-	RK_TRY(rk_instrument(&args->arena, &job, &program, &result));
-	if (json.stream)
-		rk_report_json(json.stream, rk_instrumented_json(&job, &result));
-	RK_TRY(cli_commit((struct rk_output *[]){&program, &json}, 2));
-	if (json.stream != stdout)
+	RK_TRY(rk_instrument(&args->arena, &job, &args->outputs[FLAG_OUTPUT], &result));
+	if (cli_stream(args, FLAG_JSON))
+		rk_report_json(cli_stream(args, FLAG_JSON), rk_instrumented_json(&job, &result));
+	RK_TRY(cli_commit(args));
+	if (!cli_stdout_is_taken(args))
 		rk_report_instrumented(stdout, &job, &result);
 	return NULL;
 }

@@ -1,71 +1,17 @@
-#include "cli/inputs.h"
-#include "cli/samples.h"
-#include "formats/pack.h"
-#include "infer/load.h"
+#include "ops/overlap.h"
+#include "cli/options.h"
 #include "report/report.h"
-
-static struct rk_error *compare_alone(struct cli_args *args, const struct rk_profile_file *a,
-				      const struct rk_profile_file *b, struct rk_overlap *out)
-{
-	const struct rk_profile_file *files[] = {a, b};
-	if ((a->format == RK_FORMAT_PACK) != (b->format == RK_FORMAT_PACK))
-		return rk_error_new(
-			"only one of %s and %s is a pack; give --binary BIN to compare them",
-			a->path, b->path);
-	if (a->format == RK_FORMAT_PACK) {
-		struct rk_snapshot packs[2];
-		for (size_t i = 0; i < RK_LENGTH(files); i++)
-			RK_TRY(rk_error_wrap(
-				rk_pack_parse(&args->arena, files[i]->bytes, &packs[i]), "%s",
-				files[i]->path));
-		return rk_error_wrap(rk_overlap_snapshots(&args->arena, &packs[0], &packs[1], out),
-				     "%s and %s", a->path, b->path);
-	}
-	struct rk_records records[2];
-	for (size_t i = 0; i < RK_LENGTH(files); i++) {
-		RK_TRY(rk_profile_records(&args->arena, files[i], &records[i]));
-		if (records[i].placing == RK_AT_ADDRESSES || records[i].counted)
-			return rk_records_require_offsets(&records[i]);
-		if (!records[i].list.len)
-			return rk_error_new(
-				"%s holds only memory records, and no branches or samples",
-				files[i]->path);
-	}
-	RK_TRY(rk_records_require_alike(&records[0], &records[1]));
-	*out = rk_overlap_records(&args->arena, &records[0], &records[1]);
-	return NULL;
-}
-
-static struct rk_error *compare_on(struct cli_args *args, struct rk_binary *binary,
-				   const struct rk_profile_file *a, const struct rk_profile_file *b,
-				   struct rk_overlap *out)
-{
-	double min_fit = cli_min_fit(args);
-	RK_TRY(cli_open_build(args, RK_CODE_ONLY, binary, NULL));
-	struct rk_flow test, reference;
-	RK_TRY(rk_flow_from_file(binary, a, min_fit, &test));
-	RK_TRY(rk_flow_from_file(binary, b, min_fit, &reference));
-	*out = rk_overlap_flows(&args->arena, &test, &reference);
-	return NULL;
-}
 
 static struct rk_error *run(struct cli_args *args)
 {
-	RK_CLEANUP(rk_profile_close) struct rk_profile_file a = {0}, b = {0};
-	RK_TRY(rk_profile_open(args->operands.data[0], &a));
-	RK_TRY(rk_profile_open(args->operands.data[1], &b));
-	if (a.format == RK_FORMAT_COMPILER || b.format == RK_FORMAT_COMPILER)
-		return cli_overlap_samples(args, &a, &b);
-	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	struct rk_build build = cli_build(args);
+	RK_TRY(cli_open_outputs(args));
 	struct rk_overlap overlap;
-	RK_TRY(cli_value(args, FLAG_BINARY) ? compare_on(args, &binary, &a, &b, &overlap)
-					    : compare_alone(args, &a, &b, &overlap));
-	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
-	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
-	if (json.stream)
-		rk_report_json(json.stream, rk_overlap_json(&overlap));
-	RK_TRY(cli_commit((struct rk_output *[]){&json}, 1));
-	if (json.stream != stdout)
+	RK_TRY(rk_overlap_profiles(&args->pool, args->operands.data, &build, &overlap));
+	if (cli_stream(args, FLAG_JSON))
+		rk_report_json(cli_stream(args, FLAG_JSON), rk_overlap_json(&overlap));
+	RK_TRY(cli_commit(args));
+	if (!cli_stdout_is_taken(args))
 		rk_report_overlap(stdout, &overlap);
 	return NULL;
 }

@@ -1,10 +1,9 @@
-#include "cli/formats.h"
-#include "cli/inputs.h"
-#include "cli/recorded.h"
+#include "ops/record.h"
+#include "cli/guard.h"
+#include "cli/options.h"
 #include "report/recording.h"
 #include "report/report.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -29,10 +28,9 @@ static double duration(const struct cli_args *args)
 
 static bool wants_plain_samples(const struct cli_args *args)
 {
-	const char *mode = cli_value(args, FLAG_MODE);
-	if (mode && strcmp(mode, "bursts") != 0 && strcmp(mode, "samples") != 0)
-		cli_usage_error(args, "--mode takes bursts or samples, not '%s'", mode);
-	bool joins = cli_value(args, FLAG_PID), plain = mode ? strcmp(mode, "samples") == 0 : joins;
+	bool joins = cli_value(args, FLAG_PID),
+	     plain = cli_choice(args, FLAG_MODE, (const char *[]){"bursts", "samples", NULL},
+				joins);
 	if (joins && !plain)
 		cli_usage_error(args, "a running process cannot load the library that takes "
 				      "bursts; use --mode samples with --pid");
@@ -57,74 +55,43 @@ static struct rk_record_options read_options(struct cli_args *args)
 				       plain ? SAMPLES_A_SECOND : BURSTS_A_SECOND),
 		.burst = cli_count(args, FLAG_BURST, 1, RK_MAX_BURST, DEFAULT_BURST),
 		.duration = duration(args),
-		.debug = cli_debug_search(args, FLAG_DEBUG),
+		.debug = cli_build(args).debug,
 	};
 }
 
-static void warn_of_gaps(const struct rk_recording *r)
-{
-	for (uint32_t i = 0; i < r->options.num_subjects; i++) {
-		const struct rk_subject *subject = &r->options.subjects[i];
-		if (!subject->module)
-			continue;
-		const struct rk_module *module = &r->tally.modules.data[subject->module - 1];
-		if (module->was_read && rk_module_was_replaced(module))
-			cli_warn("%s was replaced or removed during the recording; the profile is "
-				 "of "
-				 "the build that ran first",
-				 module->path);
-	}
-	if (r->was_outlived)
-		cli_warn("the command left processes running, and their further work is not in the "
-			 "profile. Keep a server in the foreground, or give --duration to follow "
-			 "it");
-	if (r->confined)
-		cli_warn("%u processes have a seccomp filter that forbids calls which sampling "
-			 "needs, so some threads may not have been sampled; --mode samples needs "
-			 "none",
-			 r->confined);
-	else if (!r->tally.plain && r->tally.samples && rk_recording_has_gaps(r))
-		cli_warn("only a part of the command's CPU time was sampled. Bursts miss static "
-			 "programs, and those that are started with a cleared environment or as "
-			 "another user; --mode samples follows them");
-	if (r->tally.lost)
-		cli_warn("%" PRIu64 " samples came too fast to be counted; lower --frequency",
-			 r->tally.lost);
-	if (r->slow_threads)
-		cli_warn("%u threads got no perf event, so they were sampled only as often as the "
-			 "kernel ticks; a higher --frequency needs kernel.perf_event_paranoid at 2 "
-			 "or less",
-			 r->slow_threads);
-	if (r->cramped_threads)
-		cli_warn("%u threads were not sampled, since their alternate signal stacks are too "
-			 "small; use --mode samples",
-			 r->cramped_threads);
-	if (r->failed_threads)
-		cli_warn("%u threads got no timer and were not sampled; raise 'ulimit -i'",
-			 r->failed_threads);
-}
-
-static struct rk_error *report(const struct cli_args *args, const struct rk_recording *recording)
+static struct rk_error *report(struct cli_args *args, const struct rk_recording *recording)
 {
 	if (recording->tally.samples)
 		rk_report_recording(stderr, recording);
-	warn_of_gaps(recording);
-	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
-	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
-	if (json.stream)
-		rk_report_json(json.stream, rk_recording_json(recording));
-	return cli_commit((struct rk_output *[]){&json}, 1);
+	rk_warn_of_gaps(&args->pool, recording);
+	if (cli_stream(args, FLAG_JSON))
+		rk_report_json(cli_stream(args, FLAG_JSON), rk_recording_json(recording));
+	return cli_commit(args);
+}
+
+static void claim(void *args, const char *path)
+{
+	cli_guard_derived(args, path);
 }
 
 static struct rk_error *run(struct cli_args *args)
 {
 	struct rk_record_options options = read_options(args);
-	struct cli_recorded outputs;
-	RK_TRY(cli_recorded_plan(args, &options, &outputs));
+	RK_TRY(cli_open_output(args, FLAG_JSON));
+	RK_TRY(cli_open_output(args, FLAG_SYMBOL_ORDER));
+	struct rk_record_outputs outputs = {cli_required(args, FLAG_OUTPUT),
+					    args->values[FLAG_MODULE],
+					    cli_build(args),
+					    cli_writing(args),
+					    .claim = claim,
+					    .context = args};
+	outputs.to.format = outputs.to.format ?: &rk_fdata;
+	RK_TRY(rk_record_plan(&outputs, &options));
 	RK_CLEANUP(rk_recording_close) struct rk_recording recording;
 	RK_TRY(rk_record(&args->pool, &options, &recording));
 	struct rk_error *failures[2];
-	failures[0] = cli_recorded_write(args, &recording, &outputs);
+	if ((failures[0] = rk_record_write(&outputs, &recording)))
+		rk_output_close(&args->outputs[FLAG_SYMBOL_ORDER]);
 	failures[1] = report(args, &recording);
 	// After --duration the program may run for long yet, so this cannot wait for `main`.
 	struct rk_error *err = rk_error_first(failures, RK_LENGTH(failures));
@@ -151,8 +118,7 @@ const struct cli_command cli_record = {
 		"--module flags, OUT is a folder. For a binary that BOLT made with --enable-bat, "
 		"the\n"
 		"profile is one of BOLT's input, which --binary names. The exit status is the\n"
-		"program's, or 1 if it succeeded and there is no profile.\n\n" CLI_FORMAT_HELP "\n"
-		"  pack            for rekindle carry, with --src",
+		"program's, or 1 if it succeeded and there is no profile.",
 	.example = "rekindle record -o app.fdata -- ./app --its-option",
 	.flags = (const enum cli_flag[]){FLAG_OUTPUT, FLAG_MODE, FLAG_PID, FLAG_FREQUENCY,
 					 FLAG_BURST, FLAG_DURATION, FLAG_MODULE, CLI_FORMAT_FLAGS,

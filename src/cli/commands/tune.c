@@ -1,7 +1,6 @@
 #include "cli/tune.h"
 
 #include "base/process.h"
-#include "cli/inputs.h"
 #include "tune/launch.h"
 
 #include <unistd.h>
@@ -25,7 +24,7 @@ static const struct {
 
 static struct {
 	enum cli_tune_step step;
-	cli_words all, rest;
+	rk_names all, rest;
 } request;
 
 // How many words from `argv` on are one of the launcher's own flags.
@@ -62,7 +61,7 @@ static void parse(struct cli_args *args, int argc, char **argv)
 	cli_parse(args, own - 1, argv + 1);
 }
 
-struct rk_error *cli_tune_execute(struct rk_arena *arena, cli_words words)
+struct rk_error *cli_tune_execute(struct rk_arena *arena, rk_names words)
 {
 	rk_push(arena, &words, NULL);
 	execvp(words.data[0], (char *const *)words.data);
@@ -78,7 +77,7 @@ static void name_compiler(struct cli_args *args)
 	if (!rk_str_starts(first, "-") && !rk_str_starts(first, "@") && !rk_str_ends(first, ".o") &&
 	    !rk_str_ends(first, ".a") && !rk_is_source_name(first.data))
 		return;
-	cli_words command = {0};
+	rk_names command = {0};
 	rk_push(&args->arena, &command, "cc");
 	rk_each (word, &request.rest)
 		rk_push(&args->arena, &command, *word);
@@ -89,8 +88,7 @@ static struct rk_error *run(struct cli_args *args)
 {
 	if (request.step == TUNE_CC) {
 		name_compiler(args);
-		rk_argv argv = {request.rest.data, request.rest.len, request.rest.len};
-		rk_compiles compiles = rk_compiles_of(&args->arena, ".", argv);
+		rk_compiles compiles = rk_compiles_of(&args->arena, ".", request.rest);
 		if (!compiles.len || !rk_launch_applies(&compiles.data[0].argv))
 			return cli_tune_execute(&args->arena, request.rest);
 	}

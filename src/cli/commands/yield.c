@@ -1,5 +1,5 @@
 #include "report/yield.h"
-#include "cli/inputs.h"
+#include "cli/options.h"
 #include "report/report.h"
 
 #include <stdlib.h>
@@ -11,8 +11,7 @@ enum {
 };
 
 // 0 if the flag was not given.
-static double nanoseconds(const struct cli_args *args, enum cli_flag flag, const char *name,
-			  double least)
+static double nanoseconds(const struct cli_args *args, enum cli_flag flag, double least)
 {
 	const char *text = cli_value(args, flag);
 	if (!text)
@@ -22,38 +21,29 @@ static double nanoseconds(const struct cli_args *args, enum cli_flag flag, const
 	ns *= !strcmp(unit, "ns") ? 1 : !strcmp(unit, "us") ? 1e3 : !strcmp(unit, "ms") ? 1e6 : 0;
 	if (!(ns >= least && ns <= 1e7))
 		cli_usage_error(args,
-				"%s takes a time from %gns to 10ms with its unit, such as 200ns "
+				"--%s takes a time from %gns to 10ms with its unit, such as 200ns "
 				"or 1.5us, not '%s'",
-				name, least, text);
+				cli_flag_name(flag), least, text);
 	return ns;
 }
 
-static enum rk_policy read_policy(const struct cli_args *args)
+static struct rk_yield_options read_options(const struct cli_args *args, double min_fit_percent)
 {
-	static const char *const names[] = {[RK_POLICY_MODEL] = "model",
-					    [RK_POLICY_THRESHOLD] = "threshold",
-					    [RK_POLICY_ALL] = "all"};
-	const char *name = cli_value(args, FLAG_POLICY);
-	if (!name)
-		return cli_value(args, FLAG_MIN_MISS) ? RK_POLICY_THRESHOLD : RK_POLICY_MODEL;
-	for (size_t i = 0; i < RK_LENGTH(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return (enum rk_policy)i;
-	cli_usage_error(args, "--policy takes model, threshold or all, not '%s'", name);
-}
-
-static struct rk_yield_options read_options(const struct cli_args *args)
-{
+	static const char *const policies[] = {[RK_POLICY_MODEL] = "model",
+					       [RK_POLICY_THRESHOLD] = "threshold",
+					       [RK_POLICY_ALL] = "all",
+					       NULL};
 	struct rk_yield_options options = {
 		.profiles = args->values[FLAG_PROFILE].data,
 		.num_profiles = args->values[FLAG_PROFILE].len,
-		.min_fit_percent = cli_min_fit(args),
-		.policy = read_policy(args),
+		.min_fit_percent = min_fit_percent,
+		.policy = cli_choice(args, FLAG_POLICY, policies,
+				     cli_value(args, FLAG_MIN_MISS) ? RK_POLICY_THRESHOLD
+								    : RK_POLICY_MODEL),
 		.least_likelihood = cli_percent(args, FLAG_MIN_MISS, DEFAULT_MIN_MISS) / 100,
-		.machine.miss_ns = nanoseconds(args, FLAG_MISS_TIME, "--miss-time", 1),
-		.machine.switch_ns = nanoseconds(args, FLAG_SWITCH_TIME, "--switch-time", 0.1),
-		.interval_ns = (uint32_t)nanoseconds(args, FLAG_SCAVENGER_INTERVAL,
-						     "--scavenger-interval", 10),
+		.machine.miss_ns = nanoseconds(args, FLAG_MISS_TIME, 1),
+		.machine.switch_ns = nanoseconds(args, FLAG_SWITCH_TIME, 0.1),
+		.interval_ns = (uint32_t)nanoseconds(args, FLAG_SCAVENGER_INTERVAL, 10),
 		.yield_function = cli_value(args, FLAG_YIELD_FUNCTION),
 		.skipped = args->values[FLAG_SKIP].data,
 		.num_skipped = args->values[FLAG_SKIP].len,
@@ -82,25 +72,20 @@ static struct rk_yield_options read_options(const struct cli_args *args)
 
 static struct rk_error *run(struct cli_args *args)
 {
-	struct rk_yield_options options = read_options(args);
+	struct rk_build build = cli_build(args);
+	build.path = args->operands.data[0];
+	struct rk_yield_options options = read_options(args, build.min_fit_percent);
 	uint32_t topn = cli_count(args, FLAG_TOPN, 0, UINT32_MAX, DEFAULT_TOPN);
 	cli_required(args, FLAG_OUTPUT);
-	RK_CLEANUP(rk_output_close) struct rk_output program = {0};
-	RK_CLEANUP(rk_output_close) struct rk_output json = {0};
-	RK_TRY(cli_open_output(args, FLAG_OUTPUT, &program));
-	RK_TRY(cli_open_output(args, FLAG_JSON, &json));
-
-	struct rk_debug_search search = cli_debug_search(args, FLAG_DEBUG);
+	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open_with(&args->pool, args->operands.data[0], RK_WITH_DEBUG, &search,
-				   &binary));
+	RK_TRY(rk_build_open(&args->pool, &build, RK_WITH_DEBUG, &binary));
 	struct rk_yield_result result;
-	RK_TRY(rk_yield(&args->arena, &binary, &options, &program, &result));
-	if (json.stream)
-		rk_report_json(json.stream, rk_yield_json(&result));
-	bool stdout_taken = program.stream == stdout || json.stream == stdout;
-	RK_TRY(cli_commit((struct rk_output *[]){&program, &json}, 2));
-	rk_report_yield(stdout_taken ? stderr : stdout, &result, topn);
+	RK_TRY(rk_yield(&args->arena, &binary, &options, &args->outputs[FLAG_OUTPUT], &result));
+	if (cli_stream(args, FLAG_JSON))
+		rk_report_json(cli_stream(args, FLAG_JSON), rk_yield_json(&result));
+	RK_TRY(cli_commit(args));
+	rk_report_yield(cli_stdout_is_taken(args) ? stderr : stdout, &result, topn);
 	return NULL;
 }
 

@@ -53,9 +53,6 @@ struct rk_error *rk_counted_parse(struct rk_arena *arena, const char *path, stru
 {
 	*out = (struct rk_counted){.path = path};
 	struct rk_counted_header *header = &out->header;
-	if (!rk_counted_detect(bytes))
-		return rk_error_new(
-			"%s is not a count file; give what an instrumented program wrote", path);
 	memcpy(header, bytes.data, RK_MIN(bytes.len, sizeof(*header)));
 	if (bytes.len < sizeof(*header))
 		return rk_error_new("%s is cut short in its header; copy it again", path);

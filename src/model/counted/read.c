@@ -263,15 +263,6 @@ static void read_function(void *context, struct rk_worker *worker, uint32_t item
 		make_counts(&worker->arena, r, &function->counters, flow, runs);
 }
 
-static struct rk_error *refuse_values(const struct rk_counted *file)
-{
-	return file->header.mode == RK_COUNTED_VALUES
-		       ? rk_error_new("%s holds the values of parameters, which only 'show' and "
-				      "'merge' take; for branches, instrument with --edges",
-				      file->path)
-		       : NULL;
-}
-
 static struct rk_error *misfit(const struct reading *r)
 {
 	return rk_error_new("%s does not go with the functions that this rekindle finds in %s; "
@@ -287,7 +278,6 @@ struct rk_error *rk_counted_read(struct rk_binary *binary, const struct rk_count
 	atomic_bool impossible = false;
 	struct reading r = {binary, files, num_files, .profile = out, .impossible = &impossible};
 	rk_plan plan;
-	RK_TRY(refuse_values(files));
 	RK_TRY(rk_counted_require_binary(files, binary));
 	if (out->header.num_counters > RK_MAX_COUNTERS ||
 	    !rk_plan_decode(&scratch, binary, files->plan, out->header.num_counters, &plan))
@@ -331,16 +321,6 @@ void rk_counted_path(struct rk_arena *arena, const struct rk_counted_function *f
 		for (uint32_t k = by_node.first[node]; k < by_node.first[node + 1]; k++)
 			rk_push(arena, insns, by_node.item[k]);
 	}
-}
-
-struct rk_error *rk_counted_records(struct rk_arena *arena, const char *path, struct rk_str bytes,
-				    struct rk_records *out)
-{
-	struct rk_counted *file = rk_arena_new(arena, struct rk_counted);
-	bytes.data = rk_arena_clone(arena, bytes.data, bytes.len);
-	RK_TRY(rk_counted_parse(arena, path, bytes, file));
-	*out = (struct rk_records){.path = path, .placing = RK_AT_COUNTERS, .counted = file};
-	return refuse_values(file);
 }
 
 struct rk_error *rk_counted_place(struct rk_arena *arena, struct rk_binary *binary,

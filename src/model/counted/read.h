@@ -37,8 +37,6 @@ RK_CHECKED struct rk_error *rk_counted_read(struct rk_binary *binary,
 void rk_counted_path(struct rk_arena *arena, const struct rk_counted_function *function,
 		     uint32_t number, rk_ids *insns);
 
-// A count file as records, which are RK_AT_COUNTERS, and what rk_records_place does with those.
-RK_CHECKED struct rk_error *rk_counted_records(struct rk_arena *arena, const char *path,
-					       struct rk_str bytes, struct rk_records *out);
+// What rk_records_place does with records that are RK_AT_COUNTERS.
 RK_CHECKED struct rk_error *rk_counted_place(struct rk_arena *arena, struct rk_binary *binary,
 					     struct rk_records *records);

@@ -280,3 +280,23 @@ struct rk_lines_order rk_lines_order(struct rk_arena *arena, const struct rk_lin
 	sort_ids(order.functions.data, order.functions.len, profile, compare_instances);
 	return order;
 }
+
+void rk_lines_add_file(struct rk_arena *arena, struct rk_line_profile *sum,
+		       const struct rk_line_profile *more, uint64_t weight)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_line_profile one = *more;
+	if (!sum->instances.len) {
+		sum->format = one.format;
+		sum->traits = one.traits;
+	}
+	if (one.traits.hashed)
+		sum->format = RK_LINES_EXTENSIBLE;
+	// Releases of gcc that number the parts of a line differently agree only on whole lines.
+	if (rk_lines_numbering(sum) != rk_lines_numbering(&one)) {
+		*sum = rk_lines_fold(arena, sum);
+		one = rk_lines_fold(&scratch, &one);
+	}
+	sum->traits.gcc = RK_MAX(sum->traits.gcc, one.traits.gcc);
+	rk_lines_merge(arena, sum, &one, weight);
+}

@@ -88,6 +88,10 @@ void rk_lines_add_totals(struct rk_line_profile *profile, uint32_t instance, uin
 // Adds `weight` times the counts of `from`. If either has hashed names, so has the sum.
 void rk_lines_merge(struct rk_arena *arena, struct rk_line_profile *into,
 		    const struct rk_line_profile *from, uint64_t weight);
+// The same for profiles as they were read. The first gives the sum its form, and both must be for
+// gcc or both for clang.
+void rk_lines_add_file(struct rk_arena *arena, struct rk_line_profile *sum,
+		       const struct rk_line_profile *more, uint64_t weight);
 // The profile in whole lines, for gcc: no discriminators, and each line's highest count.
 struct rk_line_profile rk_lines_fold(struct rk_arena *arena, const struct rk_line_profile *profile);
 

@@ -5,13 +5,10 @@ enum {
 	GROWTH = 4
 };
 
-static struct rk_error *require_alike(const struct rk_value_runs *runs,
-				      const struct rk_counted *file)
+struct rk_error *rk_value_runs_require_alike(const struct rk_value_runs *runs,
+					     const struct rk_counted *file)
 {
 	const struct rk_counted_header *ours = &runs->header, *theirs = &file->header;
-	if (theirs->mode != RK_COUNTED_VALUES)
-		return rk_error_new("%s holds no value tables, and does not mix with files that do",
-				    file->path);
 	if (runs->first && ours->binary != theirs->binary)
 		return rk_error_new(
 			"%s and %s were counted on different binaries; give the runs of one",
@@ -39,11 +36,8 @@ static void move_out(struct rk_value_runs *runs)
 }
 
 struct rk_error *rk_value_runs_add(struct rk_value_runs *runs, const struct rk_counted *file,
-				   uint64_t weight, const struct rk_binary *binary)
+				   uint64_t weight)
 {
-	if (binary)
-		RK_TRY(rk_counted_require_binary(file, binary));
-	RK_TRY(require_alike(runs, file));
 	rk_value_counts own = {0};
 	rk_each (chunk, &file->chunks)
 		if (chunk->kind == RK_CHUNK_VALUES)

@@ -13,10 +13,12 @@ struct rk_value_runs {
 	uint32_t summed; // how many records the last summing left
 };
 
-// Reads a file. A bad one leaves the sum as it was. It must belong to `binary`, if there is one.
+// Fails unless the file was counted as those so far were.
+RK_CHECKED struct rk_error *rk_value_runs_require_alike(const struct rk_value_runs *runs,
+							const struct rk_counted *file);
+// A bad file leaves the sum as it was.
 RK_CHECKED struct rk_error *rk_value_runs_add(struct rk_value_runs *runs,
-					      const struct rk_counted *file, uint64_t weight,
-					      const struct rk_binary *binary);
+					      const struct rk_counted *file, uint64_t weight);
 // Sums the counts. Fails if no call was counted.
 RK_CHECKED struct rk_error *rk_value_runs_finish(struct rk_value_runs *runs);
 // Writes finished runs as one count file.

@@ -4,6 +4,12 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const summary = data.summary;
 
+const WEIGHTS = {
+  instructions: "the number of instructions that ran",
+  line_counts: "the sum of the counts of source lines",
+  entries: "the number of functions that the order lists, and the counts beside the source are made up from the order",
+};
+
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);
@@ -121,8 +127,8 @@ const COLUMNS = [
   { key: "name", title: "Function" },
   { key: "old_file", title: "File" },
   { key: "method", title: "Match" },
-  { key: "weight", title: "Weight", numeric: true, help: "Its share of the instructions that ran" },
-  { key: "stale", title: "Stale", numeric: true, help: "The share that BOLT would drop without a carry" },
+  { key: "weight", title: "Weight", numeric: true, help: "Its share of the weight" },
+  { key: "stale", title: "Stale", numeric: true, help: "The share that would be of no use without a carry" },
   { key: "lost", title: "Lost", numeric: true, help: "The share that cannot be carried" },
 ];
 
@@ -186,7 +192,7 @@ function main() {
   document.title = `rekindle: ${profiles} onto ${data.new}`;
   document.body.append(
     element("h1", {}, document.title),
-    note("Weight is the number of instructions that ran. Every share is of the whole weight of the profile, or of the output."),
+    note(`Weight is ${WEIGHTS[summary.unit]}. Every share is of the whole weight of the profile, or of the output.`),
     summary.sparse ? note("The profile is a thin sample, so code without records is unknown, not cold.") : "",
     overview(),
     sourceFaults(),

@@ -1,0 +1,18 @@
+// Every format. Detection tries them in this order, so those with a magic number come before the
+// texts that could be taken for them. Whatever is nothing else is fdata.
+FORMAT(rk_fdata)
+FORMAT(rk_pack)
+FORMAT(rk_count_file)
+FORMAT(rk_perf_data)
+FORMAT(rk_gcc_afdo)
+FORMAT(rk_llvm_binary)
+FORMAT(rk_llvm_text)
+FORMAT(rk_compiler_counters)
+FORMAT(rk_bolt_yaml)
+FORMAT(rk_propeller_clusters)
+FORMAT(rk_aggregated)
+FORMAT(rk_symbol_order)
+FORMAT(rk_lld_call_graph)
+FORMAT(rk_gold_order)
+FORMAT(rk_ld_script)
+FORMAT(rk_perf_script)

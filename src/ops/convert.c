@@ -1,0 +1,87 @@
+#include "ops/convert.h"
+
+#include "infer/repair.h"
+#include "model/place.h"
+#include "ops/load.h"
+
+// Branch records keep their mispredictions and memory records, which a flow has no room for.
+static struct rk_error *place_records(const struct rk_conversion *job, struct rk_profile *profile)
+{
+	struct rk_records *records = &profile->records;
+	double min_fit = job->build.min_fit_percent;
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_build_open(job->to.pool, &job->build,
+			     records->placing == RK_AT_ADDRESSES ? RK_AS_DEPLOYED : RK_CODE_ONLY,
+			     &binary));
+	if (profile->model == RK_MODEL_RECORDS) {
+		RK_TRY(rk_records_place(&profile->arena, &binary, records));
+		// What ran in BOLT's output now speaks of its input, which is not at hand.
+		if ((!records->list.len && !records->counted) || binary.optimized)
+			return NULL;
+		if (!records->samples)
+			return rk_records_require_fit(&binary, records, min_fit);
+	}
+	struct rk_flow flow;
+	RK_TRY(rk_flow_of(&binary, profile, min_fit, &flow));
+	struct rk_sum sum = {0};
+	struct rk_records inferred = rk_flow_records(&profile->arena, &flow);
+	records->list.len = 0;
+	rk_sum_add(&profile->arena, &sum, &inferred, 1);
+	rk_sum_add(&profile->arena, &sum, records, 1);
+	*records = sum.records;
+	profile->model = RK_MODEL_RECORDS;
+	return NULL;
+}
+
+static struct rk_error *write_records(const struct rk_conversion *job, struct rk_profile *profile)
+{
+	if (!job->build.path && profile->model == RK_MODEL_SNAPSHOT)
+		return rk_error_new("%s is a pack; give its build as --binary BIN, or carry it",
+				    profile->path);
+	RK_TRY(job->build.path ? place_records(job, profile) : rk_require_fdata(profile));
+	if (!profile->records.list.len && !profile->records.memory.len)
+		return rk_error_new("%s gives no branch or call a count; record for longer",
+				    profile->path);
+	return rk_profile_write(&job->to, profile, &job->build);
+}
+
+static struct rk_error *write_flow(struct rk_conversion *job, const struct rk_file_format *format,
+				   struct rk_profile *first)
+{
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_build_open(job->to.pool, &job->build, rk_format_detail(format), &binary));
+	RK_CLEANUP(rk_profile_close) struct rk_profile result = {.model = RK_MODEL_FLOW};
+	RK_TRY(rk_flow_load(&binary, &job->paths, first, job->build.min_fit_percent, &result.flow));
+	// Taking a snapshot does both in its own way.
+	if (format->model != RK_MODEL_SNAPSHOT) {
+		rk_warn_of_misfit(job->to.pool, rk_flow_fit_percent(&result.flow), job->build.path);
+		rk_repair(&result.flow);
+	}
+	RK_TRY(rk_profile_write(&job->to, &result, &job->build));
+	for (uint32_t f = 0; f < result.snapshot.num_functions; f++)
+		job->packed_functions += result.snapshot.functions[f].body != NULL;
+	for (uint32_t file = 0; file < result.snapshot.num_files; file++)
+		job->packed_files += result.snapshot.files[file].relative != NULL;
+	return NULL;
+}
+
+struct rk_error *rk_convert(struct rk_conversion *job, struct rk_profile *opened)
+{
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
+	struct rk_profile *first = &profile;
+	RK_TRY(rk_addend_read(&(struct rk_addend){job->paths.data[0], .opened = opened}, first));
+	bool has_code = first->model == RK_MODEL_RECORDS || first->model == RK_MODEL_SNAPSHOT;
+	if (!has_code && (first->model != RK_MODEL_LINES || job->to.format == &rk_pack))
+		return rk_profile_refusal(first);
+	const struct rk_file_format *format;
+	RK_TRY(rk_result_format(&job->to, first, &format));
+	if (has_code)
+		return format->model == RK_MODEL_RECORDS ? write_records(job, first)
+							 : write_flow(job, format, first);
+	if (!job->to.format)
+		return rk_error_usage("--format FORMAT is required");
+	if (job->build.path)
+		return rk_error_usage(
+			"a compiler's profile needs no binary here; leave out --binary");
+	return rk_profile_write(&job->to, first, &job->build);
+}

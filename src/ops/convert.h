@@ -1,0 +1,15 @@
+// Writes profiles of one build in another format. A pack is one such format.
+#pragma once
+
+#include "ops/write.h"
+
+struct rk_conversion {
+	rk_names paths; // several need the build
+	struct rk_build build;
+	struct rk_writing to;
+	// Results: what a pack holds.
+	uint32_t packed_functions, packed_files;
+};
+
+// `opened` may be NULL, or else is the first of the paths, open; it is used up.
+RK_CHECKED struct rk_error *rk_convert(struct rk_conversion *job, struct rk_profile *opened);

@@ -1,0 +1,82 @@
+#include "ops/overlap.h"
+
+#include "ops/load.h"
+
+static struct rk_error *compare_on(struct rk_pool *pool, const struct rk_build *build,
+				   struct rk_profile *test, struct rk_profile *reference,
+				   struct rk_overlap *out)
+{
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_build_open(pool, build, RK_CODE_ONLY, &binary));
+	struct rk_flow a, b;
+	RK_TRY(rk_flow_of(&binary, test, build->min_fit_percent, &a));
+	RK_TRY(rk_flow_of(&binary, reference, build->min_fit_percent, &b));
+	*out = rk_overlap_flows(arena, &a, &b);
+	rk_each (difference, &out->differences)
+		difference->name = rk_str_dup(arena, rk_str(difference->name));
+	return NULL;
+}
+
+// Fails if it cannot be compared without its binary.
+static struct rk_error *require_counts(const struct rk_profile *profile)
+{
+	const struct rk_records *records = &profile->records;
+	if (profile->model == RK_MODEL_LINES && rk_lines_weight(&profile->lines) <= 0)
+		return rk_error_new("%s: all its counts are 0", profile->path);
+	if (profile->model == RK_MODEL_LINES || profile->model == RK_MODEL_SNAPSHOT)
+		return NULL;
+	if (profile->model != RK_MODEL_RECORDS)
+		return rk_profile_refusal(profile);
+	if (records->placing == RK_AT_ADDRESSES || records->counted)
+		return rk_records_require_offsets(records);
+	return records->list.len
+		       ? NULL
+		       : rk_error_new("%s holds only memory records, and no branches or samples",
+				      profile->path);
+}
+
+static struct rk_error *compare_alone(struct rk_arena *arena, struct rk_profile *a,
+				      struct rk_profile *b, struct rk_overlap *out)
+{
+	RK_TRY(require_counts(a));
+	RK_TRY(require_counts(b));
+	if (a->model != b->model)
+		return rk_error_new("%s is %s and %s is %s; %s to compare them", a->path,
+				    rk_profile_noun(a), b->path, rk_profile_noun(b),
+				    a->model == RK_MODEL_LINES || b->model == RK_MODEL_LINES
+					    ? "give both one format with 'rekindle convert'"
+					    : "give --binary BIN");
+	if (a->model == RK_MODEL_SNAPSHOT)
+		return rk_error_wrap(rk_overlap_snapshots(arena, &a->snapshot, &b->snapshot, out),
+				     "%s and %s", a->path, b->path);
+	if (a->model == RK_MODEL_RECORDS) {
+		RK_TRY(rk_records_require_alike(&a->records, &b->records));
+		*out = rk_overlap_records(arena, &a->records, &b->records);
+		return NULL;
+	}
+	if (rk_lines_numbering(&a->lines) != rk_lines_numbering(&b->lines)) {
+		a->lines = rk_lines_fold(arena, &a->lines);
+		b->lines = rk_lines_fold(arena, &b->lines);
+	}
+	*out = rk_overlap_lines(arena, &a->lines, &b->lines);
+	return NULL;
+}
+
+struct rk_error *rk_overlap_profiles(struct rk_pool *pool, const char *const paths[2],
+				     const struct rk_build *build, struct rk_overlap *out)
+{
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	RK_CLEANUP(rk_profile_close) struct rk_profile a = {0}, b = {0};
+	RK_TRY(rk_profile_open(paths[0], &a));
+	RK_TRY(rk_profile_open(paths[1], &b));
+	if (build->path && a.model == RK_MODEL_LINES && b.model == RK_MODEL_LINES)
+		return rk_error_usage(
+			"a compiler's profile needs no binary here; leave out --binary");
+	if (build->path)
+		return compare_on(pool, build, &a, &b, out);
+	// The result has names of both.
+	rk_arena_adopt(arena, &a.arena);
+	rk_arena_adopt(arena, &b.arena);
+	return compare_alone(arena, &a, &b, out);
+}

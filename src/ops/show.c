@@ -1,0 +1,144 @@
+#include "ops/show.h"
+
+#include "binary/name.h"
+#include "ops/load.h"
+
+static struct rk_error *study_values(struct rk_pool *pool, rk_addends inputs,
+				     struct rk_showing *out)
+{
+	const struct rk_show_job *job = out->job;
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	RK_TRY(rk_build_open(pool, &job->build, RK_WITH_DEBUG, &out->binary));
+	RK_TRY(rk_profiles_add(pool, &(struct rk_summing){inputs, .binary = &out->binary},
+			       &out->profile));
+	if (!out->binary.units.list.len)
+		return rk_error_new("%s has no debug information, which names the parameters; give "
+				    "its debug file with --debug",
+				    job->build.path);
+	RK_TRY(rk_value_profile_bind(arena, &out->binary, &out->profile.values, &out->values));
+	rk_value_study(arena, &out->values, job->study, &out->study);
+	bool found = !job->function;
+	rk_each (function, &out->values.functions) {
+		const struct rk_function *named = rk_binary_function(&out->binary, function->id);
+		found = found || rk_name_answers_to(named->name, named->ordinal, job->function);
+	}
+	return found ? NULL
+		     : rk_error_new("no call of a function '%s' with parameters was counted; "
+				    "--json lists those that were",
+				    job->function);
+}
+
+// Opens the inputs for as long as they are count files. If all are, returns those in `files`.
+static struct rk_error *open_count_files(struct rk_arena *arena, rk_addends *inputs,
+					 struct rk_counted **files)
+{
+	struct rk_counted *all = rk_arena_array(arena, struct rk_counted, inputs->len);
+	rk_each (input, inputs) {
+		if (!input->opened) {
+			input->opened = rk_arena_new(arena, struct rk_profile);
+			struct rk_error *err = rk_profile_open(input->path, input->opened);
+			rk_arena_adopt(arena, &input->opened->arena);
+			RK_TRY(err);
+		}
+		if (!input->opened->records.counted)
+			return NULL;
+		all[input - inputs->data] = *input->opened->records.counted;
+	}
+	*files = all;
+	return NULL;
+}
+
+static struct rk_error *take_snapshot(struct rk_pool *pool, rk_addends inputs,
+				      struct rk_showing *out)
+{
+	const struct rk_show_job *job = out->job;
+	struct rk_counted *files = NULL;
+	RK_TRY(open_count_files(&rk_pool_caller(pool)->arena, &inputs, &files));
+	bool lines = out->detailed || (files && files->header.mode == RK_COUNTED_PATHS);
+	struct rk_tree sources;
+	RK_TRY(rk_build_sources(&job->build, &sources));
+	RK_TRY(rk_build_open(pool, &job->build, lines ? RK_WITH_DEBUG : RK_CODE_ONLY,
+			     &out->binary));
+	struct rk_flow *flow = files ? &out->counted.flow : &out->profile.flow;
+	if (!files)
+		RK_TRY(rk_flow_add_up(&out->binary, inputs, job->build.min_fit_percent, flow));
+	else
+		RK_TRY(rk_counted_read(&out->binary, files, inputs.len, &out->counted));
+	if (files && !out->counted.functions.len)
+		return rk_error_new("%s has no counts: nothing that was instrumented ran, or no "
+				    "sample was taken",
+				    files->path);
+	out->profile.model = RK_MODEL_SNAPSHOT;
+	RK_TRY(rk_snapshot_take(flow, &sources, &out->profile.snapshot));
+	if (out->detailed)
+		rk_warn_of_snapshot(pool, &out->profile.snapshot, &job->build);
+	return NULL;
+}
+
+static bool answers_to(const struct rk_digest *digest, const struct rk_digest_function *function,
+		       const char *wanted)
+{
+	if (digest->lines && digest->lines->traits.hashed)
+		return rk_lines_name_hash(rk_str(function->name)) ==
+		       rk_lines_name_hash(rk_str(wanted));
+	return rk_name_answers_to(function->name, function->ordinal, wanted) ||
+	       (digest->records &&
+		strcmp(digest->records->names.text.data[function->id], wanted) == 0);
+}
+
+static struct rk_error *list_functions(struct rk_arena *arena, struct rk_showing *out)
+{
+	const struct rk_show_job *job = out->job;
+	const struct rk_profile *profile = &out->profile;
+	struct rk_digest *digest = &out->digest;
+	*digest =
+		profile->model == RK_MODEL_SNAPSHOT ? rk_digest_snapshot(arena, &profile->snapshot)
+		: profile->model == RK_MODEL_LINES  ? rk_digest_line_profile(arena, &profile->lines)
+						    : rk_digest_records(arena, &profile->records);
+	for (uint32_t i = 0; i < digest->functions.len && out->listed.len < job->most; i++)
+		if (!job->function || answers_to(digest, &digest->functions.data[i], job->function))
+			rk_push(arena, &out->listed, i);
+	if (!job->function || out->listed.len || !job->most)
+		return NULL;
+	if (digest->records && digest->records->placing == RK_AT_ADDRESSES)
+		return rk_records_require_offsets(digest->records);
+	return rk_error_new(
+		"%s has no counts for a function '%s'; --topn N lists those that it has",
+		job->paths.data[0], job->function);
+}
+
+struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
+			 struct rk_showing *out)
+{
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	*out = (struct rk_showing){job, .detailed = job->function || job->build.sources};
+	RK_CLEANUP(rk_profile_close) struct rk_profile first;
+	RK_TRY(rk_profile_open(job->paths.data[0], &first));
+	rk_addends inputs = rk_addends_of(arena, &job->paths, &first);
+	out->format = first.format->name;
+	if (first.model == RK_MODEL_VALUES)
+		return study_values(pool, inputs, out);
+	if (job->wants_values)
+		return rk_error_usage("--html, --min-calls and --min-invariance are for the counts "
+				      "of 'instrument --values'");
+	if (rk_profile_is_order(&first))
+		return rk_profile_refusal(&first);
+	if (first.model == RK_MODEL_LINES && job->build.path)
+		return rk_error_usage(
+			"a compiler's profile needs no binary here; leave out --binary");
+	if (first.model == RK_MODEL_LINES && inputs.len > 1)
+		RK_TRY(rk_profiles_add(pool, &(struct rk_summing){.inputs = inputs},
+				       &out->profile));
+	else if (job->build.path || job->build.sources || inputs.len > 1 || first.records.counted)
+		RK_TRY(take_snapshot(pool, inputs, out));
+	else
+		RK_TRY(rk_addend_read(inputs.data, &out->profile));
+	rk_arena_adopt(arena, &first.arena);
+	return list_functions(arena, out);
+}
+
+void rk_showing_close(struct rk_showing *showing)
+{
+	rk_profile_close(&showing->profile);
+	rk_binary_close(&showing->binary);
+}

@@ -1,0 +1,38 @@
+// Works out what there is to show of a profile of any kind.
+#pragma once
+
+#include "model/counted/read.h"
+#include "model/digest.h"
+#include "model/values/study.h"
+#include "ops/build.h"
+
+struct rk_show_job {
+	rk_names paths;
+	struct rk_build build; // it need not be given for one profile with symbols
+	const char *function;  // list only those that answer to this name; may be NULL
+	uint32_t most;	       // functions or paths
+	uint32_t most_values;  // functions and candidates in the JSON and the page of value tables
+	struct rk_study_options study;
+	bool wants_values; // a flag was given that only value tables take
+};
+
+// It lives in the pool, and points to the job.
+struct rk_showing {
+	const struct rk_show_job *job;
+	const char *format;
+	struct rk_profile profile;
+	struct rk_binary binary;
+	// Value tables have these, and other profiles the rest.
+	struct rk_value_profile values;
+	struct rk_value_study study;
+
+	struct rk_digest digest;
+	rk_ids listed;			   // indices into the digest's functions
+	bool detailed;			   // with each one's records, blocks or lines
+	struct rk_counted_profile counted; // all zeros unless every input is a count file
+};
+
+// Close `out` after a failure too.
+RK_CHECKED struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
+				    struct rk_showing *out);
+void rk_showing_close(struct rk_showing *showing);

@@ -1,0 +1,105 @@
+#include "ops/tune/steps.h"
+
+#include "ops/load.h"
+
+// Entries outlive their folders when a tree is moved, or a part of it is no longer built.
+static struct rk_error *read_database(const struct rk_tune_job *job, rk_compiles *out)
+{
+	struct rk_arena *arena = job->arena;
+	const char *path = job->compile_commands;
+	rk_compiles all = {0};
+	RK_TRY(rk_compiles_read(arena, path, &all));
+	rk_each (compile, &all)
+		if (rk_is_directory(compile->directory))
+			rk_push(arena, out, *compile);
+	if (all.len && !out->len)
+		return rk_error_new("%s: its commands run in %s, which does not exist; configure "
+				    "the build again",
+				    path, all.data[0].directory);
+	rk_each (compile, &all)
+		if (out->len < all.len && !rk_is_directory(compile->directory))
+			rk_warn(job->pool,
+				"skipping %s: its command runs in %s, which does not exist",
+				compile->path, compile->directory);
+	return NULL;
+}
+
+struct rk_error *rk_tune_compiles(const struct rk_tune_job *job, rk_compiles *out)
+{
+	const char *database = job->compile_commands, *compiler = job->compiler;
+	if (database)
+		RK_TRY(read_database(job, out));
+	rk_each (compile, out) {
+		if (compiler)
+			compile->argv.data[0] = compiler;
+		rk_each (word, &job->flags)
+			rk_push(job->arena, &compile->argv, *word);
+	}
+	rk_each (path, &job->sources)
+		RK_TRY(rk_compiles_add(job->arena, *path, compiler ? compiler : "cc", &job->flags,
+				       out));
+	return out->len ? NULL
+			: rk_error_new("%s has no C or C++ source file",
+				       database ? database : job->sources.data[0]);
+}
+
+struct parsing {
+	const rk_compiles *compiles;
+	struct rk_loop_file *files;
+};
+
+static void parse_one(void *context, struct rk_worker *worker, uint32_t item)
+{
+	struct parsing *parsing = context;
+	parsing->files[item] = rk_loops_parse(&worker->arena, &parsing->compiles->data[item]);
+}
+
+rk_loop_files rk_tune_parse(const struct rk_tune_job *job, const rk_compiles *compiles)
+{
+	struct parsing parsing = {compiles,
+				  rk_arena_array(job->arena, struct rk_loop_file, compiles->len)};
+	rk_loops_prepare();
+	rk_pool_run(job->pool, "parsing", compiles->len, parse_one, &parsing);
+	return (rk_loop_files){parsing.files, compiles->len, compiles->len};
+}
+
+struct rk_error *rk_tune_name_skipped(const struct rk_tune_job *job, const rk_loop_files *files)
+{
+	bool any_read = false;
+	rk_each (file, files) {
+		if (file->problem)
+			rk_warn(job->pool, "skipping %s: %s", file->compile->path, file->problem);
+		any_read |= !file->problem;
+	}
+	return any_read ? NULL
+			: rk_error_new(
+				  "no file could be parsed; give the compiler's flags with -p or "
+				  "--cflags");
+}
+
+static struct rk_error *load_heat(const struct rk_tune_job *job, rk_heat *heat)
+{
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_build_open(job->pool, &job->build, RK_WITH_DEBUG, &binary));
+	struct rk_flow flow;
+	RK_TRY(rk_flow_load(&binary, &job->profiles, NULL, job->build.min_fit_percent, &flow));
+	return rk_error_wrap(rk_heat_of(job->arena, &flow, heat), "%s", job->build.path);
+}
+
+struct rk_error *rk_tune_choose(const struct rk_tune_job *job, const struct rk_compiler *compiler,
+				struct rk_tuning *tuning, const char **mismatch)
+{
+	struct rk_database *db = rk_arena_new(job->arena, struct rk_database);
+	RK_TRY(job->db ? rk_database_read(job->arena, job->db, db)
+		       : rk_database_shipped(job->arena, compiler->family, db));
+	*mismatch = rk_database_mismatch(job->arena, db, compiler);
+	tuning->db = db;
+	tuning->strategy = job->strategy;
+	tuning->profiled = job->profiles.len;
+	rk_heat heat = {0};
+	if (tuning->profiled)
+		RK_TRY(load_heat(job, &heat));
+	tuning->choices = rk_choose(job->arena, &tuning->files, db, tuning->strategy,
+				    tuning->profiled ? &heat : NULL);
+	return NULL;
+}

@@ -1,0 +1,141 @@
+// `suggest`, and `apply`, which goes on from there.
+#include "ops/tune/steps.h"
+#include "tune/edit.h"
+#include "tune/launch.h"
+#include "tune/screen.h"
+
+static bool holds(const char *folder, const char *path)
+{
+	return strcmp(folder, path) == 0 || rk_path_inside(folder, path);
+}
+
+// The current folder if any source lies in it, and else the one that holds them all.
+static struct rk_error *find_root(const struct rk_tune_job *job, const rk_compiles *compiles,
+				  const char **root)
+{
+	const char *given = job->build.sources;
+	if (given && !rk_is_directory(given))
+		return rk_error_new("--src %s is not a folder", given);
+	*root = rk_path_real(job->arena, NULL, given ? given : ".");
+	const char *build = rk_path_real(job->arena, NULL, job->compile_commands ?: "/");
+	rk_each (compile, compiles)
+		if (holds(*root, compile->path) && (given || strcmp(*root, build) != 0))
+			return NULL;
+	if (given)
+		return rk_error_new("--src %s holds none of the sources, such as %s", given,
+				    compiles->data[0].path);
+	*root = rk_path_join(job->arena, compiles->data[0].path, "..");
+	if (job->compile_commands)
+		while (!holds(*root, compiles->data[0].directory))
+			*root = rk_path_join(job->arena, *root, "..");
+	rk_each (compile, compiles)
+		while (!holds(*root, compile->path))
+			*root = rk_path_join(job->arena, *root, "..");
+	return NULL;
+}
+
+static struct rk_error *plan_verification(const struct rk_tune_job *job, const char *root,
+					  struct rk_verification *out)
+{
+	struct rk_arena *arena = job->arena;
+	const char *here = rk_path_real(arena, NULL, "."), *build = job->build_command,
+		   *folder = job->compile_commands;
+	*out = (struct rk_verification){root,
+					holds(root, here) ? here : root,
+					.command = job->benchmark,
+					.rounds = job->rounds,
+					.budget = job->budget,
+					.progress = out->progress};
+	if (folder) {
+		folder = rk_path_real(arena, NULL, folder);
+		folder = rk_is_directory(folder) ? folder : rk_path_join(arena, folder, "..");
+	}
+	if (build) {
+		rk_argv_split(arena, &out->build, "sh -c");
+		rk_push(arena, &out->build, build);
+	} else {
+		out->build = rk_usual_build(arena, out->start,
+					    folder && holds(root, folder) ? folder : NULL);
+	}
+	return out->build.len
+		       ? NULL
+		       : rk_error_new("cannot tell how to build a copy of %s; give --build COMMAND",
+				      root);
+}
+
+static void limit(const struct rk_tune_job *job, struct rk_tuning *tuning)
+{
+	uint32_t left = job->most;
+	rk_changes changes = rk_chosen(job->arena, &tuning->choices, NULL);
+	rk_each (change, &changes)
+		if (job->applies && !rk_path_inside(tuning->root, (*change)->file->compile->path))
+			(*change)->verdict = RK_OUTSIDE_ROOT;
+		else if (left)
+			left--;
+		else
+			(*change)->verdict = RK_BEYOND_TOP;
+}
+
+static struct rk_error *choose(const struct rk_tune_job *job, const rk_compiles *compiles,
+			       struct rk_tuning *tuning)
+{
+	struct rk_compiler compiler;
+	RK_TRY(rk_error_wrap(rk_compiler_identify(job->arena, compiles->data[0].argv.data[0],
+						  compiles->data[0].directory, &compiler),
+			     "asking the compiler for its version; --compiler names another"));
+	tuning->files = rk_tune_parse(job, compiles);
+	RK_TRY(rk_tune_name_skipped(job, &tuning->files));
+	const char *mismatch;
+	RK_TRY(rk_tune_choose(job, &compiler, tuning, &mismatch));
+	if (mismatch)
+		rk_warn(job->pool, "%s", mismatch);
+	if (!rk_launch_applies(&compiles->data[0].argv))
+		rk_warn(job->pool,
+			"the options were trained at -O3, but %s is not compiled for speed",
+			compiles->data[0].path);
+	if (tuning->profiled && tuning->choices.len && tuning->choices.data[0].heat <= 0)
+		rk_warn(job->pool, "none of the profile's weight falls on a loop in these sources");
+	return NULL;
+}
+
+static struct rk_error *screen(const struct rk_tune_job *job, struct rk_tuning *tuning)
+{
+	rk_changes changes = rk_chosen(job->arena, &tuning->choices, NULL);
+	RK_TRY(rk_screen(job->pool, &tuning->files, &tuning->choices, tuning->db->compiler.family));
+	bool *tried = rk_arena_array(job->arena, bool, tuning->files.len), any_compiles = false;
+	rk_each (change, &changes) {
+		const struct rk_loop_file *file = (*change)->file;
+		if (file->problem && !tried[file - tuning->files.data])
+			rk_warn(job->pool, "skipping %s: %s", file->compile->path, file->problem);
+		tried[file - tuning->files.data] = true;
+		any_compiles |= !file->problem;
+	}
+	return any_compiles || !changes.len
+		       ? NULL
+		       : rk_error_new("no file that would change compiles with its command");
+}
+
+struct rk_error *rk_tune_suggest(const struct rk_tune_job *job, const rk_compiles *compiles,
+				 struct rk_verification *verification, struct rk_tuning *out)
+{
+	*out = (struct rk_tuning){0};
+	RK_TRY(find_root(job, compiles, &out->root));
+	if (job->benchmark.len)
+		RK_TRY(plan_verification(job, out->root, verification));
+	RK_TRY(choose(job, compiles, out));
+	limit(job, out);
+	verification->family = out->db->compiler.family;
+	if (job->applies)
+		RK_TRY(screen(job, out));
+	rk_changes changes = rk_chosen(job->arena, &out->choices, NULL);
+	return job->benchmark.len ? rk_verify(verification, &changes, &out->verified) : NULL;
+}
+
+void rk_tune_write_patch(FILE *stream, const struct rk_tuning *tuning)
+{
+	RK_SCRATCH scratch = {0};
+	rk_changes changes = rk_chosen(&scratch, &tuning->choices, NULL);
+	rk_each (file, &tuning->files)
+		rk_edit_patch(stream, file, rk_path_inside(tuning->root, file->compile->path),
+			      &changes, tuning->db->compiler.family);
+}
