@@ -3,7 +3,7 @@
 
 #include "base/str.h"
 
-typedef RK_VEC(const char *) rk_argv;
+typedef rk_names rk_argv;
 
 // A list of constant words that ends in NULL.
 #define RK_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

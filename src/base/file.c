@@ -240,7 +240,7 @@ struct rk_error *rk_output_open(const char *path, struct rk_output *out)
 struct rk_error *rk_output_flush(struct rk_output *output)
 {
 	if (output->spares_inputs && output->temporary && rk_was_read(output->path))
-		return rk_error_new("'%s' is an input, and would be overwritten", output->path);
+		return rk_error_usage("'%s' is an input, and would be overwritten", output->path);
 	if (fflush(output->stream) != 0 || ferror(output->stream))
 		return rk_error_errno("cannot write %s", output->path);
 	return NULL;
@@ -334,4 +334,16 @@ const char *rk_path_base(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 : path;
+}
+
+const char *rk_path_real(struct rk_arena *arena, const char *directory, const char *path)
+{
+	if (directory && *path != '/')
+		path = rk_format(arena, "%s/%s", directory, path);
+	char *real = realpath(path, NULL);
+	if (real) {
+		path = rk_str_dup(arena, rk_str(real));
+		free(real);
+	}
+	return path;
 }

@@ -1,5 +1,6 @@
 #include "base/str.h"
 
+#include <ctype.h>
 #include <md5.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -98,4 +99,56 @@ uint32_t rk_strings_add(struct rk_arena *arena, struct rk_strings *pool, struct 
 		return id;
 	rk_push(arena, &pool->text, rk_str_dup(arena, str));
 	return rk_map_add(arena, &pool->by_hash, key, pool->text.len - 1);
+}
+
+bool rk_str_among(struct rk_str str, const char *words)
+{
+	for (const char *at = words; *at; at += strspn(at, " ")) {
+		struct rk_str word = {at, strcspn(at, " ")};
+		at += word.len;
+		if (at[-1] == '*' ? rk_str_equal(rk_str_head(str, word.len - 1),
+						 rk_str_head(word, word.len - 1))
+				  : rk_str_equal(str, word))
+			return true;
+	}
+	return false;
+}
+
+const char *rk_str_hex(struct rk_arena *arena, struct rk_str bytes)
+{
+	char *text = rk_arena_array(arena, char, 2 * bytes.len + 1);
+	for (size_t i = 0; i < bytes.len; i++)
+		sprintf(text + 2 * i, "%02x", (uint8_t)bytes.data[i]);
+	return text;
+}
+
+bool rk_str_holds_any(struct rk_str str, const char *const *parts)
+{
+	while (*parts && !(str.len && memmem(str.data, str.len, *parts, strlen(*parts))))
+		parts++;
+	return *parts;
+}
+
+bool rk_str_next_entry(struct rk_str *text, size_t *number, struct rk_str *line)
+{
+	if (!*number)
+		*text = rk_str_skip_bom(*text);
+	while (rk_str_next_line(text, line)) {
+		++*number;
+		while (line->len && isspace((unsigned char)line->data[0]))
+			*line = rk_str_skip(*line, 1);
+		while (line->len && isspace((unsigned char)line->data[line->len - 1]))
+			line->len--;
+		if (line->len && line->data[0] != '#')
+			return true;
+	}
+	return false;
+}
+
+bool rk_str_has_control(struct rk_str text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (iscntrl((unsigned char)text.data[i]))
+			return true;
+	return false;
 }

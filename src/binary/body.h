@@ -2,8 +2,8 @@
 // it depends on the architecture or points into the binary, so a snapshot can store it.
 #pragma once
 
+#include "arch/arch.h"
 #include "base/vec.h"
-#include "binary/isa/isa.h"
 
 struct rk_position {
 	uint32_t file; // an index into the binary's files, or RK_NONE
@@ -78,6 +78,9 @@ struct rk_body {
 #define rk_each_edge(e, body, b) \
 	for (uint32_t e = (body)->blocks[b].first_edge; e < (body)->blocks[(b) + 1].first_edge; e++)
 
+#define rk_each_insn(i, body, b) \
+	for (uint32_t i = (body)->blocks[b].first_insn; i < (body)->blocks[(b) + 1].first_insn; i++)
+
 // Sorts scopes, each of which comes after its parent, into preorder and sets their ends. Returns
 // the new number of each.
 uint32_t *rk_scopes_order(struct rk_arena *arena, struct rk_scope *scopes, uint32_t count);
@@ -90,6 +93,8 @@ uint32_t rk_body_insn_from(const struct rk_body *body, uint64_t offset);
 uint32_t rk_body_edge(const struct rk_body *body, uint32_t from, uint32_t to);
 // The block where control does something next, once past padding and jumps.
 uint32_t rk_body_skip_empty(const struct rk_body *body, uint32_t block);
+// Whether only padding comes before the instruction in its block.
+bool rk_body_is_leader(const struct rk_body *body, uint32_t insn);
 // The last instruction before any padding at the block's end.
 const struct rk_insn *rk_body_last_real_insn(const struct rk_body *body, uint32_t block);
 
@@ -144,4 +149,10 @@ static inline bool rk_insn_calls(const struct rk_body *body, const struct rk_ins
 	return insn->kind == RK_INSN_CALL || insn->callee != RK_NONE ||
 	       (insn->kind == RK_INSN_INDIRECT_JUMP &&
 		body->blocks[insn->block].flags & RK_BLOCK_EXITS);
+}
+
+// Whether it calls, or jumps to, a known function each time that it runs.
+static inline bool rk_insn_calls_directly(const struct rk_insn *insn)
+{
+	return insn->callee != RK_NONE && insn->kind != RK_INSN_BRANCH;
 }

@@ -64,7 +64,7 @@ static uint32_t find_callee(const struct rk_draft *draft, const struct rk_functi
 
 bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 {
-	const struct rk_isa *isa = draft->elf->isa;
+	const struct rk_arch *arch = draft->elf->arch;
 	struct rk_function *functions = draft->symbols->functions.data;
 	const struct rk_function *last = rk_part_at(draft->symbols, draft->function, UINT32_MAX);
 	// Instructions average about four bytes.
@@ -74,14 +74,17 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 	rk_vec_reserve(draft->scratch, &insns, expected);
 	rk_vec_reserve(draft->scratch, &targets, expected);
 	uint32_t test = 0;
+	struct rk_trail trail = {0};
 	for (uint32_t f = draft->function; f != RK_NONE; f = functions[f].next_part) {
 		const struct rk_function *part = &functions[f];
 		struct rk_str code =
 			rk_str_head(rk_elf_bytes_at(draft->elf, part->address), part->size);
 		struct rk_decoded decoded;
 		for (uint32_t at = 0; at < part->size; at += decoded.length) {
-			if (!isa->decode(rk_str_skip(code, at), part->address + at, &decoded))
+			if (!arch->decode(rk_str_skip(code, at), part->address + at, &decoded))
 				return false;
+			if (arch->follow)
+				arch->follow(&trail, rk_str_skip(code, at), &decoded);
 			struct rk_insn insn = {
 				.offset = part->base + at,
 				.detail = fingerprint(draft, &decoded),
@@ -94,7 +97,7 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 			insn.skips_entry = insn.callee != RK_NONE &&
 					   decoded.target != functions[insn.callee].address;
 			if (insn.kind == RK_INSN_BRANCH)
-				insn.detail = test;
+				insn.detail = decoded.test ? insn.detail : test;
 			else if (insn.callee != RK_NONE)
 				insn.detail = rk_function_key(&functions[insn.callee]);
 			else if (decoded.test)
@@ -109,79 +112,13 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 	return insns.len > 0;
 }
 
-uint32_t rk_draft_insn_at(const struct rk_draft *draft, uint64_t address)
+uint32_t rk_part_insn_at(const struct rk_symbols *symbols, const struct rk_body *body,
+			 uint64_t address)
 {
-	const struct rk_function *functions = draft->symbols->functions.data;
-	for (uint32_t f = draft->function; f != RK_NONE; f = functions[f].next_part)
+	const struct rk_function *functions = symbols->functions.data;
+	for (uint32_t f = body->function; f != RK_NONE; f = functions[f].next_part)
 		if (address - functions[f].address < functions[f].size)
-			return rk_body_insn_at(draft->body,
+			return rk_body_insn_at(body,
 					       address - functions[f].address + functions[f].base);
 	return RK_NONE;
-}
-
-static bool stub_returns(const char *name)
-{
-	static const char *const never[] = {
-		"_Exit",
-		"_Unwind_Resume",
-		"_ZSt9terminatev",
-		"__assert_fail",
-		"__chk_fail",
-		"__cxa_bad_cast",
-		"__cxa_bad_typeid",
-		"__cxa_call_unexpected",
-		"__cxa_rethrow",
-		"__cxa_throw",
-		"__cxa_throw_bad_array_new_length",
-		"__longjmp_chk",
-		"__stack_chk_fail",
-		"_exit",
-		"_longjmp",
-		"abort",
-		"err",
-		"errx",
-		"exit",
-		"longjmp",
-		"pthread_exit",
-		"quick_exit",
-		"siglongjmp",
-	};
-	struct rk_str import = {name, strcspn(name, "@")};
-	for (size_t i = 0; i < RK_LENGTH(never); i++)
-		if (rk_str_is(import, never[i]))
-			return false;
-	return !(rk_str_starts(import, "_ZSt") && strstr(name, "__throw_"));
-}
-
-static bool has_way_out(const struct rk_elf *elf, const struct rk_function *function)
-{
-	struct rk_str code = rk_str_head(rk_elf_bytes_at(elf, function->address), function->size);
-	struct rk_decoded insn = {0};
-	for (uint32_t at = 0; at < function->size; at += insn.length) {
-		if (!elf->isa->decode(rk_str_skip(code, at), function->address + at, &insn))
-			return true;
-		bool jumps = insn.kind == RK_INSN_JUMP || insn.kind == RK_INSN_BRANCH;
-		if (insn.kind == RK_INSN_RETURN || insn.kind == RK_INSN_INDIRECT_JUMP ||
-		    (jumps && insn.target - function->address >= function->size))
-			return true;
-	}
-	// Assembly may run on into the next function.
-	return insn.kind < RK_INSN_CALL;
-}
-
-bool rk_function_returns(const struct rk_elf *elf, struct rk_symbols *symbols, uint32_t function)
-{
-	enum {
-		UNKNOWN,
-		RETURNS,
-		NEVER
-	};
-	struct rk_function *f = &symbols->functions.data[function];
-	unsigned char known = atomic_load_explicit(&f->returns, memory_order_relaxed);
-	if (known == UNKNOWN) {
-		known = (f->is_stub ? stub_returns(f->name) : has_way_out(elf, f)) ? RETURNS
-										   : NEVER;
-		atomic_store_explicit(&f->returns, known, memory_order_relaxed);
-	}
-	return known == RETURNS;
 }

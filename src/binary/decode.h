@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/body.h"
+#include "binary/elf.h"
 #include "binary/symbols.h"
 
 // A body in the making.
@@ -25,13 +26,12 @@ typedef RK_VEC(struct rk_case) rk_case_list;
 // Fills in the body's instructions. Returns false if some bytes are not an instruction.
 bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft);
 // The instruction of the body at `address`, or RK_NONE.
-uint32_t rk_draft_insn_at(const struct rk_draft *draft, uint64_t address);
+uint32_t rk_part_insn_at(const struct rk_symbols *symbols, const struct rk_body *body,
+			 uint64_t address);
 // The distinct targets of each jump table, by jump and then in the order of the table.
 rk_case_list rk_find_cases(const struct rk_draft *draft);
 // Cuts the instructions into blocks and joins those by edges.
 void rk_build_graph(struct rk_arena *arena, const struct rk_draft *draft);
-// Whether a call to the function can come back.
-bool rk_function_returns(const struct rk_elf *elf, struct rk_symbols *symbols, uint32_t function);
 
 // The part of function `owner` that holds `offset` of its body.
 static inline const struct rk_function *rk_part_at(const struct rk_symbols *symbols, uint32_t owner,

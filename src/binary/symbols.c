@@ -76,12 +76,6 @@ static int compare_entries(const void *left, const void *right)
 	return RK_COMPARE(a->order, b->order);
 }
 
-static uint32_t count_up(struct rk_arena *arena, struct rk_map *counts, uint64_t key)
-{
-	uint32_t *count = rk_map_slot(arena, counts, key);
-	return *count = *count == RK_NONE ? 1 : *count + 1;
-}
-
 static void number_locals(struct rk_arena *arena, entry_list *entries)
 {
 	struct rk_map counts = {0};
@@ -89,11 +83,11 @@ static void number_locals(struct rk_arena *arena, entry_list *entries)
 		if (!entry->is_local)
 			continue;
 		entry->ordinal =
-			count_up(arena, &counts, name_key(rk_str(entry->name), rk_str(""), 0));
+			rk_map_count(arena, &counts, name_key(rk_str(entry->name), rk_str(""), 0));
 		if (*entry->unit)
 			entry->unit_ordinal =
-				count_up(arena, &counts,
-					 name_key(rk_str(entry->name), rk_str(entry->unit), 0));
+				rk_map_count(arena, &counts,
+					     name_key(rk_str(entry->name), rk_str(entry->unit), 0));
 	}
 }
 
@@ -251,6 +245,20 @@ struct rk_error *rk_symbols_read(struct rk_arena *arena, const struct rk_elf *el
 	return NULL;
 }
 
+uint32_t rk_symbols_add(struct rk_arena *arena, struct rk_symbols *symbols, const char *name,
+			const char *unit)
+{
+	uint32_t f = symbols->functions.len, ordinal = *unit != 0;
+	while (ordinal && rk_map_get(&symbols->by_name,
+				     name_key(rk_str(name), rk_str(""), ordinal)) != RK_NONE)
+		ordinal++;
+	rk_push(arena, &symbols->functions,
+		(struct rk_function){name, unit, .ordinal = ordinal, .owner = f,
+				     .next_part = RK_NONE});
+	add_name(arena, symbols, &(struct entry){.name = name, .ordinal = ordinal});
+	return f;
+}
+
 uint32_t rk_symbols_function_at(const struct rk_symbols *symbols, uint64_t address)
 {
 	uint32_t f =
@@ -287,4 +295,14 @@ uint32_t rk_function_key(struct rk_function *function)
 const char *rk_function_profile_name(struct rk_arena *arena, const char *name, uint32_t ordinal)
 {
 	return ordinal ? rk_format(arena, "%s/%u", name, ordinal) : name;
+}
+
+uint32_t rk_behind_stub(const struct rk_symbols *symbols, uint32_t function)
+{
+	const struct rk_function *stub = &symbols->functions.data[function];
+	if (!stub->is_stub)
+		return function;
+	uint32_t id =
+		rk_map_get(&symbols->by_name, name_key(rk_name_bare(stub->name), rk_str(""), 0));
+	return id == RK_NONE ? function : symbols->names.data[id].function;
 }

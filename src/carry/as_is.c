@@ -32,12 +32,12 @@ static uint32_t namesake(struct rk_arena *arena, const struct rk_carry *carry, u
 {
 	const struct rk_old_function *old = &carry->old.functions[f];
 	const struct rk_symbol *symbol = rk_symbols_find(
-		&carry->new.symbols, rk_function_profile_name(arena, old->name, old->ordinal));
+		carry->new->symbols, rk_function_profile_name(arena, old->name, old->ordinal));
 	if (symbol)
 		return symbol->offset ? RK_NONE : symbol->function;
 	uint32_t partner = carry->match.new_function[f];
 	if (partner != RK_NONE &&
-	    differ_only_after_marker(old->name, rk_binary_function(&carry->new, partner)->name))
+	    differ_only_after_marker(old->name, rk_program_function(carry->new, partner)->name))
 		return partner;
 	return RK_NONE;
 }
@@ -68,14 +68,6 @@ static bool accepts_departure(const struct overlay *o, uint32_t old_from)
 	return from != RK_NONE && transfers(&o->new->insns[from]);
 }
 
-static bool starts_block(const struct rk_body *body, uint32_t insn)
-{
-	uint32_t first = body->blocks[body->insns[insn].block].first_insn;
-	while (insn > first && body->insns[insn - 1].kind == RK_INSN_NOP)
-		insn--;
-	return insn == first;
-}
-
 static bool accepts_edge(const struct overlay *o, uint32_t old_from, uint32_t old_to)
 {
 	if (part_of(o->old, old_from) != part_of(o->old, old_to))
@@ -87,9 +79,10 @@ static bool accepts_edge(const struct overlay *o, uint32_t old_from, uint32_t ol
 	const struct rk_insn *source = &body->insns[from];
 	if (source->kind == RK_INSN_RETURN)
 		return true;
-	if (!starts_block(body, to) || (!transfers(source) && source->kind != RK_INSN_NOP &&
-					source != rk_body_last_real_insn(body, source->block) &&
-					source != rk_block_last(body, source->block)))
+	if (!rk_body_is_leader(body, to) ||
+	    (!transfers(source) && source->kind != RK_INSN_NOP &&
+	     source != rk_body_last_real_insn(body, source->block) &&
+	     source != rk_block_last(body, source->block)))
 		return false;
 	uint32_t block = source->block, target = body->insns[to].block;
 	if (rk_body_edge(body, block, target) != RK_NONE)
@@ -131,13 +124,13 @@ static void weigh_function(void *context, struct rk_worker *worker, uint32_t f)
 {
 	(void)worker;
 	struct weighing *w = context;
-	const struct rk_binary *binary = &w->carry->new;
+	const struct rk_program *program = w->carry->new;
 	uint32_t new = w->namesakes[f];
 	w->weight[f] = 0;
-	if (new != RK_NONE && binary->bodies[new])
+	if (new != RK_NONE && program->bodies[new])
 		w->weight[f] = accepted_weight(
-			&(struct overlay){&w->carry->old.functions[f], binary->bodies[new],
-					  rk_binary_function(binary, new)->size});
+			&(struct overlay){&w->carry->old.functions[f], program->bodies[new],
+					  rk_program_function(program, new)->size});
 }
 
 struct rk_error *rk_carry_as_is(struct rk_carry *carry, double *weight)
@@ -148,8 +141,8 @@ struct rk_error *rk_carry_as_is(struct rk_carry *carry, double *weight)
 	for (uint32_t f = 0; f < old->num_functions; f++)
 		if (old->functions[f].body)
 			new[f] = namesake(&scratch, carry, f);
-	RK_TRY(rk_binary_load(&carry->new, new, old->num_functions));
-	rk_pool_run(carry->new.pool, "trying the profile as it is", old->num_functions,
+	RK_TRY(rk_program_load(carry->new, new, old->num_functions));
+	rk_pool_run(carry->new->pool, "trying the profile as it is", old->num_functions,
 		    weigh_function, &(struct weighing){carry, new, weight});
 	return NULL;
 }

@@ -12,20 +12,9 @@
 // with half of the expected calls or more is raised, by its share of those that are missing.
 #include "carry/bounds.h"
 
+#include "base/tuned.h"
+
 #include <math.h>
-
-#define SPARE 0.25	  // of a callee's old count; new code may always add this many calls
-#define TOO_MANY 2.0	  // times the calls that are left
-#define TOO_FEW 0.85	  // of the callee's count
-#define LEAST_MISSING 8.0 // old runs or samples; fewer may be chance
-#define MOST_RAISE 50.0	  // times a site's expected count
-#define LOOP_RAISE 1000.0 // the same in a loop, whose trips are hard to guess
-#define BLIND_RAISE 1e6	  // the same where the old profiler could not see the caller
-#define LEAST_SHARE 0.5	  // of the expected calls, for a site to be raised
-#define BOUND_SURE 0.2 // the confidence of a bound; one from below shares it with the other sites
-
-#define UNTRIED_SHARE 0.3 // of a function's calls that reach a site, if it has no counts yet
-#define OPEN 0.5	  // a count is open if this share of it is no carried one
 
 struct site {
 	uint32_t function, block, callee;
@@ -39,8 +28,7 @@ struct ledger {
 	const struct rk_traffic *traffic;
 	RK_VEC(struct site) sites;
 	double *expected; // [function] calls from the open sites
-
-	double *raise; // [function] the most calls that the open sites may be raised to
+	double *raise;	  // [function] the most calls that the open sites may be raised to
 };
 
 // How often the function must be entered, or 0 if nothing says.
@@ -57,29 +45,24 @@ static void add_site(struct ledger *l, struct site site)
 {
 	rk_push(l->arena, &l->sites, site);
 	l->expected[site.callee] += site.expected;
-
 	l->raise[site.callee] +=
 		site.expected * (l->carry->demand[site.function].blind ? BLIND_RAISE
 				 : site.looped			       ? LOOP_RAISE
 								       : MOST_RAISE);
 }
 
-static bool calls_directly(const struct rk_insn *insn)
-{
-	return insn->callee != RK_NONE && insn->kind != RK_INSN_BRANCH && !insn->skips_entry;
-}
-
 static void list_open_sites(struct ledger *l, uint32_t f)
 {
-	const struct rk_body *body = l->carry->new.bodies[f];
+	const struct rk_body *body = l->carry->new->bodies[f];
 	for (const struct rk_insn *insn = body->insns; insn < body->insns + body->num_insns;
 	     insn++) {
-		if (!calls_directly(insn) || insn->callee == f)
+		if (!rk_insn_calls_directly(insn) || insn->skips_entry || insn->callee == f)
 			continue;
 		const struct rk_backing *backing = &l->carry->demand[f].backing[insn->block];
 		double count = (double)l->carry->flow.counts[f]->block[insn->block];
 		if (backing->expected > 0 &&
-		    (count > 0 ? backing->guessed + backing->hinted > OPEN : !backing->settled))
+		    (count > 0 ? backing->guessed + backing->hinted > OPEN_SHARE
+			       : !backing->settled))
 			add_site(l, (struct site){f, insn->block, insn->callee, count,
 						  backing->expected, backing->guessed,
 						  backing->looped});
@@ -91,16 +74,17 @@ static struct rk_error *list_untried_sites(struct ledger *l)
 {
 	struct rk_carry *carry = l->carry;
 	rk_ids untried = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++)
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++)
 		if (l->expected[f] >= 1 && !carry->flow.counts[f] &&
 		    (carry->match.old_function[f] == RK_NONE || carry->demand[f].blind))
 			rk_push(l->arena, &untried, f);
-	RK_TRY(rk_binary_load(&carry->new, untried.data, untried.len));
+	RK_TRY(rk_program_load(carry->new, untried.data, untried.len));
 	rk_each (f, &untried) {
-		const struct rk_body *body = carry->new.bodies[*f];
+		const struct rk_body *body = carry->new->bodies[*f];
 		double expected = l->expected[*f] * UNTRIED_SHARE;
 		for (uint32_t i = 0; body && i < body->num_insns; i++)
-			if (calls_directly(&body->insns[i]) &&
+			if (rk_insn_calls_directly(&body->insns[i]) &&
+			    !body->insns[i].skips_entry &&
 			    carry->flow.counts[body->insns[i].callee])
 				add_site(l, (struct site){*f, body->insns[i].block,
 							  body->insns[i].callee, 0, expected, 1,
@@ -116,14 +100,14 @@ static struct rk_estimate bound_of(const struct ledger *l, const struct site *si
 	double entries = entries_of(l->carry, site->callee), missing = entries - traffic->calls;
 	if (missing > LEAST_MISSING * fmax(l->carry->sample, 1) &&
 	    traffic->calls < TOO_FEW * entries && missing < l->raise[site->callee] &&
-	    site->expected >= LEAST_SHARE * l->expected[site->callee]) {
+	    site->expected >= LEAST_RAISED_SHARE * l->expected[site->callee]) {
 		double share = site->expected / l->expected[site->callee];
 		float sure = (float)(BOUND_SURE * share);
 		return (struct rk_estimate){site->count + missing * share, sure, sure};
 	}
-	double left = fmax(entries - (traffic->calls - traffic->guessed), SPARE * entries);
-	if (rk_match_entry(&l->carry->match, site->callee).ceiling > 0 && site->guessed > OPEN &&
-	    site->count > 0 && traffic->guessed > TOO_MANY * left)
+	double left = fmax(entries - (traffic->calls - traffic->guessed), SPARE_CALLS * entries);
+	if (rk_match_entry(&l->carry->match, site->callee).ceiling > 0 &&
+	    site->guessed > OPEN_SHARE && site->count > 0 && traffic->guessed > TOO_MANY * left)
 		return (struct rk_estimate){site->count *
 						    fmax(left / traffic->guessed, 1 / site->count),
 					    0, (float)BOUND_SURE};
@@ -134,10 +118,9 @@ struct rk_error *rk_bound_callers(struct rk_arena *arena, struct rk_carry *carry
 				  const struct rk_traffic *traffic, rk_ids *out)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	uint32_t num_functions = rk_num_functions(carry->new);
 	struct ledger l = {&scratch, carry, traffic,
 			   .expected = rk_arena_array(&scratch, double, num_functions),
-
 			   .raise = rk_arena_array(&scratch, double, num_functions)};
 	for (uint32_t f = 0; f < num_functions; f++)
 		if (carry->flow.counts[f] && carry->demand[f].backing)

@@ -1,40 +1,21 @@
 // Every function with carried counts is inferred on its own. Then counts travel along calls, in
 // rounds, until they settle:
 //
-//	down	A function that is called but has no counts, or far too few, takes its callers'
-// count 		as its entry, and may call yet others. 	up	A function with carried
-// counts bounds the guessed calls to it; see bounds.c.
+//	down	A function that is called but has no counts, or far too few, takes its
+//		callers' count as its entry, and may call yet others.
+//	up	A function with carried counts bounds the guessed calls to it; see bounds.c.
 //
 // At the end, a function that has lost most of its calls is scaled down, and so are its callees.
 #include "carry/counting.h"
 
+#include "base/tuned.h"
 #include "carry/bounds.h"
 #include "carry/overrides.h"
-
 #include "carry/reached.h"
 #include "infer/infer.h"
 #include "match/callees.h"
 
 #include <math.h>
-
-#define UNDERCOUNT 16.0	   // carried counts are scaled up if there are this many times more calls
-#define DESERTED 0.1	   // and down if less than this share of the calls is left
-#define DESERTED_LEFT 0.05 // but to no less than this share, in case a caller was overlooked
-#define DRIFT 2.0	   // a function is redone once its calls have changed by this factor
-// The share of guessed calls that is followed, so that guesses fade down a chain.
-#define CAUTION 0.5
-#define CALL_GROWTH 4.0 // guessed calls stay within this multiple of the count that they grew from
-#define GUESS_LIMIT 0.1 // and all guesses within this share of the hottest old count
-// Of the calls that hints predict for a new function, if no caller makes them.
-#define HINTED_NEW 0.1
-#define HINTED_OLD 0.01 // the same for an old one, which the old workload did not run
-#define FAINT 0.1 // of a sample; the most calls for an old function that a thin profile missed
-
-enum {
-	STEPS_UP = 3,
-	MAX_WAVES = 16, // down, after each step up
-	MAX_REDONE = 5, // or recursion would raise a count with every wave
-};
 
 struct counting {
 	struct rk_carry *carry;
@@ -49,7 +30,7 @@ struct counting {
 static struct rk_counts *copy_counts(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t function, const struct rk_counts *old)
 {
-	const struct rk_body *body = carry->new.bodies[function];
+	const struct rk_body *body = carry->new->bodies[function];
 	struct rk_counts *counts = rk_arena_copy(arena, old, 1, sizeof(*old));
 	rk_vec_keep(arena, &counts->calls);
 	rk_each (call, &counts->calls) {
@@ -68,7 +49,7 @@ static void retarget(struct rk_arena *arena, struct rk_carry *carry, uint32_t fu
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_evidence evidence = rk_carry_evidence(&scratch, carry, function);
-	rk_infer_calls(arena, carry->new.bodies[function], &evidence.targets,
+	rk_infer_calls(arena, carry->new->bodies[function], &evidence.targets,
 		       carry->flow.counts[function]);
 }
 
@@ -77,7 +58,7 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	struct counting *counting = context;
 	struct rk_carry *carry = counting->carry;
 	uint32_t function = counting->functions[item];
-	const struct rk_body *body = carry->new.bodies[function];
+	const struct rk_body *body = carry->new->bodies[function];
 	struct rk_demand *demand = &carry->demand[function];
 	uint32_t twin = demand->called ? RK_NONE : rk_match_twin(&carry->match, function);
 	if (twin != RK_NONE && !carry->old.functions[twin].counts->opaque) {
@@ -105,7 +86,7 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 static void count_functions(struct counting *counting, const rk_ids *functions)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_binary *new = &counting->carry->new;
+	const struct rk_program *new = counting->carry->new;
 	rk_keys sized = {0};
 	rk_each (f, functions)
 		if (new->bodies[*f])
@@ -121,8 +102,8 @@ static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32
 	const struct rk_carry *carry = context;
 	if (!rk_match_has_counts(&carry->match, function))
 		return NULL;
-	*out = rk_match_shares(arena, &carry->match, function);
-	return carry->new.bodies[function];
+	*out = rk_match_evidence(arena, &carry->match, function, true);
+	return carry->new->bodies[function];
 }
 
 // The calls that a function with carried counts should take as its entry count in place of those,
@@ -150,12 +131,13 @@ static struct rk_traffic calls_to_follow(const struct counting *counting, uint32
 					 struct rk_traffic traffic)
 {
 	const struct rk_carry *carry = counting->carry;
-	double guessed = fmin(ceil(traffic.guessed * CAUTION), fmax(CALL_GROWTH * traffic.root, 1));
+	double guessed =
+		fmin(ceil(traffic.guessed * CALL_CAUTION), fmax(CALL_GROWTH * traffic.root, 1));
 	traffic.calls += guessed - traffic.guessed;
 	traffic.guessed = guessed;
 	if (traffic.calls < counting->unseen[f].calls)
 		traffic = counting->unseen[f];
-	double faint = FAINT * carry->sample;
+	double faint = FAINT_CALLS * carry->sample;
 	if (carry->sample > 0 && carry->match.old_function[f] != RK_NONE && traffic.calls > faint)
 		return (struct rk_traffic){faint, 0, faint, traffic.reach, (float)faint};
 	return traffic;
@@ -168,14 +150,14 @@ static rk_ids follow_calls(struct rk_arena *arena, struct counting *counting)
 	RK_SCRATCH scratch = {0};
 	const struct rk_traffic *all = rk_traffic_of(&scratch, carry);
 	rk_ids functions = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
 		struct rk_demand *demand = &carry->demand[f];
 		struct rk_traffic traffic = rk_match_has_counts(&carry->match, f)
 						    ? calls_over_carried(counting, f, all[f])
 						    : calls_to_follow(counting, f, all[f]);
 		double now = (double)rk_count_round(traffic.calls), before = (double)demand->called;
 		if (fmax(now, before) <= DRIFT * fmin(now, before) ||
-		    !rk_binary_has_body(&carry->new, f) || counting->redone[f] >= MAX_REDONE)
+		    !rk_program_has_body(carry->new, f) || counting->redone[f] >= MAX_REDONE)
 			continue;
 		counting->redone[f]++;
 		demand->called = rk_count_round(now);
@@ -198,7 +180,7 @@ static struct rk_error *recount(struct counting *counting, const rk_ids *functio
 
 static struct rk_error *flow_down(struct counting *counting)
 {
-	for (unsigned wave = 0; wave < MAX_WAVES; wave++) {
+	for (unsigned wave = 0; wave < MAX_CALL_WAVES; wave++) {
 		RK_SCRATCH scratch = {0};
 		rk_ids functions = follow_calls(&scratch, counting);
 		if (!functions.len)
@@ -228,7 +210,7 @@ static void expect_unseen_calls(struct counting *counting)
 		counting->unseen[override->function] =
 			(struct rk_traffic){calls, 0, calls, override->reach, (float)calls};
 	}
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
 		double calls =
 			ceil(rk_hints_entries(&carry->hints, f) *
 			     (carry->match.old_function[f] == RK_NONE ? HINTED_NEW : HINTED_OLD));
@@ -250,15 +232,16 @@ static double hottest_count(const struct rk_snapshot *old)
 static void prepare(struct rk_carry *carry)
 {
 	struct rk_arena *arena = rk_match_arena(&carry->match);
-	uint32_t num_functions = rk_binary_num_functions(&carry->new);
-	carry->flow = rk_flow_new(&carry->new);
+	uint32_t num_functions = rk_num_functions(carry->new);
+	carry->flow = rk_flow_new(carry->new);
 	carry->demand = rk_arena_array(arena, struct rk_demand, num_functions);
 	carry->guess_limit = GUESS_LIMIT * hottest_count(&carry->old);
 	rk_mark_blind(carry);
-	carry->predictor = (struct rk_predictor){&carry->new, carry->match.lines.new.files,
+	carry->predictor = (struct rk_predictor){carry->new, carry->match.lines.new.files,
 						 .never_ran = rk_find_never_ran(arena, carry)};
 	if (!carry->match.options.disabled[RK_STAGE_LEARNING]) {
-		rk_predictor_learn(carry->new.pool, &carry->predictor, num_functions, teach, carry);
+		rk_predictor_learn(carry->new->pool, &carry->predictor, num_functions, teach,
+				   carry);
 	}
 	carry->predictor.remembered = rk_arena_array(arena, float *, num_functions);
 	rk_hints_weigh(&carry->hints, &carry->match);
@@ -271,7 +254,7 @@ static void prepare(struct rk_carry *carry)
 struct rk_error *rk_carry_count(struct rk_carry *carry)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(&carry->new);
+	uint32_t num_functions = rk_num_functions(carry->new);
 	struct counting counting = {
 		carry, .redone = rk_arena_array(&scratch, uint8_t, num_functions),
 		.carried_entry = rk_arena_array(&scratch, uint64_t, num_functions),

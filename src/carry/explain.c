@@ -1,7 +1,6 @@
 #include "carry/explain.h"
 
 #include "binary/name.h"
-#include "match/scope_lines.h"
 
 // The greatest count at each line of scope 0. Inlined code counts at the line of its call.
 static uint64_t *line_counts(struct rk_arena *arena, const rk_keys *lines,
@@ -19,6 +18,30 @@ static uint64_t *line_counts(struct rk_arena *arena, const rk_keys *lines,
 	return most;
 }
 
+rk_line_pairs rk_line_pairs_of(struct rk_arena *arena, const struct rk_scope_lines *lines,
+			       const uint64_t *old_counts, const uint64_t *new_counts)
+{
+	rk_line_pairs pairs = {0};
+	for (uint32_t i = 0, j = 0; i < lines->old.len || j < lines->new.len;) {
+		if (i < lines->old.len && lines->to_new[i] == RK_NONE) {
+			rk_push(arena, &pairs,
+				(struct rk_line_pair){lines->old.data[i], 0, old_counts[i], 0});
+			i++;
+		} else if (i < lines->old.len && lines->to_new[i] < j) {
+			i++;
+		} else {
+			uint32_t from = lines->to_old[j];
+			bool paired = from != RK_NONE;
+			rk_push(arena, &pairs,
+				(struct rk_line_pair){
+					paired ? lines->old.data[from] : 0, lines->new.data[j],
+					paired ? old_counts[from] : 0, new_counts[j]});
+			j++;
+		}
+	}
+	return pairs;
+}
+
 rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry *carry,
 				  uint32_t old_function, uint32_t new_function)
 {
@@ -27,7 +50,7 @@ rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry 
 						    ? &(struct rk_old_function){0}
 						    : &carry->old.functions[old_function];
 	const struct rk_body *new =
-		new_function == RK_NONE ? NULL : carry->new.bodies[new_function];
+		new_function == RK_NONE ? NULL : carry->new->bodies[new_function];
 	struct rk_scope_lines lines = {0};
 	if (old->body && new) {
 		lines = rk_match_scope_lines(
@@ -42,25 +65,7 @@ rk_line_pairs rk_carry_line_pairs(struct rk_arena *arena, const struct rk_carry 
 	const uint64_t *old_counts = line_counts(&scratch, &lines.old, old->body, old->counts);
 	const uint64_t *new_counts = line_counts(&scratch, &lines.new, new,
 						 new ? carry->flow.counts[new_function] : NULL);
-	rk_line_pairs pairs = {0};
-	for (uint32_t i = 0, j = 0; i < lines.old.len || j < lines.new.len;) {
-		if (i < lines.old.len && lines.to_new[i] == RK_NONE) {
-			rk_push(arena, &pairs,
-				(struct rk_line_pair){lines.old.data[i], 0, old_counts[i], 0});
-			i++;
-		} else if (i < lines.old.len && lines.to_new[i] < j) {
-			i++;
-		} else {
-			uint32_t from = lines.to_old[j];
-			bool paired = from != RK_NONE;
-			rk_push(arena, &pairs,
-				(struct rk_line_pair){
-					paired ? lines.old.data[from] : 0, lines.new.data[j],
-					paired ? old_counts[from] : 0, new_counts[j]});
-			j++;
-		}
-	}
-	return pairs;
+	return rk_line_pairs_of(arena, &lines, old_counts, new_counts);
 }
 
 static struct rk_str squeezed(struct rk_arena *arena, struct rk_str text)
@@ -78,7 +83,8 @@ bool rk_line_pair_edited(const struct rk_line_map *map, const struct rk_line_pai
 static struct rk_explanation explain(struct rk_arena *arena, const struct rk_carry *carry,
 				     uint32_t old, uint32_t new)
 {
-	struct rk_explanation explanation = {old, new,
+	struct rk_explanation explanation = {.old_function = old,
+					     .new_function = new,
 					     .lines = rk_carry_line_pairs(arena, carry, old, new)};
 	for (uint32_t l = 0; l < carry->match.links.len; l++) {
 		const struct rk_link *link = &carry->match.links.data[l];
@@ -87,7 +93,7 @@ static struct rk_explanation explain(struct rk_arena *arena, const struct rk_car
 		     (link->ends.old_function == old && link->absolute)))
 			rk_push(arena, &explanation.links, l);
 	}
-	if (new != RK_NONE && carry->new.bodies[new])
+	if (new != RK_NONE && carry->new->bodies[new])
 		explanation.evidence = rk_carry_evidence(arena, carry, new);
 	return explanation;
 }
@@ -96,10 +102,10 @@ struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry
 				  rk_explanations *out)
 {
 	const struct rk_match *match = &carry->match;
-	const struct rk_symbol *alias = rk_symbols_find(&carry->new.symbols, name);
+	const struct rk_symbol *alias = rk_symbols_find(carry->new->symbols, name);
 	rk_keys pairs = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(&carry->new); f++) {
-		const struct rk_function *function = rk_binary_function(&carry->new, f);
+	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
+		const struct rk_function *function = rk_program_function(carry->new, f);
 		if (!function->is_stub &&
 		    ((alias && alias->function == f) ||
 		     rk_name_answers_to(function->name, function->ordinal, name)))
@@ -122,7 +128,7 @@ struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry
 		// A partner that was found through a caller is known only from the old side.
 		if (rk_low(*pair) == RK_NONE && pair != pairs.data && rk_high(pair[-1]) == new)
 			continue;
-		RK_TRY(rk_binary_load(&carry->new, &new, 1));
+		RK_TRY(rk_program_load(carry->new, &new, 1));
 		rk_push(arena, out, explain(arena, carry, rk_low(*pair), new));
 	}
 	return NULL;

@@ -10,42 +10,12 @@
 // that fails in the error test shares the verdict on the old caller that it makes give up.
 #include "carry/hints.h"
 
-#include "infer/load.h"
+#include "base/tuned.h"
 #include "infer/odds.h"
-#include "infer/repair.h"
 
 #include <math.h>
 
-#define GENEROSITY 3.0 // a block that the hint runs this much less often still counts as alike
-#define CALLERS_WEIGHT \
-	2.0	   // in blocks; what the callers' likeness counts for beside a function's own
-#define UNLIKE 0.3 // no trust up to this likeness
-#define ALIKE 0.7  // full trust from this one
-#define NARROW 0.1 // no trust in a hint with less coverage
-#define BROAD 0.5  // full trust from this one
-#define HALF_SURE_RUNS 0.3 // of a branch in the hint
-#define MOST_WEIGHT 0.95   // of a hint against a prediction
-#define SAMPLED_TRUST 0.7  // of a hint that is only a thin sample
-#define TARGET_UNITS 1e9   // the proportions of a call's targets add up to this
-
-enum {
-	SWEEPS = 8 // how many calls down a likeness is handed
-};
-
-struct rk_error *rk_hints_load(struct rk_binary *binary, const char *const *paths,
-			       uint32_t num_paths, double min_fit_percent, rk_hints *out)
-{
-	*out = (rk_hints){0};
-	for (uint32_t i = 0; i < num_paths; i++) {
-		struct rk_hint hint = {.path = paths[i]};
-		RK_TRY(rk_error_wrap(
-			rk_flow_load(binary, &paths[i], 1, min_fit_percent, &hint.flow),
-			"a hint must be a profile of the new build"));
-		rk_repair(&hint.flow);
-		rk_push(&rk_pool_caller(binary->pool)->arena, out, hint);
-	}
-	return NULL;
-}
+#define TARGET_UNITS 1e9 // the proportions of a call's targets add up to this
 
 // Of one function's blocks that have carried counts.
 struct comparison {
@@ -72,7 +42,7 @@ static void compare_function(void *context, struct rk_worker *worker, uint32_t f
 	if (!body || !rk_match_has_counts(survey->match, f))
 		return;
 	RK_SCRATCH scratch = {0};
-	struct rk_evidence evidence = rk_match_evidence(&scratch, survey->match, f);
+	struct rk_evidence evidence = rk_match_evidence(&scratch, survey->match, f, false);
 	double calls = fmax(fmax(evidence.entry.count, evidence.block[0].count), 1);
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		if (!rk_is_anchor(&evidence.block[b]))
@@ -119,13 +89,13 @@ static void hand_down_likeness(const struct rk_hint *hint, const struct comparis
 			       float *likeness)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_functions = rk_binary_num_functions(hint->flow.binary);
+	uint32_t num_functions = rk_num_functions(hint->flow.program);
 	double *calls = rk_arena_array(&scratch, double, num_functions),
 	       *alike = rk_arena_array(&scratch, double, num_functions);
 	for (uint32_t f = 0; f < num_functions; f++) {
-		for (uint32_t k = 0; hint->flow.counts[f] && k < hint->flow.counts[f]->calls.len;
-		     k++) {
-			const struct rk_call *call = &hint->flow.counts[f]->calls.data[k];
+		if (!hint->flow.counts[f])
+			continue;
+		rk_each (call, &hint->flow.counts[f]->calls) {
 			if (call->callee == RK_NONE || call->callee == f)
 				continue;
 			calls[call->callee] += (double)call->count;
@@ -144,7 +114,7 @@ static void hand_down_likeness(const struct rk_hint *hint, const struct comparis
 
 void rk_hints_weigh(rk_hints *hints, const struct rk_match *match)
 {
-	uint32_t num_functions = rk_binary_num_functions(match->new);
+	uint32_t num_functions = rk_num_functions(match->new);
 	rk_each (hint, hints) {
 		RK_SCRATCH scratch = {0};
 		struct survey survey = {hint, match,
@@ -155,15 +125,15 @@ void rk_hints_weigh(rk_hints *hints, const struct rk_match *match)
 		hint->trust = rk_arena_array(rk_match_arena(match), float, num_functions);
 		for (uint32_t f = 0; f < num_functions; f++)
 			hint->trust[f] = (float)hint->coverage;
-		for (unsigned sweep = 0; sweep < SWEEPS; sweep++)
+		for (unsigned sweep = 0; sweep < LIKENESS_SWEEPS; sweep++)
 			hand_down_likeness(hint, survey.compared, hint->trust);
-		double most = rk_ramp(hint->coverage, NARROW, BROAD) *
+		double most = rk_ramp(hint->coverage, HINT_NARROW, HINT_BROAD) *
 			      (hint->flow.sparse ? SAMPLED_TRUST : 1);
 		for (uint32_t f = 0; f < num_functions; f++) {
-			hint->trust[f] =
-				hint->flow.counts[f]
-					? (float)(most * rk_ramp(hint->trust[f], UNLIKE, ALIKE))
-					: 0;
+			hint->trust[f] = hint->flow.counts[f]
+						 ? (float)(most * rk_ramp(hint->trust[f],
+									  HINT_UNLIKE, HINT_ALIKE))
+						 : 0;
 			hint->used |= hint->trust[f] > 0;
 		}
 	}
@@ -217,7 +187,7 @@ static double weight_at(const struct rk_hint *hint, uint32_t function, uint32_t 
 {
 	const struct rk_counts *counts = hint->flow.counts[function];
 	double runs = counts && !counts->opaque ? (double)counts->block[block] : 0;
-	return MOST_WEIGHT * hint->trust[function] * runs / (runs + HALF_SURE_RUNS);
+	return MOST_HINT_WEIGHT * hint->trust[function] * runs / (runs + HALF_WEIGHT_RUNS);
 }
 
 // Among several hints, those that are more like the old workload have more say.
@@ -287,7 +257,6 @@ static void hint_targets(struct rk_arena *arena, const rk_hints *hints,
 void rk_hints_apply(struct rk_arena *arena, const rk_hints *hints, const struct rk_match *match,
 		    uint32_t function, struct rk_evidence *evidence)
 {
-
 	const struct rk_body *body = match->new->bodies[function];
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		hint_branch(hints, function, body, b, evidence);

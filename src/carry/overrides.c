@@ -2,12 +2,10 @@
 // reached many of the old functions of that name, they may well reach the new one.
 #include "carry/overrides.h"
 
+#include "base/tuned.h"
 #include "binary/name.h"
 
 #include <math.h>
-
-#define CAUTION 0.25	 // a guess that is too hot disturbs more than one that is too cool
-#define LEAST_SHARE 0.15 // of the old namesakes, that indirect calls must have reached
 
 struct namesakes {
 	uint32_t all, reached;
@@ -29,9 +27,9 @@ static void find_key(void *context, struct rk_worker *worker, uint32_t item)
 		if (!match->old->functions[item].is_fragment)
 			survey->keys[item] =
 				rk_name_key_of_symbol(match->old->functions[item].name);
-	} else if (match->old_function[new] == RK_NONE && rk_binary_has_body(match->new, new) &&
+	} else if (match->old_function[new] == RK_NONE && rk_program_has_body(match->new, new) &&
 		   !rk_match_has_counts(match, new)) {
-		survey->keys[item] = rk_function_key(rk_binary_function(match->new, new));
+		survey->keys[item] = rk_function_key(rk_program_function(match->new, new));
 	}
 }
 
@@ -53,7 +51,7 @@ static uint64_t *count_indirect_calls(struct rk_arena *arena, const struct rk_sn
 rk_override_list rk_guess_overrides(struct rk_arena *arena, const struct rk_match *match)
 {
 	RK_SCRATCH scratch = {0};
-	uint32_t num_old = match->old->num_functions, num_new = rk_binary_num_functions(match->new);
+	uint32_t num_old = match->old->num_functions, num_new = rk_num_functions(match->new);
 	struct survey survey = {match,
 				rk_arena_array(&scratch, uint32_t, (size_t)num_old + num_new)};
 	rk_pool_run(match->new->pool, "finding new overrides", num_old + num_new, find_key,
@@ -71,11 +69,11 @@ rk_override_list rk_guess_overrides(struct rk_arena *arena, const struct rk_matc
 	for (uint32_t f = 0; f < num_new; f++) {
 		uint32_t key = survey.keys[num_old + f], id = key ? rk_map_get(&ids, key) : RK_NONE;
 		double share = id == RK_NONE ? 0 : groups[id].reached / (groups[id].all + 1.0);
-		if (share >= LEAST_SHARE)
+		if (share >= LEAST_REACHED)
 			rk_push(arena, &overrides,
 				(struct rk_override){
 					f,
-					rk_count_round(1 + share * CAUTION *
+					rk_count_round(1 + share * OVERRIDE_CAUTION *
 								   exp(groups[id].log_calls /
 								       groups[id].reached)),
 					(float)share});

@@ -3,21 +3,11 @@
 // of a hub pass through one node too.
 #include "infer/balance.h"
 
+#include "base/tuned.h"
 #include "infer/hubs.h"
 #include "infer/mincost.h"
 
 #include <math.h>
-
-// Costs for each unit of flow, where 1 is that of leaving an estimate of full confidence.
-#define UNWIND_COST 3.0	 // leaving in a call, by an exception or longjmp
-#define CAUGHT_COST 0.05 // the same, in a function that caught some
-#define LANDING_COST 1.0 // arriving at a landing pad
-#define DEAD_END_COST 2.0
-#define PHANTOM_COST 4.0
-// Halving a count is a small error and zeroing it a large one, so its last part costs more to take.
-#define RESERVE_SHARE 0.1
-#define RESERVE_COST 3.0 // at least 1
-#define SLACK_SHARE 0.15 // of an estimate; moving it this far is cheap
 
 #define COST_UNITS 4096.0F
 
@@ -27,7 +17,7 @@ enum {
 
 struct network {
 	struct rk_arena *arena;
-	RK_VEC(struct rk_arc) arcs;
+	RK_VEC(struct rk_flow_arc) arcs;
 	double unit;  // counts in one unit of flow
 	bool catches; // what arrives at its landing pads must have left from its calls
 };
@@ -46,15 +36,16 @@ static void add_arc(struct network *n, uint32_t from, uint32_t to, struct rk_est
 		    double extra_cost)
 {
 	int64_t target = llround(estimate.count / n->unit);
-	struct rk_arc arc = {.from = from,
-			     .to = to,
-			     .below = (int32_t)(estimate.floor * COST_UNITS),
-			     // Never free, so that flow takes the shorter of two equal ways.
-			     .above = (int32_t)((estimate.ceiling + extra_cost) * COST_UNITS) + 4,
-			     .target = target,
-			     .slack = (int64_t)((double)target * SLACK_SHARE),
-			     .reserve = (int64_t)((double)target * RESERVE_SHARE),
-			     .steep = (int32_t)(sqrtf(estimate.floor) * RESERVE_COST * COST_UNITS)};
+	struct rk_flow_arc arc = {
+		.from = from,
+		.to = to,
+		.below = (int32_t)(estimate.floor * COST_UNITS),
+		// Never free, so that flow takes the shorter of two equal ways.
+		.above = (int32_t)((estimate.ceiling + extra_cost) * COST_UNITS) + 4,
+		.target = target,
+		.slack = (int64_t)((double)target * SLACK_SHARE),
+		.reserve = (int64_t)((double)target * RESERVE_SHARE),
+		.steep = (int32_t)(sqrtf(estimate.floor) * RESERVE_COST * COST_UNITS)};
 	rk_push(n->arena, &n->arcs, arc);
 }
 

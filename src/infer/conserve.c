@@ -41,16 +41,17 @@ void rk_notes_conserve(const struct rk_note_function *function, uint64_t *arcs)
 		return;
 	RK_SCRATCH scratch = {0};
 	uint64_t unit = most / RK_MAX_TARGET + 1;
-	struct rk_arc *network = rk_arena_array(&scratch, struct rk_arc, function->num_arcs);
+	struct rk_flow_arc *network =
+		rk_arena_array(&scratch, struct rk_flow_arc, function->num_arcs);
 	for (uint32_t a = 0; a < function->num_arcs; a++) {
 		const struct rk_note_arc *arc = &function->arcs[a];
 		int32_t cost = arc->kind == RK_ARC_PLAIN ? PLAIN_COST : UNUSUAL_COST;
-		network[a] = (struct rk_arc){.from = node_of(function, arc->from),
-					     .to = node_of(function, arc->to),
-					     .below = cost + LOWERING_COST,
-					     .above = cost,
-					     .steep = cost + LOWERING_COST,
-					     .target = (int64_t)(arcs[a] / unit)};
+		network[a] = (struct rk_flow_arc){.from = node_of(function, arc->from),
+						  .to = node_of(function, arc->to),
+						  .below = cost + LOWERING_COST,
+						  .above = cost,
+						  .steep = cost + LOWERING_COST,
+						  .target = (int64_t)(arcs[a] / unit)};
 	}
 	rk_mincost_solve(network, function->num_arcs, function->num_blocks + 1);
 	unit = RK_MAX(RK_MIN(unit, limit / RK_MAX_TARGET), 1);

@@ -1,7 +1,5 @@
 #include "infer/features.h"
 
-#include "infer/words.h"
-
 enum {
 	FAR_BLOCKS = 8,
 	LOOKAHEAD = 16, // instructions searched for a call
@@ -10,10 +8,10 @@ enum {
 	PLACES = 16,
 };
 
-struct rk_scene rk_scene_of(struct rk_arena *arena, const struct rk_binary *binary,
+struct rk_scene rk_scene_of(struct rk_arena *arena, const struct rk_program *program,
 			    const struct rk_source_file *files, const struct rk_body *body)
 {
-	struct rk_scene scene = {binary, files, body, rk_shape_of(arena, body), {0}};
+	struct rk_scene scene = {program, files, body, rk_shape_of(arena, body), {0}};
 	scene.regions = rk_regions_of(arena, body, &scene.shape);
 	return scene;
 }
@@ -46,7 +44,9 @@ static const struct rk_insn *late_call(const struct rk_body *body, uint32_t bloc
 	return NULL;
 }
 
-uint8_t rk_line_step(const struct rk_insn *branch, const struct rk_insn *target)
+// How the source goes on from a branch to an instruction: back, on the same line, one, two, a few
+// or many lines down, into an inlined call or out of one.
+static uint8_t line_step(const struct rk_insn *branch, const struct rk_insn *target)
 {
 	if (branch->scope != target->scope)
 		return target->scope > branch->scope ? 6 : 7;
@@ -64,27 +64,20 @@ static uint8_t place_of(const struct rk_body *body, uint32_t block)
 	return (uint8_t)((uint64_t)body->blocks[block].first_insn * PLACES / body->num_insns);
 }
 
-static bool decode(const struct rk_scene *scene, const struct rk_insn *insn, struct rk_decoded *out)
+static bool decode(const struct rk_scene *scene, const struct rk_insn *insn,
+		   struct rk_operands *out)
 {
-	return rk_binary_decode(scene->binary,
-				rk_binary_spot(scene->binary, scene->body->function, insn->offset),
-				out);
-}
-
-static uint8_t memory_class(const struct rk_scene *scene, const struct rk_decoded *insn)
-{
-	bool global = insn->reference || (!scene->binary->elf.position_independent &&
-					  (uint64_t)insn->displacement >= scene->binary->elf.low &&
-					  (uint64_t)insn->displacement < scene->binary->elf.high);
-	return global ? 2 : insn->displacement != 0;
+	const struct rk_body *body = scene->body;
+	return rk_program_operands(scene->program, body->function, (uint32_t)(insn - body->insns),
+				   out);
 }
 
 static void describe_test(const struct rk_scene *scene, uint32_t b, uint8_t *out)
 {
 	const struct rk_insn *first = &scene->body->insns[scene->body->blocks[b].first_insn],
 			     *branch = rk_block_last(scene->body, b), *insn = branch;
-	struct rk_decoded test;
-	if (!scene->binary || !decode(scene, branch, &test))
+	struct rk_operands test;
+	if (!scene->program || !decode(scene, branch, &test))
 		return;
 	out[RK_BRANCH_SIGNED] = test.is_signed;
 	while (!test.test)
@@ -95,16 +88,16 @@ static void describe_test(const struct rk_scene *scene, uint32_t b, uint8_t *out
 	out[RK_BRANCH_CONSTANT] =
 		test.immediate < 0 ? test.immediate == -1
 				   : 2 + magnitude((uint32_t)RK_MIN(test.immediate, UINT16_MAX));
-	out[RK_BRANCH_MEMORY] = memory_class(scene, &test);
+	out[RK_BRANCH_MEMORY] = test.memory;
 	if (insn > first && decode(scene, insn - 1, &test))
-		out[RK_BRANCH_MEMORY_BEFORE] = memory_class(scene, &test);
+		out[RK_BRANCH_MEMORY_BEFORE] = test.memory;
 }
 
 static uint8_t callee_class(const struct rk_scene *scene, const struct rk_insn *call)
 {
-	if (!call || call->callee == RK_NONE || !scene->binary)
+	if (!call || call->callee == RK_NONE || !scene->program)
 		return call != NULL;
-	const struct rk_function *callee = rk_binary_function(scene->binary, call->callee);
+	const struct rk_function *callee = rk_program_function(scene->program, call->callee);
 	if (callee->is_stub)
 		return 2;
 	return call->detail == scene->body->scopes[0].key ? 3 : 4 + magnitude(callee->size) / 2;
@@ -125,7 +118,7 @@ static void describe_branch(const struct rk_scene *scene, uint32_t b, uint8_t *o
 	out[RK_BRANCH_FAR] = to > b + FAR_BLOCKS;
 	out[RK_BRANCH_LENGTH] = magnitude(rk_block_length(body, b));
 	out[RK_BRANCH_SINCE_CALL] = call ? (uint8_t)(branch - call) : NONE_NEAR;
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++)
+	rk_each_insn (i, body, b)
 		out[RK_BRANCH_STORES] |= body->insns[i].kind == RK_INSN_STORE;
 	out[RK_BRANCH_LOOP_DEPTH] = magnitude(scene->shape.depth[b]);
 	out[RK_BRANCH_HEADS_LOOP] = loop == b;
@@ -190,8 +183,8 @@ static void describe_way(const struct rk_scene *scene, uint32_t b, unsigned way,
 	out[RK_WAY_TO_EXIT] = magnitude(scene->regions.to_exit[to]);
 	out[RK_WAY_TO_CALL] = call ? (uint8_t)(call - first) : NONE_NEAR;
 	out[RK_WAY_CALLEE] = callee_class(scene, call);
-	out[RK_WAY_LINE_STEP] = rk_line_step(branch, first);
-	out[RK_WAY_LAST_LINE_STEP] = rk_line_step(branch, rk_block_last(body, to));
+	out[RK_WAY_LINE_STEP] = line_step(branch, first);
+	out[RK_WAY_LAST_LINE_STEP] = line_step(branch, rk_block_last(body, to));
 	out[RK_WAY_NESTING] = rk_nesting(scene, branch, to);
 	out[RK_WAY_NEXT_ON_SAME_LINE] = rk_block_forks(body, to) && out[RK_WAY_LAST_LINE_STEP] == 1;
 	out[RK_WAY_PLACE] = place_of(body, to);

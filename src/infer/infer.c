@@ -1,32 +1,26 @@
-// A cheapest flow alone sends everything down one path wherever evidence is missing. So each edge
-// first gets a probability, and counts are spread along those from the blocks that have estimates.
-// The spread counts become weak targets beside the real estimates. Balancing changes how much
-// enters each unknown region, so the two steps are repeated.
+// Some blocks have estimates and others have none, as here, where a test was added to a slow path:
+//
+//				estimate	probability	count
+//	entry			1000				1000
+//	  fast path		 800		0.8		 800
+//	  slow path: new test	-		0.2		 200
+//	    one way		-		0.75		 150
+//	    the other		-		0.25		  50
+//	exit			1000				1000
+//
+// Balancing alone finds the cheapest flow, and would send all 200 runs one way. So there are three
+// steps. Each edge gets a probability, from the estimates around it or else by prediction (odds.c).
+// Counts are spread along those probabilities. Then balancing finds the flow that is closest to the
+// estimates and, with far less weight, to the spread counts (balance.c). That can change how much
+// enters a region without estimates, so the steps are repeated with what was learned.
 #include "infer/infer.h"
 
+#include "base/tuned.h"
 #include "infer/backing.h"
 #include "infer/balance.h"
 #include "infer/odds.h"
 
 #include <math.h>
-
-#define GUESS_CONFIDENCE 0.01 // of a count that was only spread
-// Between two blocks this sure of their counts, a guess only breaks ties.
-#define PINNING_CONFIDENCE 0.3
-#define TIE_CONFIDENCE 0.001
-#define SHARE_CONFIDENCE 0.4  // of an edge whose probability was carried, at most
-#define SHARE_UNANCHORED 0.15 // what is left of that if its block has no estimate
-#define WARM_CONFIDENCE 0.2   // a block this sure to have run gets a count of at least 1
-#define WARM_REACH 2.0	      // so does one whose reach is this many times the least
-
-#define WARM_HINT 0.3 // and one that a hint of this weight ran
-#define MAX_TRIPS 1000.0
-#define DOUBTFUL_TRIPS 8.0
-#define ROUNDS 2
-
-enum {
-	LOOP_SWEEPS = 6
-};
 
 struct inference {
 	struct rk_odds odds;
@@ -40,11 +34,9 @@ static double arrivals(const struct inference *in, uint32_t b, bool backwards)
 {
 	const struct rk_body *body = in->odds.body;
 	double sum = 0;
-	for (uint32_t k = body->incoming.first[b]; k < body->incoming.first[b + 1]; k++) {
-		uint32_t e = body->incoming.item[k];
-		if (rk_edge_goes_back(&in->odds.shape, &body->edges[e]) == backwards)
-			sum += in->spread[body->edges[e].from] * in->odds.probability[e];
-	}
+	rk_each_member (e, &body->incoming, b)
+		if (rk_edge_goes_back(&in->odds.shape, &body->edges[*e]) == backwards)
+			sum += in->spread[body->edges[*e].from] * in->odds.probability[*e];
 	return sum;
 }
 
@@ -134,8 +126,8 @@ void rk_infer_with_backing(const struct rk_body *body, const struct rk_evidence 
 		.edge_targets = rk_arena_array(&scratch, struct rk_estimate, body->num_edges),
 	};
 	float *first_guess = rk_arena_clone(&scratch, in.odds.probability, body->num_edges);
-	for (unsigned round = 0; round < ROUNDS && (!round || rk_odds_learn(&in.odds, out));
-	     round++) {
+	for (unsigned round = 0;
+	     round < INFERENCE_ROUNDS && (!round || rk_odds_learn(&in.odds, out)); round++) {
 		count_trips(&in);
 		spread_counts(&in, round ? out : NULL);
 		set_targets(&in);

@@ -6,18 +6,9 @@
 //	a carried share of 0.5, half trusted		taken 0.29
 #include "infer/odds.h"
 
-#include <math.h>
+#include "base/tuned.h"
 
-#define FULL_TRUST 0.1	      // the confidence from which an estimate overrules guesses
-#define SURE_SHARE 0.4	      // the same for the share of a branch
-#define ROOM_SURE 0.025	      // the confidence from which a ceiling turns runs away
-#define OLD_CODE_ODDS 1.0     // log-odds in favour of a way into code with a sure count
-#define NEW_CASE_SHARE 0.2    // of the average case of a switch, for one without evidence
-#define COLD_ESCAPE 0.01      // the chance that a block known to be cold runs after all
-#define COLD_CALL_ESCAPE 0.15 // the same for a call of a function that never ran
-#define EVER_FACTOR 2.4	      // an edge is this much likelier to be taken ever than in one run
-#define LEAST_REACH 0.75      // for a block that would run once
-#define HEAT_POWER 0.2	      // missing a hotter block costs more, so it needs less reach
+#include <math.h>
 
 double rk_trust(double confidence)
 {
@@ -42,7 +33,7 @@ static void rescale(struct rk_odds *odds, uint32_t b, double total)
 
 double rk_share_trust(const struct rk_evidence *evidence, uint32_t block)
 {
-	return fmin(evidence->share_confidence[block] / SURE_SHARE, 1);
+	return fmin(evidence->share_confidence[block] / FULL_SHARE_TRUST, 1);
 }
 
 static const struct rk_estimate *estimate_behind(const struct rk_odds *odds, uint32_t e)
@@ -111,8 +102,8 @@ static bool calls_cold_function(const struct rk_body *body, const struct rk_pred
 {
 	if (!predictor->never_ran || !(body->blocks[b].flags & (RK_BLOCK_CALLS | RK_BLOCK_EXITS)))
 		return false;
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++)
-		if (body->insns[i].callee != RK_NONE && body->insns[i].kind != RK_INSN_BRANCH &&
+	rk_each_insn (i, body, b)
+		if (rk_insn_calls_directly(&body->insns[i]) &&
 		    predictor->never_ran[body->insns[i].callee])
 			return true;
 	return false;
@@ -183,7 +174,7 @@ static void find_room(struct rk_odds *odds)
 struct rk_odds rk_odds_of(struct rk_arena *arena, const struct rk_body *body,
 			  const struct rk_evidence *evidence, const struct rk_predictor *predictor)
 {
-	struct rk_scene scene = rk_scene_of(arena, predictor->binary, predictor->files, body);
+	struct rk_scene scene = rk_scene_of(arena, predictor->program, predictor->files, body);
 	struct rk_odds odds = {body,
 			       evidence,
 			       scene.shape,

@@ -10,17 +10,11 @@
 // other is believed: instructions retire in groups, and one of a group gets all its samples.
 #include "infer/skid.h"
 
+#include "base/tuned.h"
+#include "binary/binary.h"
 #include "model/place.h"
 
 #include <math.h>
-
-#define OUTLIER_TIMES 4.0
-// Samples for each unit of the block's cost, so that length is no handicap.
-#define OUTLIER_SLACK 4.0
-#define PRIOR_SAMPLES 20.0 // that keep a rare class near the usual cost
-#define MOST_SAY 10.0	   // samples of one block that count in the costs of classes
-#define LEAST_COST 0.1
-#define COARSE_SHARE 0.95 // of samples at the starts of blocks
 
 enum {
 	AFTER_CALL = UINT16_MAX + 1,
@@ -29,10 +23,6 @@ enum {
 	AFTER_INDIRECT_JUMP,
 	AFTER_JUMP,
 	NUM_CLASSES
-};
-
-enum {
-	ROUNDS = 4
 };
 
 static uint32_t class_of(const struct rk_body *body, uint32_t i)
@@ -55,7 +45,7 @@ static bool follows_a_stall(const struct rk_binary *binary, const struct rk_body
 {
 	return i == body->blocks[body->insns[i].block].first_insn ||
 	       (body->insns[i - 1].kind != RK_INSN_CALL &&
-		binary->elf.isa->uses_memory(body->insns[i - 1].op));
+		binary->elf.arch->uses_memory(body->insns[i - 1].op));
 }
 
 struct block_rate {
@@ -70,7 +60,7 @@ static struct block_rate rate_of(const struct rk_timing *timing, uint32_t f, uin
 	const struct rk_body *body = timing->binary->bodies[f];
 	struct block_rate out = {.slowest = RK_NONE};
 	double samples = 0, costs = 0, slowest_cost = 1;
-	for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn; i++) {
+	rk_each_insn (i, body, b) {
 		double cost = timing->cost[class_of(body, i)], own = timing->samples[f][i];
 		samples += own;
 		costs += cost;
@@ -124,7 +114,7 @@ static void fit_costs(struct rk_timing *timing)
 bool rk_timing_learn(struct rk_arena *arena, const struct rk_flow *flow,
 		     const struct rk_records *records, struct rk_timing *out)
 {
-	const struct rk_binary *binary = flow->binary;
+	const struct rk_binary *binary = rk_binary_of(flow->program);
 	*out = (struct rk_timing){
 		binary, rk_arena_array(arena, uint32_t *, rk_binary_num_functions(binary)),
 		rk_arena_array(arena, double, NUM_CLASSES)};
@@ -152,7 +142,7 @@ bool rk_timing_learn(struct rk_arena *arena, const struct rk_flow *flow,
 		return false;
 	for (uint32_t class = 0; class < NUM_CLASSES; class ++)
 		out->cost[class] = 1;
-	for (int round = 0; round < ROUNDS; round++)
+	for (int round = 0; round < SKID_ROUNDS; round++)
 		fit_costs(out);
 	return true;
 }

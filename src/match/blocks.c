@@ -1,30 +1,26 @@
-// Gives blocks their mates. A block is a set of *features*, each a hash of some of what a token is
-// and where it comes from; a rare feature weighs more, and likeness is the weight that two blocks
-// share. Pairs are taken best first. A block with look-alikes, as macros and unrolling make, waits
-// until a neighbour has been paired and vouches for one of them; order breaks the last ties.
+// Gives each block at most one *mate* in the other build. A block is a set of *features*: hashes of
+// its instructions' lines, columns, operations and operands. A feature weighs less the more blocks
+// have it. The *likeness* of two blocks is the share of their weight that they have in common.
+//
+// Here a macro on line 9 has made two blocks that look the same, and the new build reorders them:
+//
+//	old	A (line 7) -> B (line 9)	C (line 8) -> D (line 9)
+//	new	c (line 8) -> d (line 9)	a (line 7) -> b (line 9)
+//
+// Pairs are taken from a queue, the best first. A-a and C-c have no rivals, so they come first.
+// B is as like d as it is like b, which lowers the priority of both pairs. But once A-a is taken,
+// it *vouches* for the pair of its successors: B-b gains priority, and so wins over B-d. Any tie
+// that is left goes by the order of the blocks.
 #include "base/heap.h"
+#include "base/tuned.h"
 #include "match/pairing.h"
 
 #include <math.h>
 
-#define EXACT_WEIGHT 1.0 // place, column, operation and operands
-#define OPERATION_WEIGHT 0.6
-#define PLACE_WEIGHT 0.8
-#define COLUMN_WEIGHT 0.6
-#define LINE_WEIGHT 0.8
-#define OPERANDS_WEIGHT 0.6 // wherever they are
-#define RIVAL_PENALTY 0.5
-#define NEIGHBOUR_BONUS 0.3
-#define SAME_WAY_BONUS 0.15 // for successors on the same side of one test
-#define LEAST_ALONE 0.25    // likeness, for a pair that no neighbour vouches for
-#define LEAST_VOUCHED 0.08
 #define PRIORITY_UNITS 65536.0F
 
 enum {
 	FEATURES_PER_TOKEN = 6,
-	MAX_HOLDERS = 16,   // a feature of more old blocks than this proposes no pairs
-	MAX_CANDIDATES = 4, // proposed for each new block by features
-	MAX_NEIGHBOURS = 4, // on each side, to try all their pairs
 };
 
 struct candidate {
@@ -70,22 +66,22 @@ static void add_token(struct matcher *m, rk_ids *list, bool is_new, const struct
 	double weight = token->absent ? 1 : rk_token_weight(token);
 	uint64_t operands = rk_pair(token->op, token->detail);
 	if (token->place)
-		add_feature(m, list, is_new, block, token->place, PLACE_WEIGHT * weight);
+		add_feature(m, list, is_new, block, token->place, PLACE_FACTOR * weight);
 	if (token->line)
-		add_feature(m, list, is_new, block, rk_mix(1, token->line), LINE_WEIGHT * weight);
+		add_feature(m, list, is_new, block, rk_mix(1, token->line), LINE_FACTOR * weight);
 	if (token->absent || (token->place && token->insn->kind == RK_INSN_SHUFFLE))
 		return;
 	if (token->place) {
 		uint64_t spot = rk_mix(token->place, token->column);
-		add_feature(m, list, is_new, block, spot, COLUMN_WEIGHT * weight);
-		add_feature(m, list, is_new, block, rk_mix(spot, operands), EXACT_WEIGHT * weight);
+		add_feature(m, list, is_new, block, spot, COLUMN_FACTOR * weight);
+		add_feature(m, list, is_new, block, rk_mix(spot, operands), weight);
 		add_feature(m, list, is_new, block, rk_mix(~token->place, token->op),
-			    OPERATION_WEIGHT * weight);
+			    OPERATION_FACTOR * weight);
 	}
-	add_feature(m, list, is_new, block, rk_mix(2, operands), OPERANDS_WEIGHT * weight);
+	add_feature(m, list, is_new, block, rk_mix(2, operands), OPERANDS_FACTOR * weight);
 }
 
-static void list_features(struct matcher *m, struct rk_side *side, bool is_new)
+static void list_features(struct matcher *m, struct rk_half *side, bool is_new)
 {
 	rk_ids list = {0};
 	rk_vec_reserve(m->p->arena, &list, side->tokens.len * FEATURES_PER_TOKEN);
@@ -100,7 +96,7 @@ static void list_features(struct matcher *m, struct rk_side *side, bool is_new)
 
 // Sums each block's weight, and keeps only the features that both sides have, in ascending order.
 // Returns the blocks that hold each.
-static struct rk_groups weigh_blocks(struct matcher *m, struct rk_side *side)
+static struct rk_groups weigh_blocks(struct matcher *m, struct rk_half *side)
 {
 	struct rk_arena *arena = m->p->arena;
 	uint32_t total = side->first_feature[side->blocks.len], shared = 0;
@@ -171,7 +167,8 @@ static void propose_for(struct matcher *m, const struct rk_groups *holders, uint
 	for (uint32_t k = p->new.first_feature[new]; k < p->new.first_feature[new + 1]; k++) {
 		uint32_t f = p->new.features[k];
 		for (uint32_t h = holders->first[f];
-		     rk_group_size(holders, f) <= MAX_HOLDERS && h < holders->first[f + 1]; h++) {
+		     rk_group_size(holders, f) <= MAX_FEATURE_HOLDERS && h < holders->first[f + 1];
+		     h++) {
 			if (shared[holders->item[h]] <= 0)
 				rk_push(p->arena, touched, holders->item[h]);
 			shared[holders->item[h]] += p->feature_weight[f];
@@ -180,7 +177,7 @@ static void propose_for(struct matcher *m, const struct rk_groups *holders, uint
 	rk_each (old, touched)
 		shared[*old] /= p->old.mass[*old] + p->new.mass[new];
 	float top = 0;
-	for (unsigned taken = 0; taken < MAX_CANDIDATES && touched->len; taken++) {
+	for (unsigned taken = 0; taken < MAX_BLOCK_CANDIDATES && touched->len; taken++) {
 		uint32_t best = touched->data[0];
 		rk_each (old, touched)
 			best = shared[*old] > shared[best] ? *old : best;
@@ -245,7 +242,7 @@ static void vouch(struct matcher *m, uint32_t old, uint32_t new, double bonus)
 
 static void vouch_for_successors(struct matcher *m, uint32_t old_block, uint32_t new_block)
 {
-	const struct rk_side *old = &m->p->old, *new = &m->p->new;
+	const struct rk_half *old = &m->p->old, *new = &m->p->new;
 	uint32_t old_first = old->body->blocks[old_block].first_edge,
 		 new_first = new->body->blocks[new_block].first_edge;
 	uint32_t old_degree = rk_block_degree(old->body, old_block),
@@ -266,7 +263,7 @@ static void vouch_for_successors(struct matcher *m, uint32_t old_block, uint32_t
 }
 
 // Stores up to MAX_NEIGHBOURS of the side's blocks that lead to `block`; none if there are more.
-static uint32_t list_predecessors(const struct rk_side *side, uint32_t block, uint32_t *out)
+static uint32_t list_predecessors(const struct rk_half *side, uint32_t block, uint32_t *out)
 {
 	const struct rk_body *body = side->body;
 	uint32_t count = rk_group_size(&body->incoming, block);
@@ -328,11 +325,9 @@ static void find_support(struct rk_pairing *p)
 	for (uint32_t new = 0; new < p->new.blocks.len; new ++) {
 		rk_each_edge (e, p->new.body, p->new.blocks.data[new]) {
 			uint32_t to = rk_side_target(&p->new, e);
-			if (to != RK_NONE &&
-			    p->new.mate[to] !=
-				    RK_NONE &&rk_map_get(&old_edges, rk_pair(p->new.mate[new],
-									     p->new.mate[to])) !=
-				    RK_NONE)
+			uint32_t mate = to == RK_NONE ? RK_NONE : p->new.mate[to];
+			if (mate != RK_NONE &&
+			    rk_map_get(&old_edges, rk_pair(p->new.mate[new], mate)) != RK_NONE)
 				p->supported[new] = p->supported[to] = true;
 		}
 	}

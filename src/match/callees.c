@@ -1,3 +1,4 @@
+// A direct call that goes to another function than its old callee's partner leads to a link.
 // An indirect call goes to the partners of its old targets, with two exceptions.
 //
 // A target may have been several functions that the linker folded into one, and that differ now.
@@ -8,13 +9,13 @@
 // And the call may have been a jump, whose targets have become functions; see dispatch.c.
 #include "match/callees.h"
 
-#include "binary/references.h"
+#include "base/tuned.h"
 #include "match/dispatch.h"
-#include "match/links.h"
 
-enum {
-	MAX_LOOKBACK = 16 // instructions before a call, that are searched for its pointer
-};
+static bool is_unfolded(const struct rk_match *match, uint32_t old_function)
+{
+	return rk_group_size(&match->successors, old_function) > 1;
+}
 
 static bool succeeds(const struct rk_match *match, uint32_t old, uint32_t new)
 {
@@ -24,10 +25,10 @@ static bool succeeds(const struct rk_match *match, uint32_t old, uint32_t new)
 uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint32_t new_function,
 			 uint32_t new_insn)
 {
-	if (old_callee == RK_NONE || !rk_match_is_unfolded(match, old_callee))
+	if (old_callee == RK_NONE || !is_unfolded(match, old_callee))
 		return old_callee == RK_NONE ? RK_NONE : match->new_function[old_callee];
-	for (uint32_t back = 0; back <= RK_MIN(new_insn, MAX_LOOKBACK); back++) {
-		uint32_t named = rk_referenced_function(match->new, new_function, new_insn - back);
+	for (uint32_t back = 0; back <= RK_MIN(new_insn, POINTER_LOOKBACK); back++) {
+		uint32_t named = rk_program_referenced(match->new, new_function, new_insn - back);
 		if (succeeds(match, old_callee, named))
 			return named;
 	}
@@ -50,10 +51,52 @@ rk_call_list rk_match_callees(struct rk_arena *arena, const struct rk_match *mat
 	return targets;
 }
 
-static bool *find_called_by_name(struct rk_arena *arena, const struct rk_binary *new)
+double rk_share_of_entries(const struct rk_match *match, uint32_t old_function, uint64_t calls)
 {
-	bool *called = rk_arena_array(arena, bool, rk_binary_num_functions(new));
-	for (uint32_t f = 0; f < rk_binary_num_functions(new); f++)
+	const struct rk_counts *counts = match->old->functions[old_function].counts;
+	return counts && calls ? (double)calls / (double)RK_MAX(counts->entry, calls) : 0;
+}
+
+static void divert_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
+			const struct rk_call *old, uint32_t new_callee, enum rk_link_kind kind)
+{
+	double share = rk_share_of_entries(match, old->callee, old->count);
+	if (share > 0 && new_callee != RK_NONE &&
+	    (match->new_function[old->callee] != new_callee || is_unfolded(match, old->callee)))
+		rk_push(arena, &link->leads,
+			(struct rk_lead){
+				{old->callee, 0, new_callee, 0}, kind, share, true, RK_NONE});
+}
+
+void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
+		    uint32_t old_insn, uint32_t new_insn)
+{
+	const struct rk_old_function *caller = rk_link_old(match, link);
+	const struct rk_insn *old = &caller->body->insns[old_insn],
+			     *new = &match->new->bodies[link->ends.new_function]->insns[new_insn];
+	rk_call_list calls = rk_calls_at(&caller->counts->calls, old_insn);
+	if (match->options.disabled[RK_STAGE_RENAMES])
+		return;
+	if (old->callee != RK_NONE) {
+		divert_call(match, arena, link,
+			    &(struct rk_call){old_insn, old->callee, rk_calls_total(calls)},
+			    new->callee,
+			    old->detail == new->detail ? RK_LINK_SAME_CALLEE
+						       : RK_LINK_OTHER_CALLEE);
+		return;
+	}
+	rk_each (call, &calls)
+		if (call->callee != RK_NONE && new->callee == RK_NONE)
+			divert_call(match, arena, link, call,
+				    rk_match_callee(match, call->callee, link->ends.new_function,
+						    new_insn),
+				    RK_LINK_SAME_CALLEE);
+}
+
+static bool *find_called_by_name(struct rk_arena *arena, const struct rk_program *new)
+{
+	bool *called = rk_arena_array(arena, bool, rk_num_functions(new));
+	for (uint32_t f = 0; f < rk_num_functions(new); f++)
 		for (uint32_t i = 0; new->bodies[f] && i < new->bodies[f]->num_insns; i++)
 			if (new->bodies[f]->insns[i].callee != RK_NONE)
 				called[new->bodies[f]->insns[i].callee] = true;
@@ -84,10 +127,10 @@ void rk_links_unfold(struct rk_match *match)
 	RK_SCRATCH scratch = {0};
 	match->successors =
 		rk_group_by(rk_match_arena(match), match->old_function, sizeof(uint32_t),
-			    rk_binary_num_functions(match->new), match->old->num_functions);
+			    rk_num_functions(match->new), match->old->num_functions);
 	const bool *called = NULL;
 	for (uint32_t f = 0; f < match->old->num_functions; f++) {
-		if (!match->old->functions[f].body || !rk_match_is_unfolded(match, f))
+		if (!match->old->functions[f].body || !is_unfolded(match, f))
 			continue;
 		called = called ? called : find_called_by_name(&scratch, match->new);
 		share_runs(match, f, called);

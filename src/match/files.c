@@ -4,12 +4,8 @@
 #include "match/files.h"
 
 #include "base/file.h"
+#include "base/tuned.h"
 #include "match/pairs.h"
-
-enum {
-	MAX_FOLDERS = 8,
-	MAX_NAMESAKES = 64, // compared with each old file
-};
 
 struct side {
 	const struct rk_source_file *files;
@@ -66,31 +62,27 @@ static void pair_namesakes(struct side *old, struct side *new, enum rk_metric me
 		if (new->partner[j] == RK_NONE)
 			rk_push(&scratch, &by_name, rk_pair((uint32_t)new->keys[j], j));
 	rk_keys_sort(by_name.data, by_name.len);
-	RK_VEC(uint64_t) offers = {0}, ranked = {0};
+	rk_offers offers = {0};
 	for (uint32_t i = 0; i < old->count; i++) {
 		uint32_t first = rk_keys_lower_bound(by_name.data, by_name.len,
 						     rk_pair((uint32_t)old->keys[i], 0));
-		for (uint32_t k = first;
-		     old->partner[i] == RK_NONE && k < RK_MIN(by_name.len, first + MAX_NAMESAKES);
+		for (uint32_t k = first; old->partner[i] == RK_NONE &&
+					 k < RK_MIN(by_name.len, first + MAX_FILE_NAMESAKES);
 		     k++) {
 			uint32_t j = rk_low(by_name.data[k]);
 			if (new->keys[j] != old->keys[i])
 				break;
 			double similarity = rk_similarity(metric, rk_str(old->files[i].path),
 							  rk_str(new->files[j].path));
-			rk_push(&scratch, &ranked,
-				rk_pair((uint32_t)((1 - similarity) * UINT16_MAX), offers.len));
-			rk_push(&scratch, &offers, rk_pair(i, j));
+			// Paths that differ by very little count as equally near.
+			double distance = (uint32_t)((1 - similarity) * UINT16_MAX);
+			rk_push(&scratch, &offers, (struct rk_offer){i, j, -distance});
 		}
 	}
-	rk_keys_sort(ranked.data, ranked.len);
-	rk_each (rank, &ranked) {
-		uint32_t i = rk_high(offers.data[rk_low(*rank)]),
-			 j = rk_low(offers.data[rk_low(*rank)]);
-		if (old->partner[i] == RK_NONE && new->partner[j] == RK_NONE) {
-			old->partner[i] = j;
-			new->partner[j] = i;
-		}
+	rk_offers_settle(&offers);
+	rk_each (offer, &offers) {
+		old->partner[offer->old] = offer->new;
+		new->partner[offer->new] = offer->old;
 	}
 }
 

@@ -2,16 +2,12 @@
 // the rest, and with them every template instance and thunk that was made for one. Such a name is
 // therefore only a first guess. A family of siblings keeps the partners that its names gave if each
 // that ran has the very traits of its partner. Otherwise its members pair again, by their traits.
+#include "base/tuned.h"
 #include "match/functions.h"
 
 #include "binary/name.h"
 #include "match/pairs.h"
 #include "match/siblings.h"
-
-// A thunk may show whose it is only by what it calls, so a sibling takes traits from its callees.
-enum {
-	MAX_CALLEES = 8
-};
 
 // One build's members of the families in question.
 struct members {
@@ -24,7 +20,7 @@ struct members {
 
 static const char *name_of(const struct members *m, uint32_t f)
 {
-	return m->is_new ? rk_binary_function(m->match->new, f)->name
+	return m->is_new ? rk_program_function(m->match->new, f)->name
 			 : m->match->old->functions[f].name;
 }
 
@@ -61,7 +57,8 @@ static void add_callees(struct rk_arena *arena, const struct members *m, rk_ids 
 			uint32_t caller)
 {
 	const struct rk_body *body = body_of(m, caller);
-	for (uint32_t i = 0; body && i < body->num_insns && sources->len <= MAX_CALLEES; i++) {
+	for (uint32_t i = 0; body && i < body->num_insns && sources->len <= MAX_TRAIT_CALLEES;
+	     i++) {
 		uint32_t callee = body->insns[i].callee;
 		bool known = callee == RK_NONE;
 		rk_each (source, sources)
@@ -77,12 +74,12 @@ static struct rk_error *find_sources(struct rk_arena *arena, struct members *m)
 	m->sources = rk_arena_array(arena, rk_ids, m->functions.len);
 	for (uint32_t i = 0; i < m->functions.len; i++)
 		rk_push(arena, &m->sources[i], m->functions.data[i]);
-	for (uint32_t k = 0; k <= MAX_CALLEES; k++) {
+	for (uint32_t k = 0; k <= MAX_TRAIT_CALLEES; k++) {
 		rk_ids wanted = {0};
 		for (uint32_t i = 0; m->is_new && i < m->functions.len; i++)
 			if (k < m->sources[i].len)
 				rk_push(arena, &wanted, m->sources[i].data[k]);
-		RK_TRY(rk_binary_load(m->match->new, wanted.data, wanted.len));
+		RK_TRY(rk_program_load(m->match->new, wanted.data, wanted.len));
 		for (uint32_t i = 0; i < m->functions.len; i++)
 			if (k < m->sources[i].len)
 				add_callees(arena, m, &m->sources[i], m->sources[i].data[k]);
@@ -160,7 +157,7 @@ static struct rk_error *find_doubted(struct rk_arena *arena, const struct member
 }
 
 struct survey {
-	const struct rk_binary *new;
+	const struct rk_program *new;
 	uint64_t *families; // [function]
 };
 
@@ -168,17 +165,17 @@ static void find_family(void *context, struct rk_worker *worker, uint32_t f)
 {
 	(void)worker;
 	struct survey *survey = context;
-	if (rk_binary_has_body(survey->new, f))
-		survey->families[f] = rk_name_family(rk_binary_function(survey->new, f)->name);
+	if (rk_program_has_body(survey->new, f))
+		survey->families[f] = rk_name_family(rk_program_function(survey->new, f)->name);
 }
 
 static void list_new_members(struct rk_arena *arena, const struct rk_map *doubted,
 			     struct members *new)
 {
-	const struct rk_binary *binary = new->match->new;
-	uint32_t count = rk_binary_num_functions(binary);
-	struct survey survey = {binary, rk_arena_array(arena, uint64_t, count)};
-	rk_pool_run(binary->pool, "telling lambdas apart", count, find_family, &survey);
+	const struct rk_program *program = new->match->new;
+	uint32_t count = rk_num_functions(program);
+	struct survey survey = {program, rk_arena_array(arena, uint64_t, count)};
+	rk_pool_run(program->pool, "telling lambdas apart", count, find_family, &survey);
 	for (uint32_t f = 0; f < count; f++)
 		if (rk_map_get(doubted, survey.families[f]) != RK_NONE)
 			add_member(arena, new, f, survey.families[f]);
@@ -195,7 +192,7 @@ static void name_members(const struct rk_match *match, struct members *old, stru
 						     : rk_mix(1, match->new_function[f]);
 	}
 	for (uint32_t i = 0; i < new->functions.len; i++) {
-		uint32_t f = new->functions.data[i], instance = rk_binary_instance(match->new, f);
+		uint32_t f = new->functions.data[i], instance = rk_program_instance(match->new, f);
 		new->siblings.data[i].name =
 			match->old_function[f] == RK_NONE &&instance ? instance : rk_mix(1, f);
 	}
@@ -269,8 +266,7 @@ static void add_leftover(struct rk_arena *arena, struct members *m, struct rk_ma
 	if (!rk_name_has_ordinal(name_of(m, f)))
 		return;
 	add_member(arena, m, f, rk_name_family(name_of(m, f)));
-	uint32_t *size = rk_map_slot(arena, sizes, rk_last(&m->siblings)->family);
-	*size = *size == RK_NONE ? 1 : *size + 1;
+	rk_map_count(arena, sizes, rk_last(&m->siblings)->family);
 }
 
 // Siblings that never ran have no traits. If a family has as many left in both builds, they are
@@ -283,8 +279,8 @@ static bool pair_the_rest(struct rk_match *match)
 	for (uint32_t f = 0; f < match->old->num_functions; f++)
 		if (match->new_function[f] == RK_NONE && !match->old->functions[f].is_fragment)
 			add_leftover(&scratch, &old, &old_sizes, f);
-	for (uint32_t f = 0; old_sizes.len && f < rk_binary_num_functions(match->new); f++)
-		if (match->old_function[f] == RK_NONE && rk_binary_has_body(match->new, f))
+	for (uint32_t f = 0; old_sizes.len && f < rk_num_functions(match->new); f++)
+		if (match->old_function[f] == RK_NONE && rk_program_has_body(match->new, f))
 			add_leftover(&scratch, &new, &new_sizes, f);
 	uint64_t *from = rk_arena_array(&scratch, uint64_t, old.functions.len),
 		 *to = rk_arena_array(&scratch, uint64_t, new.functions.len);

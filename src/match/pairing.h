@@ -1,6 +1,7 @@
 // The work of aligning one link, in three steps: scopes, blocks, instructions.
 #pragma once
 
+#include "base/tuned.h"
 #include "match/match.h"
 
 // An instruction that takes part. Padding and plain jumps belong to a layout, and do not.
@@ -19,7 +20,8 @@ struct rk_token {
 	bool absent;
 };
 
-struct rk_side {
+// One side of a link: the old scope or the new one.
+struct rk_half {
 	const struct rk_body *body;
 	RK_VEC(struct rk_token) tokens; // by address
 	rk_ids blocks;			// those with tokens
@@ -36,7 +38,7 @@ struct rk_pairing {
 	const struct rk_match *match;
 	struct rk_link *link;
 	const struct rk_counts *counts; // of the old function
-	struct rk_side old, new;
+	struct rk_half old, new;
 	bool has_strays; // some scope has no partner, so lines alone are worth comparing
 	float *feature_weight;
 	float *mate_likeness; // [new side's block]
@@ -55,16 +57,13 @@ void rk_cast_votes(struct rk_pairing *pairing);
 float rk_block_likeness(const struct rk_pairing *pairing, uint32_t old, uint32_t new);
 // Adds the votes for the edges that leave two blocks which end in corresponding branches.
 void rk_vote_on_edges(struct rk_pairing *pairing, uint32_t old, uint32_t new, float confidence);
-// Adds a lead if two corresponding calls go to functions that are not partners.
-void rk_follow_call(const struct rk_match *match, struct rk_arena *arena, struct rk_link *link,
-		    uint32_t old_insn, uint32_t new_insn);
 // The hottest old copy of the source function of a new scope. False if there is none, or if
 // the scope neither branches nor calls.
 bool rk_find_exemplar(const struct rk_match *match, uint32_t new_function, uint32_t new_scope,
 		      struct rk_lead *out);
 
 // The side's number for one of the body's blocks, or RK_NONE.
-static inline uint32_t rk_side_block(const struct rk_side *side, uint32_t block)
+static inline uint32_t rk_side_block(const struct rk_half *side, uint32_t block)
 {
 	if (!side->blocks.len || block < side->blocks.data[0] || block > *rk_last(&side->blocks))
 		return RK_NONE;
@@ -72,28 +71,23 @@ static inline uint32_t rk_side_block(const struct rk_side *side, uint32_t block)
 }
 
 // The side's block where an edge of the body ends up, past padding and jumps.
-static inline uint32_t rk_side_target(const struct rk_side *side, uint32_t edge)
+static inline uint32_t rk_side_target(const struct rk_half *side, uint32_t edge)
 {
 	return rk_side_block(side, rk_body_skip_empty(side->body, side->body->edges[edge].to));
 }
-
-#define RK_SHUFFLE_WEIGHT 0.25
-#define RK_PLAIN_WEIGHT 1.0
-#define RK_STORE_WEIGHT 1.5
-#define RK_TRANSFER_WEIGHT 3.0
 
 // How much an instruction says about where it is. Compilers move and copy most of them freely.
 static inline float rk_token_weight(const struct rk_token *token)
 {
 	switch (token->insn->kind) {
 	case RK_INSN_SHUFFLE:
-		return (float)RK_SHUFFLE_WEIGHT;
+		return (float)SHUFFLE_WEIGHT;
 	case RK_INSN_PLAIN:
 	case RK_INSN_RETURN:
-		return (float)RK_PLAIN_WEIGHT;
+		return 1;
 	case RK_INSN_STORE:
-		return (float)RK_STORE_WEIGHT;
+		return (float)STORE_WEIGHT;
 	default:
-		return (float)RK_TRANSFER_WEIGHT;
+		return (float)TRANSFER_WEIGHT;
 	}
 }

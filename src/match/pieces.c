@@ -2,14 +2,10 @@
 // interpreter become handlers in a table. Many may also be gathered into one. No call leads to such
 // a *piece*, but its lines do: where lines that ran and that no link reaches stand in
 // another function, their old scope gets a link to it, in which only lines count.
+#include "base/tuned.h"
 #include "match/dispatch.h"
+#include "match/evidence.h"
 #include "match/links.h"
-
-// Short lines and similar lines are found anywhere.
-enum {
-	LEAST_BYTES = 32,	 // of unchanged lines, in a scope's only piece
-	LEAST_EDITED_PIECES = 4, // of a scope, before one counts whose lines were all edited
-};
 
 struct piece {
 	struct rk_link_ends ends;
@@ -42,7 +38,7 @@ static void list_hosts(struct search *s, const struct rk_newcomers *newcomers)
 {
 	for (uint32_t k = 0; k < newcomers->functions.len; k++)
 		add_host(s, newcomers->functions.data[k], &newcomers->declared[k]);
-	for (uint32_t f = 0; f < rk_binary_num_functions(s->match->new); f++)
+	for (uint32_t f = 0; f < rk_num_functions(s->match->new); f++)
 		if (s->match->new->bodies[f])
 			add_host(s, f, &s->match->new->bodies[f]->scopes[0].declared);
 	rk_keys_sort(s->declared.data, s->declared.len);
@@ -59,7 +55,7 @@ static uint32_t find_host(const struct search *s, uint32_t f, uint32_t scope, ui
 		return RK_NONE;
 	// Code that is still in the same source function did not move.
 	const struct rk_scope *old = &match->old->functions[f].body->scopes[scope];
-	if (old->key == rk_function_key(rk_binary_function(match->new, host)))
+	if (old->key == rk_function_key(rk_program_function(match->new, host)))
 		return RK_NONE;
 	bool gathers = !scope && match->new_function[f] == RK_NONE;
 	bool is_new = match->old_function[host] == RK_NONE && !rk_match_has_counts(match, host);
@@ -82,9 +78,9 @@ static void add_line(struct search *s, uint32_t f, uint32_t block, uint32_t scop
 		rk_map_number(s->arena, &s->piece_ids, rk_mix(rk_mix(1, host), rk_pair(f, scope)));
 	if (id == s->pieces.len)
 		rk_push(s->arena, &s->pieces, (struct piece){{f, scope, host, 0}, 0});
-	if (rk_line_hash(&lines->old, old) != rk_line_hash(&lines->new, new))
+	if (!rk_lines_equal(lines, old, new))
 		return;
-	char buffer[LEAST_BYTES];
+	char buffer[LEAST_PIECE_BYTES];
 	s->pieces.data[id].bytes +=
 		rk_text_squeeze(rk_line_text(&lines->old, old), buffer, sizeof(buffer)).len;
 }
@@ -95,8 +91,7 @@ static void add_lost_lines(struct search *s, uint32_t f, const uint8_t *basis)
 	for (uint32_t b = 0; b < old->body->num_blocks; b++) {
 		if (!old->counts->block[b] || basis[b] == RK_FROM_SOURCE)
 			continue;
-		for (uint32_t i = old->body->blocks[b].first_insn;
-		     i < old->body->blocks[b + 1].first_insn; i++) {
+		rk_each_insn (i, old->body, b) {
 			uint32_t scope = old->body->insns[i].scope;
 			add_line(s, f, b, scope, &old->body->insns[i].position);
 			// A piece may have no code but that of the calls which it inlined.
@@ -111,17 +106,14 @@ static void propose_pieces(struct search *s)
 {
 	struct rk_match *match = s->match;
 	struct rk_map per_scope = {0};
-	rk_each (piece, &s->pieces) {
-		uint32_t *count =
-			rk_map_slot(s->arena, &per_scope,
-				    rk_pair(piece->ends.old_function, piece->ends.old_scope));
-		*count = *count == RK_NONE ? 1 : *count + 1;
-	}
+	rk_each (piece, &s->pieces)
+		rk_map_count(s->arena, &per_scope,
+			     rk_pair(piece->ends.old_function, piece->ends.old_scope));
 	rk_each (piece, &s->pieces) {
 		uint32_t known = match->links.len,
 			 pieces = rk_map_get(&per_scope, rk_pair(piece->ends.old_function,
 								 piece->ends.old_scope));
-		bool credible = piece->bytes >= LEAST_BYTES ||
+		bool credible = piece->bytes >= LEAST_PIECE_BYTES ||
 				pieces >= (piece->bytes ? 2 : LEAST_EDITED_PIECES);
 		if (credible && rk_links_propose(match, &piece->ends, RK_LINK_MOVED_CODE) == known)
 			match->links.data[known].portion = 1;

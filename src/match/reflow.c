@@ -8,9 +8,8 @@
 // holds the tokens of another. A column of such a line then leads to a new line and column.
 #include "match/reflow.h"
 
+#include "base/tuned.h"
 #include "source/diff.h"
-
-#define LEAST_KEPT 0.7 // of a line's tokens, or it was rewritten
 
 struct tokens {
 	rk_ids hashes, columns;
@@ -62,7 +61,8 @@ static void add_line(struct rk_arena *arena, const struct tokens *old, const str
 	uint32_t last = to;
 	for (uint32_t t = first; t < end; t++)
 		last = to_new[t] == RK_NONE ? last : to_new[t];
-	if (found < LEAST_KEPT * (end - first) || found < LEAST_KEPT * (last - to + 1))
+	if (found < LEAST_TOKENS_KEPT * (end - first) ||
+	    found < LEAST_TOKENS_KEPT * (last - to + 1))
 		return;
 	out->kept += (double)found / old->hashes.len;
 	for (uint32_t t = first; t < end; t++) {
@@ -117,15 +117,9 @@ const struct rk_token_move *rk_reflow_at(const struct rk_reflow *reflow, uint64_
 					 uint32_t column)
 {
 	const struct rk_token_move *moves = reflow->moves.data;
-	uint32_t low = 0, high = reflow->moves.len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (moves[middle].old_line < line ||
-		    (moves[middle].old_line == line && moves[middle].old_column <= column))
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(move, &reflow->moves,
+				 move->old_line < line ||
+					 (move->old_line == line && move->old_column <= column));
 	// A column before the line's first token, or none, stands for that token.
 	if (low && moves[low - 1].old_line == line)
 		low--;

@@ -2,16 +2,12 @@
 // buckets by what it requires to be equal, scores the pairs in a bucket by the parts of their names
 // and by their code, and takes the best first. The less a method requires of the name, the more
 // alike the code must be. Taking pairs out brings others into reach, so the methods are repeated.
+#include "base/tuned.h"
 #include "match/functions.h"
+#include "match/pairs.h"
 
 #include "base/file.h"
 #include "binary/name.h"
-
-enum {
-	WINDOW = 12, // in a bucket sorted by name, the new functions tried on each side of an old
-		     // one
-	MAX_ROUNDS = 3,
-};
 
 struct suspect {
 	uint32_t function;
@@ -20,30 +16,29 @@ struct suspect {
 	const char *name, *unit;
 	struct rk_name_parts parts;
 	uint64_t declared; // in new terms; the line is 0 if only the file is known
-	uint32_t instance; // see rk_binary_instance
+	uint32_t instance; // see rk_program_instance
 	uint64_t family;   // if its name holds an ordinal, else 0
 	uint64_t bucket;
 	rk_keys code, lines; // sorted fingerprints; lines in new terms
 	bool wanted, described;
 };
 
-struct offer {
-	struct suspect *old, *new;
-	double score; // negative if the pair is too poor
-};
-
 struct search {
 	struct rk_match *match;
 	struct rk_arena *arena;
 	RK_VEC(struct suspect) suspects;
-	RK_VEC(struct offer) offers;
+	rk_offers offers; // of suspects; the score is negative if the pair is too poor
 	enum rk_method method;
 };
 
 static const double least_likeness[] = {
-	[RK_BY_FILE] = 0.5,	     [RK_BY_CLONE] = 0.15,    [RK_BY_SIGNATURE] = 0.2,
-	[RK_BY_LINES] = 0.3,	     [RK_BY_BASE_NAME] = 0.4, [RK_BY_CODE] = 0.9,
-	[RK_BY_SIMILAR_NAME] = 0.55,
+	[RK_BY_FILE] = LEAST_BY_FILE,
+	[RK_BY_CLONE] = LEAST_BY_CLONE,
+	[RK_BY_SIGNATURE] = LEAST_BY_SIGNATURE,
+	[RK_BY_LINES] = LEAST_BY_LINES,
+	[RK_BY_BASE_NAME] = LEAST_BY_BASE_NAME,
+	[RK_BY_CODE] = LEAST_BY_CODE,
+	[RK_BY_SIMILAR_NAME] = LEAST_BY_SIMILAR_NAME,
 };
 
 static uint64_t old_declaration(const struct rk_match *match, const struct rk_body *body)
@@ -74,14 +69,14 @@ static void list_suspects(struct search *s, const struct rk_newcomers *newcomers
 	}
 	for (uint32_t k = 0; s->suspects.len && k < newcomers->functions.len; k++) {
 		const struct rk_function *new =
-			rk_binary_function(match->new, newcomers->functions.data[k]);
+			rk_program_function(match->new, newcomers->functions.data[k]);
 		rk_push(s->arena, &s->suspects,
 			(struct suspect){
 				.function = newcomers->functions.data[k],
 				.name = new->name,
 				.unit = new->unit,
-				.instance = rk_binary_instance(match->new,
-							       newcomers->functions.data[k]),
+				.instance = rk_program_instance(match->new,
+								newcomers->functions.data[k]),
 				.known_stem = rk_map_get(&stems, rk_str_hash(rk_name_stem(
 									 new->name))) != RK_NONE,
 				.declared = rk_position_line(&newcomers->declared[k])});
@@ -148,8 +143,9 @@ static void score(void *context, struct rk_worker *worker, uint32_t item)
 {
 	(void)worker;
 	struct search *s = context;
-	struct offer *offer = &s->offers.data[item];
-	const struct suspect *old = offer->old, *new = offer->new;
+	struct rk_offer *offer = &s->offers.data[item];
+	const struct suspect *old = &s->suspects.data[offer->old],
+			     *new = &s->suspects.data[offer->new];
 	double code = shared_part(&old->code, &new->code),
 	       lines = shared_part(&old->lines, &new->lines);
 	offer->score = -1;
@@ -198,7 +194,8 @@ static uint64_t bucket_of(const struct search *s, const struct suspect *suspect)
 		// Only the size is known before decoding. The same code nearly always has the same.
 		const struct rk_old_function *old =
 			suspect->is_old ? &s->match->old->functions[suspect->function] : NULL;
-		return old ? old->size : rk_binary_function(s->match->new, suspect->function)->size;
+		return old ? old->size
+			   : rk_program_function(s->match->new, suspect->function)->size;
 	}
 	default:
 		return suspect->declared ? rk_high(suspect->declared) + 2 : 1;
@@ -226,27 +223,21 @@ static void make_offers(struct search *s)
 	rk_each (suspect, &sorted)
 		if (!(*suspect)->is_old)
 			rk_push(&scratch, &new, *suspect);
+	const struct suspect *all = s->suspects.data;
 	uint32_t passed = 0;
 	s->offers.len = 0;
 	rk_each (suspect, &sorted) {
 		passed += !(*suspect)->is_old;
-		for (uint32_t k = passed > WINDOW ? passed - WINDOW : 0;
-		     (*suspect)->is_old && k < RK_MIN(new.len, passed + WINDOW); k++) {
+		for (uint32_t k = passed > NAME_WINDOW ? passed - NAME_WINDOW : 0;
+		     (*suspect)->is_old && k < RK_MIN(new.len, passed + NAME_WINDOW); k++) {
 			if (new.data[k]->bucket == (*suspect)->bucket) {
 				(*suspect)->wanted = new.data[k]->wanted = true;
 				rk_push(s->arena, &s->offers,
-					(struct offer){*suspect, new.data[k], 0});
+					(struct rk_offer){(uint32_t)(*suspect - all),
+							  (uint32_t)(new.data[k] - all), 0});
 			}
 		}
 	}
-}
-
-static int compare_offers(const void *left, const void *right)
-{
-	const struct offer *a = left, *b = right;
-	if (a->score > b->score || a->score < b->score)
-		return RK_COMPARE(b->score, a->score);
-	return a->old != b->old ? RK_COMPARE(a->old, b->old) : RK_COMPARE(a->new, b->new);
 }
 
 static struct rk_error *apply_method(struct search *s, bool *found)
@@ -257,17 +248,16 @@ static struct rk_error *apply_method(struct search *s, bool *found)
 	rk_each (suspect, &s->suspects)
 		if (suspect->wanted && !suspect->described && !suspect->is_old)
 			rk_push(s->arena, &wanted, suspect->function);
-	RK_TRY(rk_binary_load(match->new, wanted.data, wanted.len));
+	RK_TRY(rk_program_load(match->new, wanted.data, wanted.len));
 	rk_pool_run(match->new->pool, "matching functions", s->suspects.len, describe, s);
 	rk_pool_run(match->new->pool, "matching functions", s->offers.len, score, s);
-	rk_vec_sort(&s->offers, compare_offers);
+	rk_offers_settle(&s->offers);
 	rk_each (offer, &s->offers) {
-		uint32_t old = offer->old->function, new = offer->new->function;
-		if (offer->score >= 0 && match->new_function[old] == RK_NONE &&
-		    match->old_function[new] == RK_NONE) {
-			rk_match_set_partners(match, old, new, s->method);
-			*found = true;
-		}
+		if (offer->score < 0)
+			break;
+		rk_match_set_partners(match, s->suspects.data[offer->old].function,
+				      s->suspects.data[offer->new].function, s->method);
+		*found = true;
 	}
 	return NULL;
 }
@@ -281,7 +271,7 @@ struct rk_error *rk_match_renamed(struct rk_match *match, const struct rk_newcom
 	enum rk_method last =
 		match->options.disabled[RK_STAGE_RENAMES] ? RK_BY_FILE : RK_BY_SIMILAR_NAME;
 	bool found = true;
-	for (unsigned round = 0; found && round < MAX_ROUNDS; round++) {
+	for (unsigned round = 0; found && round < RENAMING_ROUNDS; round++) {
 		found = false;
 		for (s.method = RK_BY_FILE; s.method <= last; s.method++)
 			RK_TRY(apply_method(&s, &found));

@@ -6,7 +6,9 @@
 //	inlined in new only	a link from the old callee to the new scope, scaled by this call's
 //				share of the callee's entries
 //
-// Sites that are left over then pair across the whole link, which sees through a new wrapper.
+// Sites that are left over then pair across the whole link, which finds a call that
+// has moved into a new inlined wrapper.
+#include "match/callees.h"
 #include "match/pairing.h"
 
 #include "binary/name.h"
@@ -109,10 +111,10 @@ static void plant(struct walk *w, struct tree *tree, const struct rk_body *body,
 					      .scope = child,
 					      .callee = RK_NONE,
 					      .key = body->scopes[child].key});
-		for (uint32_t k = body->in_scope.first[s]; k < body->in_scope.first[s + 1]; k++) {
-			const struct rk_insn *insn = &body->insns[body->in_scope.item[k]];
-			if (insn->callee != RK_NONE && insn->kind != RK_INSN_BRANCH)
-				add_call_site(w, tree, &copies, s, body->in_scope.item[k]);
+		rk_each_member (i, &body->in_scope, s) {
+			const struct rk_insn *insn = &body->insns[*i];
+			if (rk_insn_calls_directly(insn))
+				add_call_site(w, tree, &copies, s, *i);
 		}
 	}
 	tree->first_site[end - root] = tree->sites.len;
@@ -193,14 +195,6 @@ static void add_lead(struct walk *w, struct rk_link_ends ends, enum rk_link_kind
 		(struct rk_lead){ends, kind, ratio, diverts, RK_NONE});
 }
 
-// The call's share of its callee's entries, or 0 if it never ran.
-static double share_of_entries(const struct walk *w, const struct site *old)
-{
-	const struct rk_counts *callee = w->pairing->match->old->functions[old->callee].counts;
-	return callee && old->count ? (double)old->count / (double)RK_MAX(callee->entry, old->count)
-				    : 0;
-}
-
 static bool is_opaque(const struct walk *w, const struct site *old)
 {
 	return w->pairing->match->old->functions[old->callee].counts->opaque;
@@ -222,10 +216,10 @@ static void pair_sites(struct walk *w, struct site *old, struct site *new)
 	} else if (old->scope != RK_NONE) {
 		add_lead(w, (struct rk_link_ends){ends->old_function, old->scope, new->callee, 0},
 			 kind, 1, false);
-		if (same && rk_binary_has_body(match->new, new->callee))
+		if (same && rk_program_has_body(match->new, new->callee))
 			make_absent(&w->old, old, old->place, ABSENT);
 	} else if (new->scope != RK_NONE) {
-		double share = share_of_entries(w, old);
+		double share = rk_share_of_entries(match, old->callee, old->count);
 		if (share > 0)
 			add_lead(w,
 				 (struct rk_link_ends){old->callee, 0, ends->new_function,
@@ -364,15 +358,18 @@ static void follow_unpaired(struct walk *w)
 {
 	const struct rk_match *match = w->pairing->match;
 	const struct rk_link *link = w->pairing->link;
-	rk_each (old, &w->old.sites)
-		if (is_open(&w->old, old) && old->scope == RK_NONE &&
-		    share_of_entries(w, old) > 0 && !is_opaque(w, old) &&
+	rk_each (old, &w->old.sites) {
+		if (!is_open(&w->old, old) || old->scope != RK_NONE)
+			continue;
+		double share = rk_share_of_entries(match, old->callee, old->count);
+		if (share > 0 && !is_opaque(w, old) &&
 		    (match->new_function[old->callee] == RK_NONE ||
 		     old->key == w->old.body->scopes[old->owner].key))
 			add_lead(w,
 				 (struct rk_link_ends){old->callee, 0, link->ends.new_function,
 						       w->new.root},
-				 RK_LINK_MOVED_CODE, share_of_entries(w, old), true);
+				 RK_LINK_MOVED_CODE, share, true);
+	}
 	rk_each (new, &w->new.sites) {
 		struct rk_lead lead;
 		if (!is_open(&w->new, new))
@@ -389,7 +386,7 @@ static void follow_unpaired(struct walk *w)
 	}
 }
 
-static void add_token(struct walk *w, const struct tree *tree, struct rk_side *side, uint32_t i,
+static void add_token(struct walk *w, const struct tree *tree, struct rk_half *side, uint32_t i,
 		      uint32_t k)
 {
 	const struct rk_insn *insn = &tree->body->insns[i];
@@ -421,7 +418,7 @@ static void add_token(struct walk *w, const struct tree *tree, struct rk_side *s
 				insn->block, insn->scope, {0, 0, rk_token_weight(&token)}});
 }
 
-static void list_tokens(struct walk *w, const struct tree *tree, struct rk_side *side)
+static void list_tokens(struct walk *w, const struct tree *tree, struct rk_half *side)
 {
 	const struct rk_body *body = tree->body;
 	uint32_t first = body->in_scope.first[tree->root],
@@ -432,7 +429,7 @@ static void list_tokens(struct walk *w, const struct tree *tree, struct rk_side 
 			rk_pair(body->in_scope.item[first + k], k);
 	if (tree->root)
 		rk_keys_sort(order, count);
-	*side = (struct rk_side){.body = body, .first_token = rk_arena_ids(w->arena, count + 1)};
+	*side = (struct rk_half){.body = body, .first_token = rk_arena_ids(w->arena, count + 1)};
 	rk_vec_reserve(w->arena, &side->tokens, count);
 	rk_vec_reserve(w->arena, &side->blocks, count);
 	for (uint32_t k = 0; k < count; k++)

@@ -9,24 +9,12 @@
 // best first, with a small bonus for an equal name.
 #include "match/siblings.h"
 
+#include "base/tuned.h"
 #include "match/pairs.h"
-
-#define SAME_NAME_BONUS 0.05
-#define LEAST_LIKENESS 0.3
-
-enum {
-	MAX_HOLDERS = 16, // a trait of more new siblings than this proposes no pairs
-	MAX_OFFERS = 32,  // for each old sibling
-};
-
-struct offer {
-	uint32_t old, new;
-	double score;
-};
 
 struct trait {
 	uint32_t holders[2];
-	uint32_t new[MAX_HOLDERS];
+	uint32_t new[MAX_TRAIT_HOLDERS];
 };
 
 struct search {
@@ -35,7 +23,7 @@ struct search {
 	struct rk_map ids;
 	RK_VEC(struct trait) traits;
 	double *mass[2]; // [sibling] the weight of its traits
-	RK_VEC(struct offer) offers;
+	rk_offers offers;
 };
 
 void rk_sibling_add_line(struct rk_arena *arena, struct rk_sibling *sibling, uint64_t new_line)
@@ -46,7 +34,8 @@ void rk_sibling_add_line(struct rk_arena *arena, struct rk_sibling *sibling, uin
 		rk_push(arena, &sibling->traits, new_line);
 }
 
-bool rk_siblings_are_strangers(const struct rk_sibling *old, const struct rk_sibling *new)
+// Whether the old one's code is gone and the new one's is older code, so only a name joins them.
+static bool are_strangers(const struct rk_sibling *old, const struct rk_sibling *new)
 {
 	return old->unpaired_lines && new->lines && !new->unpaired_lines;
 }
@@ -72,7 +61,7 @@ static void weigh_traits(struct search *s)
 		rk_each (sibling, s->side[is_new]) {
 			rk_each (key, &sibling->traits) {
 				struct trait *trait = find_trait(s, sibling, *key);
-				if (is_new && trait->holders[1] < MAX_HOLDERS)
+				if (is_new && trait->holders[1] < MAX_TRAIT_HOLDERS)
 					trait->new[trait->holders[1]] =
 						(uint32_t)(sibling - s->side[1]->data);
 				trait->holders[is_new]++;
@@ -99,10 +88,11 @@ static void make_offer(struct search *s, uint32_t old, uint32_t new)
 		j += y <= x;
 	}
 	double likeness = shared > 0 ? 2 * shared / (s->mass[0][old] + s->mass[1][new]) : 0;
-	if (a->name == b->name && !rk_siblings_are_strangers(a, b))
-		rk_push(s->arena, &s->offers, (struct offer){old, new, likeness + SAME_NAME_BONUS});
-	else if (likeness >= LEAST_LIKENESS)
-		rk_push(s->arena, &s->offers, (struct offer){old, new, likeness});
+	if (a->name == b->name && !are_strangers(a, b))
+		rk_push(s->arena, &s->offers,
+			(struct rk_offer){old, new, likeness + SAME_NAME_BONUS});
+	else if (likeness >= LEAST_SIBLING_LIKENESS)
+		rk_push(s->arena, &s->offers, (struct rk_offer){old, new, likeness});
 }
 
 // The rarest traits propose first. `offered` holds the last old sibling that each new one met.
@@ -110,12 +100,12 @@ static void offer_by_traits(struct search *s, uint32_t old, uint32_t *offered)
 {
 	const struct rk_sibling *sibling = &s->side[0]->data[old];
 	uint32_t made = 0;
-	for (uint32_t most = 1; most <= MAX_HOLDERS; most *= 4) {
+	for (uint32_t most = 1; most <= MAX_TRAIT_HOLDERS; most *= 4) {
 		rk_each (key, &sibling->traits) {
 			struct trait trait = *find_trait(s, sibling, *key);
 			for (uint32_t h = 0; trait.holders[1] <= most && h < trait.holders[1];
 			     h++) {
-				if (offered[trait.new[h]] == old || made == MAX_OFFERS)
+				if (offered[trait.new[h]] == old || made == MAX_SIBLING_OFFERS)
 					continue;
 				offered[trait.new[h]] = old;
 				made++;
@@ -140,14 +130,6 @@ static void offer_by_names(struct search *s)
 		make_offer(s, rk_high(*pair), rk_low(*pair));
 }
 
-static int compare_offers(const void *left, const void *right)
-{
-	const struct offer *a = left, *b = right;
-	if (a->score > b->score || a->score < b->score)
-		return RK_COMPARE(b->score, a->score);
-	return RK_COMPARE(rk_pair(a->old, a->new), rk_pair(b->old, b->new));
-}
-
 uint32_t *rk_pair_siblings(struct rk_arena *arena, const rk_sibling_list *old,
 			   const rk_sibling_list *new)
 {
@@ -158,14 +140,9 @@ uint32_t *rk_pair_siblings(struct rk_arena *arena, const rk_sibling_list *old,
 	for (uint32_t i = 0; i < old->len; i++)
 		offer_by_traits(&s, i, offered);
 	offer_by_names(&s);
-	rk_vec_sort(&s.offers, compare_offers);
+	rk_offers_settle(&s.offers);
 	uint32_t *partner = rk_arena_ids(arena, old->len);
-	bool *taken = rk_arena_array(&scratch, bool, new->len);
-	rk_each (offer, &s.offers) {
-		if (partner[offer->old] == RK_NONE && !taken[offer->new]) {
-			partner[offer->old] = offer->new;
-			taken[offer->new] = true;
-		}
-	}
+	rk_each (offer, &s.offers)
+		partner[offer->old] = offer->new;
 	return partner;
 }

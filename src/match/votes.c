@@ -1,26 +1,23 @@
-// Aligns instructions, and lets each new one vote for the count of its partner's block.
+// Aligns the instructions of a link one to one, in passes that ask for less and less. Each new
+// instruction then votes for the count of its partner's block, and its own block takes the weighted
+// median. So one instruction that the compiler moved does not mislead:
 //
-// Alignment is one to one, but compilers copy and merge code. Tokens that are the same in every
-// way form a *family*, whose members run as often in all in both builds. If a family has more
-// blocks in the new build, an old count is only a ceiling for each; if fewer, the counts add up.
+//	in the new block	its partner		votes for	with weight
+//	load			in the block's mate	900		1
+//	add			in another block	 10		0.35
+//	branch			in the block's mate	900		3		median: 900
+//
+// Compilers also copy and merge code. Instructions with the same place, column, operation and
+// operands form a *family*, which runs as often in all in both builds. If one old member ran 900
+// times and there are two new ones, each votes for "at most 900". If two old members ran 600 and
+// 300 times and there is one new one, it votes for 900.
+#include "base/tuned.h"
+#include "match/callees.h"
 #include "match/median.h"
 #include "match/pairing.h"
 #include "match/pairs.h"
 
 #include <math.h>
-
-#define COPY_FLOOR 0.02
-#define COPY_CEILING 0.6
-#define MERGED_WEIGHT 0.6
-#define UNMATED_WEIGHT 0.35  // the same operation at the same place, but in another block
-#define AMBIGUOUS_WEIGHT 0.3 // and only order says which of several
-#define LINE_WEIGHT 0.8
-#define CODE_WEIGHT 0.4
-#define NEARBY_WEIGHT 0.075 // some other instruction of the line
-#define EDITED_WEIGHT 0.7   // the line is not quite the same
-#define ISOLATED_WEIGHT 0.3 // no neighbouring block agrees
-#define STRAY_WEIGHT 0.25
-#define PIECE_QUALITY 0.7F // of a piece that has all its lines, however little aligns
 
 // What two tokens must share in one pass.
 enum {
@@ -48,7 +45,7 @@ struct ballot {
 	uint8_t *basis; // [old side's block]
 };
 
-static const struct rk_side *side_of(const struct ballot *b, bool is_new)
+static const struct rk_half *side_of(const struct ballot *b, bool is_new)
 {
 	return is_new ? &b->p->new : &b->p->old;
 }
@@ -78,7 +75,7 @@ static void find_families(struct ballot *b)
 	rk_map_reserve(p->arena, &ids, p->old.tokens.len + 1);
 	rk_vec_reserve(p->arena, &b->families, p->old.tokens.len);
 	for (int is_new = 0; is_new < 2; is_new++) {
-		const struct rk_side *side = side_of(b, is_new);
+		const struct rk_half *side = side_of(b, is_new);
 		for (uint32_t t = 0; t < side->tokens.len; t++) {
 			const struct rk_token *token = &side->tokens.data[t];
 			if (token->absent)
@@ -164,8 +161,8 @@ static bool is_entered_alike(const struct rk_pairing *p, uint32_t new)
 	uint32_t block = p->new.blocks.data[new], alike = 0;
 	if (!new)
 		return !p->new.mate[new];
-	for (uint32_t k = body->incoming.first[block]; k < body->incoming.first[block + 1]; k++) {
-		uint32_t from = rk_side_block(&p->new, body->edges[body->incoming.item[k]].from);
+	rk_each_member (way, &body->incoming, block) {
+		uint32_t from = rk_side_block(&p->new, body->edges[*way].from);
 		if (from == RK_NONE || p->new.mate[from] == RK_NONE)
 			continue;
 		uint32_t old = p->old.blocks.data[p->new.mate[from]];
@@ -181,7 +178,7 @@ static bool is_entered_alike(const struct rk_pairing *p, uint32_t new)
 // The side's token for the indirect jump that ends a block, if it has no partner yet; else RK_NONE.
 static uint32_t open_dispatch(const struct ballot *b, bool is_new, uint32_t block)
 {
-	const struct rk_side *side = side_of(b, is_new);
+	const struct rk_half *side = side_of(b, is_new);
 	uint32_t t = side->first_token[block + 1] - 1;
 	return side->tokens.data[t].insn->kind == RK_INSN_INDIRECT_JUMP &&
 			       !side->tokens.data[t].absent && b->partner[is_new][t] == RK_NONE
@@ -189,7 +186,7 @@ static uint32_t open_dispatch(const struct ballot *b, bool is_new, uint32_t bloc
 		       : RK_NONE;
 }
 
-static uint32_t count_dispatches(const struct rk_side *side)
+static uint32_t count_dispatches(const struct rk_half *side)
 {
 	uint32_t count = 0;
 	rk_each (block, &side->blocks)
@@ -225,20 +222,20 @@ static void align_dispatches(struct ballot *b)
 static void align_tokens(struct ballot *b)
 {
 	align(b, MATES | PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, 1);
-	align(b, PLACE | COLUMN | DETAIL, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
-	align(b, PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, AMBIGUOUS_WEIGHT);
+	align(b, PLACE | COLUMN | DETAIL, RK_TIES_UNPAIRED, UNMATED_VOTE);
+	align(b, PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, AMBIGUOUS_VOTE);
 	align(b, MATES | PLACE | DETAIL, RK_TIES_IN_ORDER, 1);
-	align(b, MATES | PLACE, RK_TIES_IN_ORDER, 0.8);
+	align(b, MATES | PLACE, RK_TIES_IN_ORDER, OTHER_OPERANDS_VOTE);
 	if (b->p->link->kind != RK_LINK_MOVED_CODE)
 		align_dispatches(b);
-	align(b, PLACE | DETAIL, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
-	align(b, PLACE | COLUMN, RK_TIES_UNPAIRED, UNMATED_WEIGHT);
-	align(b, MATES | LINE, RK_TIES_IN_ORDER, LINE_WEIGHT);
-	align(b, LINE | DETAIL, RK_TIES_UNPAIRED, STRAY_WEIGHT);
-	align(b, PLACE, RK_TIES_UNPAIRED, AMBIGUOUS_WEIGHT);
+	align(b, PLACE | DETAIL, RK_TIES_UNPAIRED, UNMATED_VOTE);
+	align(b, PLACE | COLUMN, RK_TIES_UNPAIRED, UNMATED_VOTE);
+	align(b, MATES | LINE, RK_TIES_IN_ORDER, LINE_VOTE);
+	align(b, LINE | DETAIL, RK_TIES_UNPAIRED, STRAY_VOTE);
+	align(b, PLACE, RK_TIES_UNPAIRED, AMBIGUOUS_VOTE);
 	if (b->p->link->kind != RK_LINK_MOVED_CODE) {
-		align(b, MATES | DETAIL, RK_TIES_IN_ORDER, CODE_WEIGHT);
-		align(b, MATES, RK_TIES_IN_ORDER, CODE_WEIGHT / 2);
+		align(b, MATES | DETAIL, RK_TIES_IN_ORDER, CODE_VOTE);
+		align(b, MATES, RK_TIES_IN_ORDER, CODE_VOTE / 2);
 	}
 	for (uint32_t t = 0; t < b->p->old.tokens.len; t++)
 		if (family_of(b, false, t) && b->partner[0][t] == RK_NONE)
@@ -301,8 +298,8 @@ static void vote_on_transfer(struct ballot *b, uint32_t old_token, const struct 
 static bool is_edited(const struct rk_pairing *p, const struct rk_token *old,
 		      const struct rk_token *new)
 {
-	return rk_line_hash(&p->match->lines.old, rk_position_line(&old->insn->position)) !=
-	       rk_line_hash(&p->match->lines.new, rk_position_line(&new->insn->position));
+	return !rk_lines_equal(&p->match->lines, rk_position_line(&old->insn->position),
+			       rk_position_line(&new->insn->position));
 }
 
 // The vote of a token with a partner or a family; one of no weight if it has neither.
@@ -314,11 +311,11 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 		 model = partner == RK_NONE && family ? family->hottest : partner;
 	if (model == RK_NONE)
 		return (struct rk_estimate){0};
-	float sure = partner == RK_NONE ? (float)UNMATED_WEIGHT : b->weight[t];
+	float sure = partner == RK_NONE ? (float)UNMATED_VOTE : b->weight[t];
 	if (is_edited(b->p, &b->p->old.tokens.data[model], token))
-		sure *= (float)EDITED_WEIGHT;
+		sure *= (float)EDITED_VOTE;
 	if (!b->p->supported[token->block])
-		sure *= (float)ISOLATED_WEIGHT;
+		sure *= (float)ISOLATED_VOTE;
 	float weight = sure * rk_token_weight(token);
 	credit(b, model, token);
 	if (token->insn->kind >= RK_INSN_CALL)
@@ -330,7 +327,7 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 					    weight * (float)COPY_CEILING};
 	if (family && family->unclaimed > 0) {
 		count += family->unclaimed / family->blocks[1];
-		weight *= (float)MERGED_WEIGHT;
+		weight *= (float)MERGED_VOTE;
 	}
 	return (struct rk_estimate){count, weight, weight};
 }
@@ -366,7 +363,7 @@ static bool only_strays_voted(const struct rk_pairing *p, uint32_t block, const 
 	bool new_call = false;
 	for (uint32_t t = p->new.first_token[block]; t < p->new.first_token[block + 1]; t++) {
 		const struct rk_token *token = &p->new.tokens.data[t];
-		if (voted[t] > 0 && rk_token_weight(token) > RK_STORE_WEIGHT)
+		if (voted[t] > 0 && rk_token_weight(token) > STORE_WEIGHT)
 			return false;
 		new_call |= token->insn->kind == RK_INSN_CALL && !token->place;
 	}
@@ -391,7 +388,7 @@ static void count_votes(struct ballot *b)
 						 ? RK_NONE
 						 : rk_map_get(&place_ids, token->place);
 			if (place != RK_NONE) {
-				float weight = (float)NEARBY_WEIGHT * rk_token_weight(token);
+				float weight = (float)NEARBY_VOTE * rk_token_weight(token);
 				double most = old_count(b, places[place].hottest);
 				vote = (struct rk_estimate){
 					most, places[place].least >= most ? weight / 2 : 0, weight};
@@ -409,16 +406,15 @@ static void count_votes(struct ballot *b)
 // The share of a side's tokens that have a counterpart, where one by code alone counts for less.
 static float aligned_share(const struct ballot *b, bool is_new)
 {
-	const struct rk_side *side = side_of(b, is_new);
+	const struct rk_half *side = side_of(b, is_new);
 	float aligned = 0, total = 0;
 	for (uint32_t t = 0; t < side->tokens.len; t++) {
 		const struct rk_token *token = &side->tokens.data[t];
 		const struct family *family = family_of(b, is_new, t);
 		uint32_t partner = b->partner[is_new][t];
-		float sure =
-			partner == RK_NONE
-				? 0
-				: fminf(b->weight[is_new ? t : partner] / (float)CODE_WEIGHT, 1);
+		float sure = partner == RK_NONE
+				     ? 0
+				     : fminf(b->weight[is_new ? t : partner] / (float)CODE_VOTE, 1);
 		total += rk_token_weight(token);
 		aligned += rk_token_weight(token) *
 			   (token->absent || (family && family->blocks[!is_new]) ? 1 : sure);

@@ -1,10 +1,10 @@
 // Does perf2bolt's job: gives addresses their symbols, cuts straight runs into fall-through records
 // and drops returns, which fdata does not hold. In code that BOLT rewrote, its translation table
 // stands in for the graph, and the records come out in terms of BOLT's input.
+#include "binary/binary.h"
 #include "model/place.h"
 
 enum {
-	PAGE_BYTES = 4096,
 	PROBES = 256, // branches that are tried in the search for the load address
 	LEAST_VOTES = 3,
 	// Branch stacks were filtered if this share of their runs cannot have happened, or if they
@@ -81,11 +81,12 @@ static bool find_bias(struct symbolizer *s)
 		for (uint32_t i = 0; i < elf->num_sections; i++) {
 			const struct rk_section *section = &elf->sections[i];
 			uint64_t start = section->header.sh_addr;
-			for (uint64_t at = (from - start) % PAGE_BYTES;
-			     is_code(section) && at < section->bytes.len; at += PAGE_BYTES) {
+			for (uint64_t at = (from - start) % elf->arch->page_size;
+			     is_code(section) && at < section->bytes.len;
+			     at += elf->arch->page_size) {
 				struct rk_decoded insn;
-				if (elf->isa->decode(rk_str_skip(section->bytes, at), start + at,
-						     &insn) &&
+				if (elf->arch->decode(rk_str_skip(section->bytes, at), start + at,
+						      &insn) &&
 				    insn.target && insn.target == start + at + span)
 					rk_push(s->scratch, &votes, from - start - at);
 			}
@@ -238,12 +239,8 @@ static struct rk_spot translate(const struct symbolizer *s, struct rk_spot spot,
 
 static struct rk_decoded decode_at(const struct symbolizer *s, struct rk_spot spot)
 {
-	const struct rk_elf *elf = &s->binary->elf;
-	uint64_t address = s->binary->symbols.addresses[spot.function] + spot.offset;
-	struct rk_decoded insn;
-	return elf->isa->decode(rk_elf_bytes_at(elf, address), address, &insn)
-		       ? insn
-		       : (struct rk_decoded){0};
+	return rk_elf_decode(&s->binary->elf,
+			     s->binary->symbols.addresses[spot.function] + spot.offset);
 }
 
 // Counts the way from each block of rewritten code to the next, between two offsets.

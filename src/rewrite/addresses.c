@@ -7,11 +7,11 @@
 //    for, such as a label to compare with. That function stays.
 //  - Data lists many return addresses, as a garbage collector's map of frames does. Such a runtime
 //    walks the stack and has conventions of its own, so the binary is refused.
+#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/stack_use.h"
 #include "binary/name.h"
-#include "rewrite/isa/encoding.h"
-#include "rewrite/isa/stack_use.h"
-#include "rewrite/names.h"
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 #include <inttypes.h>
 
@@ -89,7 +89,7 @@ static void note_address(const struct check *c, uint64_t address, bool certain)
 static void note_operands(const struct check *c, uint32_t f, struct rk_str code, uint64_t address)
 {
 	struct rk_decoded insn;
-	if (!c->binary->elf.isa->decode(code, address, &insn))
+	if (!c->binary->elf.arch->decode(code, address, &insn))
 		return;
 	note_address(c, insn.reference, true);
 	if (!c->binary->elf.position_independent)
@@ -164,26 +164,13 @@ static struct rk_map read_relocations(struct rk_arena *arena, const struct rk_el
 				      rk_keys *values)
 {
 	struct rk_map places = {0};
-	for (uint32_t s = 0; s < elf->num_sections; s++) {
-		const struct rk_section *section = &elf->sections[s];
-		if (section->header.sh_type != SHT_RELA ||
-		    !(section->header.sh_flags & SHF_ALLOC) ||
-		    section->header.sh_link >= elf->num_sections)
+	for (struct rk_relocation r = {0}; rk_elf_next_relocation(elf, &r);) {
+		uint32_t type = GELF_R_TYPE(r.entry.r_info);
+		if (type != elf->arch->relative_relocation &&
+		    (!rk_relocation_takes_address(type) || r.symbol.st_shndx == SHN_UNDEF))
 			continue;
-		Elf_Data *list = elf_getdata(section->scn, NULL),
-			 *symbols = elf_getdata(elf->sections[section->header.sh_link].scn, NULL);
-		GElf_Rela entry;
-		for (int r = 0; gelf_getrela(list, r, &entry); r++) {
-			GElf_Sym symbol = {0};
-			uint32_t type = GELF_R_TYPE(entry.r_info);
-			if (type != elf->isa->relative_relocation &&
-			    (!rk_relocation_takes_address(type) ||
-			     !gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) ||
-			     symbol.st_shndx == SHN_UNDEF))
-				continue;
-			rk_map_add(arena, &places, entry.r_offset, values->len);
-			rk_push(arena, values, symbol.st_value + (uint64_t)entry.r_addend);
-		}
+		rk_map_add(arena, &places, r.entry.r_offset, values->len);
+		rk_push(arena, values, r.symbol.st_value + (uint64_t)r.entry.r_addend);
 	}
 	return places;
 }
@@ -326,11 +313,11 @@ static void leave_callers(const struct check *c)
 			const struct rk_insn *insn = &body->insns[i];
 			if (rk_insn_calls(body, insn))
 				rk_push(&scratch, &calls,
-					(struct call){
-						insn->callee == RK_NONE
-							? through_pointer
-							: rk_behind_stub(c->binary, insn->callee),
-						f, insn->kind != RK_INSN_CALL});
+					(struct call){insn->callee == RK_NONE
+							      ? through_pointer
+							      : rk_behind_stub(&c->binary->symbols,
+									       insn->callee),
+						      f, insn->kind != RK_INSN_CALL});
 		}
 	}
 	if (!calls.len)

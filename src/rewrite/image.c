@@ -2,6 +2,7 @@
 // new segments, a longer table of program headers, and symbols for the new code. Data that was
 // appended to the old file keeps its offset, and is also appended to the new one.
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 #include <sys/stat.h>
 
@@ -58,7 +59,7 @@ static void patch_entries(struct image *image)
 			continue;
 		uint64_t address = binary->symbols.addresses[f] + moved->patch;
 		uint8_t jump[RK_PATCH_SIZE];
-		rk_jump_encode(jump, RK_JUMP_ALWAYS, true,
+		rk_jump_encode(jump, RK_X86_ALWAYS, true,
 			       (int64_t)(moved->pieces[0].address - address - RK_PATCH_SIZE));
 		rk_rewriter_patch(image->rewriter, address,
 				  (struct rk_str){(const char *)jump, sizeof(jump)});
@@ -83,7 +84,7 @@ static void change_build_id(struct image *image)
 }
 
 static Elf64_Phdr describe(const struct image *image, uint32_t type,
-			   const struct rk_segment *segment)
+			   const struct rk_new_segment *segment)
 {
 	return (Elf64_Phdr){.p_type = type,
 			    .p_flags = PF_R | (segment->access == RK_WRITABLE	  ? PF_W
@@ -101,7 +102,8 @@ static void add_program_headers(struct image *image, Elf64_Ehdr *file)
 {
 	struct rk_rewriter *rewriter = image->rewriter;
 	size_t most = rewriter->program_headers.len + rewriter->segments.len + 2;
-	struct rk_segment own = {.address = rewriter->next_free, .size = most * sizeof(Elf64_Phdr)};
+	struct rk_new_segment own = {.address = rewriter->next_free,
+				     .size = most * sizeof(Elf64_Phdr)};
 	Elf64_Phdr *list = rk_arena_array(image->arena, Elf64_Phdr, most), *next = list;
 	rk_each (header, &rewriter->program_headers)
 		if (header->p_type != PT_GNU_EH_FRAME)

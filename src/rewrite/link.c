@@ -1,6 +1,7 @@
 // Lays out the moved functions, fills in their references, and adds their tables. Main parts come
 // first, then cold parts, then second copies, so that what runs most stays together.
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 #define each_moved(moved, rewriter) \
 	for (struct rk_moved *moved = (rewriter)->functions; \
@@ -50,7 +51,7 @@ static uint64_t resolve(const struct rk_rewriter *rewriter, const struct rk_move
 }
 
 static bool fill_in(const struct rk_rewriter *rewriter, const struct rk_moved *moved, uint32_t p,
-		    const struct rk_segment *segment)
+		    const struct rk_new_segment *segment)
 {
 	const struct rk_fragment *fragment = &moved->fragments[p];
 	uint8_t *bytes = segment->bytes + (moved->pieces[p].address - segment->address);

@@ -4,9 +4,10 @@
 // Code on an edge goes in line where the edge falls through. Else it goes before the target, if
 // that has no other way in. Else a branch that goes back is turned round to skip the code, and one
 // that goes forward leads to it out of line.
+#include "arch/x86_64/dispatch.h"
 #include "binary/reach.h"
-#include "rewrite/isa/dispatch.h"
 #include "rewrite/parts.h"
+#include "rewrite/rewriter.h"
 
 struct mover {
 	struct rk_arena *scratch;
@@ -37,8 +38,6 @@ static bool insert(struct mover *m, enum rk_point_kind kind, uint32_t index, uin
 		   rk_regs live)
 {
 	rk_code_origin(m->code, m->address[insn], true);
-	if (!m->inserter->insert)
-		return false;
 	uint64_t before = rk_code_here(m->code);
 	struct rk_point point = m->point;
 	point.kind = kind;
@@ -101,7 +100,7 @@ static struct rk_target write_detour(struct mover *m, const struct way *way,
 	rk_code_bind(m->code, label);
 	rk_x86_close_room(m->code, room);
 	if (insert_on_way(m, way) || room->stack_inside) {
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, way->target);
+		rk_code_jump(m->code, RK_X86_ALWAYS, way->target);
 	} else {
 		rk_code_rewind(m->code, start);
 		label = way->target;
@@ -114,7 +113,7 @@ static void write_jump(struct mover *m, const struct way *way)
 {
 	insert_on_way(m, way);
 	rk_code_origin(m->code, m->address[way->insn], false);
-	rk_code_jump(m->code, RK_JUMP_ALWAYS, way->target);
+	rk_code_jump(m->code, RK_X86_ALWAYS, way->target);
 }
 
 static void write_branch(struct mover *m, const struct way *way, struct rk_str bytes,
@@ -132,7 +131,7 @@ static void write_branch(struct mover *m, const struct way *way, struct rk_str b
 	else
 		rk_code_jump(m->code, condition ^ 1, skip);
 	if (insert_on_way(m, way) || condition == RK_NONE) {
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, way->target);
+		rk_code_jump(m->code, RK_X86_ALWAYS, way->target);
 		rk_code_bind(m->code, skip);
 	} else {
 		rk_code_rewind(m->code, start);
@@ -217,7 +216,7 @@ static bool runs_on(const struct mover *m, uint32_t i)
 static uint32_t write_instruction(struct mover *m, uint32_t i, struct rk_str code, bool is_last)
 {
 	struct rk_decoded decoded;
-	m->binary->elf.isa->decode(code, m->address[i], &decoded);
+	m->binary->elf.arch->decode(code, m->address[i], &decoded);
 	struct rk_str bytes = rk_str_head(code, decoded.length);
 	insert(m, RK_BEFORE, i, i, rk_live_before(&m->liveness, i));
 	rk_code_origin(m->code, m->address[i], false);
@@ -270,7 +269,7 @@ static void write_block(struct mover *m, uint32_t block)
 		insert_on_edge(m, next, last + 1);
 	} else if (runs_on(m, last)) {
 		insert(m, RK_ON_LEAVING, last, last, RK_REGS_ALL);
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, outside(m, m->address[last] + length));
+		rk_code_jump(m->code, RK_X86_ALWAYS, outside(m, m->address[last] + length));
 	}
 }
 
@@ -294,7 +293,7 @@ static void write_pads(struct mover *m, uint32_t index)
 			rk_code_bytes(m->code, &(uint8_t){RK_TRAP_BYTE}, 1);
 		rk_code_bind(m->code, label);
 		insert(m, RK_AT_PAD, block, insn, rk_live_before(&m->liveness, insn));
-		rk_code_jump(m->code, RK_JUMP_ALWAYS, block_label(m, block));
+		rk_code_jump(m->code, RK_X86_ALWAYS, block_label(m, block));
 		rk_code_resume(m->code);
 	}
 }
@@ -369,16 +368,16 @@ static void translate_catches(struct rk_arena *arena, const struct mover *m, uin
 {
 	const struct rk_fragment *fragment = &m->moved->fragments[index];
 	struct rk_catches *catches = &m->moved->pieces[index].catches, old = *catches;
-	const struct rk_call_site *previous = NULL;
+	const struct rk_catch_site *previous = NULL;
 	catches->sites.data = NULL;
 	catches->sites.len = catches->sites.cap = 0;
 	rk_each (note, &fragment->notes) {
-		const struct rk_call_site *site = rk_catches_site(&old, note->old);
+		const struct rk_catch_site *site = rk_catches_site(&old, note->old);
 		if (site && site != previous) {
 			struct rk_target pad = {RK_TO_LABEL,
 						rk_map_get(&m->pads[index], site->pad)};
 			rk_push(m->scratch, &catches->sites,
-				(struct rk_call_site){
+				(struct rk_catch_site){
 					note->offset, 0,
 					site->pad ? rk_low(rk_code_place(m->code, pad)) : 0,
 					site->action});
@@ -430,7 +429,7 @@ void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter
 	const struct rk_binary *binary = rewriter->binary;
 	const struct rk_body *body = binary->bodies[function];
 	struct rk_moved *moved = &rewriter->functions[function];
-	list_pieces(arena, rewriter, function, RK_MAX(inserter->copies, 1));
+	list_pieces(arena, rewriter, function, inserter->copies);
 	struct mover m = {
 		&scratch,
 		binary,
@@ -439,9 +438,8 @@ void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter
 		body,
 		rk_code_new(&scratch, moved->num_pieces + 1, body->num_blocks),
 		.point = {.function = function, .body = body, .liveness = &m.liveness},
-		.liveness = inserter->facts ? rk_liveness_compute_with(&scratch, binary, function,
-								       inserter->facts)
-					    : rk_liveness_compute(&scratch, binary, function),
+		.liveness = rk_liveness_compute(&scratch, binary, function,
+						(struct rk_liveness_facts){0}),
 		.address = rk_arena_array(&scratch, uint64_t, body->num_insns),
 		.reached = rk_body_reached(&scratch, body),
 		.only_edge = rk_arena_ids(&scratch, body->num_blocks),

@@ -1,8 +1,9 @@
 // What the files of the rewriter share.
 #pragma once
 
-#include "rewrite/catches.h"
-#include "rewrite/rewriter.h"
+#include "binary/exceptions.h"
+#include "rewrite/inserter.h"
+#include "rewrite/unwind.h"
 
 #define RK_TEXT_SECTION ".rekindle.text"
 
@@ -10,7 +11,7 @@ enum {
 	RK_PAGE = 4096
 };
 
-struct rk_segment {
+struct rk_new_segment {
 	const char *name;
 	enum rk_access access;
 	uint64_t address;
@@ -60,7 +61,7 @@ struct rk_rewriter {
 	struct rk_unwind_table unwind;
 	RK_VEC(struct rk_loaded_unwind) loaded_unwind;
 	struct rk_moved *functions;
-	RK_VEC(struct rk_segment) segments;
+	RK_VEC(struct rk_new_segment) segments;
 	uint64_t first_free, next_free; // addresses
 	uint64_t start;
 	uint64_t start_offset; // of the field in the file that holds it, or 0
@@ -72,17 +73,6 @@ static inline uint64_t rk_round_up(uint64_t value, uint64_t unit)
 {
 	return (value + unit - 1) / unit * unit;
 }
-
-static inline uint64_t rk_insn_address(const struct rk_binary *binary, uint32_t function,
-				       uint32_t insn)
-{
-	struct rk_spot spot =
-		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
-	return binary->symbols.addresses[spot.function] + spot.offset;
-}
-
-// The instruction of `function` that starts at `address`, or RK_NONE.
-uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, uint64_t address);
 
 // addresses.c: gives an obstacle to each chosen function whose addresses the program depends on,
 // and fails if it has a table of return addresses.

@@ -89,12 +89,8 @@ struct state {
 
 static bool is_keyword(struct rk_str word)
 {
-	static const char *const keywords[] = {"__attribute__", "__declspec", "alignas", "decltype",
-					       "noexcept",	"requires",   "throw",	 "asm"};
-	for (size_t i = 0; i < RK_LENGTH(keywords); i++)
-		if (rk_str_is(word, keywords[i]))
-			return true;
-	return false;
+	return rk_str_among(
+		word, "__attribute__ __declspec alignas decltype noexcept requires throw asm");
 }
 
 static void take_outer_token(struct state *s, struct rk_str token, uint32_t line)
@@ -186,13 +182,6 @@ struct rk_outline rk_outline_find(struct rk_arena *arena, const struct rk_text *
 
 uint32_t rk_outline_at(const struct rk_outline *outline, uint32_t line)
 {
-	uint32_t low = 0, high = outline->list.len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (outline->list.data[middle].first <= line)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(item, &outline->list, item->first <= line);
 	return low && line <= outline->list.data[low - 1].last ? low - 1 : RK_NONE;
 }

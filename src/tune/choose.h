@@ -9,12 +9,12 @@
 #define RK_HOT_PERCENT 0.5
 
 // In the order in which a loop can drop out.
-enum rk_verdict {
+enum rk_tune_verdict {
 	RK_LEFT_ALONE, // see its obstacle
 	RK_NO_TEMPLATE,
 	RK_NO_RANGE,
 	RK_NO_GAIN,
-	RK_NO_PLACE, // the options cannot be written here, or a loop inside has its own
+	RK_NOWHERE_TO_PUT, // the options cannot be written here, or a loop inside has its own
 	RK_BEYOND_TOP,
 	RK_OUTSIDE_ROOT,
 	RK_WARNS, // or does not compile
@@ -22,7 +22,7 @@ enum rk_verdict {
 	RK_OUTPUT_DIFFERS,
 	RK_NO_WIN,
 	RK_CHOSEN,
-	RK_NUM_VERDICTS
+	RK_NUM_TUNE_VERDICTS
 };
 
 struct rk_choice {
@@ -30,7 +30,7 @@ struct rk_choice {
 	const struct rk_loop *loop;
 	struct rk_segment segment;
 	double heat; // percent of the profile; 0 without one
-	enum rk_verdict verdict;
+	enum rk_tune_verdict verdict;
 	const struct rk_range *range;	 // or NULL
 	const struct rk_option_set *set; // that of the range
 	rk_ids targets;			 // offsets of the innermost loops that take the pragma

@@ -1,20 +1,20 @@
-// What operations and memory cost on a processor. The table is data; see isa/ for the default.
+// What operations and memory cost on a processor. The table is data; arch/ has the default.
 #pragma once
 
 #include "base/json.h"
 #include "base/str.h"
 
-enum rk_operation {
-	RK_OP_MOVE,
-	RK_OP_ARITHMETIC,
-	RK_OP_LOGICAL,
-	RK_OP_SHIFT,
-	RK_OP_COMPARE,
-	RK_OP_BRANCH,
-	RK_OP_MULTIPLY,
-	RK_OP_DIVIDE,
-	RK_OP_FLOAT_ADD,
-	RK_OP_CALL,
+enum rk_cost_class {
+	RK_COST_MOVE,
+	RK_COST_ARITHMETIC,
+	RK_COST_LOGICAL,
+	RK_COST_SHIFT,
+	RK_COST_COMPARE,
+	RK_COST_BRANCH,
+	RK_COST_MULTIPLY,
+	RK_COST_DIVIDE,
+	RK_COST_FLOAT_ADD,
+	RK_COST_CALL,
 	RK_NUM_OPERATIONS
 };
 

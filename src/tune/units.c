@@ -1,8 +1,8 @@
 #include "tune/units.h"
 
+#include "arch/processor.h"
 #include "base/file.h"
 #include "tune/costs.h"
-#include "tune/isa/isa.h"
 
 #include <sys/stat.h>
 
@@ -65,21 +65,14 @@ rk_argv rk_compile_parse_flags(struct rk_arena *arena, const struct rk_compile *
 						(word[strlen(takes_path)] == '=');
 			rk_push(arena, &flags, takes_path);
 			rk_push(arena, &flags, rk_path_join(arena, compile->directory, value));
-		} else if (value &&
-			   rk_words_find(flag, RK_WORDS("-include", "-imacros"), rk_str_is)) {
+		} else if (value && rk_str_among(flag, "-include -imacros")) {
 			const char *path = rk_path_join(arena, compile->directory, value);
 			rk_push(arena, &flags, word);
 			rk_push(arena, &flags, rk_is_file(path) ? path : value);
 		} else if (rk_flag_selects_target(flag) ||
-			   rk_words_find(flag,
-					 RK_WORDS("-D", "-U", "-x", "-std=", "-stdlib=", "-O",
-						  "-nostdinc"),
-					 rk_str_starts) ||
-			   rk_words_find(flag,
-					 RK_WORDS("-ansi", "-pthread", "-m32", "-ffreestanding",
-						  "-fms-extensions", "-fno-exceptions", "-fno-rtti",
-						  "-funsigned-char"),
-					 rk_str_is)) {
+			   rk_str_among(flag, "-D* -U* -x* -std=* -stdlib=* -O* -nostdinc*") ||
+			   rk_str_among(flag, "-ansi -pthread -m32 -ffreestanding -fms-extensions "
+					      "-fno-exceptions -fno-rtti -funsigned-char")) {
 			rk_push(arena, &flags, rk_format(arena, "%s%s", word, value ? value : ""));
 		}
 	}
@@ -93,12 +86,9 @@ bool rk_compile_loosens_floats(const struct rk_compile *compile, enum rk_family 
 	rk_each (word, &compile->argv) {
 		struct rk_str flag = rk_str(*word);
 		if (rk_flag_widens_floats(flag) ||
-		    rk_words_find(flag,
-				  RK_WORDS("-Ofast", "-ffast-math", "-funsafe-math-optimizations",
-					   "-fassociative-math", "-freciprocal-math",
-					   "-ffinite-math-only", "-fno-signed-zeros",
-					   "-ffp-model=fast"),
-				  rk_str_is))
+		    rk_str_among(flag, "-Ofast -ffast-math -funsafe-math-optimizations "
+				       "-fassociative-math -freciprocal-math -ffinite-math-only "
+				       "-fno-signed-zeros -ffp-model=fast"))
 			return true;
 		can_fuse |= rk_flag_may_fuse(flag);
 		if (rk_str_starts(flag, "-ffp-contract="))

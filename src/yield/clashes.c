@@ -29,7 +29,7 @@ struct judge {
 // One origin of one access.
 struct reach {
 	const struct rk_touch *touch;
-	struct rk_guess address;
+	struct rk_value_guess address;
 	uint32_t origin;
 	bool in_image, is_fixed; // the latter: it has one offset and size, for every task
 	uint32_t first, last;	 // variables that it may go to, if in the image
@@ -79,18 +79,7 @@ static void scan_code(struct rk_variables *variables, const struct rk_function *
 	}
 }
 
-// Tables, relocations and exported symbols all hold addresses as aligned words.
-static void scan_data(struct rk_variables *variables, const struct rk_section *section)
-{
-	uint64_t word;
-	for (size_t at = -section->header.sh_addr % sizeof(word);
-	     at + sizeof(word) <= section->bytes.len; at += sizeof(word)) {
-		memcpy(&word, section->bytes.data + at, sizeof(word));
-		mark_pointed_to(variables, word);
-	}
-}
-
-struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_program *program)
+struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_task_code *program)
 {
 	const struct rk_binary *binary = program->binary;
 	struct rk_variables variables = {
@@ -104,17 +93,15 @@ struct rk_variables rk_variables_scan(struct rk_arena *arena, const struct rk_pr
 		if (!part->is_stub && !binary->bodies[part->owner])
 			scan_code(&variables, part, true);
 	}
-	for (uint32_t s = 0; s < binary->elf.num_sections; s++)
-		if ((binary->elf.sections[s].header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) ==
-		    SHF_ALLOC)
-			scan_data(&variables, &binary->elf.sections[s]);
+	rk_each (address, &program->addresses_in_data)
+		mark_pointed_to(&variables, *address);
 	return variables;
 }
 
 const char *rk_variable_touched(const struct rk_variables *variables,
 				const struct rk_footprint *footprint, const struct rk_touch *touch)
 {
-	const struct rk_guess *address = &footprint->guesses.all.data[touch->address];
+	const struct rk_value_guess *address = &footprint->guesses.all.data[touch->address];
 	if (address->base == RK_FROM_ERRNO)
 		return "errno";
 	uint32_t at = address->base == RK_FROM_IMAGE && !address->stride
@@ -220,7 +207,7 @@ static bool fills_element(const struct judge *j, const struct reach *store)
 	struct rk_map seen = {0};
 	int64_t filled = 0, stride = llabs(store->address.stride);
 	rk_each (touch, &j->footprint->touches) {
-		const struct rk_guess *at = &j->g->all.data[touch->address];
+		const struct rk_value_guess *at = &j->g->all.data[touch->address];
 		uint32_t before = seen.len;
 		if (touch->writes && at->base == store->origin &&
 		    at->stride == store->address.stride &&

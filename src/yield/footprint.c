@@ -2,9 +2,9 @@
 // store on the way is noted with the guess for its address.
 #include "yield/footprint.h"
 
+#include "binary/imports.h"
 #include "binary/name.h"
 #include "yield/frame.h"
-#include "yield/imports.h"
 
 enum {
 	// Instructions for one task, counted each time that they are followed. The second is for a
@@ -24,7 +24,7 @@ struct activation {
 struct run {
 	struct rk_arena *arena;
 	const struct rk_follower *follower;
-	const struct rk_program *program;
+	const struct rk_task_code *program;
 	struct rk_footprint *out;
 	struct rk_guesses *g;
 	struct rk_map touch_at, import_at;
@@ -60,7 +60,7 @@ static rk_guess_id somewhere(struct run *r, enum rk_origin_kind origin)
 // A size that is known, or 0.
 static uint32_t as_size(const struct run *r, rk_guess_id count, uint32_t unit)
 {
-	const struct rk_guess *guess = &r->g->all.data[count];
+	const struct rk_value_guess *guess = &r->g->all.data[count];
 	return guess->exact && !guess->base && !guess->stride && guess->offset > 0 &&
 			       guess->offset < UINT32_MAX / RK_WORD
 		       ? (uint32_t)guess->offset * unit
@@ -69,7 +69,7 @@ static uint32_t as_size(const struct run *r, rk_guess_id count, uint32_t unit)
 
 static bool is_null(const struct run *r, rk_guess_id address)
 {
-	const struct rk_guess *guess = &r->g->all.data[address];
+	const struct rk_value_guess *guess = &r->g->all.data[address];
 	return guess->exact && !guess->base && !guess->stride &&
 	       (uint64_t)guess->offset < NULL_PAGE;
 }
@@ -124,7 +124,7 @@ static rk_guess_id access_operand(struct run *r, const struct rk_task_state *sta
 				  const struct rk_operand *op, bool writes, uint32_t *size)
 {
 	rk_guess_id address = address_of(r, state, op);
-	*size = op->repeated ? as_size(r, state->places[rk_repeat_count], op->size) : op->size;
+	*size = op->repeated ? as_size(r, state->places[RK_REPEAT_COUNT], op->size) : op->size;
 	r->faults |= is_null(r, address) && !op->repeated && op->size <= RK_WORD;
 	touch(r, address, *size, op->index == RK_NO_PLACE ? op->constant : -1, writes);
 	return address;
@@ -254,7 +254,7 @@ static const struct rk_operation *operations_of(const struct run *r, uint32_t fu
 		return *list;
 	*list = rk_arena_array(r->program->arena, struct rk_operation, count);
 	for (uint32_t i = 0; i < count; i++) {
-		uint64_t address = rk_program_address(r->program, function, i);
+		uint64_t address = rk_insn_address(r->program->binary, function, i);
 		(*list)[i] = rk_operation_decode(rk_elf_bytes_at(&r->program->binary->elf, address),
 						 address);
 	}
@@ -280,7 +280,7 @@ static bool stores_elsewhere(const struct rk_operation *operation, const struct 
 static struct changes changes_of(const struct run *r, uint32_t function)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_program *program = r->program;
+	const struct rk_task_code *program = r->program;
 	struct rk_map seen = {0};
 	rk_ids work = {0};
 	struct changes changes = {0};
@@ -291,7 +291,7 @@ static struct changes changes_of(const struct run *r, uint32_t function)
 			return anything;
 		if (rk_map_add(&scratch, &seen, f, next) != next)
 			continue;
-		const struct rk_step *steps = rk_program_steps(program, f);
+		const struct rk_step *steps = rk_task_code_steps(program, f);
 		for (uint32_t i = 0; i < program->binary->bodies[f]->num_insns; i++) {
 			changes.regs |= steps[i].effects.writes;
 			changes.memory |= stores_elsewhere(&operations_of(r, f)[i], &steps[i]);
@@ -333,7 +333,7 @@ static const char *letters_of(struct run *r, const struct rk_task_state *state,
 	if (!at)
 		return import->arguments;
 	const struct rk_elf *elf = &r->program->binary->elf;
-	const struct rk_guess *format =
+	const struct rk_value_guess *format =
 		&r->g->all.data[state->places[rk_argument_places[at - import->arguments]]];
 	const struct rk_section *section = rk_elf_section_at(elf, (uint64_t)format->offset);
 	if (format->base != RK_FROM_IMAGE || format->stride || !section ||
@@ -481,7 +481,7 @@ static void call_function(struct run *r, uint32_t function, struct rk_task_state
 static void call(struct run *r, struct rk_task_state *state, const struct rk_call_site *site,
 		 const struct rk_insn *insn)
 {
-	const struct rk_program *program = r->program;
+	const struct rk_task_code *program = r->program;
 	if (site->callee == RK_NONE || program->routines[site->callee].is_library)
 		call_import(r, state, site->name);
 	else if (r->vouched)
@@ -512,7 +512,7 @@ static void flow_into(struct run *r, struct visit *v, uint32_t block,
 
 static void follow_call(struct run *r, struct visit *v, uint32_t insn, struct rk_task_state *state)
 {
-	const struct rk_call_site *site = rk_program_call_at(r->program, v->function, insn);
+	const struct rk_call_site *site = rk_task_code_call_at(r->program, v->function, insn);
 	const struct rk_insn *own = &v->body->insns[insn];
 	uint32_t throws = r->throws;
 	*v->spare = *state;

@@ -8,8 +8,8 @@
 struct insertion {
 	const struct rk_yield_job *job;
 	rk_site_list sites;
-	struct rk_map site_at, fenced, waiting; // by function and instruction
-	RK_VEC(const struct rk_task *) tasks;	// that the library may interleave
+	struct rk_map site_at, fenced, waiting;	    // by function and instruction
+	RK_VEC(const struct rk_yield_task *) tasks; // that the library may interleave
 };
 
 static struct rk_error *find_function(struct rk_yield_job *job, const char *name)
@@ -96,11 +96,11 @@ static void insert(void *context, struct rk_code *code, const struct rk_point *p
 	}
 	uint64_t key = rk_pair(point->function, point->index);
 	uint32_t at = point->kind == RK_BEFORE ? rk_map_get(&insertion->site_at, key) : RK_NONE;
-	const struct rk_site *site = at == RK_NONE ? NULL : &insertion->sites.data[at];
+	const struct rk_yield_site *site = at == RK_NONE ? NULL : &insertion->sites.data[at];
 	if (point->kind == RK_BEFORE && rk_map_get(&insertion->waiting, key) != RK_NONE)
 		rk_stub_yield(
 			code, &(struct rk_hook){insertion->job->await_turn, hook->thread_offset, 0},
-			rk_program_live(&insertion->job->program, point->function)[point->index],
+			rk_task_code_live(&insertion->job->program, point->function)[point->index],
 			&(rk_prelude_list){0});
 	if (site && site->ticks)
 		rk_stub_check(code, hook, site->live, site->ticks);
@@ -143,7 +143,7 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 	bool *chosen = rk_arena_array(arena, bool, job->program.num_functions);
 	result->num_functions = 0;
 	for (uint32_t i = 0; i < out->sites.len; i++) {
-		const struct rk_site *site = &out->sites.data[i];
+		const struct rk_yield_site *site = &out->sites.data[i];
 		result->num_functions += !chosen[site->function];
 		chosen[site->function] = true;
 		rk_map_add(arena, &out->site_at, rk_pair(site->function, site->insn), i);
@@ -156,7 +156,7 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 			chosen[rk_high(*place)] = true;
 			rk_map_add(arena, &out->waiting, *place, 0);
 			// Threads read it later.
-			rk_program_live(&job->program, rk_high(*place));
+			rk_task_code_live(&job->program, rk_high(*place));
 		}
 	rk_each (fence, &fences) {
 		uint32_t f = rk_high(*fence);
@@ -168,7 +168,7 @@ static bool *plan(struct rk_arena *arena, struct rk_yield_job *job, struct inser
 }
 
 static struct rk_co_entry entry_of(const struct rk_yield_job *job, struct rk_rewriter *rewriter,
-				   const struct rk_task *task)
+				   const struct rk_yield_task *task)
 {
 	const struct rk_routine *routine = &job->program.routines[task->function];
 	uint64_t as_built = job->program.binary->symbols.addresses[task->function],

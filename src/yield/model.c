@@ -21,7 +21,8 @@ enum {
 	NEIGHBOURHOOD = 24 // instructions on each side
 };
 
-struct rk_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t function, uint32_t insn)
+struct rk_yield_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t function,
+					    uint32_t insn)
 {
 	__typeof__(job->result->candidates) *list = &job->result->candidates;
 	uint32_t at = list->len;
@@ -30,12 +31,12 @@ struct rk_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t functio
 		at--;
 	if (at && list->data[at - 1].function == function && list->data[at - 1].insn == insn)
 		return &list->data[at - 1];
-	struct rk_candidate candidate = {
+	struct rk_yield_candidate candidate = {
 		.function = function,
 		.insn = insn,
-		.address = rk_program_address(&job->program, function, insn),
+		.address = rk_insn_address(job->program.binary, function, insn),
 		.cost_ns = DISTURBANCE * job->result->machine.switch_ns *
-			   rk_stub_cost(rk_program_live(&job->program, function)[insn],
+			   rk_stub_cost(rk_task_code_live(&job->program, function)[insn],
 					job->hook.function != RK_NONE),
 		.basis = RK_FROM_NOTHING,
 		.verdict = RK_DOES_NOT_PAY,
@@ -46,14 +47,14 @@ struct rk_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t functio
 	return &list->data[at];
 }
 
-static bool refuse(struct rk_candidate *candidate, enum rk_verdict verdict, const char *why)
+static bool refuse(struct rk_yield_candidate *candidate, enum rk_verdict verdict, const char *why)
 {
 	candidate->verdict = verdict;
 	candidate->why = why;
 	return false;
 }
 
-bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_candidate *candidate)
+bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_yield_candidate *candidate)
 {
 	uint32_t f = candidate->function;
 	if (!job->program.routines[f].in_tasks)
@@ -68,7 +69,7 @@ bool rk_candidate_accept(const struct rk_yield_job *job, struct rk_candidate *ca
 	if (job->obstacles[f])
 		return refuse(candidate, RK_NOT_MOVABLE, job->obstacles[f]);
 	if (job->options->policy != RK_POLICY_ALL &&
-	    !rk_program_steps(&job->program, f)[candidate->insn].prefetchable)
+	    !rk_task_code_steps(&job->program, f)[candidate->insn].prefetchable)
 		return refuse(candidate, RK_DOES_NOT_PAY, "it has no one address to prefetch");
 	candidate->verdict = RK_YIELDS;
 	candidate->why = NULL;
@@ -82,8 +83,7 @@ static const struct rk_counts *counts_of(const struct rk_yield_job *job, uint32_
 
 static bool has_samples(const struct rk_body *body, const double *time, uint32_t block)
 {
-	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
-	     i++)
+	rk_each_insn (i, body, block)
 		if (time[i] > 0)
 			return true;
 	return false;
@@ -94,7 +94,7 @@ static bool has_samples(const struct rk_body *body, const double *time, uint32_t
 static double wait_by_neighbours(const struct rk_yield_job *job, uint32_t f, uint32_t load)
 {
 	const struct rk_body *body = job->program.binary->bodies[f];
-	const struct rk_step *steps = rk_program_steps(&job->program, f);
+	const struct rk_step *steps = rk_task_code_steps(&job->program, f);
 	const struct rk_counts *counts = counts_of(job, f);
 	const double *time = job->stalls.time.at[f];
 	double own_count = counts ? (double)counts->block[body->insns[load].block] : 0;
@@ -111,7 +111,8 @@ static double wait_by_neighbours(const struct rk_yield_job *job, uint32_t f, uin
 	return time[load] * fmin(runs * INSN_NS / samples, job->result->machine.miss_ns / longest);
 }
 
-static void estimate(const struct rk_yield_job *job, struct rk_candidate *c, double most_misses)
+static void estimate(const struct rk_yield_job *job, struct rk_yield_candidate *c,
+		     double most_misses)
 {
 	const struct rk_stalls *stalls = &job->stalls;
 	const struct rk_counts *counts = counts_of(job, c->function);
@@ -147,7 +148,7 @@ static void estimate(const struct rk_yield_job *job, struct rk_candidate *c, dou
 	c->gain_ns = HIDDEN_PART * fmax(0, c->wait_ns - HIT_NS) - c->cost_ns;
 }
 
-static void decide(const struct rk_yield_job *job, struct rk_candidate *c)
+static void decide(const struct rk_yield_job *job, struct rk_yield_candidate *c)
 {
 	if (!rk_candidate_accept(job, c))
 		return;
@@ -189,7 +190,7 @@ static void accept_feeders(struct rk_yield_job *job)
 
 static void list_candidates(struct rk_yield_job *job)
 {
-	const struct rk_tally *tally =
+	const struct rk_stall_tally *tally =
 		job->stalls.time.total > 0 ? &job->stalls.time : &job->stalls.misses;
 	double least[2] = {fmax(RK_LEAST_SAMPLES, LEAST_SHARE * tally->total),
 			   rk_least_samples(&job->program, tally, LEAST_SHARE)};
@@ -200,7 +201,7 @@ static void list_candidates(struct rk_yield_job *job)
 			   !routine->is_library;
 		if (!body || !(all || (tally->at && tally->at[f])))
 			continue;
-		const struct rk_step *steps = rk_program_steps(&job->program, f);
+		const struct rk_step *steps = rk_task_code_steps(&job->program, f);
 		for (uint32_t i = 0; i < body->num_insns; i++)
 			if (rk_step_loads_data(&steps[i]) &&
 			    (all || rk_tally_at(tally, f, i) >= least[routine->in_tasks]))

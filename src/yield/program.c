@@ -3,47 +3,20 @@
 #include "co/abi.h"
 #include "rewrite/liveness.h"
 
-#include <stdlib.h>
-
 struct scan {
-	struct rk_program *program;
+	struct rk_task_code *program;
 	struct rk_map import_at; // a slot of the global offset table, to its place in `imports`
 	RK_VEC(const char *) imports;
 };
 
-bool rk_name_among(struct rk_str name, const char *const *patterns)
-{
-	for (; *patterns; patterns++) {
-		size_t len = strcspn(*patterns, "*");
-		if (rk_str_equal((*patterns)[len] ? rk_str_head(name, len) : name,
-				 (struct rk_str){*patterns, len}))
-			return true;
-	}
-	return false;
-}
-
-uint64_t rk_program_address(const struct rk_program *program, uint32_t function, uint32_t insn)
-{
-	const struct rk_binary *binary = program->binary;
-	struct rk_spot spot =
-		rk_binary_spot(binary, function, binary->bodies[function]->insns[insn].offset);
-	return binary->symbols.addresses[spot.function] + spot.offset;
-}
-
-static int compare_calls(const void *a, const void *b)
-{
-	return RK_COMPARE(((const struct rk_call_site *)a)->insn,
-			  ((const struct rk_call_site *)b)->insn);
-}
-
-const struct rk_call_site *rk_program_call_at(const struct rk_program *program, uint32_t function,
-					      uint32_t insn)
+const struct rk_call_site *rk_task_code_call_at(const struct rk_task_code *program,
+						uint32_t function, uint32_t insn)
 {
 	const struct rk_routine *routine = &program->routines[function];
-	if (!routine->calls.len)
-		return NULL;
-	return bsearch(&(struct rk_call_site){.insn = insn}, routine->calls.data,
-		       routine->calls.len, sizeof(struct rk_call_site), compare_calls);
+	uint32_t at = rk_bisect(call, &routine->calls, call->insn < insn);
+	return at < routine->calls.len && routine->calls.data[at].insn == insn
+		       ? &routine->calls.data[at]
+		       : NULL;
 }
 
 static bool result_is_read(const struct rk_step *steps, uint32_t count, uint32_t insn)
@@ -60,14 +33,14 @@ static bool result_is_read(const struct rk_step *steps, uint32_t count, uint32_t
 	return false;
 }
 
-static struct rk_step *decode(struct rk_arena *arena, const struct rk_program *program,
+static struct rk_step *decode(struct rk_arena *arena, const struct rk_task_code *program,
 			      uint32_t function)
 {
 	const struct rk_body *body = program->binary->bodies[function];
 	struct rk_step *steps = rk_arena_array(arena, struct rk_step, body->num_insns);
 	bool has_frame_pointer = false, pauses = false;
 	for (uint32_t i = 0; i < body->num_insns; i++) {
-		uint64_t address = rk_program_address(program, function, i);
+		uint64_t address = rk_insn_address(program->binary, function, i);
 		steps[i] = rk_step_decode(rk_elf_bytes_at(&program->binary->elf, address), address,
 					  has_frame_pointer);
 		has_frame_pointer |= steps[i].sets_frame_pointer && !body->insns[i].block;
@@ -81,7 +54,7 @@ static struct rk_step *decode(struct rk_arena *arena, const struct rk_program *p
 	return steps;
 }
 
-const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_t function)
+const struct rk_step *rk_task_code_steps(const struct rk_task_code *program, uint32_t function)
 {
 	struct rk_routine *routine = &program->routines[function];
 	if (!routine->steps)
@@ -89,7 +62,7 @@ const struct rk_step *rk_program_steps(const struct rk_program *program, uint32_
 	return routine->steps;
 }
 
-const rk_regs *rk_program_live(const struct rk_program *program, uint32_t function)
+const rk_regs *rk_task_code_live(const struct rk_task_code *program, uint32_t function)
 {
 	struct rk_routine *routine = &program->routines[function];
 	if (routine->live)
@@ -103,7 +76,7 @@ const rk_regs *rk_program_live(const struct rk_program *program, uint32_t functi
 						  ? ~RK_REGS_PRESERVED
 						  : ~(RK_REGS_PRESERVED | RK_REGS_RESULTS);
 	routine->live =
-		rk_liveness_compute_with(program->arena, program->binary, function, &facts).before;
+		rk_liveness_compute(program->arena, program->binary, function, facts).before;
 	return routine->live;
 }
 
@@ -111,33 +84,15 @@ const rk_regs *rk_program_live(const struct rk_program *program, uint32_t functi
 static void find_imports(struct scan *scan)
 {
 	const struct rk_elf *elf = &scan->program->binary->elf;
-	const struct rk_section *relocations = rk_elf_section(elf, ".rela.dyn"),
-				*symbols = rk_elf_section(elf, ".dynsym"),
-				*table = rk_elf_section(elf, ".got");
-	if (!relocations || !symbols || !table)
-		return;
-	Elf_Data *entries = elf_getdata(relocations->scn, NULL),
-		 *names = elf_getdata(symbols->scn, NULL);
-	GElf_Rela entry;
-	GElf_Sym symbol;
-	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-		if (entry.r_offset - table->header.sh_addr >= table->header.sh_size ||
-		    !gelf_getsym(names, (int)GELF_R_SYM(entry.r_info), &symbol))
+	const struct rk_section *table = rk_elf_section(elf, ".got");
+	for (struct rk_relocation r = {0}; table && rk_elf_next_relocation(elf, &r);) {
+		if (strcmp(elf->sections[r.section].name, ".rela.dyn") != 0 ||
+		    r.entry.r_offset - table->header.sh_addr >= table->header.sh_size)
 			continue;
-		const char *name = elf_strptr(elf->handle, symbols->header.sh_link, symbol.st_name);
-		if (!name)
-			continue;
-		rk_map_add(scan->program->arena, &scan->import_at, entry.r_offset,
+		rk_map_add(scan->program->arena, &scan->import_at, r.entry.r_offset,
 			   scan->imports.len);
-		rk_push(scan->program->arena, &scan->imports, name);
+		rk_push(scan->program->arena, &scan->imports, r.name ?: "");
 	}
-}
-
-static uint32_t function_starting_at(const struct rk_binary *binary, uint64_t address)
-{
-	if (address < binary->elf.low || address >= binary->elf.high)
-		return RK_NONE;
-	return rk_keys_find(binary->symbols.addresses, rk_binary_num_functions(binary), address);
 }
 
 // Looks back through the call's block for a function's address that reaches it in an argument.
@@ -147,12 +102,12 @@ static void find_passed(const struct rk_binary *binary, const struct rk_body *bo
 	rk_regs overwritten = 0, read = 0;
 	uint32_t first = body->blocks[body->insns[call->insn].block].first_insn;
 	for (uint32_t i = call->insn; i-- > first && body->insns[i].kind != RK_INSN_CALL;) {
-		uint32_t f = function_starting_at(binary, steps[i].mentions);
-		for (uint8_t n = 0; f != RK_NONE && n < 6; n++)
-			if (steps[i].effects.kills & ~overwritten & rk_argument_register(n)) {
+		uint32_t f = rk_function_starting_at(binary, steps[i].mentions);
+		for (uint8_t n = 0; f != RK_NONE && n < RK_NUM_ARGUMENTS; n++)
+			if (steps[i].effects.kills & ~overwritten & RK_REG(rk_argument_places[n])) {
 				call->passed = f;
 				call->argument = n;
-				call->only_passed = !(read & rk_argument_register(n));
+				call->only_passed = !(read & RK_REG(rk_argument_places[n]));
 				return;
 			}
 		overwritten |= steps[i].effects.writes;
@@ -182,8 +137,7 @@ static uint32_t *imports_held(struct rk_arena *arena, const struct scan *scan,
 	into[0] = UNKNOWN;
 	while (work.len) {
 		uint32_t b = work.data[--work.len], held = into[b];
-		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
-		     i++) {
+		rk_each_insn (i, body, b) {
 			before[i] = held;
 			if (steps[i].effects.kills == reg)
 				held = RK_MIN(import_read(scan, &steps[i]), UNKNOWN);
@@ -262,7 +216,7 @@ static void scan_function(void *context, struct rk_worker *worker, uint32_t func
 		routine->has_atomics |= step->atomic;
 		routine->may_lock |= step->may_lock;
 		routine->unswitchable |= step->unswitchable;
-		uint32_t mentioned = function_starting_at(scan->program->binary, step->mentions);
+		uint32_t mentioned = rk_function_starting_at(scan->program->binary, step->mentions);
 		if (mentioned != RK_NONE)
 			rk_push(&worker->arena, &routine->mentioned, mentioned);
 		else if (step->mentions && step->address.displacement)
@@ -275,7 +229,7 @@ static void scan_function(void *context, struct rk_worker *worker, uint32_t func
 }
 
 // Tables, relocations and exported symbols all hold addresses as aligned words.
-static void find_addresses_in_data(struct rk_program *program)
+static void find_addresses_in_data(struct rk_task_code *program)
 {
 	const struct rk_elf *elf = &program->binary->elf;
 	for (const struct rk_section *s = elf->sections; s < elf->sections + elf->num_sections;
@@ -285,23 +239,25 @@ static void find_addresses_in_data(struct rk_program *program)
 		uint64_t word;
 		for (size_t at = -s->header.sh_addr % 8; at + 8 <= s->bytes.len; at += 8) {
 			memcpy(&word, s->bytes.data + at, 8);
-			uint32_t f = function_starting_at(program->binary, word);
+			uint32_t f = rk_function_starting_at(program->binary, word);
 			if (f != RK_NONE)
 				program->routines[f].address_taken = true;
+			if (word >= elf->low && word <= elf->high)
+				rk_push(program->arena, &program->addresses_in_data, word);
 		}
 	}
 }
 
 // In code that cannot be decoded, any four bytes may be the distance to a function.
-static void find_unseen_calls(struct rk_program *program, const struct rk_function *part)
+static void find_unseen_calls(struct rk_task_code *program, const struct rk_function *part)
 {
 	struct rk_str code =
 		rk_str_head(rk_elf_bytes_at(&program->binary->elf, part->address), part->size);
 	int32_t distance;
 	for (size_t at = 0; at + 4 <= code.len; at++) {
 		memcpy(&distance, code.data + at, 4);
-		uint32_t f = function_starting_at(program->binary,
-						  part->address + at + 4 + (uint64_t)distance);
+		uint32_t f = rk_function_starting_at(program->binary,
+						     part->address + at + 4 + (uint64_t)distance);
 		if (f != RK_NONE)
 			program->routines[f].called_unseen = true;
 	}
@@ -317,7 +273,7 @@ static int task_argument(struct rk_str name)
 }
 
 // Returns whether it is known of every task which function it is.
-static bool link_functions(struct rk_program *program)
+static bool link_functions(struct rk_task_code *program)
 {
 	RK_SCRATCH scratch = {0};
 	uint32_t *other_uses = rk_arena_array(&scratch, uint32_t, program->num_functions);
@@ -361,38 +317,19 @@ static bool has_lines(const struct rk_body *body)
 	return body && body->insns[0].position.line;
 }
 
-static struct rk_error *find_libraries(struct rk_program *program)
+static struct rk_error *find_libraries(struct rk_task_code *program)
 {
-	static const char *const names[] = {(RK_CO_PREFIX "*"),
-					    "malloc",
-					    "calloc",
-					    "realloc",
-					    "free",
-					    "aligned_alloc",
-					    "posix_memalign",
-					    "_Znwm*",
-					    "_Znam*",
-					    "_ZdlPv*",
-					    "_ZdaPv*",
-					    "_Unwind_*",
-					    "__cxa_*",
-					    "__gxx_*",
-					    "__cpu_indicator_init",
-					    "_start",
-					    "_init",
-					    "_fini",
-					    "frame_dummy",
-					    "__do_global_dtors_aux",
-					    "register_tm_clones",
-					    "deregister_tm_clones",
-					    NULL};
+	static const char names[] = RK_CO_PREFIX
+		"* malloc calloc realloc free aligned_alloc posix_memalign _Znwm* _Znam* _ZdlPv* "
+		"_ZdaPv* _Unwind_* __cxa_* __gxx_* __cpu_indicator_init _start _init _fini "
+		"frame_dummy __do_global_dtors_aux register_tm_clones deregister_tm_clones";
 	const struct rk_binary *binary = program->binary;
 	bool has_libc = rk_symbols_find(&binary->symbols, "__libc_start_main") &&
 			!rk_elf_section(&binary->elf, ".interp");
 	for (uint32_t f = 0; f < program->num_functions; f++)
 		program->routines[f].is_library = has_libc && !has_lines(binary->bodies[f]);
 	rk_each (symbol, &binary->symbols.names)
-		if (rk_name_among(rk_str(symbol->name), names))
+		if (rk_str_among(rk_str(symbol->name), names))
 			program->routines[symbol->function].is_library = true;
 	bool any_own = !has_libc;
 	for (uint32_t f = 0; f < program->num_functions; f++)
@@ -403,15 +340,14 @@ static struct rk_error *find_libraries(struct rk_program *program)
 				      binary->elf.path);
 }
 
-bool rk_program_may_point_to(const struct rk_program *program, uint32_t function)
+bool rk_task_code_may_point_to(const struct rk_task_code *program, uint32_t function)
 {
-	static const char *const at_start[] = {"main", "_GLOBAL__sub_I_*", NULL};
 	return program->routines[function].address_taken &&
-	       !rk_name_among(rk_str(rk_binary_function(program->binary, function)->name),
-			      at_start);
+	       !rk_str_among(rk_str(rk_binary_function(program->binary, function)->name),
+			     "main _GLOBAL__sub_I_*");
 }
 
-static void reach(struct rk_arena *scratch, struct rk_program *program, rk_ids *work, uint32_t f)
+static void reach(struct rk_arena *scratch, struct rk_task_code *program, rk_ids *work, uint32_t f)
 {
 	if (program->routines[f].in_tasks)
 		return;
@@ -420,7 +356,7 @@ static void reach(struct rk_arena *scratch, struct rk_program *program, rk_ids *
 }
 
 // Once tasks call through a pointer, they may reach any function whose address is taken.
-static void find_task_code(struct rk_program *program, bool own_scheduler, bool tasks_known)
+static void find_task_code(struct rk_task_code *program, bool own_scheduler, bool tasks_known)
 {
 	RK_SCRATCH scratch = {0};
 	rk_ids work = {0};
@@ -429,7 +365,7 @@ static void find_task_code(struct rk_program *program, bool own_scheduler, bool 
 			reach(&scratch, program, &work, f);
 	for (bool by_pointer = !tasks_known, widened = false; work.len || by_pointer != widened;) {
 		for (uint32_t f = 0; by_pointer != widened && f < program->num_functions; f++)
-			if (rk_program_may_point_to(program, f))
+			if (rk_task_code_may_point_to(program, f))
 				reach(&scratch, program, &work, f);
 		widened = by_pointer;
 		if (!work.len)
@@ -445,7 +381,7 @@ static void find_task_code(struct rk_program *program, bool own_scheduler, bool 
 
 // A function holds what it uses itself, what calls may hand it, and all that its direct callers
 // hold, since gcc lets them keep values in any register that it leaves alone.
-static void spread_special_state(struct rk_program *program)
+static void spread_special_state(struct rk_task_code *program)
 {
 	RK_SCRATCH scratch = {0};
 	rk_regs used = 0;
@@ -477,15 +413,13 @@ static void spread_special_state(struct rk_program *program)
 	}
 }
 
-struct rk_error *rk_program_scan(struct rk_arena *arena, struct rk_binary *binary,
-				 bool own_scheduler, struct rk_program *out)
+struct rk_error *rk_task_code_scan(struct rk_arena *arena, struct rk_binary *binary,
+				   bool own_scheduler, struct rk_task_code *out)
 {
-	uint32_t count = rk_binary_num_functions(binary), *all = rk_arena_ids(arena, count);
-	for (uint32_t f = 0; f < count; f++)
-		all[f] = f;
-	RK_TRY(rk_binary_load(binary, all, count));
-	*out = (struct rk_program){arena, binary, count,
-				   rk_arena_array(arena, struct rk_routine, count), 0};
+	uint32_t count = rk_binary_num_functions(binary);
+	RK_TRY(rk_binary_load_all(binary));
+	*out = (struct rk_task_code){arena, binary, count,
+				     .routines = rk_arena_array(arena, struct rk_routine, count)};
 	struct scan scan = {.program = out};
 	find_imports(&scan);
 	rk_pool_run(binary->pool, "scanning functions", count, scan_function, &scan);

@@ -7,6 +7,7 @@
 // path to a whole one.
 #include "yield/job.h"
 
+#include "base/graph.h"
 #include "co/abi.h"
 
 #include <math.h>
@@ -17,23 +18,6 @@
 // The time from some place to the next check or yield, or to the function's end.
 struct span {
 	double expected, longest;
-};
-
-enum mark {
-	UNSEEN,
-	OPEN,
-	DONE
-};
-
-// A depth-first search, which a deep graph must not overflow the stack with.
-struct walk {
-	struct rk_arena *arena;
-	uint8_t *mark;
-	bool *on_cycle; // [node] the search came back to it; every cycle has one such
-	rk_ids finished;
-	// The nth successor, RK_NONE to pass over it; false after the last.
-	bool (*successor)(const void *graph, uint32_t node, uint32_t n, uint32_t *out);
-	const void *graph;
 };
 
 struct blocks {
@@ -49,42 +33,13 @@ struct placement {
 	rk_site_list *sites;
 };
 
-static void walk_from(struct walk *w, uint32_t start)
+static struct rk_walk walk_all(struct rk_arena *arena, uint32_t count, rk_successor *successor,
+			       const void *graph)
 {
-	rk_keys path = {0};
-	if (w->mark[start] != UNSEEN)
-		return;
-	w->mark[start] = OPEN;
-	rk_push(w->arena, &path, rk_pair(start, 0));
-	while (path.len) {
-		uint64_t top = (*rk_last(&path))++;
-		uint32_t next;
-		if (!w->successor(w->graph, rk_high(top), rk_low(top), &next)) {
-			w->mark[rk_high(top)] = DONE;
-			rk_push(w->arena, &w->finished, rk_high(top));
-			path.len--;
-		} else if (next != RK_NONE && w->mark[next] == OPEN) {
-			w->on_cycle[next] = true;
-		} else if (next != RK_NONE && w->mark[next] == UNSEEN) {
-			w->mark[next] = OPEN;
-			rk_push(w->arena, &path, rk_pair(next, 0));
-		}
-	}
-}
-
-static struct walk walk_all(struct rk_arena *arena, uint32_t count,
-			    bool (*successor)(const void *, uint32_t, uint32_t, uint32_t *),
-			    const void *graph)
-{
-	struct walk w = {arena,
-			 rk_arena_array(arena, uint8_t, count),
-			 rk_arena_array(arena, bool, count),
-			 {0},
-			 successor,
-			 graph};
+	struct rk_walk search = rk_walk_new(arena, count);
 	for (uint32_t node = 0; node < count; node++)
-		walk_from(&w, node);
-	return w;
+		rk_walk_from(&search, node, successor, graph);
+	return search;
 }
 
 static bool next_block(const void *graph, uint32_t block, uint32_t n, uint32_t *out)
@@ -100,7 +55,8 @@ static bool next_block(const void *graph, uint32_t block, uint32_t n, uint32_t *
 
 static bool next_function(const void *graph, uint32_t function, uint32_t n, uint32_t *out)
 {
-	const struct rk_routine *routine = &((const struct rk_program *)graph)->routines[function];
+	const struct rk_routine *routine =
+		&((const struct rk_task_code *)graph)->routines[function];
 	if (n == routine->calls.len)
 		return false;
 	*out = routine->calls.data[n].callee;
@@ -114,8 +70,7 @@ static double block_ns(const struct placement *p, uint32_t f, uint32_t block)
 	const struct rk_body *body = p->job->program.binary->bodies[f];
 	const struct rk_counts *counts = stalls->exact ? stalls->flow.counts[f] : NULL;
 	double samples = 0;
-	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
-	     i++)
+	rk_each_insn (i, body, block)
 		samples += rk_tally_at(&stalls->time, f, i);
 	if (counts && counts->block[block] && stalls->time.unit > 0 && samples >= 10)
 		return samples * stalls->time.unit / (double)counts->block[block];
@@ -131,7 +86,7 @@ static double edge_weight(const struct placement *p, uint32_t f, uint32_t edge)
 		return 1 + (double)stalls->flow.counts[f]->edge[edge];
 	uint32_t to = body->edges[edge].to;
 	double samples = 0;
-	for (uint32_t i = body->blocks[to].first_insn; i < body->blocks[to + 1].first_insn; i++)
+	rk_each_insn (i, body, to)
 		samples += rk_tally_at(&stalls->time, f, i);
 	return 0.1 + samples / rk_block_length(body, to);
 }
@@ -152,8 +107,7 @@ static struct span span_from(const struct placement *p, uint32_t f, uint32_t blo
 	}
 	double own = block_ns(p, f, block);
 	span = (struct span){own + (weights > 0 ? span.expected / weights : 0), own + span.longest};
-	for (uint32_t i = body->blocks[block].first_insn; i < body->blocks[block + 1].first_insn;
-	     i++) {
+	rk_each_insn (i, body, block) {
 		uint32_t callee = body->insns[i].callee;
 		if (!rk_insn_calls(body, &body->insns[i]))
 			continue;
@@ -170,13 +124,13 @@ static struct span span_from(const struct placement *p, uint32_t f, uint32_t blo
 static void add_check(struct placement *p, uint32_t f, uint32_t block, double ns)
 {
 	const struct rk_body *body = p->job->program.binary->bodies[f];
-	const rk_regs *live = rk_program_live(&p->job->program, f);
+	const rk_regs *live = rk_task_code_live(&p->job->program, f);
 	uint32_t first = body->blocks[block].first_insn, insn = first;
 	while (insn < body->blocks[block + 1].first_insn && live[insn] & RK_REGS_FLAGS)
 		insn++;
 	insn = insn == body->blocks[block + 1].first_insn ? first : insn;
 	int32_t ticks = (int32_t)fmin(ceil(ns * (double)RK_CO_TICKS_PER_NS), 1 << 24);
-	rk_push(p->arena, p->sites, (struct rk_site){f, insn, live[insn], {0}, ticks});
+	rk_push(p->arena, p->sites, (struct rk_yield_site){f, insn, live[insn], {0}, ticks});
 }
 
 static void place_in_function(struct placement *p, uint32_t f, bool recursive)
@@ -186,7 +140,7 @@ static void place_in_function(struct placement *p, uint32_t f, bool recursive)
 	bool *yields = rk_arena_array(&scratch, bool, body->num_blocks);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
 		yields[b] = rk_map_get(&p->yielding, rk_pair(f, b)) != RK_NONE;
-	struct walk w =
+	struct rk_walk w =
 		walk_all(&scratch, body->num_blocks, next_block, &(struct blocks){body, yields});
 	w.on_cycle[0] |= recursive;
 	struct span *ahead = rk_arena_array(&scratch, struct span, body->num_blocks);
@@ -205,7 +159,7 @@ static void place_in_function(struct placement *p, uint32_t f, bool recursive)
 
 void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_site_list *sites)
 {
-	const struct rk_program *program = &job->program;
+	const struct rk_task_code *program = &job->program;
 	struct placement p = {
 		arena, job, rk_arena_array(arena, struct span, program->num_functions), {0}, sites};
 	rk_each (site, sites)
@@ -214,7 +168,7 @@ void rk_place_checks(struct rk_arena *arena, const struct rk_yield_job *job, rk_
 			rk_pair(site->function,
 				program->binary->bodies[site->function]->insns[site->insn].block),
 			0);
-	struct walk w = walk_all(arena, program->num_functions, next_function, program);
+	struct rk_walk w = walk_all(arena, program->num_functions, next_function, program);
 	rk_each (f, &w.finished) {
 		const struct rk_routine *routine = &program->routines[*f];
 		// A cycle through a pointer passes a function whose address is taken.

@@ -4,7 +4,7 @@
 #include "yield/job.h"
 
 #include "base/process.h"
-#include "formats/reader.h"
+#include "formats/open.h"
 #include "model/place.h"
 
 #include <sys/stat.h>
@@ -84,14 +84,7 @@ static struct rk_error *compare(struct trial *trial, uint32_t rounds, struct rk_
 static void count_sample(const struct rk_yield_job *job, const rk_code_map *map, uint64_t address,
 			 double count, double **raw)
 {
-	uint32_t low = 0, high = map->len;
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-		if (map->data[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rk_bisect(entry, map, entry->address <= address);
 	// The start of inserted code is where the wait for the instruction before it shows.
 	const struct rk_origin_of_code *origin = low ? &map->data[low - 1] : NULL;
 	if (origin && origin->inserted && origin->address != address)
@@ -102,13 +95,12 @@ static void count_sample(const struct rk_yield_job *job, const rk_code_map *map,
 	const struct rk_function *part = f == RK_NONE ? NULL : rk_binary_function(binary, f);
 	if (!part || !binary->bodies[part->owner])
 		return;
-	uint32_t insn =
-		rk_body_insn_at(binary->bodies[part->owner], address - part->address + part->base);
+	uint32_t insn = rk_insn_at_address(binary, part->owner, address);
 	if (insn != RK_NONE)
 		rk_count_at(&job->program, raw, part->owner, insn, count);
 }
 
-static struct rk_error *profile_again(const struct trial *trial, struct rk_tally *out)
+static struct rk_error *profile_again(const struct trial *trial, struct rk_stall_tally *out)
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_yield_job *job = trial->job;
@@ -125,11 +117,12 @@ static struct rk_error *profile_again(const struct trial *trial, struct rk_tally
 
 	RK_CLEANUP(rk_binary_close) struct rk_binary rewritten = {0};
 	RK_TRY(rk_binary_open(job->program.binary->pool, program, RK_CODE_ONLY, &rewritten));
-	struct rk_records records;
-	RK_TRY(rk_records_read(&scratch, path, &records));
-	const struct rk_symbol **symbols = rk_records_symbols(&scratch, &rewritten, &records);
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
+	RK_TRY(rk_profile_open_records(path, &profile));
+	const struct rk_symbol **symbols =
+		rk_records_symbols(&scratch, &rewritten, &profile.records);
 	double **raw = rk_arena_array(&scratch, double *, job->program.num_functions);
-	rk_each (sample, &records.list) {
+	rk_each (sample, &profile.records.list) {
 		const struct rk_symbol *symbol =
 			sample->from.is_symbol ? symbols[sample->from.name] : NULL;
 		if (symbol)
@@ -138,24 +131,24 @@ static struct rk_error *profile_again(const struct trial *trial, struct rk_tally
 					     symbol->offset + sample->from.offset,
 				     (double)sample->count, raw);
 	}
-	*out = (struct rk_tally){0};
+	*out = (struct rk_stall_tally){0};
 	rk_tally_add(&job->program, out, raw, false, 1);
 	return NULL;
 }
 
 // Returns whether there was any.
-static bool accept_exposed(struct rk_yield_job *job, const struct rk_tally *tally)
+static bool accept_exposed(struct rk_yield_job *job, const struct rk_stall_tally *tally)
 {
 	bool any = false;
 	double least = rk_least_samples(&job->program, tally, EXPOSED_SHARE);
 	for (uint32_t f = 0; f < job->program.num_functions; f++) {
 		if (!tally->at[f] || !rk_job_may_change(job, f))
 			continue;
-		const struct rk_step *steps = rk_program_steps(&job->program, f);
+		const struct rk_step *steps = rk_task_code_steps(&job->program, f);
 		for (uint32_t i = 0; i < job->program.binary->bodies[f]->num_insns; i++) {
 			if (!rk_step_loads_data(&steps[i]) || tally->at[f][i] < least)
 				continue;
-			struct rk_candidate *candidate = rk_candidate_for(job, f, i);
+			struct rk_yield_candidate *candidate = rk_candidate_for(job, f, i);
 			if (candidate->verdict == RK_DOES_NOT_PAY &&
 			    rk_candidate_accept(job, candidate)) {
 				candidate->why = "the rewritten program waited for it";
@@ -167,9 +160,9 @@ static bool accept_exposed(struct rk_yield_job *job, const struct rk_tally *tall
 }
 
 // The yield with the least gain by the model that has not been timed, or NULL.
-static struct rk_candidate *most_doubtful(const struct rk_yield_job *job)
+static struct rk_yield_candidate *most_doubtful(const struct rk_yield_job *job)
 {
-	struct rk_candidate *found = NULL;
+	struct rk_yield_candidate *found = NULL;
 	rk_each (c, &job->result->candidates)
 		if (c->verdict == RK_YIELDS && c->speedup <= 0 &&
 		    (!found || c->gain_ns < found->gain_ns))
@@ -182,7 +175,7 @@ static struct rk_error *time_each(struct trial *trial)
 	struct rk_yield_job *job = trial->job;
 	for (uint32_t timed = 0;; timed++) {
 		RK_TRY(build(trial, "with", NULL, &trial->candidate));
-		struct rk_candidate *candidate = most_doubtful(job);
+		struct rk_yield_candidate *candidate = most_doubtful(job);
 		if (!candidate || job->result->num_yields < 2 || timed == MOST_TIMED)
 			return NULL;
 		candidate->verdict = RK_DROPPED;
@@ -232,7 +225,7 @@ struct rk_error *rk_verify_yields(struct rk_yield_job *job)
 	struct trial trial = {.job = job, .folder = folder.path};
 	RK_TRY(build(&trial, "with", NULL, &trial.candidate));
 	for (uint32_t round = 0; job->result->num_yields && round < MOST_PROFILES; round++) {
-		struct rk_tally tally;
+		struct rk_stall_tally tally;
 		RK_TRY(profile_again(&trial, &tally));
 		if (!accept_exposed(job, &tally))
 			break;

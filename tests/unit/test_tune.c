@@ -28,20 +28,20 @@ static uint32_t weigh(const char *operands, uint32_t multiplies, const struct rk
 	struct rk_stream stream = {0};
 	for (const char *c = operands; *c; c++)
 		rk_push(&arena, &stream.operands,
-			(struct rk_operand){*c == '*' ? RK_NONE : (uint32_t)(*c | 32),
-					    .stored = *c >= 'A' && *c <= 'Z'});
-	rk_push(&arena, &stream.nodes, (struct rk_node){RK_NODE_LOOP, .end = 3});
-	rk_push(&arena, &stream.nodes, (struct rk_node){RK_NODE_COMPOUND, .end = 3});
+			(struct rk_node_operand){*c == '*' ? RK_NONE : (uint32_t)(*c | 32),
+						 .stored = *c >= 'A' && *c <= 'Z'});
+	rk_push(&arena, &stream.nodes, (struct rk_source_node){RK_NODE_LOOP, .end = 3});
+	rk_push(&arena, &stream.nodes, (struct rk_source_node){RK_NODE_COMPOUND, .end = 3});
 	rk_push(&arena, &stream.nodes,
-		(struct rk_node){RK_NODE_ASSIGNMENT, 3, 0, stream.operands.len,
-				 .operators[RK_OP_MULTIPLY] = multiplies});
+		(struct rk_source_node){RK_NODE_ASSIGNMENT, 3, 0, stream.operands.len,
+					.operators[RK_COST_MULTIPLY] = multiplies});
 	return rk_segment_of(&arena, &stream, 0, costs).total;
 }
 
 TEST(weights_follow_the_rules_for_memory_registers_and_caches)
 {
 	struct rk_costs costs = {
-		.latency[RK_OP_MULTIPLY] = 3, .load = 10, 100, 2, 4, 8, 1 << 20, 1 << 20};
+		.latency[RK_COST_MULTIPLY] = 3, .load = 10, 100, 2, 4, 8, 1 << 20, 1 << 20};
 	assert_int_equal(weigh("", 2, &costs), 6);
 	assert_int_equal(weigh("**", 0, &costs), 20);	// elements are always loaded
 	assert_int_equal(weigh("aaa", 0, &costs), 10);	// a register is loaded once

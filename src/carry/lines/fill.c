@@ -13,16 +13,11 @@
 // calls that it then gets.
 #include "carry/lines/fill.h"
 
+#include "base/tuned.h"
+#include "binary/binary.h"
+
 #include <math.h>
 #include <stdlib.h>
-
-#define RARER_POWER 3.0 // a line that ran less often than the new one hardly leads to it
-#define UNCALLED 0.1	// of the typical scale, for a new function that no line calls
-
-enum {
-	REACH = 64,  // carried lines that are searched, in each direction
-	SWEEPS = 32, // how many calls down a scale is handed
-};
 
 struct filling {
 	struct rk_arena *arena;
@@ -70,10 +65,11 @@ static double scale_at(const struct pairing *p, uint32_t offset)
 		const struct rk_offset_count *above = &p->carried.data[at ? at - 1 : 0];
 		return !above->count || hinted_at(p, above->offset) > 0 ? 0 : -1;
 	}
-	struct vote votes[2 * REACH];
+	struct vote votes[2 * NEIGHBOUR_LINES];
 	uint32_t count = 0;
 	double total = 0;
-	for (uint32_t r = at - RK_MIN(at, REACH); r < RK_MIN(at + REACH, p->carried.len); r++) {
+	for (uint32_t r = at - RK_MIN(at, NEIGHBOUR_LINES);
+	     r < RK_MIN(at + NEIGHBOUR_LINES, p->carried.len); r++) {
 		const struct rk_offset_count *row = &p->carried.data[r];
 		double there = hinted_at(p, row->offset);
 		if (there <= 0)
@@ -113,7 +109,7 @@ static void add_line(struct filling *f, uint32_t instance, uint32_t l, double sc
 	const struct rk_line_profile *hint = f->hint.profile;
 	uint32_t line = rk_lines_add_line(f->arena, f->profile, instance, hint->lines.data[l].site,
 					  scaled(hint->lines.data[l].count, scale));
-	rk_each_member(t, &f->hint.order.targets, l)
+	rk_each_member (t, &f->hint.order.targets, l)
 		add_call(f, line, &hint->targets.data[*t], scale);
 }
 
@@ -125,8 +121,10 @@ static void add_instance(struct filling *f, uint32_t parent, uint32_t h, double 
 	uint32_t copy = rk_lines_instance(f->arena, f->profile, parent, own->site,
 					  rk_str(rk_instance_name(f->hint.profile, h)));
 	rk_lines_add_totals(f->profile, copy, 0, scaled(own->head, scale));
-	rk_each_member(l, &f->hint.order.lines, h) add_line(f, copy, *l, scale);
-	rk_each_member(child, &f->hint.order.children, h) add_instance(f, copy, *child, scale);
+	rk_each_member (l, &f->hint.order.lines, h)
+		add_line(f, copy, *l, scale);
+	rk_each_member (child, &f->hint.order.children, h)
+		add_instance(f, copy, *child, scale);
 }
 
 // The old profile knows best how often a carried line calls an old function. If the line makes one
@@ -137,8 +135,7 @@ static void add_new_targets(struct filling *f, uint32_t instance, uint32_t l, do
 	const struct rk_profile_line *own = &hint->lines.data[l];
 	double all = 0, taken = 0;
 	uint32_t line = RK_NONE, known = f->profile->lines.len;
-	rk_each_member(t, &f->hint.order.targets, l)
-	{
+	rk_each_member (t, &f->hint.order.targets, l) {
 		const struct rk_line_target *target = &hint->targets.data[*t];
 		all += target->unwritten ? 0 : (double)target->count;
 		if (!f->is_new[target->name])
@@ -151,8 +148,9 @@ static void add_new_targets(struct filling *f, uint32_t instance, uint32_t l, do
 		f->profile->lines.data[line].count = scaled(own->count, scale);
 	} else if (taken > 0 && line < f->carried->num_lines &&
 		   round(all / (double)own->count) <= 1) {
-		rk_each_member(t, &f->carried->order.targets, line) f->profile->targets.data[*t]
-			.count = scaled(f->profile->targets.data[*t].count, 1 - taken / all);
+		rk_each_member (t, &f->carried->order.targets, line)
+			f->profile->targets.data[*t].count =
+				scaled(f->profile->targets.data[*t].count, 1 - taken / all);
 	}
 }
 
@@ -188,8 +186,7 @@ static void fill_instance(struct filling *f, uint32_t i, uint32_t h)
 	if (!p.carried.len)
 		return;
 	note_scale(f, &p);
-	rk_each_member(l, &f->hint.order.lines, h)
-	{
+	rk_each_member (l, &f->hint.order.lines, h) {
 		uint32_t offset = hint->lines.data[*l].site.offset;
 		double scale = scale_at(&p, offset);
 		if (scale >= 0 && is_open(f, &p, i, offset))
@@ -197,8 +194,7 @@ static void fill_instance(struct filling *f, uint32_t i, uint32_t h)
 		else if (scale > 0 && rk_row_at(&p.carried, offset))
 			add_new_targets(f, i, *l, scale);
 	}
-	rk_each_member(child, &f->hint.order.children, h)
-	{
+	rk_each_member (child, &f->hint.order.children, h) {
 		const struct rk_instance *own = &hint->instances.data[*child];
 		if (f->is_new[own->name] || is_open(f, &p, i, own->site.offset))
 			add_instance(f, i, *child, fmax(scale_at(&p, own->site.offset), 0));
@@ -227,8 +223,8 @@ static void add_functions(struct filling *f)
 	rk_each (target, &hint->targets)
 		if (owner[hint->lines.data[target->line].instance] != target->name)
 			seen[target->name] += (double)target->count;
-	double uncalled = f->scaled > 0 ? UNCALLED * exp(f->log_scale / f->scaled) : 0;
-	for (unsigned sweep = 0; missing.len && sweep < SWEEPS; sweep++) {
+	double uncalled = f->scaled > 0 ? UNCALLED_SCALE * exp(f->log_scale / f->scaled) : 0;
+	for (unsigned sweep = 0; missing.len && sweep < SCALE_SWEEPS; sweep++) {
 		memcpy(calls, f->calls, num_names * sizeof(*calls));
 		rk_each (target, &hint->targets) {
 			uint32_t caller = owner[hint->lines.data[target->line].instance];

@@ -1,17 +1,17 @@
 // Counts the operands and operators of an expression. Constants are neither.
 #include "tune/clang/reader.h"
 
-static struct rk_node *node_of(struct rk_syntax *syntax)
+static struct rk_source_node *node_of(struct rk_syntax *syntax)
 {
 	return rk_last(&syntax->out->stream.nodes);
 }
 
-static void count(struct rk_syntax *syntax, enum rk_operation operation)
+static void count(struct rk_syntax *syntax, enum rk_cost_class operation)
 {
 	node_of(syntax)->operators[operation]++;
 }
 
-static void add_operand(struct rk_syntax *syntax, struct rk_operand operand)
+static void add_operand(struct rk_syntax *syntax, struct rk_node_operand operand)
 {
 	rk_push(syntax->arena, &syntax->out->stream.operands, operand);
 	node_of(syntax)->num_operands++;
@@ -92,26 +92,27 @@ static void read_children(struct rk_syntax *syntax, CXCursor cursor, bool in_hea
 		rk_read_expression(syntax, *child, in_header);
 }
 
-static enum rk_operation operation_of(struct rk_syntax *syntax, CXCursor cursor)
+static enum rk_cost_class operation_of(struct rk_syntax *syntax, CXCursor cursor)
 {
 	static const struct {
 		const char *spellings;
-		enum rk_operation operation;
+		enum rk_cost_class operation;
 	} operations[] = {
-		{" * *= ", RK_OP_MULTIPLY},
-		{" / /= % %= ", RK_OP_DIVIDE},
-		{" + += - -= ", RK_OP_ARITHMETIC},
-		{" << <<= >> >>= ", RK_OP_SHIFT},
-		{" <=> < > <= >= == != ", RK_OP_COMPARE},
-		{" && || ", RK_OP_BRANCH},
-		{" = ", RK_OP_MOVE},
+		{" * *= ", RK_COST_MULTIPLY},
+		{" / /= % %= ", RK_COST_DIVIDE},
+		{" + += - -= ", RK_COST_ARITHMETIC},
+		{" << <<= >> >>= ", RK_COST_SHIFT},
+		{" <=> < > <= >= == != ", RK_COST_COMPARE},
+		{" && || ", RK_COST_BRANCH},
+		{" = ", RK_COST_MOVE},
 	};
 	const char *spelling = rk_cursor_operator(syntax, cursor);
-	enum rk_operation operation = RK_OP_LOGICAL;
+	enum rk_cost_class operation = RK_COST_LOGICAL;
 	for (size_t i = 0; i < RK_LENGTH(operations); i++)
 		if (is_one_of(syntax, spelling, operations[i].spellings))
 			operation = operations[i].operation;
-	return operation == RK_OP_ARITHMETIC && is_floating(cursor) ? RK_OP_FLOAT_ADD : operation;
+	return operation == RK_COST_ARITHMETIC && is_floating(cursor) ? RK_COST_FLOAT_ADD
+								      : operation;
 }
 
 static void read_assignment(struct rk_syntax *syntax, CXCursor cursor, const rk_cursors *sides,
@@ -124,12 +125,12 @@ static void read_assignment(struct rk_syntax *syntax, CXCursor cursor, const rk_
 	if (variable == RK_NONE)
 		read_children(syntax, target, in_header);
 	if (updates)
-		add_operand(syntax, (struct rk_operand){.variable = variable});
-	bool steps = updates && operation_of(syntax, cursor) == RK_OP_ARITHMETIC &&
+		add_operand(syntax, (struct rk_node_operand){.variable = variable});
+	bool steps = updates && operation_of(syntax, cursor) == RK_COST_ARITHMETIC &&
 		     (type_of(target) == CXType_Pointer ||
 		      rk_cursor_strip(syntax, sides->data[1]).kind == CXCursor_IntegerLiteral);
 	if (!in_header || !updates)
-		add_operand(syntax, (struct rk_operand){variable, true, steps});
+		add_operand(syntax, (struct rk_node_operand){variable, true, steps});
 	count(syntax, operation_of(syntax, cursor));
 }
 
@@ -157,20 +158,15 @@ static void read_unary(struct rk_syntax *syntax, CXCursor cursor, bool in_header
 	if (node_of(syntax)->num_operands == before)
 		return;
 	if (is_one_of(syntax, spelling, " ~ ! "))
-		count(syntax, RK_OP_LOGICAL);
+		count(syntax, RK_COST_LOGICAL);
 	else if (is_one_of(syntax, spelling, " - ++ -- "))
-		count(syntax, RK_OP_ARITHMETIC);
+		count(syntax, RK_COST_ARITHMETIC);
 }
 
 // Compilers turn these into an instruction or two.
 static bool is_builtin(const char *name)
 {
-	static const char *const names[] = {"abs",  "labs",  "llabs",
-					    "fabs", "fabsf", "__builtin_expect"};
-	for (size_t i = 0; i < RK_LENGTH(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
+	return rk_str_among(rk_str(name), "abs labs llabs fabs fabsf __builtin_expect");
 }
 
 static void read_call(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
@@ -179,7 +175,7 @@ static void read_call(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
 	rk_cursors children = rk_cursor_children(syntax, cursor);
 	for (uint32_t i = builtin; i < children.len; i++)
 		rk_read_expression(syntax, children.data[i], in_header);
-	count(syntax, builtin ? RK_OP_ARITHMETIC : RK_OP_CALL);
+	count(syntax, builtin ? RK_COST_ARITHMETIC : RK_COST_CALL);
 	node_of(syntax)->traits |= builtin ? 0 : RK_TRAIT_CALLS;
 }
 
@@ -189,8 +185,8 @@ static void read_declaration(struct rk_syntax *syntax, CXCursor cursor, bool in_
 	if (clang_Cursor_isNull(value))
 		return;
 	rk_read_expression(syntax, value, in_header);
-	add_operand(syntax, (struct rk_operand){variable_id(syntax, cursor), .stored = true});
-	count(syntax, RK_OP_MOVE);
+	add_operand(syntax, (struct rk_node_operand){variable_id(syntax, cursor), .stored = true});
+	count(syntax, RK_COST_MOVE);
 }
 
 static void read_by_kind(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
@@ -198,8 +194,8 @@ static void read_by_kind(struct rk_syntax *syntax, CXCursor cursor, bool in_head
 	switch (cursor.kind) {
 	case CXCursor_DeclRefExpr:
 		if (variable_of(syntax, cursor) != RK_NONE)
-			add_operand(syntax,
-				    (struct rk_operand){.variable = variable_of(syntax, cursor)});
+			add_operand(syntax, (struct rk_node_operand){
+						    .variable = variable_of(syntax, cursor)});
 		break;
 	case CXCursor_BinaryOperator:
 	case CXCursor_CompoundAssignOperator:
@@ -218,7 +214,7 @@ static void read_by_kind(struct rk_syntax *syntax, CXCursor cursor, bool in_head
 		break;
 	case CXCursor_ConditionalOperator:
 	case CXCursor_IfStmt: // inside a statement expression
-		count(syntax, RK_OP_BRANCH);
+		count(syntax, RK_COST_BRANCH);
 		read_children(syntax, cursor, in_header);
 		break;
 	case CXCursor_LambdaExpr:
@@ -246,7 +242,7 @@ void rk_read_expression(struct rk_syntax *syntax, CXCursor cursor, bool in_heade
 		read_children(syntax, cursor, in_header);
 		// A row of a table, or a structure in an array, is only an address.
 		if (type_of(cursor) != CXType_ConstantArray && type_of(cursor) != CXType_Record)
-			add_operand(syntax, (struct rk_operand){.variable = RK_NONE});
+			add_operand(syntax, (struct rk_node_operand){.variable = RK_NONE});
 	} else {
 		read_by_kind(syntax, cursor, in_header);
 	}

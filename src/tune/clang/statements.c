@@ -7,7 +7,7 @@ enum {
 	FEW_ROUNDS = 16 // gcc's limit for unrolling a loop in full
 };
 
-static struct rk_node *node_at(struct rk_syntax *syntax, uint32_t node)
+static struct rk_source_node *node_at(struct rk_syntax *syntax, uint32_t node)
 {
 	return &syntax->out->stream.nodes.data[node];
 }
@@ -16,8 +16,8 @@ static uint32_t open_node(struct rk_syntax *syntax, enum rk_node_type type)
 {
 	struct rk_stream *stream = &syntax->out->stream;
 	rk_push(syntax->arena, &stream->nodes,
-		(struct rk_node){type, stream->nodes.len + 1,
-				 .first_operand = stream->operands.len});
+		(struct rk_source_node){type, stream->nodes.len + 1,
+					.first_operand = stream->operands.len});
 	if (type != RK_NODE_ASSIGNMENT)
 		syntax->compound = type == RK_NODE_COMPOUND ? stream->nodes.len - 1 : RK_NONE;
 	return stream->nodes.len - 1;
@@ -42,7 +42,7 @@ static uint32_t read_simple(struct rk_syntax *syntax, CXCursor cursor)
 static void read_jump(struct rk_syntax *syntax, CXCursor cursor, bool leaves)
 {
 	uint32_t node = read_simple(syntax, cursor);
-	node_at(syntax, node)->operators[RK_OP_BRANCH]++;
+	node_at(syntax, node)->operators[RK_COST_BRANCH]++;
 	node_at(syntax, node)->traits |= leaves ? RK_TRAIT_LEAVES : 0;
 }
 
@@ -59,7 +59,7 @@ static void read_choice(struct rk_syntax *syntax, CXCursor cursor, const rk_curs
 {
 	bool is_switch = cursor.kind == CXCursor_SwitchStmt;
 	uint32_t node = open_node(syntax, is_switch ? RK_NODE_SWITCH : RK_NODE_CONDITION), next = 0;
-	node_at(syntax, node)->operators[RK_OP_BRANCH]++;
+	node_at(syntax, node)->operators[RK_COST_BRANCH]++;
 	for (bool tested = false; !tested && next + 1 < children->len; next++) {
 		rk_read_expression(syntax, children->data[next], false);
 		tested = clang_isExpression(children->data[next].kind);
@@ -161,8 +161,6 @@ static uint32_t before_parentheses(const struct rk_c_token *tokens, uint32_t t)
 // A pragma may be one that this parse skipped, or hide in a macro just before the loop.
 static bool follows_pragma(const struct rk_syntax *syntax, uint32_t keyword)
 {
-	static const char *const keywords[] = {"else", "do",	"if",	 "constexpr",
-					       "for",  "while", "switch"};
 	const struct rk_c_token *tokens = syntax->tokens.data;
 	uint32_t t = keyword;
 	while (t && tokens[t - 1].in_directive) {
@@ -175,9 +173,8 @@ static bool follows_pragma(const struct rk_syntax *syntax, uint32_t keyword)
 		return false;
 	const struct rk_c_token *before =
 		&tokens[rk_str_is(tokens[t].text, ")") ? before_parentheses(tokens, t) : t];
-	for (size_t i = 0; i < RK_LENGTH(keywords); i++)
-		if (rk_str_is(before->text, keywords[i]))
-			return false;
+	if (rk_str_among(before->text, "else do if constexpr for while switch"))
+		return false;
 	// A macro that is itself a loop has this one as its body.
 	if (syntax->out->loops.len && rk_last(&syntax->out->loops)->offset == before->offset)
 		return false;
@@ -201,8 +198,8 @@ static void read_loop_header(struct rk_syntax *syntax, CXCursor cursor,
 	bool has_test = !clang_Cursor_isNull(parts->test);
 	if (has_test)
 		rk_read_expression(syntax, parts->test, true);
-	struct rk_node *node = node_at(syntax, loop->node);
-	loop->simple_test = over_range || (has_test && !node->operators[RK_OP_BRANCH]);
+	struct rk_source_node *node = node_at(syntax, loop->node);
+	loop->simple_test = over_range || (has_test && !node->operators[RK_COST_BRANCH]);
 	bool counted = loop->simple_test;
 	rk_cursors pending = {0};
 	if (has_test)
@@ -217,9 +214,9 @@ static void read_loop_header(struct rk_syntax *syntax, CXCursor cursor,
 			rk_push(syntax->scratch, &pending, *child);
 	}
 	node->traits |= counted ? 0 : RK_TRAIT_LEAVES;
-	node->operators[RK_OP_BRANCH]++;
-	node->operators[RK_OP_COMPARE] += over_range;
-	node->operators[RK_OP_ARITHMETIC] += over_range;
+	node->operators[RK_COST_BRANCH]++;
+	node->operators[RK_COST_COMPARE] += over_range;
+	node->operators[RK_COST_ARITHMETIC] += over_range;
 	if (!clang_Cursor_isNull(parts->step))
 		rk_read_expression(syntax, parts->step, true);
 }
