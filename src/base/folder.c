@@ -24,18 +24,6 @@ struct rk_error *rk_file_save(const char *path, struct rk_str bytes)
 	return rk_output_commit(&out);
 }
 
-const char *rk_path_real(struct rk_arena *arena, const char *directory, const char *path)
-{
-	if (directory && *path != '/')
-		path = rk_format(arena, "%s/%s", directory, path);
-	char *real = realpath(path, NULL);
-	if (real) {
-		path = rk_str_dup(arena, rk_str(real));
-		free(real);
-	}
-	return path;
-}
-
 const char *rk_path_inside(const char *folder, const char *path)
 {
 	size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);

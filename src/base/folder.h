@@ -2,14 +2,12 @@
 #pragma once
 
 #include "base/argv.h"
-#include "base/error.h"
+#include "base/file.h"
 
 // A NUL follows the bytes.
 RK_CHECKED struct rk_error *rk_file_load(struct rk_arena *arena, const char *path,
 					 struct rk_str *out);
 RK_CHECKED struct rk_error *rk_file_save(const char *path, struct rk_str bytes);
-// Absolute, with links resolved if it exists. `directory` may be NULL for the current one.
-const char *rk_path_real(struct rk_arena *arena, const char *directory, const char *path);
 // What follows `folder` and a slash in `path`, or NULL if it lies elsewhere.
 const char *rk_path_inside(const char *folder, const char *path);
 // The names in a folder without "." and "..", sorted.
