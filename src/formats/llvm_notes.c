@@ -175,7 +175,7 @@ static void end_block(struct builder *b, struct rk_str text, enum rk_note_arc_ki
 		unwinds = rk_str_is(token, "unwind");
 	}
 	if (b->arcs.len == before)
-		add_arc(b, current_block(b), RK_OUTSIDE, leaving);
+		add_arc(b, current_block(b), RK_CALLERS, leaving);
 	b->open = false;
 	b->select = RK_NONE;
 }
@@ -390,14 +390,14 @@ static struct rk_error *resolve_labels(struct builder *b)
 	bool leaves = false;
 	for (uint32_t a = 0; a < b->arcs.len; a++) {
 		struct rk_note_arc *arc = &b->arcs.data[a];
-		leaves |= arc->to == RK_OUTSIDE;
+		leaves |= arc->to == RK_CALLERS;
 		if (b->labels.data[a] &&
 		    (arc->to = rk_map_get(&b->block_by_label, b->labels.data[a])) == RK_NONE)
 			return rk_error_new("a branch leads to a block that is not there");
 	}
 	// A function with no way out is left in the middle of a call.
 	if (!leaves)
-		add_arc(b, current_block(b), RK_OUTSIDE, RK_ARC_FAKE);
+		add_arc(b, current_block(b), RK_CALLERS, RK_ARC_FAKE);
 	return NULL;
 }
 
@@ -451,7 +451,7 @@ static struct rk_error *read_function(struct module *m, struct rk_str *text)
 		(struct rk_note_function){global_of(m, symbol)->name, .num_blocks = 1,
 					  .is_local = rk_str_starts(line, "define internal ") ||
 						      rk_str_starts(line, "define private ")};
-	add_arc(&b, RK_OUTSIDE, 0, RK_ARC_PLAIN);
+	add_arc(&b, RK_CALLERS, 0, RK_ARC_PLAIN);
 	rk_llvm_debug_enter(&m->debug, b.function.symbol, rk_llvm_token_after(header, "!dbg"));
 	for (*text = rest; rk_str_next_line(&rest, &line); *text = rest) {
 		if (!line.len || line.data[0] == ';' || rk_str_starts(line, "    #dbg_"))
@@ -479,6 +479,14 @@ static struct rk_error *index_global(struct module *m, struct rk_str line)
 		uint64_t word = 0;
 		rk_llvm_number(rk_llvm_token_after(line, "i64"), &word);
 		return rk_profdata_flags(word, &m->notes->flags);
+	}
+	if (memmem(line.data, line.len, " alias ", strlen(" alias "))) {
+		struct rk_str target;
+		for (struct rk_str rest = line; (target = rk_llvm_token(&rest)).len;)
+			if (target.data[0] == '@')
+				rk_push(m->arena, &m->notes->aliases,
+					(struct rk_note_alias){global->name,
+							       rk_llvm_unquote(m->arena, target)});
 	}
 	// As in: constant [3 x i8] c"ab\00"
 	const char *bracket = memchr(line.data, ']', line.len);

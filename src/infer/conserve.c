@@ -13,7 +13,7 @@ enum {
 
 static uint32_t node_of(const struct rk_note_function *function, uint32_t block)
 {
-	return block == RK_OUTSIDE ? function->num_blocks : block;
+	return block == RK_CALLERS ? function->num_blocks : block;
 }
 
 static bool is_conserved(const struct rk_note_function *function, const uint64_t *arcs)

@@ -7,6 +7,7 @@
 #include "model/records.h"
 
 struct rk_binary;
+struct rk_counter_profile;
 
 struct rk_flow {
 	struct rk_program *program;
@@ -16,6 +17,8 @@ struct rk_flow {
 	double checked, fitting;
 	bool sparse;		 // the counts are a thin sample, so a zero is not "never ran"
 	uint32_t memory_records; // that the profile had, and that a flow has no room for
+	// If the program is a compiler's notes, the same counts in the compiler's terms.
+	const struct rk_counter_profile *counters;
 };
 
 // A profile in which nothing ran. Flows live in the program's pool.

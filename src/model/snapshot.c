@@ -103,7 +103,8 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 				    .gaps = rk_program_gaps(flow->program),
 				    .num_files = paths->text.len,
 				    .fit_percent = rk_flow_fit_percent(flow),
-				    .sparse = flow->sparse};
+				    .sparse = flow->sparse,
+				    .counters = flow->counters};
 	take_functions(arena, flow, out);
 	out->files = rk_arena_array(arena, struct rk_source_file, out->num_files);
 	for (uint32_t file = 0; file < out->num_files; file++)

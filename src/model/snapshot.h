@@ -24,9 +24,10 @@ struct rk_snapshot {
 	// Only files with code that ran have a text, and in it only the lines with such code.
 	struct rk_source_file *files;
 	double weight, fit_percent;
-	bool sparse;		   // as in struct rk_flow
-	struct rk_debug_gaps gaps; // a pack does not keep them
-	bool has_sources;	   // a source tree was given
+	bool sparse;				   // as in struct rk_flow
+	struct rk_debug_gaps gaps;		   // a pack does not keep them
+	bool has_sources;			   // a source tree was given
+	const struct rk_counter_profile *counters; // as in struct rk_flow
 };
 
 // The snapshot lives in the pool of the flow's program.

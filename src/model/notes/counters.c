@@ -71,6 +71,8 @@ struct rk_counter_record rk_record_copy(struct rk_arena *arena,
 					const struct rk_counter_record *record)
 {
 	struct rk_counter_record copy = *record;
+	copy.unit = rk_str_dup(arena, rk_str(record->unit));
+	copy.name = rk_str_dup(arena, rk_str(record->name));
 	copy.counters = rk_arena_clone(arena, record->counters, record->num_counters);
 	copy.sites = rk_arena_clone(arena, record->sites, record->num_sites);
 	for (uint32_t s = 0; s < copy.num_sites; s++)
@@ -145,7 +147,8 @@ struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profi
 				 const struct rk_counter_profile *part, double weight)
 {
 	if (!sum->path)
-		*sum = (struct rk_counter_profile){part->path, part->compiler, part->flags,
+		*sum = (struct rk_counter_profile){rk_str_dup(arena, rk_str(part->path)),
+						   part->compiler, part->flags,
 						   .version = part->version};
 	if (sum->compiler != part->compiler || sum->flags != part->flags)
 		return rk_error_new(

@@ -41,6 +41,7 @@ struct rk_watched {
 	uint32_t watch; // enum rk_watch
 	uint64_t total; // gcc: how often the site ran, which can be more than the pairs add up to
 	RK_VEC(struct rk_seen) seen;
+	uint32_t insn; // once it is bound: in its function's body, or RK_NONE
 };
 
 struct rk_counter_record {
@@ -55,6 +56,9 @@ struct rk_counter_record {
 	uint32_t runs;
 	uint64_t largest;
 	uint64_t digest; // gcc: that of a struct rk_borrowed, once the notes are known; else 0
+	// Once it is bound to notes; see bind.h.
+	uint32_t function; // RK_NONE if the notes have none for it
+	uint64_t shape;	   // see rk_note_shape
 };
 
 struct rk_counter_profile {

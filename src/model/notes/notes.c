@@ -69,6 +69,8 @@ struct rk_error *rk_notes_join(struct rk_arena *arena, struct rk_notes *notes,
 		rk_push(arena, &notes->functions, *function);
 		rk_last(&notes->functions)->unit += notes->units.len;
 	}
+	rk_each (alias, &part->aliases)
+		rk_push(arena, &notes->aliases, *alias);
 	rk_each (unit, &part->units)
 		rk_push(arena, &notes->units, *unit);
 	return NULL;

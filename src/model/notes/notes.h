@@ -13,8 +13,8 @@
 #include "binary/body.h"
 #include "model/notes/counters.h"
 
-// In an arc, the function's callers.
-#define RK_OUTSIDE RK_NONE
+// In an arc, all that is outside the function.
+#define RK_CALLERS RK_NONE
 
 // An instruction or a statement. Where only lines are known, there is one for each line.
 struct rk_note_op {
@@ -36,7 +36,7 @@ enum rk_note_arc_kind {
 };
 
 struct rk_note_arc {
-	uint32_t from, to; // blocks, or RK_OUTSIDE. Several arcs may join the same two
+	uint32_t from, to; // blocks, or RK_CALLERS. Several arcs may join the same two
 	uint32_t kind;
 };
 
@@ -73,6 +73,11 @@ struct rk_borrowed {
 
 typedef RK_VEC(struct rk_borrowed) rk_borrowed_list;
 
+// Another symbol for the same code, as C++ has for constructors.
+struct rk_note_alias {
+	const char *name, *symbol;
+};
+
 // One run of the compiler.
 struct rk_note_unit {
 	const char *source; // its main file
@@ -92,6 +97,7 @@ struct rk_notes {
 	struct rk_map by_key;	 // of the functions that rk_notes_join added
 	RK_VEC(struct rk_note_unit) units;
 	RK_VEC(struct rk_note_function) functions;
+	RK_VEC(struct rk_note_alias) aliases;
 };
 
 // Adds the units of `part` to `notes`, which may be all zeros, and shares memory with it. Units can

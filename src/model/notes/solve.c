@@ -23,14 +23,14 @@ static uint32_t tail_of(const struct rk_note_function *f, uint32_t link)
 {
 	if (link >= f->num_arcs)
 		return 2 * (link - f->num_arcs);
-	return f->arcs[link].from == RK_OUTSIDE ? 2 * f->num_blocks : 2 * f->arcs[link].from + 1;
+	return f->arcs[link].from == RK_CALLERS ? 2 * f->num_blocks : 2 * f->arcs[link].from + 1;
 }
 
 static uint32_t head_of(const struct rk_note_function *f, uint32_t link)
 {
 	if (link >= f->num_arcs)
 		return 2 * (link - f->num_arcs) + 1;
-	return f->arcs[link].to == RK_OUTSIDE ? 2 * f->num_blocks : 2 * f->arcs[link].to;
+	return f->arcs[link].to == RK_CALLERS ? 2 * f->num_blocks : 2 * f->arcs[link].to;
 }
 
 // A negative count goes on as it is, so that the fault stays where it arose.
@@ -117,7 +117,7 @@ uint64_t *rk_notes_block_counts(struct rk_arena *arena, const struct rk_note_fun
 	uint64_t *blocks = rk_arena_array(arena, uint64_t, function->num_blocks);
 	for (uint32_t a = 0; a < function->num_arcs; a++) {
 		uint32_t to = function->arcs[a].to;
-		if (to != RK_OUTSIDE)
+		if (to != RK_CALLERS)
 			blocks[to] = rk_count_add(blocks[to], arcs[a]);
 	}
 	return blocks;

@@ -1,0 +1,130 @@
+// Each new function gets a record in one of three ways:
+//
+//	copied	 Its code, its graph and the places of its counters are all as they were.
+//	derived	 Its inferred counts are made to conserve flow exactly, and its counters read off.
+//		 One that never ran before and that nothing calls now gets zeros: it is cold.
+//	none	 Nothing is known of it. A compiler treats it as if there were no profile.
+#include "carry/counters/counters.h"
+
+#include "carry/counters/values.h"
+#include "infer/conserve.h"
+#include "model/notes/solve.h"
+
+struct job {
+	struct rk_value_carry values;
+	struct rk_counter_record *records; // [function]
+	bool *known, *broken;		   // [function]
+};
+
+static const struct rk_counter_record *unchanged_record(const struct job *job, uint32_t f,
+							uint64_t shape)
+{
+	uint32_t twin = rk_match_twin(&job->values.carry->match, f);
+	const struct rk_counter_record *old =
+		twin == RK_NONE ? NULL : job->values.old_records[twin];
+	const struct rk_note_function *function = &job->values.new->notes.functions.data[f];
+	return old && old->shape == shape && old->num_counters == function->num_counters ? old
+											 : NULL;
+}
+
+// Returns whether the counters solve.
+static bool derive(struct rk_arena *arena, const struct job *job, struct rk_counter_record *record)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_noted_program *new = job->values.new;
+	const struct rk_note_function *function = &new->notes.functions.data[record->function];
+	const struct rk_counts *counts = job->values.carry->flow.counts[record->function];
+	uint64_t *arcs = counts ? rk_noted_arcs(&scratch, new, record->function, counts)
+				: rk_arena_array(&scratch, uint64_t, function->num_arcs);
+	rk_notes_conserve(function, arcs);
+	record->counters = rk_notes_read_off(arena, function, arcs);
+	rk_values_carry(arena, &job->values, rk_notes_block_counts(&scratch, function, arcs),
+			record);
+	return rk_notes_solve(function, record->counters, arcs) != RK_CLAMPED;
+}
+
+static void make_record(void *context, struct rk_worker *worker, uint32_t f)
+{
+	struct job *job = context;
+	const struct rk_carry *carry = job->values.carry;
+	const struct rk_notes *notes = &job->values.new->notes;
+	const struct rk_note_function *function = &notes->functions.data[f];
+	struct rk_counter_record *record = &job->records[f];
+	*record = (struct rk_counter_record){notes->units.data[function->unit].key,
+					     function->name,
+					     function->id,
+					     function->hash,
+					     function->num_counters,
+					     .function = f,
+					     .shape = rk_note_shape(function)};
+	const struct rk_counter_record *old = unchanged_record(job, f, record->shape);
+	uint32_t partner = carry->match.old_function[f];
+	job->known[f] = old || carry->flow.counts[f] ||
+			(partner != RK_NONE && job->values.old_records[partner]);
+	if (!old) {
+		job->broken[f] = !derive(&worker->arena, job, record);
+		return;
+	}
+	struct rk_counter_record copy = rk_record_copy(&worker->arena, old);
+	record->counters = copy.counters;
+	record->sites = copy.sites;
+	record->num_sites = copy.num_sites;
+	rk_values_rename(&job->values, record);
+}
+
+// LLVM finds records by name, and warns if it finds only another copy's.
+static void list_known(struct rk_arena *arena, const struct job *job,
+		       struct rk_counter_profile *out)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_notes *notes = &job->values.new->notes;
+	struct rk_map named = {0};
+	for (uint32_t f = 0; notes->compiler == RK_COMPILER_LLVM && f < notes->functions.len; f++)
+		if (job->known[f])
+			rk_map_add(&scratch, &named, job->records[f].id, f);
+	for (uint32_t f = 0; f < notes->functions.len; f++)
+		if (job->known[f] || rk_map_get(&named, job->records[f].id) != RK_NONE)
+			rk_push(arena, &out->records, job->records[f]);
+}
+
+// What neither build compiles is some library's, which is built apart and may still want it.
+static void keep_strangers(struct rk_arena *arena, const struct job *job,
+			   struct rk_counter_profile *out)
+{
+	const struct rk_counter_profile *old = job->values.carry->old.counters;
+	if (!old || old->compiler != RK_COMPILER_LLVM || out->compiler != old->compiler ||
+	    out->flags != old->flags)
+		return;
+	rk_each (record, &old->records)
+		if (rk_map_get(&job->values.old_by_id, record->id) == RK_NONE &&
+		    rk_map_get(&job->values.new->by_id, record->id) == RK_NONE)
+			rk_push(arena, &out->records, *record);
+}
+
+struct rk_error *rk_carry_counters(struct rk_carry *carry)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_arena *arena = rk_match_arena(&carry->match);
+	const struct rk_notes *notes = &rk_noted(carry->new)->notes;
+	uint32_t count = notes->functions.len;
+	struct job job = {rk_value_carry_start(&scratch, carry),
+			  rk_arena_array(&scratch, struct rk_counter_record, count),
+			  rk_arena_array(&scratch, bool, count),
+			  rk_arena_array(&scratch, bool, count)};
+	rk_pool_run(carry->new->pool, "deriving counters", count, make_record, &job);
+	for (uint32_t f = 0; f < count; f++)
+		if (job.broken[f])
+			return rk_error_new(
+				"the counters derived for %s in %s do not solve, so "
+				"nothing was written; its notes may be damaged",
+				notes->functions.data[f].symbol,
+				notes->units.data[notes->functions.data[f].unit].source);
+	struct rk_counter_profile *out = rk_arena_new(arena, struct rk_counter_profile);
+	*out = (struct rk_counter_profile){
+		notes->path, notes->compiler, notes->flags, notes->version,
+		.runs = carry->old.counters ? carry->old.counters->runs : 1};
+	list_known(arena, &job, out);
+	keep_strangers(arena, &job, out);
+	carry->flow.counters = out;
+	return NULL;
+}
