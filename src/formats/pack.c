@@ -22,7 +22,7 @@ enum {
 };
 
 const char rk_column_tags[RK_NUM_COLUMNS][5] = {"META", "STRS", "FILE", "HASH", "TEXT", "FUNC",
-						"SCOP", "GRPH", "CODE", "DETL", "POSN", "CNTS"};
+						"SCOP", "GRPH", "CODE", "DETL", "POSN", "CNTS", "CTRS"};
 
 static bool detect(struct rk_str bytes)
 {
@@ -57,11 +57,12 @@ static struct rk_error *write_profile(const struct rk_writing *to, const struct 
 			return rk_error_new("section %s is over a pack's limit of 1 GiB; keep the "
 					    "old build and carry from that",
 					    rk_column_tags[c]);
-	rk_pool_run(to->pool, "compressing", RK_NUM_COLUMNS, compress_column, columns);
+	uint32_t count = snapshot->counters ? RK_NUM_COLUMNS : RK_COLUMN_COUNTERS;
+	rk_pool_run(to->pool, "compressing", count, compress_column, columns);
 	uLong checksum = 0;
 	emit(stream, &checksum, MAGIC, strlen(MAGIC));
 	emit(stream, &checksum, &(uint32_t){VERSION}, sizeof(uint32_t));
-	for (int c = 0; c < RK_NUM_COLUMNS; c++) {
+	for (uint32_t c = 0; c < count; c++) {
 		emit(stream, &checksum, rk_column_tags[c], TAG_SIZE);
 		emit(stream, &checksum, &(uint64_t){columns[c].len}, sizeof(uint64_t));
 		emit(stream, &checksum, columns[c].data, columns[c].len);
@@ -123,7 +124,7 @@ static struct rk_error *parse(struct rk_arena *arena, struct rk_str bytes, struc
 		else if (!islower((unsigned char)tag.data[0]))
 			return rk_error_new("the section at byte %zu needs a newer rekindle", at);
 	}
-	for (int c = 0; c < RK_NUM_COLUMNS; c++)
+	for (int c = 0; c < RK_COLUMN_COUNTERS; c++)
 		if (!columns[c].data)
 			return rk_error_new("section %s is missing; make the pack again",
 					    rk_column_tags[c]);

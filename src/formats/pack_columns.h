@@ -17,6 +17,7 @@ enum rk_column {
 	RK_COLUMN_DETAILS,
 	RK_COLUMN_POSITIONS,
 	RK_COLUMN_COUNTS,
+	RK_COLUMN_COUNTERS, // only a pack of a compiler's notes has this one
 	RK_NUM_COLUMNS
 };
 

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "binary/units.h"
 #include "formats/pack_columns.h"
+#include "model/notes/counters.h"
 
 struct decoder {
 	struct rk_arena *arena;
@@ -226,6 +227,57 @@ static void get_function(struct decoder *d, struct rk_old_function *function)
 	d->snapshot->weight += function->weight;
 }
 
+static void get_site(struct decoder *d, const struct rk_body *body, uint32_t num_watches, struct rk_watched *site)
+{
+	const enum rk_column column = RK_COLUMN_COUNTERS;
+	site->watch = get_below(d, column, num_watches);
+	site->insn = get_id(d, column, body ? body->num_insns : RK_NONE);
+	site->total = get_count(d);
+	for (uint32_t n = get_length(d, column, column, 1); n && !d->failed; n--) {
+		uint64_t value = rk_cursor_uleb(&d->columns[column]);
+		rk_push(d->arena, &site->seen, (struct rk_seen){value, get_count(d)});
+	}
+}
+
+static void get_record(struct decoder *d, enum rk_compiler compiler, struct rk_counter_record *record)
+{
+	const enum rk_column column = RK_COLUMN_COUNTERS;
+	record->unit = get_string(d, column);
+	record->name = get_string(d, column);
+	record->id = rk_cursor_uleb(&d->columns[column]);
+	record->hash = rk_cursor_uleb(&d->columns[column]);
+	record->function = get_id(d, column, d->snapshot->num_functions);
+	record->shape = rk_cursor_uleb(&d->columns[column]);
+	record->num_counters = get_length(d, column, RK_COLUMN_COUNTS, 1);
+	record->counters = rk_arena_array(d->arena, uint64_t, record->num_counters);
+	for (uint32_t c = 0; c < record->num_counters; c++)
+		record->counters[c] = get_count(d);
+	record->num_sites = get_length(d, column, column, 3);
+	record->sites = rk_arena_array(d->arena, struct rk_watched, record->num_sites);
+	for (uint32_t s = 0; s < record->num_sites && !d->failed; s++) {
+		get_site(d, record->function == RK_NONE ? NULL : d->snapshot->functions[record->function].body,
+			 compiler == RK_COMPILER_LLVM ? RK_WATCH_VTABLE + 1 : RK_NUM_WATCHES, &record->sites[s]);
+		require(d, column, !s || record->sites[s - 1].watch <= record->sites[s].watch);
+	}
+}
+
+static struct rk_counter_profile *get_counters(struct decoder *d)
+{
+	const enum rk_column column = RK_COLUMN_COUNTERS;
+	struct rk_counter_profile *profile = rk_arena_new(d->arena, struct rk_counter_profile);
+	profile->path = d->snapshot->binary;
+	profile->compiler = get_below(d, column, RK_COMPILER_GCC + 1);
+	profile->flags = get(d, column);
+	profile->version = get(d, column);
+	profile->runs = get(d, column);
+	profile->dropped = get(d, column);
+	for (uint32_t n = get_length(d, column, column, 8); n && !d->failed; n--) {
+		rk_push(d->arena, &profile->records, (struct rk_counter_record){0});
+		get_record(d, profile->compiler, rk_last(&profile->records));
+	}
+	return profile;
+}
+
 static void get_meta(struct decoder *d, struct rk_snapshot *out)
 {
 	out->binary = get_string(d, RK_COLUMN_META);
@@ -261,6 +313,8 @@ struct rk_error *rk_columns_decode(struct rk_arena *arena,
 		out->aliases[a].name = get_string(&d, RK_COLUMN_FUNCTIONS);
 		out->aliases[a].function = get_below(&d, RK_COLUMN_FUNCTIONS, out->num_functions);
 	}
+	if (columns[RK_COLUMN_COUNTERS].len)
+		out->counters = get_counters(&d);
 	for (enum rk_column c = 0; c < RK_NUM_COLUMNS; c++)
 		require(&d, c, !rk_cursor_left(&d.columns[c]));
 	if (!d.failed)

@@ -1,5 +1,6 @@
 // Writes a snapshot's columns. pack_decode.c mirrors this file, function by function.
 #include "formats/pack_columns.h"
+#include "model/notes/counters.h"
 
 struct encoder {
 	struct rk_arena *arena;
@@ -147,6 +148,41 @@ static void put_function(struct encoder *e, const struct rk_old_function *functi
 	put_counts(e, function->body, function->counts);
 }
 
+static void put_record(struct encoder *e, const struct rk_counter_record *record)
+{
+	const enum rk_column column = RK_COLUMN_COUNTERS;
+	put_string(e, column, record->unit);
+	put_string(e, column, record->name);
+	put(e, column, record->id);
+	put(e, column, record->hash);
+	put_id(e, column, record->function);
+	put(e, column, record->shape);
+	put(e, column, record->num_counters);
+	for (uint32_t c = 0; c < record->num_counters; c++)
+		put(e, RK_COLUMN_COUNTS, record->counters[c]);
+	put(e, column, record->num_sites);
+	for (uint32_t s = 0; s < record->num_sites; s++) {
+		const struct rk_watched *site = &record->sites[s];
+		put(e, column, site->watch);
+		put_id(e, column, site->insn);
+		put(e, RK_COLUMN_COUNTS, site->total);
+		put(e, column, site->seen.len);
+		rk_each (seen, &site->seen) {
+			put(e, column, seen->value);
+			put(e, RK_COLUMN_COUNTS, seen->count);
+		}
+	}
+}
+
+static void put_counters(struct encoder *e, const struct rk_counter_profile *profile)
+{
+	const uint32_t head[] = {profile->compiler, profile->flags, profile->version, profile->runs, profile->dropped, profile->records.len};
+	for (size_t k = 0; k < RK_LENGTH(head); k++)
+		put(e, RK_COLUMN_COUNTERS, head[k]);
+	rk_each (record, &profile->records)
+		put_record(e, record);
+}
+
 void rk_columns_encode(struct rk_arena *arena, const struct rk_snapshot *snapshot,
 		       struct rk_str columns[RK_NUM_COLUMNS])
 {
@@ -167,6 +203,8 @@ void rk_columns_encode(struct rk_arena *arena, const struct rk_snapshot *snapsho
 		put_string(&e, RK_COLUMN_FUNCTIONS, snapshot->aliases[a].name);
 		put(&e, RK_COLUMN_FUNCTIONS, snapshot->aliases[a].function);
 	}
+	if (snapshot->counters)
+		put_counters(&e, snapshot->counters);
 	for (int c = 0; c < RK_NUM_COLUMNS; c++)
 		columns[c] = (struct rk_str){e.columns[c].data, e.columns[c].len};
 }
