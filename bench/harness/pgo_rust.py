@@ -16,8 +16,8 @@ from .settings import BENCH, CORPUS
 PAIR = "cmark"
 TARGET = "x86_64-unknown-linux-gnu"
 SECTIONS = 600
-# The installed release's librust-NAME-dev packages, and source packages of the next one.
-INSTALLED = ["pulldown-cmark", "bitflags", "getopts", "memchr", "unicase", "unicode-width", "version-check"]
+# The old side's crates, and those that the new side has in a later release.
+CRATES = ["pulldown-cmark", "bitflags", "getopts", "memchr", "unicase", "unicode-width", "version-check"]
 NEWER = ["pulldown-cmark", "pulldown-cmark-escape", "bitflags"]
 MANIFEST = """[package]
 name = "cmark"
@@ -39,20 +39,31 @@ NOTES = [
 ]
 
 
+def unpack(suite: str, names: Sequence[str], crates: Path) -> None:
+    """Takes the sources out of Debian's librust-NAME-dev packages, without installing those."""
+    mirror = run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]).split()[0]
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / "lists/partial").mkdir(parents=True)
+        (folder / "list").write_text(f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} {suite} main\n")
+        apt = [
+            "apt-get", "-qq", f"-oDir::Etc::SourceList={folder}/list", "-oDir::Etc::SourceParts=-", "-oAcquire::Languages=none",
+            f"-oDir::State::Lists={folder}/lists", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=",
+        ]
+        run([*apt, "update"])
+        run(["env", "-C", folder, *apt, "download", *(f"librust-{name}-dev/{suite}" for name in names)])
+        for name in names:
+            run(["dpkg-deb", "-x", next(folder.glob(f"librust-{name}-dev_*.deb")), folder / name])
+            shutil.move(next((folder / name).glob("usr/share/cargo/registry/*")), crates / name)
+
+
 def fetch(sources: Path, side: str) -> None:
     crates = sources / "crates"
     shutil.rmtree(sources, ignore_errors=True)
     crates.mkdir(parents=True)
-    newer = NEWER if side == "new" else []
-    for name in newer:
-        script = 'source "$0" && unpack_source "$@"'
-        run(["bash", "-c", script, BENCH / "common.sh", f"rust-{name}/trixie", crates / name])
-    for name in (name for name in INSTALLED if name not in newer):
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            run_in(folder, ["apt-get", "download", f"librust-{name}-dev"])
-            run(["dpkg-deb", "-x", next(folder.glob("*.deb")), folder])
-            shutil.move(next(folder.glob("usr/share/cargo/registry/*")), crates / name)
+    if side == "new":
+        unpack("trixie", NEWER, crates)
+    unpack("bookworm", [name for name in CRATES if not (crates / name).exists()], crates)
     for crate in crates.iterdir():
         (crate / ".cargo-checksum.json").write_text('{"files": {}}')
     (sources / "Cargo.toml").write_text(MANIFEST)

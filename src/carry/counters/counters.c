@@ -60,7 +60,8 @@ static void make_record(void *context, struct rk_worker *worker, uint32_t f)
 	const struct rk_counter_record *old = unchanged_record(job, f, record->shape);
 	uint32_t partner = carry->match.old_function[f];
 	job->known[f] = old || carry->flow.counts[f] ||
-			(partner != RK_NONE && job->values.old_records[partner]);
+			(partner != RK_NONE && job->values.old_records[partner]) ||
+			rk_map_get(&job->values.old_by_id, function->id) != RK_NONE;
 	if (!old) {
 		job->broken[f] = !derive(&worker->arena, job, record);
 		return;
