@@ -18,7 +18,8 @@ static void check_function(const struct rk_noted_program *noted, uint32_t f)
 	rk_notes_solve(function, counters, arcs);
 	arcs = rk_noted_arcs(&scratch, noted, f, rk_noted_counts(&scratch, noted, f, arcs));
 	rk_notes_conserve(function, arcs);
-	if (rk_notes_solve(function, rk_notes_read_off(&scratch, function, arcs), arcs) == RK_CLAMPED)
+	if (rk_notes_solve(function, rk_notes_read_off(&scratch, function, arcs), arcs) ==
+	    RK_CLAMPED)
 		abort();
 }
 
@@ -28,8 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	rk_pool_init(&pool, 1, NULL);
 	struct rk_arena *arena = &rk_pool_caller(&pool)->arena;
 	struct rk_notes part, notes = {0};
-	struct rk_error *err =
-		rk_llvm_notes_parse(arena, "input", (struct rk_str){(const char *)data, size}, &part);
+	struct rk_error *err = rk_llvm_notes_parse(
+		arena, "input", (struct rk_str){(const char *)data, size}, &part);
 	err = err ? err : rk_notes_join(arena, &notes, &part);
 	if (!err) {
 		const struct rk_noted_program *noted = rk_noted(rk_notes_program(&pool, &notes));
