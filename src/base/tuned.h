@@ -78,13 +78,15 @@
 #define MERGED_VOTE 0.6		// further factor if several old copies became one
 #define COPY_FLOOR 0.02		// further factor for "no lower", if one became several
 #define COPY_CEILING 0.6	// further factor for "no higher", likewise
-#define PIECE_QUALITY 0.7F	// quality of a piece that has all its lines, however little aligns
-#define AGREEMENT 1.25		// factor within which two counts agree
-#define DISSENT 0.7		// share of its weight that a disagreeing vote takes away
-#define EQUALITY_CLUE 1.0	// likeness; what the same test for equality says about direction
-#define ORDER_CLUE 0.25		// likeness; for an ordering test, whose operands may be swapped
-#define MATE_CLUE 0.25		// likeness; for successors that are mates
-#define CLEAR_CLUE 0.6		// likeness; this much in all leaves no doubt
+#define LEAST_HANDLERS 8	// cases of a switch, for it to count as an interpreter's
+#define EVERY_DISPATCH 0.9 // share of that switch's runs, for code that is part of the dispatch
+#define PIECE_QUALITY 0.7F // quality of a piece that has all its lines, however little aligns
+#define AGREEMENT 1.25	   // factor within which two counts agree
+#define DISSENT 0.7	   // share of its weight that a disagreeing vote takes away
+#define EQUALITY_CLUE 1.0  // likeness; what the same test for equality says about direction
+#define ORDER_CLUE 0.25	   // likeness; for an ordering test, whose operands may be swapped
+#define MATE_CLUE 0.25	   // likeness; for successors that are mates
+#define CLEAR_CLUE 0.6	   // likeness; this much in all leaves no doubt
 
 // From the votes of all links to evidence: match/evidence.c.
 #define HALF_SURE_WEIGHT 3.0   // vote weight that gives a confidence of one half
@@ -104,6 +106,7 @@
 #define EPOCHS 2	     // passes over the examples
 #define LEAST_TAUGHT 0.5     // confidence of a share that is learned from
 #define MAX_LEARNED_ODDS 4.0 // log-odds that habits may add to the model's
+#define EXPECTED_ODDS 4.0    // log-odds that __builtin_expect and the like add
 #define DOOMED_CASE 0.0003   // factor on the odds of a switch's case that ends in a trap
 #define LEAVING_CASE 0.15    // factor for one that leaves a loop
 
@@ -238,6 +241,7 @@
 #define HALF_SURE_RUNS 3.0    // runs in the hint that give half the confidence to overrule
 #define SHARE_OVERRULED 0.8   // confidence of the surest carried share that a hint can drop
 #define REFERENCE_SURE 0.15   // confidence of a block that others are judged by
+#define WEAK_ESTIMATE 0.5     // share of the hint's confidence, below which less than that will do
 #define ENOUGH_CALLS 8.0      // calls in the hint, to scale a function by its calls
 #define MOST_BLENDED 0.6      // share of the way from a carried count to the hint's, at most
 #define LEAST_OVERLAP 0.2     // overlap with the old profile, for a hint to be blended in at all

@@ -294,7 +294,7 @@ static bool operands(const struct rk_program *program, uint32_t function, uint32
 		decoded.reference || (!binary->elf.position_independent &&
 				      address >= binary->elf.low && address < binary->elf.high);
 	*out = (struct rk_operands){decoded.immediate, decoded.test, decoded.width,
-				    global ? 2 : address != 0, decoded.is_signed};
+				    global ? 2 : address != 0, .is_signed = decoded.is_signed};
 	return true;
 }
 

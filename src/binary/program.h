@@ -26,6 +26,9 @@ struct rk_operands {
 	uint8_t width;	// in bytes
 	uint8_t memory; // it reads 0: no memory, or at a bare pointer; 1: a field; 2: a global
 	bool is_signed; // of a branch on order
+	// 1 if the source expects the branch to be taken, -1 if not. Machine code shows this only
+	// in its layout.
+	int8_t expected;
 };
 
 // What the functions loaded so far had to do without. The names live in the pool.

@@ -32,8 +32,11 @@ static void review_count(struct review *r, uint32_t b, uint32_t reference)
 	struct rk_estimate *estimate = &r->evidence->block[b];
 	double carried = fmin(estimate->count / r->evidence->block[reference].count, 1),
 	       hinted = fmin((double)r->hinted->block[b] / (double)r->hinted->block[reference], 1);
-	if (fabs(carried - hinted) > OPPOSITE &&
-	    (carried > hinted ? estimate->floor : estimate->ceiling) < certainty(r, reference))
+	double sure = carried > hinted ? estimate->floor : estimate->ceiling;
+	// The weaker the estimate, the less it takes to contradict it.
+	if (sure < certainty(r, reference) &&
+	    fabs(carried - hinted) >
+		    OPPOSITE * fmin(sure / (WEAK_ESTIMATE * certainty(r, reference)), 1))
 		*estimate = (struct rk_estimate){0};
 }
 

@@ -34,6 +34,7 @@ struct module {
 	RK_VEC(struct global) globals;
 	struct rk_map global_by_token;
 	RK_VEC(struct rk_str) functions; // from "define" to "}"
+	struct rk_map likelier_arc;	 // 0 or 1, by the token of a branch's weights
 	bool has_debug_info;
 };
 
@@ -56,7 +57,8 @@ struct builder {
 // One instruction, as far as one pass over its tokens tells.
 struct statement {
 	struct rk_str result, opcode, location, callee, arguments, first_value, rest;
-	uint64_t type, constants, strings;
+	struct rk_str type, last_number, weights;
+	uint64_t constants, strings;
 };
 
 static struct global *global_of(struct module *m, struct rk_str token)
@@ -78,15 +80,6 @@ static uint32_t detail_of(struct global *global)
 		global->detail = global->is_private ? 1 : rk_name_key_of_symbol(global->name);
 	return global->detail;
 }
-
-static bool is_among(struct rk_str word, const char *const *words)
-{
-	while (*words && !rk_str_is(word, *words))
-		words++;
-	return *words;
-}
-
-#define AMONG(word, ...) is_among(word, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool is_integer_type(struct rk_str token)
 {
@@ -120,13 +113,16 @@ static struct statement scan(struct module *m, struct rk_str text)
 		} else if (first == '!') {
 			if (rk_str_is(token, "!dbg"))
 				s.location = rk_llvm_token(&text);
+			else if (rk_str_is(token, "!prof"))
+				s.weights = rk_llvm_token(&text);
 		} else if (first == '-' || (unsigned)(first - '0') < 10) {
 			// The second operand of "add i32 %x, 1" has no type of its own.
 			if (after_type)
-				s.constants = rk_mix(s.constants, rk_str_hash(token));
-		} else if (!s.type && (is_integer_type(token) || rk_str_is(token, "ptr") ||
-				       rk_str_is(token, "double"))) {
-			s.type = rk_str_hash(token);
+				s.constants =
+					rk_mix(s.constants, rk_str_hash(s.last_number = token));
+		} else if (!s.type.len && (is_integer_type(token) || rk_str_is(token, "ptr") ||
+					   rk_str_is(token, "double"))) {
+			s.type = token;
 		}
 		after_type = first == ',' || is_integer_type(token);
 	}
@@ -144,7 +140,8 @@ static struct rk_note_op *add_op(struct builder *b, const struct statement *s,
 	struct rk_note_op op = {
 		.block = current_block(b),
 		.detail = (uint32_t)detail,
-		.op = (uint16_t)rk_mix(rk_str_hash(s->opcode), kind < RK_INSN_CALL ? s->type : 0),
+		.op = (uint16_t)rk_mix(rk_str_hash(s->opcode),
+				       kind < RK_INSN_CALL ? rk_str_hash(s->type) : 0),
 		.kind = (uint8_t)kind};
 	rk_llvm_debug_place(&b->module->debug, s->location, &op);
 	rk_push(b->scratch, &b->ops, op);
@@ -180,7 +177,7 @@ static void end_block(struct builder *b, struct rk_str text, enum rk_note_arc_ki
 	b->select = RK_NONE;
 }
 
-static uint8_t condition_of(struct rk_str text)
+static uint8_t condition_of(struct rk_str word)
 {
 	static const struct {
 		const char *ending;
@@ -189,15 +186,33 @@ static uint8_t condition_of(struct rk_str text)
 			  {"lt", RK_IF_LESS},	    {"ge", RK_IF_LESS | RK_IF_NOT},
 			  {"le", RK_IF_AT_MOST},    {"gt", RK_IF_AT_MOST | RK_IF_NOT},
 			  {"uno", RK_IF_UNORDERED}, {"ord", RK_IF_UNORDERED | RK_IF_NOT}};
-	// Flags, which may come first, are longer.
-	struct rk_str word;
-	do
-		word = rk_llvm_token(&text);
-	while (word.len > 3 || AMONG(word, "nsz", "afn"));
 	for (size_t k = 0; k < RK_LENGTH(predicates); k++)
 		if (rk_str_ends(word, predicates[k].ending))
 			return predicates[k].condition;
 	return RK_IF_OTHER;
+}
+
+static void add_comparison(struct builder *b, const struct statement *s)
+{
+	// Flags, which may come before the predicate, are longer.
+	struct rk_str rest = s->rest, predicate;
+	do
+		predicate = rk_llvm_token(&rest);
+	while (predicate.len > 3 || rk_str_among(predicate, "nsz afn"));
+	*rk_map_slot(b->scratch, &b->test_by_name, rk_str_hash(s->result)) = b->ops.len;
+	struct rk_note_op *op = add_op(b, s, RK_INSN_PLAIN, s->constants);
+	op->condition = condition_of(predicate);
+	uint64_t bits = 64, constant = 0;
+	rk_llvm_number(rk_str_skip(s->type, 1), &bits);
+	bool with_zero = rk_llvm_number(s->last_number, &constant)
+				 ? !constant
+				 : rk_str_is(rk_llvm_token_after(rest, ","), "null");
+	op->test = (struct rk_operands){.immediate = (int64_t)constant,
+					.test = rk_str_is(s->opcode, "fcmp") ? RK_TEST_FLOAT
+						: with_zero		     ? RK_TEST_BITS
+									     : RK_TEST_COMPARE,
+					.width = (uint8_t)((bits + 7) / 8),
+					.is_signed = rk_str_starts(predicate, "s")};
 }
 
 // A branch takes on the condition and the constants of the comparison that it tests.
@@ -210,7 +225,12 @@ static void add_branch(struct builder *b, const struct statement *s)
 	if (test != RK_NONE) {
 		op->detail = b->ops.data[test].detail;
 		op->condition = b->ops.data[test].condition;
+		op->test = b->ops.data[test].test;
+	} else {
+		op->test = (struct rk_operands){.test = RK_TEST_BITS, .width = 1};
 	}
+	uint32_t likelier = rk_map_get(&b->module->likelier_arc, rk_str_hash(s->weights));
+	op->test.expected = (int8_t)(likelier == RK_NONE ? 0 : likelier ? -1 : 1);
 }
 
 static void add_select(struct builder *b, const struct statement *s)
@@ -294,7 +314,7 @@ static struct rk_error *add_instrumentation(struct builder *b, const struct stat
 	split_arguments(s->arguments, arguments);
 	if (rk_str_is(name, "value.profile"))
 		return add_site(b, arguments);
-	if (AMONG(name, "increment", "increment.step"))
+	if (rk_str_among(name, "increment increment.step"))
 		return add_counter(b, arguments, rk_str_ends(name, "step"), text_size);
 	return rk_str_starts(name, "mcdc.")
 		       ? NULL
@@ -306,8 +326,8 @@ static struct rk_error *add_instrumentation(struct builder *b, const struct stat
 static void add_call(struct builder *b, const struct statement *s)
 {
 	struct module *m = b->module;
-	if (rk_str_starts(s->callee, "@llvm.lifetime.") || rk_str_starts(s->callee, "@llvm.dbg.") ||
-	    AMONG(s->callee, "@llvm.assume", "@llvm.experimental.noalias.scope.decl"))
+	if (rk_str_among(s->callee, "@llvm.lifetime.* @llvm.dbg.* @llvm.assume "
+				    "@llvm.experimental.noalias.scope.decl"))
 		return;
 	if (s->strings)
 		add_op(b, s, RK_INSN_PLAIN, s->strings);
@@ -339,7 +359,7 @@ static void add_terminator(struct builder *b, const struct statement *s)
 		add_call(b, s);
 	else if (rk_str_is(s->opcode, "ret"))
 		add_op(b, s, RK_INSN_RETURN, s->constants);
-	else if (AMONG(s->opcode, "unreachable", "resume"))
+	else if (rk_str_among(s->opcode, "unreachable resume"))
 		add_op(b, s, RK_INSN_TRAP, 0);
 	else
 		add_op(b, s, RK_INSN_INDIRECT_JUMP, 0);
@@ -355,18 +375,17 @@ static struct rk_error *add_statement(struct builder *b, struct rk_str text, siz
 		return add_instrumentation(b, &s, text_size);
 	if (rk_str_is(s.opcode, "call")) {
 		add_call(b, &s);
-	} else if (AMONG(s.opcode, "br", "ret", "invoke", "switch", "unreachable", "resume",
-			 "indirectbr", "callbr", "catchswitch", "catchret", "cleanupret")) {
+	} else if (rk_str_among(s.opcode, "br ret invoke switch unreachable resume indirectbr "
+					  "callbr catchswitch catchret cleanupret")) {
 		add_terminator(b, &s);
 	} else if (rk_str_is(s.opcode, "select") && b->select != RK_NONE) {
 		add_select(b, &s);
-	} else if (AMONG(s.opcode, "icmp", "fcmp")) {
-		*rk_map_slot(b->scratch, &b->test_by_name, rk_str_hash(s.result)) = b->ops.len;
-		add_op(b, &s, RK_INSN_PLAIN, s.constants)->condition = condition_of(s.rest);
-	} else if (AMONG(s.opcode, "zext", "sext", "trunc", "bitcast", "ptrtoint", "inttoptr",
-			 "freeze", "extractvalue", "insertvalue")) {
+	} else if (rk_str_among(s.opcode, "icmp fcmp")) {
+		add_comparison(b, &s);
+	} else if (rk_str_among(s.opcode, "zext sext trunc bitcast ptrtoint inttoptr freeze "
+					  "extractvalue insertvalue")) {
 		add_op(b, &s, RK_INSN_SHUFFLE, 0);
-	} else if (!AMONG(s.opcode, "phi", "alloca")) {
+	} else if (!rk_str_among(s.opcode, "phi alloca")) {
 		add_op(b, &s, rk_str_is(s.opcode, "store") ? RK_INSN_STORE : RK_INSN_PLAIN,
 		       s.constants);
 	}
@@ -498,11 +517,27 @@ static struct rk_error *index_global(struct module *m, struct rk_str line)
 	return NULL;
 }
 
+// Before there is a profile, they come from __builtin_expect and the like.
+static void index_weights(struct module *m, struct rk_str number, struct rk_str text)
+{
+	uint64_t weights[2];
+	unsigned count = 0;
+	for (struct rk_str token; count < 2 && (token = rk_llvm_token(&text)).len;)
+		count += rk_llvm_number(token, &weights[count]);
+	if (count == 2 && weights[0] != weights[1])
+		rk_map_add(m->scratch, &m->likelier_arc, rk_str_hash(number),
+			   weights[1] > weights[0]);
+}
+
 static void index_metadata(struct module *m, struct rk_str line)
 {
 	static const char unit[] = " = distinct !DICompileUnit(", clang[] = "clang version ";
 	struct rk_str node = line;
-	rk_llvm_token(&node);
+	struct rk_str number = rk_llvm_token(&node);
+	if (rk_str_starts(node, " = !{!\"branch_weights\"")) {
+		index_weights(m, number, node);
+		return;
+	}
 	if (!rk_str_starts(node, unit)) {
 		rk_llvm_debug_add(&m->debug, line);
 		return;

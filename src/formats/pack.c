@@ -21,8 +21,9 @@ enum {
 	MAX_RATIO = 1 << 15,
 };
 
-const char rk_column_tags[RK_NUM_COLUMNS][5] = {"META", "STRS", "FILE", "HASH", "TEXT", "FUNC",
-						"SCOP", "GRPH", "CODE", "DETL", "POSN", "CNTS", "CTRS"};
+const char rk_column_tags[RK_NUM_COLUMNS][5] = {"META", "STRS", "FILE", "HASH", "TEXT",
+						"FUNC", "SCOP", "GRPH", "CODE", "DETL",
+						"POSN", "CNTS", "CTRS"};
 
 static bool detect(struct rk_str bytes)
 {

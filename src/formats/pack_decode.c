@@ -227,7 +227,8 @@ static void get_function(struct decoder *d, struct rk_old_function *function)
 	d->snapshot->weight += function->weight;
 }
 
-static void get_site(struct decoder *d, const struct rk_body *body, uint32_t num_watches, struct rk_watched *site)
+static void get_site(struct decoder *d, const struct rk_body *body, uint32_t num_watches,
+		     struct rk_watched *site)
 {
 	const enum rk_column column = RK_COLUMN_COUNTERS;
 	site->watch = get_below(d, column, num_watches);
@@ -239,7 +240,8 @@ static void get_site(struct decoder *d, const struct rk_body *body, uint32_t num
 	}
 }
 
-static void get_record(struct decoder *d, enum rk_compiler compiler, struct rk_counter_record *record)
+static void get_record(struct decoder *d, enum rk_compiler compiler,
+		       struct rk_counter_record *record)
 {
 	const enum rk_column column = RK_COLUMN_COUNTERS;
 	record->unit = get_string(d, column);
@@ -255,8 +257,12 @@ static void get_record(struct decoder *d, enum rk_compiler compiler, struct rk_c
 	record->num_sites = get_length(d, column, column, 3);
 	record->sites = rk_arena_array(d->arena, struct rk_watched, record->num_sites);
 	for (uint32_t s = 0; s < record->num_sites && !d->failed; s++) {
-		get_site(d, record->function == RK_NONE ? NULL : d->snapshot->functions[record->function].body,
-			 compiler == RK_COMPILER_LLVM ? RK_WATCH_VTABLE + 1 : RK_NUM_WATCHES, &record->sites[s]);
+		get_site(d,
+			 record->function == RK_NONE
+				 ? NULL
+				 : d->snapshot->functions[record->function].body,
+			 compiler == RK_COMPILER_LLVM ? RK_WATCH_VTABLE + 1 : RK_NUM_WATCHES,
+			 &record->sites[s]);
 		require(d, column, !s || record->sites[s - 1].watch <= record->sites[s].watch);
 	}
 }

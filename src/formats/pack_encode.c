@@ -176,7 +176,8 @@ static void put_record(struct encoder *e, const struct rk_counter_record *record
 
 static void put_counters(struct encoder *e, const struct rk_counter_profile *profile)
 {
-	const uint32_t head[] = {profile->compiler, profile->flags, profile->version, profile->runs, profile->dropped, profile->records.len};
+	const uint32_t head[] = {profile->compiler, profile->flags,   profile->version,
+				 profile->runs,	    profile->dropped, profile->records.len};
 	for (size_t k = 0; k < RK_LENGTH(head); k++)
 		put(e, RK_COLUMN_COUNTERS, head[k]);
 	rk_each (record, &profile->records)

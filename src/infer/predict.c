@@ -4,6 +4,7 @@
 #include "infer/predict.h"
 
 #include "base/tuned.h"
+#include "binary/binary.h"
 #include "infer/model.h"
 
 #include <math.h>
@@ -52,6 +53,10 @@ static struct example describe(const struct rk_scene *scene, uint32_t b, uint32_
 	struct example example = {out, .odds = (float)rk_model_odds(&features)};
 	const struct rk_body *body = scene->body;
 	const struct rk_insn *branch = rk_block_last(body, b);
+	struct rk_operands operands;
+	if (scene->program && rk_program_operands(scene->program, body->function,
+						  (uint32_t)(branch - body->insns), &operands))
+		example.odds += (float)(EXPECTED_ODDS * operands.expected);
 	const struct rk_insn *test = rk_block_length(body, b) > 1 ? branch - 1 : branch;
 	const struct rk_insn *load = rk_block_length(body, b) > 2 ? branch - 2 : branch;
 	bool negated = branch->condition & RK_IF_NOT;
@@ -176,8 +181,8 @@ void rk_predictor_learn(struct rk_pool *pool, struct rk_predictor *predictor, ui
 		for (uint32_t f = 0; f < num_items; f++)
 			rk_each (example, &t.examples[f])
 				learn(example, habits, moved);
-	predictor->profiled_layout =
-		predictor->program && layout_is_profiled(t.examples, num_items);
+	predictor->profiled_layout = predictor->program && rk_binary_of(predictor->program) &&
+				     layout_is_profiled(t.examples, num_items);
 	for (uint32_t i = 0; i < pool->num_workers; i++)
 		rk_arena_deinit(&t.arenas[i]);
 	predictor->habits = habits;

@@ -42,7 +42,9 @@ struct ballot {
 	float *weight;	// [new token]
 	rk_ids open[2]; // tokens without partners
 	RK_VEC(struct family) families;
-	uint8_t *basis; // [old side's block]
+	uint32_t threaded; // the new token that a switch became, or RK_NONE; see
+			   // align_threaded_switch
+	uint8_t *basis;	   // [old side's block]
 };
 
 static const struct rk_half *side_of(const struct ballot *b, bool is_new)
@@ -219,6 +221,42 @@ static void align_dispatches(struct ballot *b)
 	}
 }
 
+// The side's block with the most cases, or RK_NONE if it has no jump with that many.
+static uint32_t widest_dispatch(const struct rk_half *side)
+{
+	uint32_t widest = RK_NONE, most = LEAST_HANDLERS - 1;
+	for (uint32_t k = 0; k < side->blocks.len; k++)
+		if (rk_block_degree(side->body, side->blocks.data[k]) > most) {
+			widest = k;
+			most = rk_block_degree(side->body, side->blocks.data[k]);
+		}
+	return widest;
+}
+
+static bool is_shared_dispatch(const struct rk_half *side, uint32_t k)
+{
+	uint32_t block = side->blocks.data[k];
+	return 2 * rk_group_size(&side->body->incoming, block) > rk_block_degree(side->body, block);
+}
+
+// A compiler's own graph has one jump, without a line, for all computed gotos. Where that has taken
+// the place of a switch, each handler has its own copy of the code that stood before the switch.
+static void align_threaded_switch(struct ballot *b)
+{
+	const struct rk_pairing *p = b->p;
+	uint32_t old = widest_dispatch(&p->old), new = widest_dispatch(&p->new);
+	if (old == RK_NONE || new == RK_NONE || is_shared_dispatch(&p->old, old) ||
+	    !is_shared_dispatch(&p->new, new))
+		return;
+	uint32_t from = open_dispatch(b, false, old), to = open_dispatch(b, true, new);
+	if (from == RK_NONE || to == RK_NONE || p->new.tokens.data[to].place)
+		return;
+	b->partner[0][from] = to;
+	b->partner[1][to] = from;
+	b->weight[to] = 1;
+	b->threaded = to;
+}
+
 static void align_tokens(struct ballot *b)
 {
 	align(b, MATES | PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, 1);
@@ -226,8 +264,10 @@ static void align_tokens(struct ballot *b)
 	align(b, PLACE | COLUMN | DETAIL, RK_TIES_IN_ORDER, AMBIGUOUS_VOTE);
 	align(b, MATES | PLACE | DETAIL, RK_TIES_IN_ORDER, 1);
 	align(b, MATES | PLACE, RK_TIES_IN_ORDER, OTHER_OPERANDS_VOTE);
-	if (b->p->link->kind != RK_LINK_MOVED_CODE)
+	if (b->p->link->kind != RK_LINK_MOVED_CODE) {
 		align_dispatches(b);
+		align_threaded_switch(b);
+	}
 	align(b, PLACE | DETAIL, RK_TIES_UNPAIRED, UNMATED_VOTE);
 	align(b, PLACE | COLUMN, RK_TIES_UNPAIRED, UNMATED_VOTE);
 	align(b, MATES | LINE, RK_TIES_IN_ORDER, LINE_VOTE);
@@ -314,13 +354,16 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 	float sure = partner == RK_NONE ? (float)UNMATED_VOTE : b->weight[t];
 	if (is_edited(b->p, &b->p->old.tokens.data[model], token))
 		sure *= (float)EDITED_VOTE;
-	if (!b->p->supported[token->block])
+	if (!b->p->supported[token->block] && t != b->threaded)
 		sure *= (float)ISOLATED_VOTE;
 	float weight = sure * rk_token_weight(token);
 	credit(b, model, token);
 	if (token->insn->kind >= RK_INSN_CALL)
 		vote_on_transfer(b, model, token, sure, partner != RK_NONE);
 	double count = old_count(b, model);
+	if (b->threaded != RK_NONE && t != b->threaded && count > 0 &&
+	    count >= old_count(b, b->partner[1][b->threaded]) * EVERY_DISPATCH)
+		return (struct rk_estimate){count, 0, weight * (float)COPY_CEILING};
 	if (family && family->blocks[1] > family->blocks[0] && family->total > 0)
 		return (struct rk_estimate){partner == RK_NONE ? family->total : count,
 					    weight * (float)COPY_FLOOR,
@@ -437,6 +480,7 @@ static float inherited_share(const struct rk_pairing *p)
 void rk_cast_votes(struct rk_pairing *p)
 {
 	struct ballot b = {.p = p,
+			   .threaded = RK_NONE,
 			   .weight = rk_arena_array(p->arena, float, p->new.tokens.len),
 			   .basis = rk_arena_array(p->arena, uint8_t, p->old.blocks.len)};
 	for (int is_new = 0; is_new < 2; is_new++) {

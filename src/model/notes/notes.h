@@ -10,7 +10,7 @@
 // and 1, then decide all five. A reader turns a select into such a branch, with an empty block.
 #pragma once
 
-#include "binary/body.h"
+#include "binary/program.h"
 #include "model/notes/counters.h"
 
 // In an arc, all that is outside the function.
@@ -21,11 +21,12 @@ struct rk_note_op {
 	uint32_t block, scope;
 	struct rk_position position; // its file is one of the notes' files
 	const char *callee;	     // the symbol that it calls directly, or NULL
-	uint64_t callee_key; // if the reader knows which copy that is, its rk_note_key; else 0
-	uint32_t detail;     // as in struct rk_insn; 0 if nothing is known
-	uint16_t op;	     // any number for the operation, the same in every build
-	uint8_t kind;	     // enum rk_insn_kind
-	uint8_t condition;   // enum rk_condition, under which a branch takes its first arc
+	uint64_t callee_key;	 // if the reader knows which copy that is, its rk_note_key; else 0
+	uint32_t detail;	 // as in struct rk_insn; 0 if nothing is known
+	uint16_t op;		 // any number for the operation, the same in every build
+	uint8_t kind;		 // enum rk_insn_kind
+	uint8_t condition;	 // enum rk_condition, under which a branch takes its first arc
+	struct rk_operands test; // of a branch, likewise for its first arc; all zeros if not known
 };
 
 enum rk_note_arc_kind {

@@ -3,7 +3,36 @@
 #include "base/file.h"
 #include "model/notes/solve.h"
 
-static const struct rk_program_kind noted_kind;
+// The first of a function's operations that is not in an earlier block.
+static uint32_t first_op(const struct rk_note_function *function, uint32_t block)
+{
+	uint32_t first = 0;
+	for (uint32_t end = function->num_ops; first < end;) {
+		uint32_t middle = first + (end - first) / 2;
+		if (function->ops[middle].block < block)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first;
+}
+
+static bool operands(const struct rk_program *program, uint32_t f, uint32_t i,
+		     struct rk_operands *out)
+{
+	const struct rk_note_function *function = &rk_noted(program)->notes.functions.data[f];
+	const struct rk_insn *insn = &program->bodies[f]->insns[i];
+	uint32_t op = first_op(function, insn->block) + i -
+		      program->bodies[f]->blocks[insn->block].first_insn;
+	if (op >= function->num_ops || function->ops[op].block != insn->block)
+		return false;
+	*out = function->ops[op].test;
+	if (insn->condition != function->ops[op].condition)
+		out->expected = (int8_t)-out->expected;
+	return true;
+}
+
+static const struct rk_program_kind noted_kind = {.operands = operands};
 
 struct maker {
 	struct rk_noted_program *noted;
@@ -192,17 +221,10 @@ uint32_t rk_noted_insn(const struct rk_noted_program *noted, uint32_t function, 
 {
 	if (op == RK_NONE)
 		return RK_NONE;
-	const struct rk_note_op *ops = noted->notes.functions.data[function].ops;
-	uint32_t first = 0;
-	for (uint32_t end = op; first < end;) {
-		uint32_t middle = first + (end - first) / 2;
-		if (ops[middle].block < ops[op].block)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return noted->memory.program.bodies[function]->blocks[ops[op].block].first_insn + op -
-	       first;
+	const struct rk_note_function *graph = &noted->notes.functions.data[function];
+	uint32_t block = graph->ops[op].block;
+	return noted->memory.program.bodies[function]->blocks[block].first_insn + op -
+	       first_op(graph, block);
 }
 
 struct rk_counts *rk_noted_counts(struct rk_arena *arena, const struct rk_noted_program *noted,
