@@ -1,6 +1,7 @@
 #include "carry/summary.h"
 
 #include "carry/as_is.h"
+#include "carry/counters/counters.h"
 #include "carry/traffic.h"
 
 static int compare_fates(const void *left, const void *right)
@@ -112,7 +113,10 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 {
 	RK_SCRATCH scratch = {0};
 	double *as_is = rk_arena_array(&scratch, double, carry->old.num_functions);
-	RK_TRY(rk_carry_as_is(carry, as_is));
+	if (carry->old.counters)
+		rk_counters_as_is(carry, as_is);
+	else
+		RK_TRY(rk_carry_as_is(carry, as_is));
 	uint8_t **bases = rk_match_bases(&scratch, &carry->match);
 	*out = (struct rk_summary){.model = RK_MODEL_FLOW,
 				   .weight = carry->old.weight,
@@ -120,7 +124,7 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 				   .sparse = carry->old.sparse,
 				   .output = grounds_of(arena, carry),
 				   .hints = carry->hints,
-				   .gain = carry->gain,
+				   .gain = carry->gain, .dropped = carry->old.counters ? carry->old.counters->dropped : 0,
 				   .profiled_layout = carry->predictor.profiled_layout};
 	for (uint32_t f = 0; f < carry->old.num_functions; f++) {
 		const struct rk_old_function *old = &carry->old.functions[f];

@@ -15,6 +15,8 @@ enum cli_flag {
 	FLAG_END, // closes a list of flags
 	FLAG_OLD,
 	FLAG_NEW,
+	FLAG_OLD_BUILD,
+	FLAG_NEW_BUILD,
 	FLAG_OLD_SRC,
 	FLAG_NEW_SRC,
 	FLAG_OLD_DEBUG,
@@ -24,6 +26,7 @@ enum cli_flag {
 	FLAG_OLD_REV,
 	FLAG_NEW_REV,
 	FLAG_BINARY,
+	FLAG_BUILD_DIR,
 	FLAG_SRC,
 	FLAG_DEBUG,
 	FLAG_DEBUG_DIR,

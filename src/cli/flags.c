@@ -17,6 +17,9 @@ static const struct flag {
 } flags[NUM_FLAGS] = {
 	[FLAG_OLD] = {.name = "old", "BIN", "the build that was profiled"},
 	[FLAG_NEW] = {.name = "new", "BIN", "the build to be optimized"},
+	[FLAG_OLD_BUILD] = {.name = "old-build", "DIR", "for counters: the old compile_commands.json, or notes"},
+	[FLAG_NEW_BUILD] = {.name = "new-build", "DIR", "for counters: the new compile_commands.json, or notes"},
+	[FLAG_BUILD_DIR] = {.name = "build-dir", "DIR", "for counters: the compile_commands.json, or notes"},
 	[FLAG_OLD_SRC] = {.name = "old-src", "DIR", "the sources of the old build"},
 	[FLAG_NEW_SRC] = {.name = "new-src", "DIR", "the sources of the new build"},
 	[FLAG_BINARY] = {.name = "binary", "BIN", "the build that the profiles belong to"},

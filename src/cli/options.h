@@ -6,7 +6,7 @@
 #include "ops/carry_job.h"
 
 #define CLI_BINARY_FLAGS FLAG_BINARY, FLAG_DEBUG, FLAG_DEBUG_DIR
-#define CLI_BUILD_FLAGS CLI_BINARY_FLAGS, FLAG_SRC, FLAG_PATH_MAP
+#define CLI_BUILD_FLAGS CLI_BINARY_FLAGS, FLAG_BUILD_DIR, FLAG_SRC, FLAG_PATH_MAP
 struct rk_build cli_build(struct cli_args *args);
 // That of --new.
 struct rk_build cli_new_build(struct cli_args *args);
@@ -16,7 +16,7 @@ struct rk_build cli_new_build(struct cli_args *args);
 struct rk_writing cli_writing(struct cli_args *args);
 
 #define CLI_CARRY_FLAGS \
-	FLAG_OLD, FLAG_NEW, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_HINT, FLAG_REPO, FLAG_OLD_REV, \
+	FLAG_OLD, FLAG_NEW, FLAG_OLD_BUILD, FLAG_NEW_BUILD, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_HINT, FLAG_REPO, FLAG_OLD_REV, \
 		FLAG_NEW_REV, FLAG_PATH_MAP, FLAG_OLD_DEBUG, FLAG_NEW_DEBUG, FLAG_DEBUG_DIR, \
 		FLAG_MIN_FIT, FLAG_SIMILARITY, FLAG_DISABLE, FLAG_LIST_STAGES
 struct rk_carry_job cli_carry_job(struct cli_args *args);

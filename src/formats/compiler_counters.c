@@ -1,4 +1,4 @@
-// The files of the compilers' own instrumentation. They are known so that they can be refused.
+// Files of the compilers' own instrumentation that are not read. They are known so that they can be refused.
 #include "formats/format.h"
 
 // NULL if the bytes are none of them.
@@ -7,9 +7,6 @@ static const char *kind_of(struct rk_str bytes)
 	static const struct {
 		const char *start, *kind;
 	} kinds[] = {
-		{"\xfflprofi\x81", "an instrumented LLVM profile (.profdata)"},
-		{"\x81rforpl\xff", "a raw instrumented LLVM profile (.profraw)"},
-		{"\x81Rforpl\xff", "a raw instrumented LLVM profile (.profraw)"},
 		{"\x81rforpm\xff", "a raw instrumented LLVM memory profile (.memprofraw)"},
 		{"oncg", "the notes of an instrumented gcc profile (.gcno)"},
 		{"adcg", "an instrumented gcc profile (.gcda)"},
@@ -33,11 +30,8 @@ static bool detect(struct rk_str bytes)
 static struct rk_error *refuse(struct rk_str bytes, struct rk_profile *out)
 {
 	const char *kind = kind_of(bytes);
-	return rk_error_new(
-		"%s: %s, whose counters only the compiler can place; give a sample profile, "
-		"or make one from a BOLT profile with 'rekindle convert PROFILE --binary BIN "
-		"--format %s'",
-		out->path, kind, strstr(kind, "gcc") ? "gcc-afdo" : "llvm-sample");
+	return rk_error_new("%s: %s, which is not read; give %s", out->path, kind,
+			    strstr(kind, "gcc") ? "the folder of .gcda files" : "an indexed .profdata file of plain counts, as from llvm-profdata merge");
 }
 
 const struct rk_file_format rk_compiler_counters = {.detect = detect, .read = refuse};

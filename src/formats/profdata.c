@@ -11,8 +11,7 @@
 
 #include "base/bytes.h"
 #include "base/cursor.h"
-#include "base/file.h"
-#include "base/process.h"
+#include "formats/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,14 +33,9 @@ enum {
 	MILLION = 1000000,
 };
 
-bool rk_is_profdata(struct rk_str bytes)
+static bool detect(struct rk_str bytes)
 {
 	return rk_str_starts(bytes, INDEXED_MAGIC);
-}
-
-bool rk_is_profraw(struct rk_str bytes)
-{
-	return rk_str_starts(bytes, "\x81rforpl\xff") || rk_str_starts(bytes, "\x81Rforpl\xff");
 }
 
 uint64_t rk_profdata_id(struct rk_str name)
@@ -152,7 +146,7 @@ static unsigned later_header_fields(uint32_t version)
 struct rk_error *rk_profdata_parse(struct rk_arena *arena, const char *path, struct rk_str bytes,
 				   struct rk_counter_profile *out)
 {
-	if (!rk_is_profdata(bytes))
+	if (!detect(bytes))
 		return rk_error_new("%s is not an indexed LLVM profile", path);
 	if (bytes.len > INT32_MAX)
 		return rk_error_new("%s is larger than the limit of 2 GiB", path);
@@ -189,32 +183,6 @@ struct rk_error *rk_profdata_parse(struct rk_arena *arena, const char *path, str
 				    (const char *)place - bytes.data);
 	rk_vec_sort(&out->records, by_name);
 	return NULL;
-}
-
-struct rk_error *rk_profraw_read(struct rk_arena *arena, const char *path,
-				 struct rk_counter_profile *out)
-{
-	RK_SCRATCH scratch = {0};
-	RK_CLEANUP(rk_temporary_remove) struct rk_temporary folder = {0};
-	RK_TRY(rk_temporary_make(&folder));
-	const char *tool = getenv("LLVM_PROFDATA"),
-		   *indexed = rk_path_join(&scratch, folder.path, "indexed");
-	// With a weight in front, a comma or a dash in the name is taken as it is.
-	const char *argv[] = {tool && *tool ? tool : "llvm-profdata",
-			      "merge",
-			      rk_format(&scratch, "--weighted-input=1,%s", path),
-			      "-o",
-			      indexed,
-			      NULL};
-	struct rk_process_result result;
-	RK_TRY(rk_error_wrap(
-		rk_process_check(&scratch, &(struct rk_process){argv, .capture = true}, &result),
-		"%s is a raw profile, which needs its compiler's llvm-profdata on the PATH or in "
-		"the variable LLVM_PROFDATA",
-		path));
-	RK_CLEANUP(rk_input_close) struct rk_input input = {0};
-	RK_TRY(rk_input_peek(indexed, &input));
-	return rk_profdata_parse(arena, path, input.bytes, out);
 }
 
 static void put_word(struct rk_bytes *out, uint64_t value)
@@ -369,3 +337,18 @@ struct rk_str rk_profdata_encode(struct rk_arena *arena, const struct rk_counter
 	}
 	return rk_bytes_str(&out);
 }
+
+static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
+{
+	return rk_profdata_parse(&out->arena, out->path, bytes, &out->counters);
+}
+
+static struct rk_error *write_profile(const struct rk_writing *to, const struct rk_profile *profile)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_str bytes = rk_profdata_encode(&scratch, &profile->counters);
+	fwrite(bytes.data, 1, bytes.len, to->stream);
+	return NULL;
+}
+
+const struct rk_file_format rk_profdata = {"profdata", "an instrumented LLVM profile", "for clang -fprofile-use and rustc -Cprofile-use", RK_MODEL_COUNTERS, .detect = detect, .read = read_profile, .write = write_profile};

@@ -1,17 +1,11 @@
-// LLVM's indexed profiles, which -fprofile-use reads, and the raw ones that programs write.
+// LLVM's indexed profiles, which -fprofile-use reads.
 #pragma once
 
 #include "model/notes/counters.h"
 
-bool rk_is_profdata(struct rk_str bytes);
-bool rk_is_profraw(struct rk_str bytes);
-
 // The profile does not point into `bytes`.
 RK_CHECKED struct rk_error *rk_profdata_parse(struct rk_arena *arena, const char *path,
 					      struct rk_str bytes, struct rk_counter_profile *out);
-// Has llvm-profdata index the file, since the raw format changes with each release of LLVM.
-RK_CHECKED struct rk_error *rk_profraw_read(struct rk_arena *arena, const char *path,
-					    struct rk_counter_profile *out);
 struct rk_str rk_profdata_encode(struct rk_arena *arena, const struct rk_counter_profile *profile);
 
 // The id that LLVM derives from a function's name in the profile.

@@ -27,3 +27,8 @@ const struct rk_file_format *rk_format_of_lines(const struct rk_line_profile *pr
 	       : profile->format == RK_LINES_TEXT ? &rk_llvm_text
 						  : &rk_llvm_binary;
 }
+
+const struct rk_file_format *rk_format_of_counters(const struct rk_counter_profile *profile)
+{
+	return profile->compiler == RK_COMPILER_LLVM ? &rk_profdata : &rk_compiler_counters;
+}

@@ -6,7 +6,7 @@ static int compare_functions(const void *left, const void *right)
 	int order = RK_COMPARE(b->total, a->total);
 	order = order ? order : RK_COMPARE(b->entries, a->entries);
 	order = order ? order : strcmp(a->name, b->name);
-	return order ? order : RK_COMPARE(a->ordinal, b->ordinal);
+	return order ? order : RK_COMPARE(rk_pair(a->ordinal, a->id), rk_pair(b->ordinal, b->id));
 }
 
 // Takes "name/N" apart, and "name/file/M" too.
@@ -93,6 +93,23 @@ struct rk_digest rk_digest_line_profile(struct rk_arena *arena, const struct rk_
 				(struct rk_digest_function){rk_instance_name(lines, i), 0, i,
 							    digest.weights[i], largest[i],
 							    instance->head});
+	}
+	rk_vec_sort(&digest.functions, compare_functions);
+	return digest;
+}
+
+struct rk_digest rk_digest_counters(struct rk_arena *arena, const struct rk_counter_profile *counters)
+{
+	struct rk_digest digest = {.counters = counters};
+	for (uint32_t r = 0; r < counters->records.len; r++) {
+		const struct rk_counter_record *record = &counters->records.data[r];
+		struct rk_digest_function function = {rk_record_symbol(arena, record), .id = r, .total = rk_record_weight(record)};
+		for (uint32_t c = 0; c < record->num_counters; c++)
+			function.largest = RK_MAX(function.largest, record->counters[c]);
+		digest.total += function.total;
+		digest.largest = RK_MAX(digest.largest, function.largest);
+		if (function.largest)
+			rk_push(arena, &digest.functions, function);
 	}
 	rk_vec_sort(&digest.functions, compare_functions);
 	return digest;

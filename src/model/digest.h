@@ -6,7 +6,7 @@
 struct rk_digest_function {
 	const char *name; // a symbol
 	uint32_t ordinal;
-	uint32_t id; // in the snapshot, in the records' pool, or an instance
+	uint32_t id; // in the snapshot, in the records' pool, an instance or a record
 	// Of a snapshot: instructions run, and its hottest block. Otherwise the sum and the largest
 	// of the counts that start in it, or that are of its lines and all that it inlines.
 	double total;
@@ -14,7 +14,8 @@ struct rk_digest_function {
 };
 
 struct rk_digest {
-	// Only one of these three is set.
+	// Only one of these four is set.
+	const struct rk_counter_profile *counters;
 	const struct rk_records *records;
 	const struct rk_snapshot *snapshot;
 	const struct rk_line_profile *lines;
@@ -30,6 +31,9 @@ struct rk_digest rk_digest_records(struct rk_arena *arena, const struct rk_recor
 struct rk_digest rk_digest_snapshot(struct rk_arena *arena, const struct rk_snapshot *snapshot);
 struct rk_digest rk_digest_line_profile(struct rk_arena *arena,
 					const struct rk_line_profile *lines);
+
+// Counters do not say how often a function was entered.
+struct rk_digest rk_digest_counters(struct rk_arena *arena, const struct rk_counter_profile *counters);
 
 struct rk_line_count {
 	uint32_t file, line;

@@ -1,6 +1,5 @@
 #include "model/overlap.h"
 
-#include "binary/binary.h"
 #include "model/unpack.h"
 
 #include <math.h>
@@ -120,11 +119,11 @@ struct rk_overlap rk_overlap_flows(struct rk_arena *arena, const struct rk_flow 
 				   const struct rk_flow *reference)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_binary *binary = rk_binary_of(reference->program);
+	const struct rk_program *program = reference->program;
 	pair_list pairs = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
+	for (uint32_t f = 0; f < rk_num_functions(program); f++)
 		add_pair(&scratch, &pairs,
-			 (struct pair){rk_binary_function(binary, f)->name, binary->bodies[f],
+			 (struct pair){rk_program_function(program, f)->name, program->bodies[f],
 				       test->counts[f], reference->counts[f]});
 	return compare_pairs(arena, &pairs);
 }
@@ -264,6 +263,50 @@ struct rk_overlap rk_overlap_lines(struct rk_arena *arena, const struct rk_line_
 			rk_push(arena, &overlap.differences, functions[i]);
 		}
 	}
+	rk_vec_sort(&overlap.differences, compare_differences);
+	return overlap;
+}
+
+// Either record may be NULL.
+static void compare_records(struct rk_arena *arena, struct rk_overlap *overlap, const struct rk_counter_record *a, const struct rk_counter_record *b, const double totals[2])
+{
+	const struct rk_counter_record *either = a ?: b;
+	struct rk_difference difference = {0};
+	for (uint32_t c = 0; c < either->num_counters; c++) {
+		double x = a ? ratio((double)a->counters[c], totals[0]) : 0, y = b ? ratio((double)b->counters[c], totals[1]) : 0;
+		compare_edge(overlap, &difference, x, y);
+		compare_block(overlap, x, y);
+	}
+	tally(&overlap->hot_functions, difference.test > 0, difference.reference > 0);
+	if (difference.lost > 0) {
+		difference.name = rk_record_symbol(arena, either);
+		rk_push(arena, &overlap->differences, difference);
+	}
+}
+
+struct rk_overlap rk_overlap_counters(struct rk_arena *arena, const struct rk_counter_profile *test, const struct rk_counter_profile *reference)
+{
+	RK_SCRATCH scratch = {0};
+	double totals[2] = {0};
+	struct rk_map by_key = {0};
+	bool *paired = rk_arena_array(&scratch, bool, test->records.len);
+	rk_each (record, &test->records) {
+		totals[0] += rk_record_weight(record);
+		rk_map_add(&scratch, &by_key, rk_record_key(test->compiler, record->unit, record->id, record->hash), (uint32_t)(record - test->records.data));
+	}
+	rk_each (record, &reference->records)
+		totals[1] += rk_record_weight(record);
+	struct rk_overlap overlap = {0};
+	rk_each (record, &reference->records) {
+		uint32_t r = rk_map_get(&by_key, rk_record_key(test->compiler, record->unit, record->id, record->hash));
+		bool pairs = r != RK_NONE && test->records.data[r].num_counters == record->num_counters;
+		if (pairs)
+			paired[r] = true;
+		compare_records(arena, &overlap, pairs ? &test->records.data[r] : NULL, record, totals);
+	}
+	for (uint32_t r = 0; r < test->records.len; r++)
+		if (!paired[r])
+			compare_records(arena, &overlap, &test->records.data[r], NULL, totals);
 	rk_vec_sort(&overlap.differences, compare_differences);
 	return overlap;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/lines/profile.h"
+#include "model/notes/counters.h"
 #include "model/order.h"
 #include "model/snapshot.h"
 #include "model/values/runs.h"
@@ -11,6 +12,7 @@ enum rk_model {
 	RK_MODEL_FLOW,	   // counts on the blocks of a program that is open
 	RK_MODEL_SNAPSHOT, // those, with the code and source lines that ran
 	RK_MODEL_LINES,	   // counts by source line, for a compiler
+	RK_MODEL_COUNTERS, // of a build that a compiler instrumented
 	RK_MODEL_FUNCTION_ORDER,
 	RK_MODEL_BLOCK_ORDER,
 	RK_MODEL_VALUES, // of parameters
@@ -26,6 +28,7 @@ struct rk_profile {
 	struct rk_flow flow;
 	struct rk_snapshot snapshot;
 	struct rk_line_profile lines;
+	struct rk_counter_profile counters;
 	struct rk_order order;
 	// Value tables stay as their count file has them until they are added up.
 	const struct rk_counted *value_file;
@@ -35,6 +38,12 @@ struct rk_profile {
 static inline bool rk_profile_is_order(const struct rk_profile *profile)
 {
 	return profile->model == RK_MODEL_FUNCTION_ORDER || profile->model == RK_MODEL_BLOCK_ORDER;
+}
+
+// Those of an instrumented profile, or of a flow or a pack that was made of one. Otherwise NULL.
+static inline const struct rk_counter_profile *rk_profile_counters(const struct rk_profile *profile)
+{
+	return profile->model == RK_MODEL_COUNTERS ? &profile->counters : profile->model == RK_MODEL_FLOW ? profile->flow.counters : profile->model == RK_MODEL_SNAPSHOT ? profile->snapshot.counters : NULL;
 }
 
 static inline void rk_profile_close(struct rk_profile *profile)

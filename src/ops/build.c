@@ -96,7 +96,7 @@ void rk_warn_of_misfit(struct rk_pool *pool, double fit_percent, const char *bin
 void rk_warn_of_snapshot(struct rk_pool *pool, const struct rk_snapshot *snapshot,
 			 const struct rk_build *build)
 {
-	const char *binary = build->path ?: snapshot->binary;
+	const char *binary = rk_build_name(build) ?: snapshot->binary;
 	rk_warn_of_misfit(pool, snapshot->fit_percent, binary);
 	rk_warn_of_debug(pool, &snapshot->gaps, snapshot->num_files, binary);
 	rk_warn_of_sources(pool, snapshot->files, snapshot->num_files, binary, build->sources);

@@ -12,7 +12,15 @@ struct rk_build {
 	const char *revision; // of the git repository in that folder, or NULL
 	rk_path_maps path_maps;
 	double min_fit_percent; // a profile that fits it less is refused
+	// For an instrumented profile: a compilation database or a folder of notes, and its flag.
+	const char *notes, *notes_flag;
 };
+
+// For messages. NULL if the build was not given.
+static inline const char *rk_build_name(const struct rk_build *build)
+{
+	return build->path ?: build->notes;
+}
 
 // Fails if the binary was not given.
 RK_CHECKED struct rk_error *rk_build_require(const struct rk_build *build);

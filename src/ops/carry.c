@@ -1,12 +1,14 @@
 #include "ops/carry.h"
 
 #include "binary/name.h"
+#include "carry/counters/counters.h"
 #include "carry/counting.h"
 #include "carry/lines/explain.h"
 #include "carry/orders.h"
 #include "carry/thin.h"
 #include "infer/repair.h"
 #include "ops/carry_lines.h"
+#include "ops/counters.h"
 #include "ops/load.h"
 
 static struct rk_arena *arena_of(const struct rk_carried *carried)
@@ -18,8 +20,8 @@ static struct rk_error *require_lone_pack(const struct rk_carry_job *job,
 					  const struct rk_profile *first)
 {
 	if (first->model != RK_MODEL_SNAPSHOT)
-		return rk_error_usage("--old BIN is required, since %s is %s and not a pack",
-				      first->path, rk_profile_noun(first));
+		return rk_error_usage("%s is required, since %s is %s and not a pack",
+				      first->model == RK_MODEL_COUNTERS ? "--old-build DIR" : "--old BIN", first->path, rk_profile_noun(first));
 	if (job->profiles.len > 1)
 		return rk_error_usage("without --old, give one pack alone; carry each input, then "
 				      "merge the results");
@@ -54,9 +56,13 @@ static struct rk_error *read_old_build(struct rk_carried *carried, bool repair,
 				       struct rk_bound_order *order)
 {
 	const struct rk_carry_job *job = carried->job;
+	struct rk_flow flow;
+	if (job->old.notes) {
+		RK_TRY(rk_flow_of_notes(job->to.pool, &job->old, rk_addends_of(arena_of(carried), &job->profiles, &carried->given), &flow));
+		return rk_snapshot_of(&flow, &job->old, repair, &carried->blocks.old);
+	}
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	RK_TRY(rk_build_open(job->to.pool, &job->old, RK_WITH_DEBUG, &binary));
-	struct rk_flow flow;
 	RK_TRY(order ? rk_order_bind(&carried->given, &binary, job->old.min_fit_percent, order,
 				     &flow)
 		     : rk_flow_load(&binary, &job->profiles, &carried->given,
@@ -64,16 +70,27 @@ static struct rk_error *read_old_build(struct rk_carried *carried, bool repair,
 	return rk_snapshot_of(&flow, &job->old, repair, &carried->blocks.old);
 }
 
-static struct rk_error *load_hints(const struct rk_carried *carried, struct rk_binary *binary,
-				   rk_hints *out)
+static struct rk_error *open_new_build(struct rk_carried *carried)
 {
+	const struct rk_carry_job *job = carried->job;
+	struct rk_carry *carry = &carried->blocks;
+	if (carry->old.counters)
+		return rk_build_notes(job->to.pool, &job->new, carry->old.counters, &carry->new);
+	carry->new = &carried->binary.program;
+	return rk_build_open(job->to.pool, &job->new, RK_WITH_DEBUG, &carried->binary);
+}
+
+static struct rk_error *load_hints(struct rk_carried *carried)
+{
+	struct rk_carry *carry = &carried->blocks;
+	double min_fit = carried->job->new.min_fit_percent;
 	rk_each (path, &carried->job->hints) {
 		struct rk_hint hint = {.path = *path};
-		RK_TRY(rk_error_wrap(rk_flow_load(binary, &(rk_names){path, 1, 1}, NULL,
-						  carried->job->new.min_fit_percent, &hint.flow),
+		rk_addends inputs = rk_addends_of(arena_of(carried), &(rk_names){path, 1, 1}, NULL);
+		RK_TRY(rk_error_wrap(carry->old.counters ? rk_flow_add_counters(carry->new, inputs, min_fit, &hint.flow) : rk_flow_add_up(&carried->binary, inputs, min_fit, &hint.flow),
 				     "a hint must be a profile of the new build"));
 		rk_repair(&hint.flow);
-		rk_push(arena_of(carried), out, hint);
+		rk_push(arena_of(carried), &carry->hints, hint);
 	}
 	return NULL;
 }
@@ -90,27 +107,28 @@ static struct rk_error *carry_blocks(struct rk_carried *carried, struct rk_bound
 		options.disabled[RK_STAGE_LEARNING] = options.disabled[RK_STAGE_REPAIR] = true;
 	bool repair = !options.disabled[RK_STAGE_REPAIR];
 	struct rk_tree sources;
-	RK_TRY(rk_build_require(&job->new));
+	RK_TRY(rk_build_require_for(&job->new, &carried->given));
 	RK_TRY(rk_build_sources(&job->new, &sources));
-	if (job->old.path)
+	if (rk_build_name(&job->old))
 		RK_TRY(read_old_build(carried, repair, order));
 	else
 		take_pack(job, &carried->given, &carry->old);
 	rk_carry_thicken(pool, carry, repair);
 	if (!carry->old.has_sources)
 		sources = (struct rk_tree){0};
-	RK_TRY(rk_build_open(pool, &job->new, RK_WITH_DEBUG, &carried->binary));
-	carry->new = &carried->binary.program;
-	RK_TRY(load_hints(carried, &carried->binary, &carry->hints));
+	RK_TRY(open_new_build(carried));
+	RK_TRY(load_hints(carried));
 	RK_TRY(rk_match_builds(&carry->old, carry->new, &sources, &options, &carry->match));
 	RK_TRY(rk_carry_count(carry));
+	if (carry->old.counters)
+		RK_TRY(rk_carry_counters(carry));
 
 	carried->lines = &carry->match.lines;
 	const struct rk_line_side *new = &carried->lines->new;
 	struct rk_debug_gaps gaps = rk_program_gaps(carry->new);
 	rk_warn_of_snapshot(pool, &carry->old, &job->old);
-	rk_warn_of_debug(pool, &gaps, new->num_files, job->new.path);
-	rk_warn_of_sources(pool, new->files, new->num_files, job->new.path, sources.directory);
+	rk_warn_of_debug(pool, &gaps, new->num_files, carry->new->path);
+	rk_warn_of_sources(pool, new->files, new->num_files, carry->new->path, sources.directory);
 	return NULL;
 }
 
@@ -135,7 +153,9 @@ struct rk_error *rk_carry_run(const struct rk_carry_job *job, struct rk_profile 
 			      &out->given));
 	if (out->given.model == RK_MODEL_VALUES)
 		return rk_profile_refusal(&out->given);
-	if (!job->old.path)
+	RK_TRY(rk_build_require_kind(&job->old, &out->given));
+	RK_TRY(rk_build_require_kind(&job->new, &out->given));
+	if (!rk_build_name(&job->old))
 		RK_TRY(require_lone_pack(job, &out->given));
 	const struct rk_file_format *format;
 	RK_TRY(rk_result_format(&job->to, &out->given, &format));
@@ -162,8 +182,7 @@ struct rk_error *rk_carried_require_some(const struct rk_carried *carried)
 	if (rk_summary_carried_percent(&carried->summary) > 0)
 		return NULL;
 	return rk_error_new("nothing in %s matches %s%s; is that the same program?",
-			    job->profiles.data[0], job->new.path ? "code of " : "the new sources",
-			    job->new.path ?: "");
+			    job->profiles.data[0], rk_build_name(&job->new) ? "code of " : "the new sources", rk_build_name(&job->new) ?: "");
 }
 
 void rk_carried_close(struct rk_carried *carried)

@@ -2,6 +2,7 @@
 
 #include "infer/repair.h"
 #include "model/place.h"
+#include "ops/counters.h"
 #include "ops/load.h"
 
 // Branch records keep their mispredictions and memory records, which a flow has no room for.
@@ -49,12 +50,16 @@ static struct rk_error *write_flow(struct rk_conversion *job, const struct rk_fi
 				   struct rk_profile *first)
 {
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_build_open(job->to.pool, &job->build, rk_format_detail(format), &binary));
 	RK_CLEANUP(rk_profile_close) struct rk_profile result = {.model = RK_MODEL_FLOW};
-	RK_TRY(rk_flow_load(&binary, &job->paths, first, job->build.min_fit_percent, &result.flow));
+	if (rk_profile_counters(first)) {
+		RK_TRY(rk_flow_of_notes(job->to.pool, &job->build, rk_addends_of(&result.arena, &job->paths, first), &result.flow));
+	} else {
+		RK_TRY(rk_build_open(job->to.pool, &job->build, rk_format_detail(format), &binary));
+		RK_TRY(rk_flow_load(&binary, &job->paths, first, job->build.min_fit_percent, &result.flow));
+	}
 	// Taking a snapshot does both in its own way.
 	if (format->model != RK_MODEL_SNAPSHOT) {
-		rk_warn_of_misfit(job->to.pool, rk_flow_fit_percent(&result.flow), job->build.path);
+		rk_warn_of_misfit(job->to.pool, rk_flow_fit_percent(&result.flow), rk_build_name(&job->build));
 		rk_repair(&result.flow);
 	}
 	RK_TRY(rk_profile_write(&job->to, &result, &job->build));
@@ -65,11 +70,25 @@ static struct rk_error *write_flow(struct rk_conversion *job, const struct rk_fi
 	return NULL;
 }
 
+static struct rk_error *write_counters(struct rk_conversion *job, struct rk_profile *profile)
+{
+	const struct rk_file_format *format;
+	RK_TRY(rk_result_format(&job->to, profile, &format));
+	if (job->build.notes || format == &rk_pack)
+		return write_flow(job, format, profile);
+	profile->counters = *rk_profile_counters(profile);
+	profile->model = RK_MODEL_COUNTERS;
+	return rk_profile_write(&job->to, profile, &job->build);
+}
+
 struct rk_error *rk_convert(struct rk_conversion *job, struct rk_profile *opened)
 {
 	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
 	struct rk_profile *first = &profile;
 	RK_TRY(rk_addend_read(&(struct rk_addend){job->paths.data[0], .opened = opened}, first));
+	RK_TRY(rk_build_require_kind(&job->build, first));
+	if (rk_profile_counters(first))
+		return write_counters(job, first);
 	bool has_code = first->model == RK_MODEL_RECORDS || first->model == RK_MODEL_SNAPSHOT;
 	if (!has_code && (first->model != RK_MODEL_LINES || job->to.format == &rk_pack))
 		return rk_profile_refusal(first);

@@ -47,7 +47,11 @@ static struct rk_error *carry_pack(void *context, struct rk_profile *pack)
 	RK_CLEANUP(rk_carried_close) struct rk_carried carried;
 	RK_TRY(rk_carry_run(&job, pack, &carried));
 	RK_TRY(rk_carried_require_some(&carried));
-	*pack = (struct rk_profile){path, &rk_pack, .model = RK_MODEL_RECORDS};
+	merge->carried(path, rk_summary_carried_percent(&carried.summary));
+	const struct rk_counter_profile *counters = carried.profile.flow.counters;
+	*pack = (struct rk_profile){path, &rk_pack, .model = counters ? RK_MODEL_COUNTERS : RK_MODEL_RECORDS};
+	if (counters)
+		return rk_counters_add(&pack->arena, &pack->counters, counters, 1);
 	pack->records = rk_flow_records(&pack->arena, &carried.profile.flow);
 	pack->records.path = path;
 	// Its weight among the other packs is that of its own counts.
@@ -55,7 +59,6 @@ static struct rk_error *carry_pack(void *context, struct rk_profile *pack)
 	rk_each (record, &pack->records.list)
 		record->count =
 			gain > 1 ? rk_count_round((double)record->count / gain) : record->count;
-	merge->carried(path, rk_summary_carried_percent(&carried.summary));
 	return NULL;
 }
 
@@ -68,8 +71,7 @@ static struct rk_error *add_up(struct rk_merge_job *job, struct rk_profile *sum)
 				     job->skip_bad,
 				     job->build.path ? &binary : NULL,
 				     job->build.min_fit_percent,
-				     job->new.path ? carry_pack : NULL,
-				     job};
+				     rk_build_name(&job->new) ? carry_pack : NULL, .context = job};
 	return rk_profiles_add(job->to.pool, &summing, sum);
 }
 
@@ -83,7 +85,7 @@ struct rk_error *rk_merge(struct rk_merge_job *job)
 		return rk_profile_write(&job->to, &sum, NULL);
 	const char *path = sum.path;
 	return rk_convert(&(struct rk_conversion){{&path, 1, 1},
-						  job->new.path ? job->new : job->build,
+						  rk_build_name(&job->new) ? job->new : job->build,
 						  .to = job->to},
 			  &sum);
 }

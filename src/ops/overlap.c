@@ -1,5 +1,6 @@
 #include "ops/overlap.h"
 
+#include "ops/counters.h"
 #include "ops/load.h"
 
 static struct rk_error *compare_on(struct rk_pool *pool, const struct rk_build *build,
@@ -18,13 +19,22 @@ static struct rk_error *compare_on(struct rk_pool *pool, const struct rk_build *
 	return NULL;
 }
 
+static struct rk_error *compare_on_notes(struct rk_pool *pool, const struct rk_build *build, struct rk_profile *test, struct rk_profile *reference, struct rk_overlap *out)
+{
+	struct rk_flow a, b;
+	RK_TRY(rk_flow_of_notes(pool, build, (rk_addends){&(struct rk_addend){test->path, 1, .opened = test}, 1, 1}, &a));
+	RK_TRY(rk_flow_add_counters(a.program, (rk_addends){&(struct rk_addend){reference->path, 1, .opened = reference}, 1, 1}, build->min_fit_percent, &b));
+	*out = rk_overlap_flows(&rk_pool_caller(pool)->arena, &a, &b);
+	return NULL;
+}
+
 // Fails if it cannot be compared without its binary.
 static struct rk_error *require_counts(const struct rk_profile *profile)
 {
 	const struct rk_records *records = &profile->records;
 	if (profile->model == RK_MODEL_LINES && rk_lines_weight(&profile->lines) <= 0)
 		return rk_error_new("%s: all its counts are 0", profile->path);
-	if (profile->model == RK_MODEL_LINES || profile->model == RK_MODEL_SNAPSHOT)
+	if (profile->model == RK_MODEL_LINES || profile->model == RK_MODEL_SNAPSHOT || profile->model == RK_MODEL_COUNTERS)
 		return NULL;
 	if (profile->model != RK_MODEL_RECORDS)
 		return rk_profile_refusal(profile);
@@ -41,6 +51,13 @@ static struct rk_error *compare_alone(struct rk_arena *arena, struct rk_profile 
 {
 	RK_TRY(require_counts(a));
 	RK_TRY(require_counts(b));
+	const struct rk_counter_profile *test = rk_profile_counters(a), *reference = rk_profile_counters(b);
+	if (test && reference && (a->model == RK_MODEL_COUNTERS || b->model == RK_MODEL_COUNTERS)) {
+		*out = rk_overlap_counters(arena, test, reference);
+		return rk_counters_require_alike(test, reference);
+	}
+	if (!test != !reference)
+		return rk_error_new("only one of %s and %s comes from a compiler's instrumentation; compare two of a kind", a->path, b->path);
 	if (a->model != b->model)
 		return rk_error_new("%s is %s and %s is %s; %s to compare them", a->path,
 				    rk_profile_noun(a), b->path, rk_profile_noun(b),
@@ -73,6 +90,10 @@ struct rk_error *rk_overlap_profiles(struct rk_pool *pool, const char *const pat
 	if (build->path && a.model == RK_MODEL_LINES && b.model == RK_MODEL_LINES)
 		return rk_error_usage(
 			"a compiler's profile needs no binary here; leave out --binary");
+	RK_TRY(rk_build_require_kind(build, &a));
+	RK_TRY(rk_build_require_kind(build, &b));
+	if (build->notes)
+		return compare_on_notes(pool, build, &a, &b, out);
 	if (build->path)
 		return compare_on(pool, build, &a, &b, out);
 	// The result has names of both.

@@ -1,6 +1,7 @@
 #include "ops/show.h"
 
 #include "binary/name.h"
+#include "ops/counters.h"
 #include "ops/load.h"
 
 static struct rk_error *study_values(struct rk_pool *pool, rk_addends inputs,
@@ -75,6 +76,16 @@ static struct rk_error *take_snapshot(struct rk_pool *pool, rk_addends inputs,
 	return NULL;
 }
 
+static struct rk_error *take_notes(struct rk_pool *pool, rk_addends inputs, struct rk_showing *out)
+{
+	const struct rk_build *build = &out->job->build;
+	RK_TRY(rk_flow_of_notes(pool, build, inputs, &out->profile.flow));
+	out->profile.model = RK_MODEL_SNAPSHOT;
+	RK_TRY(rk_snapshot_of(&out->profile.flow, build, true, &out->profile.snapshot));
+	rk_warn_of_snapshot(pool, &out->profile.snapshot, build);
+	return NULL;
+}
+
 static bool answers_to(const struct rk_digest *digest, const struct rk_digest_function *function,
 		       const char *wanted)
 {
@@ -93,6 +104,7 @@ static struct rk_error *list_functions(struct rk_arena *arena, struct rk_showing
 	struct rk_digest *digest = &out->digest;
 	*digest =
 		profile->model == RK_MODEL_SNAPSHOT ? rk_digest_snapshot(arena, &profile->snapshot)
+		: profile->model == RK_MODEL_COUNTERS ? rk_digest_counters(arena, &profile->counters)
 		: profile->model == RK_MODEL_LINES  ? rk_digest_line_profile(arena, &profile->lines)
 						    : rk_digest_records(arena, &profile->records);
 	for (uint32_t i = 0; i < digest->functions.len && out->listed.len < job->most; i++)
@@ -126,7 +138,10 @@ struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
 	if (first.model == RK_MODEL_LINES && job->build.path)
 		return rk_error_usage(
 			"a compiler's profile needs no binary here; leave out --binary");
-	if (first.model == RK_MODEL_LINES && inputs.len > 1)
+	RK_TRY(rk_build_require_kind(&job->build, &first));
+	if (rk_profile_counters(&first) && (job->build.notes || job->build.sources))
+		RK_TRY(take_notes(pool, inputs, out));
+	else if ((first.model == RK_MODEL_LINES || first.model == RK_MODEL_COUNTERS) && inputs.len > 1)
 		RK_TRY(rk_profiles_add(pool, &(struct rk_summing){.inputs = inputs},
 				       &out->profile));
 	else if (job->build.path || job->build.sources || inputs.len > 1 || first.records.counted)

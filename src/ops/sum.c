@@ -4,6 +4,7 @@
 
 #include "formats/fdata_sum.h"
 #include "formats/table.h"
+#include "model/notes/bind.h"
 #include "model/place.h"
 #include "model/unpack.h"
 
@@ -87,7 +88,11 @@ static struct rk_error *require_addable(const struct rk_summing *summing,
 			"--new is for merging packs, and %s is none; make one of it with "
 			"'rekindle pack', or for profiles of one build leave --new out",
 			one->path);
-	if (is_pack && !summing->unpack && !summing->binary)
+	if (summing->notes && !rk_profile_counters(one))
+		return rk_error_new("%s is %s, which no compiler's notes can place; give a .profdata file or a folder of .gcda files", one->path, rk_profile_noun(one));
+	if (summing->binary && rk_profile_counters(one))
+		return rk_profile_refusal(one);
+	if (is_pack && !summing->unpack && !summing->binary && !summing->notes)
 		return rk_error_new("%s is a pack, and packs merge by a carry onto one build; give "
 				    "it as --new BIN, "
 				    "or the build that all inputs are of as --binary BIN",
@@ -95,12 +100,18 @@ static struct rk_error *require_addable(const struct rk_summing *summing,
 	return one->model == RK_MODEL_LINES && summing->binary ? rk_profile_refusal(one) : NULL;
 }
 
-// Makes the profile one of records that fdata can hold, unless it is of lines or values.
+// Makes the profile one of records that fdata can hold, unless it is of lines, counters or values.
 static struct rk_error *prepare(const struct rk_summing *summing, struct rk_profile *one)
 {
 	struct rk_binary *binary = summing->binary;
 	if (summing->unpack)
 		return summing->unpack(summing->context, one);
+	if (summing->notes) {
+		one->counters = *rk_profile_counters(one);
+		one->counters.path = one->path;
+		one->model = RK_MODEL_COUNTERS;
+		return rk_counters_require_fit(&rk_noted(summing->notes)->notes, &one->counters, summing->min_fit_percent);
+	}
 	if (one->model == RK_MODEL_SNAPSHOT) {
 		RK_TRY(rk_pack_flow(one, binary, &one->flow));
 		one->model = RK_MODEL_RECORDS;
@@ -129,6 +140,8 @@ static struct rk_error *require_alike(const struct adding *a, const struct rk_pr
 		return rk_error_new(
 			"%s is %s and %s is %s, which do not mix; merge each kind on its own",
 			sum->path, rk_profile_noun(sum), one->path, rk_profile_noun(one));
+	if (one->model == RK_MODEL_COUNTERS)
+		return rk_counters_require_alike(&sum->counters, &one->counters);
 	if (one->model == RK_MODEL_LINES)
 		return rk_require_one_compiler(&sum->lines, one);
 	return one->model == RK_MODEL_VALUES
@@ -144,6 +157,8 @@ static struct rk_error *add(struct adding *a, struct partial_sum *partial,
 		rk_sum_add(&partial->arena, &partial->sum, &one->records, weight);
 	else if (one->model == RK_MODEL_LINES)
 		rk_lines_add_file(&sum->arena, &sum->lines, &one->lines, weight);
+	else if (one->model == RK_MODEL_COUNTERS)
+		RK_TRY(rk_counters_add(&sum->arena, &sum->counters, &one->counters, weight));
 	else
 		RK_TRY(rk_value_runs_add(&sum->values, one->value_file, weight));
 	if (one->value_file && one->value_file->incomplete)

@@ -14,6 +14,11 @@ static struct rk_error *require_convertible(const struct rk_profile *profile,
 			"a compiler's profile counts lines, so --format takes llvm-sample, "
 			"llvm-sample-binary or gcc-afdo for it, not '%s'",
 			format->name);
+	const struct rk_counter_profile *counters = rk_profile_counters(profile);
+	if (counters && format != rk_format_of_counters(counters) && format != &rk_pack)
+		return rk_error_usage("a compiler's counters have no addresses or sampled lines, so --format takes %s or pack for them, not '%s'", rk_format_of_counters(counters)->name, format->name);
+	if (!counters && format->model == RK_MODEL_COUNTERS)
+		return rk_error_usage("--format %s is for instrumented profiles; leave it out", format->name);
 	if (rk_profile_is_order(profile) && format != profile->format)
 		return rk_error_usage("%s has no counts, so it can only be carried to --format %s",
 				      profile->path, profile->format->name);
@@ -31,6 +36,7 @@ struct rk_error *rk_result_format(const struct rk_writing *to, const struct rk_p
 {
 	const struct rk_file_format *format = *out =
 		to->format			   ? to->format
+		: rk_profile_counters(profile) ? rk_format_of_counters(rk_profile_counters(profile))
 		: profile->model == RK_MODEL_LINES ? rk_format_of_lines(&profile->lines)
 		: profile->model == RK_MODEL_VALUES || rk_profile_is_order(profile)
 			? profile->format
@@ -91,6 +97,9 @@ static struct rk_error *project(struct rk_profile *profile, const struct rk_file
 		RK_TRY(rk_snapshot_of(flow, build, true, &profile->snapshot));
 		rk_warn_of_snapshot(flow->program->pool, &profile->snapshot, build);
 		return NULL;
+	case RK_MODEL_COUNTERS:
+		profile->counters = *flow->counters;
+		return NULL;
 	case RK_MODEL_LINES:
 		return rk_flow_lines(arena, flow, format->dialect, &profile->lines);
 	case RK_MODEL_FUNCTION_ORDER:
@@ -120,6 +129,8 @@ struct rk_error *rk_profile_write(const struct rk_writing *to, struct rk_profile
 	RK_TRY(rk_result_format(to, profile, &format));
 	if (profile->model == RK_MODEL_FLOW)
 		RK_TRY(project(profile, format, build));
+	if (rk_profile_counters(profile) && rk_profile_counters(profile)->dropped)
+		rk_warn(to->pool, "%u context-sensitive records were dropped", rk_profile_counters(profile)->dropped);
 	if (format == &rk_gcc_afdo)
 		fit_to_gcc(to, profile);
 	if (to->format)

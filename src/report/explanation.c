@@ -125,6 +125,8 @@ static const char *block_name(struct rk_arena *arena, const struct rk_carry *car
 			      uint32_t function, uint32_t block)
 {
 	const struct rk_body *body = carry->new->bodies[function];
+	if (!rk_binary_of(carry->new))
+		return rk_format(arena, "%u", block);
 	struct rk_spot spot = rk_binary_spot(rk_binary_of(carry->new), function,
 					     body->insns[body->blocks[block].first_insn].offset);
 	return rk_format(arena, "%s%x", spot.function == function ? "" : "cold+", spot.offset);

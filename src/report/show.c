@@ -20,6 +20,7 @@ static const char *printable(struct rk_arena *arena, const char *text)
 static const char *kind_of(const struct rk_digest *digest)
 {
 	return digest->lines						? "lines"
+	       : digest->counters ? "counters"
 	       : digest->snapshot					? "blocks"
 	       : digest->records->samples				? "samples"
 	       : digest->records->list.len || digest->records->runs.len ? "branches"
@@ -93,6 +94,14 @@ static void report_totals(FILE *stream, const struct rk_showing *showing)
 			lines->lines.len, digest->total, digest->largest);
 		return;
 	}
+	if (digest->counters) {
+		const struct rk_counter_profile *counters = digest->counters;
+		fprintf(stream, "Counted by        %s\nFunctions         %u of %u ran\nTotal count       %.0f\nLargest count     %" PRIu64 "\n",
+			rk_counting_name(counters->compiler, counters->flags), digest->functions.len, counters->records.len, digest->total, digest->largest);
+		if (counters->dropped)
+			fprintf(stream, "Left out          %u context-sensitive records\n", counters->dropped);
+		return;
+	}
 	if (!records) {
 		const struct rk_snapshot *snapshot = digest->snapshot;
 		fprintf(stream,
@@ -160,6 +169,12 @@ static void report_code(FILE *stream, const struct rk_snapshot *snapshot, uint32
 			body->insns[body->blocks[b].first_insn].offset);
 }
 
+static void report_counters(FILE *stream, const struct rk_counter_record *record)
+{
+	for (uint32_t c = 0; c < record->num_counters; c++)
+		fprintf(stream, "%14" PRIu64 "  counter %u\n", record->counters[c], c);
+}
+
 static double percent_of(const struct rk_digest *digest, const struct rk_digest_function *function)
 {
 	return digest->total > 0 ? 100 * function->total / digest->total : 0;
@@ -201,8 +216,8 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 			"function");
 	rk_each (index, &showing->listed) {
 		const struct rk_digest_function *function = &digest->functions.data[*index];
-		fprintf(stream, "%6.2f%% %16.0f %14" PRIu64 " %14" PRIu64 "  %s\n",
-			percent_of(digest, function), function->total, function->entries,
+		fprintf(stream, "%6.2f%% %16.0f %14s %14" PRIu64 "  %s\n",
+			percent_of(digest, function), function->total, digest->counters ? "-" : rk_format(&scratch, "%" PRIu64, function->entries),
 			function->largest,
 			rk_shorten(&scratch, display_name(&scratch, digest, function), NAME_WIDTH));
 	}
@@ -215,6 +230,8 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 			report_records(stream, digest->records, &groups, function->id);
 		else if (digest->lines)
 			rk_report_instance(stream, digest, function->id, 0);
+		else if (digest->counters)
+			report_counters(stream, &digest->counters->records.data[function->id]);
 		else
 			report_code(stream, digest->snapshot, function->id);
 	}
@@ -275,6 +292,14 @@ static void add_code_json(json_t *object, const struct rk_snapshot *snapshot, ui
 	json_object_set_new(object, "lines", lines);
 }
 
+static json_t *counters_json(const struct rk_counter_record *record)
+{
+	json_t *list = json_array();
+	for (uint32_t c = 0; c < record->num_counters; c++)
+		json_array_append_new(list, json_integer((json_int_t)record->counters[c]));
+	return list;
+}
+
 static json_t *kind_json(const struct rk_digest *digest)
 {
 	RK_SCRATCH scratch = {0};
@@ -283,6 +308,8 @@ static json_t *kind_json(const struct rk_digest *digest)
 		return json_pack("{sI sb sb}", "num_lines", (json_int_t)digest->lines->lines.len,
 				 "compressed", digest->lines->traits.compressed, "md5_names",
 				 digest->lines->traits.hashed);
+	if (digest->counters)
+		return json_pack("{sI sI}", "num_records", (json_int_t)digest->counters->records.len, "context_records", (json_int_t)digest->counters->dropped);
 	if (digest->snapshot)
 		return json_pack("{ss sf sb}", "binary",
 				 printable(&scratch, digest->snapshot->binary), "fit_percent",
@@ -314,7 +341,11 @@ json_t *rk_show_json(const struct rk_showing *showing)
 			"total", total_json(function->total), "percent",
 			percent_of(digest, function), "entries", (json_int_t)function->entries,
 			"largest", (json_int_t)function->largest);
-		if (showing->detailed && records)
+		if (digest->counters)
+			json_object_set_new(object, "entries", json_null());
+		if (showing->detailed && digest->counters)
+			json_object_set_new(object, "counters", counters_json(&digest->counters->records.data[function->id]));
+		else if (showing->detailed && records)
 			json_object_set_new(object, "records",
 					    records_json(records, &groups, function->id));
 		else if (showing->detailed && digest->lines)

@@ -143,7 +143,7 @@ class Commands(SharedCase):
     def test_a_pack_stands_for_the_old_tree(self):
         old = Build(self.dir / "old", SHAPES)
         pack, output = self.dir / "app.rkp", self.dir / "new.profdata"
-        rekindle("pack", self.old.profile, "--build", old.dir, "--src", old.dir, "-o", pack)
+        rekindle("pack", self.old.profile, "--build-dir", old.dir, "--src", old.dir, "-o", pack)
         shutil.rmtree(old.dir)
         for path in pack, ROOT / "tests/fixtures/pack-v1-counters.rkp":
             rekindle("carry", path, "--new-build", self.new.dir, "--new-src", self.new.dir, "-o", output)
@@ -183,7 +183,7 @@ class Commands(SharedCase):
 
     def test_show(self):
         self.assertRegex(rekindle("show", self.old.profile).stdout, r"(?s)Format +profdata.*total\(Shape")
-        lines = rekindle("show", self.old.profile, "--build", self.old.dir, "--src", self.old.dir, "--function", "main")
+        lines = rekindle("show", self.old.profile, "--build-dir", self.old.dir, "--src", self.old.dir, "--function", "main")
         self.assertRegex(lines.stdout, r"\b60 +13 .*try")
 
     def test_merge_adds_as_llvm_does(self):
@@ -200,7 +200,7 @@ class Commands(SharedCase):
             return json.loads(rekindle("overlap", profile, self.new.profile, *flags, "--json", "-").stdout)["block_overlap"]
 
         self.assertGreater(overlap(self.carried), 0.98)
-        self.assertGreater(overlap(self.carried, "--build", self.new.dir), 0.98)
+        self.assertGreater(overlap(self.carried, "--build-dir", self.new.dir), 0.98)
         self.assertLess(overlap(self.old.profile), 0.2)
 
     def test_refuses_a_profile_of_another_build(self):

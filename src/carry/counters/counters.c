@@ -129,3 +129,13 @@ struct rk_error *rk_carry_counters(struct rk_carry *carry)
 	carry->flow.counters = out;
 	return NULL;
 }
+
+void rk_counters_as_is(const struct rk_carry *carry, double *weight)
+{
+	const struct rk_notes *notes = &rk_noted(carry->new)->notes;
+	rk_each (record, &carry->old.counters->records) {
+		uint32_t f = rk_map_get(&notes->by_key, rk_record_key(notes->compiler, record->unit, record->id, record->hash));
+		if (record->function != RK_NONE && f != RK_NONE && record->shape == rk_note_shape(&notes->functions.data[f]))
+			weight[record->function] = carry->old.functions[record->function].weight;
+	}
+}

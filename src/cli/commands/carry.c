@@ -26,7 +26,9 @@ const struct cli_command cli_carry = {
 		"information and code. Several profiles are added up. A summary goes to standard\n"
 		"error. A Propeller cluster file or a symbol order is carried to its own format.\n"
 		"So is a profile for clang or gcc, which needs only the sources and no "
-		"--new.",
+		"--new.\n"
+		"An instrumented profile, .profdata or a folder of .gcda files, takes --old-build\n"
+		"and --new-build in place of the binaries.",
 	.example = "rekindle carry old.fdata --old old/app --new new/app \\\n"
 		   "      --old-src old --new-src new -o new.fdata",
 	.flags = (const enum cli_flag[]){CLI_CARRY_FLAGS, FLAG_OUTPUT, CLI_FORMAT_FLAGS, FLAG_JSON,

@@ -4,7 +4,8 @@
 static struct rk_error *run(struct cli_args *args)
 {
 	cli_required(args, FLAG_OUTPUT);
-	cli_required(args, FLAG_BINARY);
+	if (!cli_value(args, FLAG_BUILD_DIR))
+		cli_required(args, FLAG_BINARY);
 	RK_TRY(cli_open_outputs(args));
 	struct rk_conversion job = {args->operands, cli_build(args), .to = cli_writing(args)};
 	job.to.format = &rk_pack;
@@ -24,7 +25,8 @@ const struct cli_command cli_pack = {
 		"Stores a profile with what matching needs of its build. 'carry', 'check' and\n"
 		"'explain' take the pack in place of the profile, --old and --old-src. With "
 		"--src,\n"
-		"the pack holds the source lines of every function that ran.",
+		"the pack holds the source lines of every function that ran. An instrumented\n"
+		"profile takes --build-dir in place of --binary.",
 	.example = "rekindle pack app.fdata --binary old/app --src old -o app.rkp",
 	.flags = (const enum cli_flag[]){CLI_BUILD_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT, FLAG_JOBS,
 					 FLAG_END},

@@ -26,22 +26,24 @@ static void place_sites(const struct rk_noted_program *noted, struct rk_counter_
 	}
 }
 
+static uint32_t function_of(const struct rk_notes *notes, const struct rk_counter_record *record)
+{
+	uint32_t f = rk_map_get(&notes->by_key, rk_record_key(notes->compiler, record->unit, record->id, record->hash));
+	return f != RK_NONE && notes->functions.data[f].num_counters == record->num_counters ? f : RK_NONE;
+}
+
 static void find_function(struct rk_arena *scratch, struct binding *b,
 			  struct rk_counter_record *record)
 {
 	const struct rk_notes *notes = &b->noted->notes;
 	for (uint32_t s = 0; s < record->num_sites; s++)
 		record->sites[s].insn = RK_NONE;
-	uint32_t f = rk_map_get(&notes->by_key, rk_record_key(notes->compiler, record->unit,
-							      record->id, record->hash));
+	uint32_t f = record->function = function_of(notes, record);
 	double weight = rk_record_weight(record);
 	b->flow->checked += weight;
-	record->function = RK_NONE;
-	if (f == RK_NONE || notes->functions.data[f].num_counters != record->num_counters ||
-	    b->ran[f])
+	if (f == RK_NONE)
 		return;
 	b->flow->fitting += weight;
-	record->function = f;
 	record->shape = rk_note_shape(&notes->functions.data[f]);
 	place_sites(b->noted, record);
 	b->ran[f] = weight > 0;
@@ -110,40 +112,37 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	b->flow->counts[record->function] = counts;
 }
 
-static struct rk_error *require_fit(const struct rk_flow *flow, double min_percent)
+struct rk_error *rk_counters_require_fit(const struct rk_notes *notes, const struct rk_counter_profile *profile, double min_percent)
 {
-	const struct rk_counter_profile *profile = flow->counters;
-	if (flow->checked <= 0)
-		return rk_error_new("%s has no counts: nothing that was instrumented ran",
-				    profile->path);
-	double percent = rk_flow_fit_percent(flow), most = 0;
-	if (percent > 0 && percent >= min_percent)
+	if (profile->compiler != notes->compiler || profile->flags != notes->flags)
+		return rk_error_new("%s comes from %s, but the notes of %s from %s; give the build that was profiled", profile->path, rk_counting_name(profile->compiler, profile->flags), notes->path, rk_counting_name(notes->compiler, notes->flags));
+	double all = 0, fitting = 0, most = 0;
+	const char *misfit = "";
+	rk_each (record, &profile->records) {
+		double weight = rk_record_weight(record);
+		all += weight;
+		if (function_of(notes, record) != RK_NONE) {
+			fitting += weight;
+		} else if (weight > most) {
+			most = weight;
+			misfit = *record->name ? record->name : record->unit;
+		}
+	}
+	if (all <= 0)
+		return rk_error_new("%s has no counts; nothing that was instrumented ran", profile->path);
+	if (fitting > 0 && 100 * (fitting / all) >= min_percent)
 		return NULL;
-	const struct rk_counter_record *worst = profile->records.data;
-	rk_each (record, &profile->records)
-		if (record->function == RK_NONE && rk_record_weight(record) > most)
-			most = rk_record_weight(worst = record);
-	return rk_error_new(
-		"%s: only %.1f%% of its counts belong to functions of %s, and %g%% are needed; "
-		"those "
-		"of %s do not. Are these the very sources, compiler, flags and spelling of paths "
-		"that were profiled, or are old and new swapped? --min-fit PERCENT lowers the bar",
-		profile->path, floor(percent * 10) / 10, flow->program->path, min_percent,
-		*worst->name ? worst->name : worst->unit);
+	return rk_error_new("%s: only %.1f%% of its counts belong to functions of %s, and %g%% are needed; those "
+			    "of %s do not. Are these the very sources, compiler, flags and spelling of paths "
+			    "that were profiled, or are old and new swapped? --min-fit PERCENT lowers the bar",
+			    profile->path, floor(1000 * fitting / all) / 10, notes->path, min_percent, misfit);
 }
 
-struct rk_error *rk_flow_bind_counters(struct rk_program *program,
-				       const struct rk_counter_profile *profile, double min_percent,
-				       struct rk_flow *out)
+struct rk_error *rk_flow_bind_counters(struct rk_program *program, const struct rk_counter_profile *profile, struct rk_flow *out)
 {
 	const struct rk_noted_program *noted = rk_noted(program);
 	const struct rk_notes *notes = &noted->notes;
-	if (profile->compiler != notes->compiler || profile->flags != notes->flags)
-		return rk_error_new("%s comes from %s, but the notes of %s from %s; give the build "
-				    "that was profiled",
-				    profile->path,
-				    rk_counting_name(profile->compiler, profile->flags),
-				    notes->path, rk_counting_name(notes->compiler, notes->flags));
+	RK_TRY(rk_counters_require_fit(notes, profile, 0));
 	RK_SCRATCH scratch = {0};
 	struct rk_arena *arena = &rk_pool_caller(program->pool)->arena;
 	*out = rk_flow_new(program);
@@ -153,7 +152,6 @@ struct rk_error *rk_flow_bind_counters(struct rk_program *program,
 	out->counters = b.profile;
 	rk_each (record, &b.profile->records)
 		find_function(&scratch, &b, record);
-	RK_TRY(require_fit(out, min_percent));
 	rk_pool_run(program->pool, "solving counters", b.profile->records.len, count_function, &b);
 	return NULL;
 }

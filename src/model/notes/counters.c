@@ -6,6 +6,15 @@ uint64_t rk_record_key(enum rk_compiler compiler, const char *unit, uint64_t id,
 		      hash);
 }
 
+const char *rk_record_symbol(struct rk_arena *arena, const struct rk_counter_record *record)
+{
+	if (!*record->name)
+		return rk_format(arena, "function %u of %s", (uint32_t)record->id, record->unit);
+	// The front end puts a colon between the two.
+	const char *end = strrchr(record->name, ';') ?: strrchr(record->name, ':');
+	return end && end[1] ? end + 1 : record->name;
+}
+
 double rk_record_weight(const struct rk_counter_record *record)
 {
 	double weight = 0;
@@ -49,22 +58,23 @@ void rk_watched_normalize(struct rk_watched *site)
 	rk_vec_sort(&site->seen, by_count);
 }
 
-static uint64_t scaled(uint64_t count, double factor)
+static uint64_t times(uint64_t count, uint64_t factor)
 {
-	return factor == 1 ? count : rk_count_round((double)count * factor);
+	return (uint64_t)RK_MIN((unsigned __int128)count * factor, RK_COUNT_MAX);
 }
 
-void rk_watched_scale(struct rk_watched *site, double factor)
+static void multiply(struct rk_counter_record *record, uint64_t factor)
 {
-	uint64_t sum = 0;
-	rk_each (seen, &site->seen) {
-		if (site->watch == RK_WATCH_AVERAGE)
-			seen->value = scaled(seen->value, factor);
-		seen->count = scaled(seen->count, factor);
-		sum = rk_count_add(sum, seen->count);
+	for (uint32_t c = 0; c < record->num_counters; c++)
+		record->counters[c] = times(record->counters[c], factor);
+	for (uint32_t s = 0; s < record->num_sites; s++) {
+		struct rk_watched *site = &record->sites[s];
+		site->total = times(site->total, factor);
+		rk_each (seen, &site->seen) {
+			seen->value *= site->watch == RK_WATCH_AVERAGE ? factor : 1;
+			seen->count = times(seen->count, factor);
+		}
 	}
-	if (site->total)
-		site->total = RK_MAX(scaled(site->total, factor), sum);
 }
 
 struct rk_counter_record rk_record_copy(struct rk_arena *arena,
@@ -143,22 +153,20 @@ const char *rk_counting_name(enum rk_compiler compiler, uint32_t flags)
 					       : "LLVM's -fprofile-generate";
 }
 
-struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profile *sum,
-				 const struct rk_counter_profile *part, double weight)
+struct rk_error *rk_counters_require_alike(const struct rk_counter_profile *a, const struct rk_counter_profile *b)
+{
+	if (a->compiler != b->compiler || a->flags != b->flags)
+		return rk_error_new("%s comes from %s and %s from %s, which do not mix; merge each kind on its own", a->path, rk_counting_name(a->compiler, a->flags), b->path, rk_counting_name(b->compiler, b->flags));
+	if (a->compiler == RK_COMPILER_GCC && a->version != b->version)
+		return rk_error_new("%s and %s come from different releases of gcc; carry one of them to the other's build first", a->path, b->path);
+	return NULL;
+}
+
+struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profile *sum, const struct rk_counter_profile *part, uint64_t weight)
 {
 	if (!sum->path)
-		*sum = (struct rk_counter_profile){rk_str_dup(arena, rk_str(part->path)),
-						   part->compiler, part->flags,
-						   .version = part->version};
-	if (sum->compiler != part->compiler || sum->flags != part->flags)
-		return rk_error_new(
-			"%s comes from %s and %s from %s, so their counters do not add up",
-			sum->path, rk_counting_name(sum->compiler, sum->flags), part->path,
-			rk_counting_name(part->compiler, part->flags));
-	if (sum->compiler == RK_COMPILER_GCC && sum->version != part->version)
-		return rk_error_new("%s and %s come from different releases of gcc; carry one of "
-				    "them to the other's build first",
-				    sum->path, part->path);
+		*sum = (struct rk_counter_profile){rk_str_dup(arena, rk_str(part->path)), part->compiler, part->flags, .version = part->version};
+	RK_TRY(rk_counters_require_alike(sum, part));
 	sum->version = RK_MAX(sum->version, part->version);
 	sum->runs += part->runs;
 	sum->dropped += part->dropped;
@@ -170,11 +178,7 @@ struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profi
 			   (uint32_t)(record - sum->records.data));
 	rk_each (record, &part->records) {
 		struct rk_counter_record more = rk_record_copy(arena, record);
-		for (uint32_t c = 0; c < more.num_counters; c++)
-			more.counters[c] = scaled(more.counters[c], weight);
-		more.largest = scaled(more.largest, weight);
-		for (uint32_t s = 0; s < more.num_sites; s++)
-			rk_watched_scale(&more.sites[s], weight);
+		multiply(&more, weight);
 		uint32_t r = rk_map_add(&scratch, &by_key,
 					rk_record_key(sum->compiler, more.unit, more.id, more.hash),
 					sum->records.len);
