@@ -124,7 +124,9 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 				   .sparse = carry->old.sparse,
 				   .output = grounds_of(arena, carry),
 				   .hints = carry->hints,
-				   .gain = carry->gain, .dropped = carry->old.counters ? carry->old.counters->dropped : 0,
+				   .gain = carry->gain,
+				   .dropped =
+					   carry->old.counters ? carry->old.counters->dropped : 0,
 				   .profiled_layout = carry->predictor.profiled_layout};
 	for (uint32_t f = 0; f < carry->old.num_functions; f++) {
 		const struct rk_old_function *old = &carry->old.functions[f];

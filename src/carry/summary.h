@@ -57,7 +57,7 @@ struct rk_summary {
 	struct rk_grounds output;
 	rk_hints hints;
 	double gain;	      // as in struct rk_carry
-	uint32_t dropped; // context-sensitive records
+	uint32_t dropped;     // context-sensitive records
 	bool profiled_layout; // the new build was compiled with a profile
 	struct rk_source_faults old_sources, new_sources;
 	struct rk_order_tally entries;

@@ -23,8 +23,9 @@ static rk_path_maps path_maps(struct cli_args *args, const char *sources)
 }
 
 // A revision has its sources in the repository.
-static struct rk_build build_of(const struct cli_args *args, enum cli_flag binary, enum cli_flag notes,
-				enum cli_flag debug, enum cli_flag sources, enum cli_flag revision)
+static struct rk_build build_of(const struct cli_args *args, enum cli_flag binary,
+				enum cli_flag notes, enum cli_flag debug, enum cli_flag sources,
+				enum cli_flag revision)
 {
 	const rk_names *folders = &args->values[FLAG_DEBUG_DIR];
 	rk_each (folder, folders)
@@ -42,12 +43,15 @@ static struct rk_build build_of(const struct cli_args *args, enum cli_flag binar
 				 cli_value(args, cli_value(args, revision) ? FLAG_REPO : sources),
 				 cli_value(args, revision),
 				 .min_fit_percent =
-					 cli_percent(args, FLAG_MIN_FIT, DEFAULT_MIN_FIT), .notes = cli_value(args, notes), .notes_flag = cli_flag_name(notes)};
+					 cli_percent(args, FLAG_MIN_FIT, DEFAULT_MIN_FIT),
+				 .notes = cli_value(args, notes),
+				 .notes_flag = cli_flag_name(notes)};
 }
 
 struct rk_build cli_build(struct cli_args *args)
 {
-	struct rk_build build = build_of(args, FLAG_BINARY, FLAG_BUILD_DIR, FLAG_DEBUG, FLAG_SRC, FLAG_END);
+	struct rk_build build =
+		build_of(args, FLAG_BINARY, FLAG_BUILD_DIR, FLAG_DEBUG, FLAG_SRC, FLAG_END);
 	if (!cli_value(args, FLAG_NEW) && !cli_value(args, FLAG_NEW_BUILD))
 		build.path_maps = path_maps(args, build.sources);
 	return build;
@@ -55,8 +59,8 @@ struct rk_build cli_build(struct cli_args *args)
 
 struct rk_build cli_new_build(struct cli_args *args)
 {
-	struct rk_build build =
-		build_of(args, FLAG_NEW, FLAG_NEW_BUILD, FLAG_NEW_DEBUG, FLAG_NEW_SRC, FLAG_NEW_REV);
+	struct rk_build build = build_of(args, FLAG_NEW, FLAG_NEW_BUILD, FLAG_NEW_DEBUG,
+					 FLAG_NEW_SRC, FLAG_NEW_REV);
 	build.sources = build.sources ?: cli_value(args, FLAG_REPO);
 	build.path_maps = path_maps(args, build.sources);
 	return build;
@@ -99,14 +103,14 @@ static enum rk_stage stage_named(const struct cli_args *args, const char *name)
 
 struct rk_carry_job cli_carry_job(struct cli_args *args)
 {
-	struct rk_carry_job job = {
-		args->operands, args->values[FLAG_HINT],
-		build_of(args, FLAG_OLD, FLAG_OLD_BUILD, FLAG_OLD_DEBUG, FLAG_OLD_SRC, FLAG_OLD_REV),
-		cli_new_build(args), .to = cli_writing(args)};
+	struct rk_carry_job job = {args->operands, args->values[FLAG_HINT],
+				   build_of(args, FLAG_OLD, FLAG_OLD_BUILD, FLAG_OLD_DEBUG,
+					    FLAG_OLD_SRC, FLAG_OLD_REV),
+				   cli_new_build(args), .to = cli_writing(args)};
 	job.old.path_maps = job.new.path_maps;
 	if (job.hints.len && !rk_build_name(&job.new))
-		cli_usage_error(args,
-				"--hint is a profile of the new build, so give that as --new BIN or --new-build DIR");
+		cli_usage_error(args, "--hint is a profile of the new build, so give that as --new "
+				      "BIN or --new-build DIR");
 	if (rk_build_name(&job.old) && !job.old.sources && cli_value(args, FLAG_REPO))
 		cli_usage_error(args, "--repo needs --old-rev REV");
 	if (rk_build_name(&job.old) && !job.old.sources != !job.new.sources)

@@ -1,4 +1,5 @@
-// Files of the compilers' own instrumentation that are not read. They are known so that they can be refused.
+// Files of the compilers' own instrumentation that are not read. They are known so that they can be
+// refused.
 #include "formats/format.h"
 
 // NULL if the bytes are none of them.
@@ -30,8 +31,11 @@ static bool detect(struct rk_str bytes)
 static struct rk_error *refuse(struct rk_str bytes, struct rk_profile *out)
 {
 	const char *kind = kind_of(bytes);
-	return rk_error_new("%s: %s, which is not read; give %s", out->path, kind,
-			    strstr(kind, "gcc") ? "the folder of .gcda files" : "an indexed .profdata file of plain counts, as from llvm-profdata merge");
+	return rk_error_new(
+		"%s: %s, which is not read; give %s", out->path, kind,
+		strstr(kind, "gcc")
+			? "the folder of .gcda files"
+			: "an indexed .profdata file of plain counts, as from llvm-profdata merge");
 }
 
 const struct rk_file_format rk_compiler_counters = {.detect = detect, .read = refuse};

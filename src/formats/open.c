@@ -114,7 +114,8 @@ struct rk_error *rk_profile_read(const struct rk_profile_file *file, struct rk_p
 	if (out->model == RK_MODEL_RECORDS && !records->counted && !records->list.len &&
 	    !records->runs.len && !records->memory.len)
 		return rk_error_new("%s: the profile is empty; record it again", file->path);
-	if ((out->model == RK_MODEL_LINES && !out->lines.instances.len) || (out->model == RK_MODEL_COUNTERS && !out->counters.records.len))
+	if ((out->model == RK_MODEL_LINES && !out->lines.instances.len) ||
+	    (out->model == RK_MODEL_COUNTERS && !out->counters.records.len))
 		return rk_error_new("%s: the profile has no functions", file->path);
 	return NULL;
 }
@@ -154,6 +155,7 @@ struct rk_error *rk_profile_refusal(const struct rk_profile *profile)
 	return rk_error_new(
 		"%s is %s, which %s; give a profile from BOLT, perf or 'rekindle record'", path,
 		noun,
-		rk_profile_is_order(profile) ? "has no counts" : profile->model == RK_MODEL_COUNTERS ? "counts a compiler's graphs and not code"
-					     : "counts source lines and not code");
+		rk_profile_is_order(profile)	      ? "has no counts"
+		: profile->model == RK_MODEL_COUNTERS ? "counts a compiler's graphs and not code"
+						      : "counts source lines and not code");
 }

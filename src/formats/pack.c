@@ -58,7 +58,7 @@ static struct rk_error *write_profile(const struct rk_writing *to, const struct 
 			return rk_error_new("section %s is over a pack's limit of 1 GiB; keep the "
 					    "old build and carry from that",
 					    rk_column_tags[c]);
-	uint32_t count = snapshot->counters ? RK_NUM_COLUMNS : RK_COLUMN_COUNTERS;
+	uint32_t count = profile->snapshot.counters ? RK_NUM_COLUMNS : RK_COLUMN_COUNTERS;
 	rk_pool_run(to->pool, "compressing", count, compress_column, columns);
 	uLong checksum = 0;
 	emit(stream, &checksum, MAGIC, strlen(MAGIC));

@@ -250,6 +250,9 @@ static void get_record(struct decoder *d, enum rk_compiler compiler,
 	record->hash = rk_cursor_uleb(&d->columns[column]);
 	record->function = get_id(d, column, d->snapshot->num_functions);
 	record->shape = rk_cursor_uleb(&d->columns[column]);
+	record->digest = rk_cursor_uleb(&d->columns[column]);
+	record->runs = get(d, column);
+	record->largest = get_count(d);
 	record->num_counters = get_length(d, column, RK_COLUMN_COUNTS, 1);
 	record->counters = rk_arena_array(d->arena, uint64_t, record->num_counters);
 	for (uint32_t c = 0; c < record->num_counters; c++)

@@ -157,6 +157,9 @@ static void put_record(struct encoder *e, const struct rk_counter_record *record
 	put(e, column, record->hash);
 	put_id(e, column, record->function);
 	put(e, column, record->shape);
+	put(e, column, record->digest);
+	put(e, column, record->runs);
+	put(e, RK_COLUMN_COUNTS, record->largest);
 	put(e, column, record->num_counters);
 	for (uint32_t c = 0; c < record->num_counters; c++)
 		put(e, RK_COLUMN_COUNTS, record->counters[c]);

@@ -351,4 +351,10 @@ static struct rk_error *write_profile(const struct rk_writing *to, const struct 
 	return NULL;
 }
 
-const struct rk_file_format rk_profdata = {"profdata", "an instrumented LLVM profile", "for clang -fprofile-use and rustc -Cprofile-use", RK_MODEL_COUNTERS, .detect = detect, .read = read_profile, .write = write_profile};
+const struct rk_file_format rk_profdata = {"profdata",
+					   "an instrumented LLVM profile",
+					   "for clang -fprofile-use and rustc -Cprofile-use",
+					   RK_MODEL_COUNTERS,
+					   .detect = detect,
+					   .read = read_profile,
+					   .write = write_profile};

@@ -98,12 +98,14 @@ struct rk_digest rk_digest_line_profile(struct rk_arena *arena, const struct rk_
 	return digest;
 }
 
-struct rk_digest rk_digest_counters(struct rk_arena *arena, const struct rk_counter_profile *counters)
+struct rk_digest rk_digest_counters(struct rk_arena *arena,
+				    const struct rk_counter_profile *counters)
 {
 	struct rk_digest digest = {.counters = counters};
 	for (uint32_t r = 0; r < counters->records.len; r++) {
 		const struct rk_counter_record *record = &counters->records.data[r];
-		struct rk_digest_function function = {rk_record_symbol(arena, record), .id = r, .total = rk_record_weight(record)};
+		struct rk_digest_function function = {rk_record_symbol(arena, record), .id = r,
+						      .total = rk_record_weight(record)};
 		for (uint32_t c = 0; c < record->num_counters; c++)
 			function.largest = RK_MAX(function.largest, record->counters[c]);
 		digest.total += function.total;

@@ -33,7 +33,8 @@ struct rk_digest rk_digest_line_profile(struct rk_arena *arena,
 					const struct rk_line_profile *lines);
 
 // Counters do not say how often a function was entered.
-struct rk_digest rk_digest_counters(struct rk_arena *arena, const struct rk_counter_profile *counters);
+struct rk_digest rk_digest_counters(struct rk_arena *arena,
+				    const struct rk_counter_profile *counters);
 
 struct rk_line_count {
 	uint32_t file, line;

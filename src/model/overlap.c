@@ -268,12 +268,15 @@ struct rk_overlap rk_overlap_lines(struct rk_arena *arena, const struct rk_line_
 }
 
 // Either record may be NULL.
-static void compare_records(struct rk_arena *arena, struct rk_overlap *overlap, const struct rk_counter_record *a, const struct rk_counter_record *b, const double totals[2])
+static void compare_records(struct rk_arena *arena, struct rk_overlap *overlap,
+			    const struct rk_counter_record *a, const struct rk_counter_record *b,
+			    const double totals[2])
 {
 	const struct rk_counter_record *either = a ?: b;
 	struct rk_difference difference = {0};
 	for (uint32_t c = 0; c < either->num_counters; c++) {
-		double x = a ? ratio((double)a->counters[c], totals[0]) : 0, y = b ? ratio((double)b->counters[c], totals[1]) : 0;
+		double x = a ? ratio((double)a->counters[c], totals[0]) : 0,
+		       y = b ? ratio((double)b->counters[c], totals[1]) : 0;
 		compare_edge(overlap, &difference, x, y);
 		compare_block(overlap, x, y);
 	}
@@ -284,7 +287,8 @@ static void compare_records(struct rk_arena *arena, struct rk_overlap *overlap, 
 	}
 }
 
-struct rk_overlap rk_overlap_counters(struct rk_arena *arena, const struct rk_counter_profile *test, const struct rk_counter_profile *reference)
+struct rk_overlap rk_overlap_counters(struct rk_arena *arena, const struct rk_counter_profile *test,
+				      const struct rk_counter_profile *reference)
 {
 	RK_SCRATCH scratch = {0};
 	double totals[2] = {0};
@@ -292,17 +296,22 @@ struct rk_overlap rk_overlap_counters(struct rk_arena *arena, const struct rk_co
 	bool *paired = rk_arena_array(&scratch, bool, test->records.len);
 	rk_each (record, &test->records) {
 		totals[0] += rk_record_weight(record);
-		rk_map_add(&scratch, &by_key, rk_record_key(test->compiler, record->unit, record->id, record->hash), (uint32_t)(record - test->records.data));
+		rk_map_add(&scratch, &by_key,
+			   rk_record_key(test->compiler, record->unit, record->id, record->hash),
+			   (uint32_t)(record - test->records.data));
 	}
 	rk_each (record, &reference->records)
 		totals[1] += rk_record_weight(record);
 	struct rk_overlap overlap = {0};
 	rk_each (record, &reference->records) {
-		uint32_t r = rk_map_get(&by_key, rk_record_key(test->compiler, record->unit, record->id, record->hash));
-		bool pairs = r != RK_NONE && test->records.data[r].num_counters == record->num_counters;
+		uint32_t r = rk_map_get(&by_key, rk_record_key(test->compiler, record->unit,
+							       record->id, record->hash));
+		bool pairs =
+			r != RK_NONE && test->records.data[r].num_counters == record->num_counters;
 		if (pairs)
 			paired[r] = true;
-		compare_records(arena, &overlap, pairs ? &test->records.data[r] : NULL, record, totals);
+		compare_records(arena, &overlap, pairs ? &test->records.data[r] : NULL, record,
+				totals);
 	}
 	for (uint32_t r = 0; r < test->records.len; r++)
 		if (!paired[r])

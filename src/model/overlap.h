@@ -43,4 +43,5 @@ struct rk_overlap rk_overlap_records(struct rk_arena *arena, const struct rk_rec
 struct rk_overlap rk_overlap_lines(struct rk_arena *arena, const struct rk_line_profile *test,
 				   const struct rk_line_profile *reference);
 // Without the notes, every counter stands for an edge and for a block.
-struct rk_overlap rk_overlap_counters(struct rk_arena *arena, const struct rk_counter_profile *test, const struct rk_counter_profile *reference);
+struct rk_overlap rk_overlap_counters(struct rk_arena *arena, const struct rk_counter_profile *test,
+				      const struct rk_counter_profile *reference);

@@ -43,7 +43,10 @@ static inline bool rk_profile_is_order(const struct rk_profile *profile)
 // Those of an instrumented profile, or of a flow or a pack that was made of one. Otherwise NULL.
 static inline const struct rk_counter_profile *rk_profile_counters(const struct rk_profile *profile)
 {
-	return profile->model == RK_MODEL_COUNTERS ? &profile->counters : profile->model == RK_MODEL_FLOW ? profile->flow.counters : profile->model == RK_MODEL_SNAPSHOT ? profile->snapshot.counters : NULL;
+	return profile->model == RK_MODEL_COUNTERS   ? &profile->counters
+	       : profile->model == RK_MODEL_FLOW     ? profile->flow.counters
+	       : profile->model == RK_MODEL_SNAPSHOT ? profile->snapshot.counters
+						     : NULL;
 }
 
 static inline void rk_profile_close(struct rk_profile *profile)

@@ -21,7 +21,9 @@ static struct rk_error *require_lone_pack(const struct rk_carry_job *job,
 {
 	if (first->model != RK_MODEL_SNAPSHOT)
 		return rk_error_usage("%s is required, since %s is %s and not a pack",
-				      first->model == RK_MODEL_COUNTERS ? "--old-build DIR" : "--old BIN", first->path, rk_profile_noun(first));
+				      first->model == RK_MODEL_COUNTERS ? "--old-build DIR"
+									: "--old BIN",
+				      first->path, rk_profile_noun(first));
 	if (job->profiles.len > 1)
 		return rk_error_usage("without --old, give one pack alone; carry each input, then "
 				      "merge the results");
@@ -58,7 +60,9 @@ static struct rk_error *read_old_build(struct rk_carried *carried, bool repair,
 	const struct rk_carry_job *job = carried->job;
 	struct rk_flow flow;
 	if (job->old.notes) {
-		RK_TRY(rk_flow_of_notes(job->to.pool, &job->old, rk_addends_of(arena_of(carried), &job->profiles, &carried->given), &flow));
+		RK_TRY(rk_flow_of_notes(
+			job->to.pool, &job->old,
+			rk_addends_of(arena_of(carried), &job->profiles, &carried->given), &flow));
 		return rk_snapshot_of(&flow, &job->old, repair, &carried->blocks.old);
 	}
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
@@ -87,8 +91,11 @@ static struct rk_error *load_hints(struct rk_carried *carried)
 	rk_each (path, &carried->job->hints) {
 		struct rk_hint hint = {.path = *path};
 		rk_addends inputs = rk_addends_of(arena_of(carried), &(rk_names){path, 1, 1}, NULL);
-		RK_TRY(rk_error_wrap(carry->old.counters ? rk_flow_add_counters(carry->new, inputs, min_fit, &hint.flow) : rk_flow_add_up(&carried->binary, inputs, min_fit, &hint.flow),
-				     "a hint must be a profile of the new build"));
+		RK_TRY(rk_error_wrap(
+			carry->old.counters
+				? rk_flow_add_counters(carry->new, inputs, min_fit, &hint.flow)
+				: rk_flow_add_up(&carried->binary, inputs, min_fit, &hint.flow),
+			"a hint must be a profile of the new build"));
 		rk_repair(&hint.flow);
 		rk_push(arena_of(carried), &carry->hints, hint);
 	}
@@ -182,7 +189,9 @@ struct rk_error *rk_carried_require_some(const struct rk_carried *carried)
 	if (rk_summary_carried_percent(&carried->summary) > 0)
 		return NULL;
 	return rk_error_new("nothing in %s matches %s%s; is that the same program?",
-			    job->profiles.data[0], rk_build_name(&job->new) ? "code of " : "the new sources", rk_build_name(&job->new) ?: "");
+			    job->profiles.data[0],
+			    rk_build_name(&job->new) ? "code of " : "the new sources",
+			    rk_build_name(&job->new) ?: "");
 }
 
 void rk_carried_close(struct rk_carried *carried)

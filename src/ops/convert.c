@@ -52,14 +52,18 @@ static struct rk_error *write_flow(struct rk_conversion *job, const struct rk_fi
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	RK_CLEANUP(rk_profile_close) struct rk_profile result = {.model = RK_MODEL_FLOW};
 	if (rk_profile_counters(first)) {
-		RK_TRY(rk_flow_of_notes(job->to.pool, &job->build, rk_addends_of(&result.arena, &job->paths, first), &result.flow));
+		RK_TRY(rk_flow_of_notes(job->to.pool, &job->build,
+					rk_addends_of(&result.arena, &job->paths, first),
+					&result.flow));
 	} else {
 		RK_TRY(rk_build_open(job->to.pool, &job->build, rk_format_detail(format), &binary));
-		RK_TRY(rk_flow_load(&binary, &job->paths, first, job->build.min_fit_percent, &result.flow));
+		RK_TRY(rk_flow_load(&binary, &job->paths, first, job->build.min_fit_percent,
+				    &result.flow));
 	}
 	// Taking a snapshot does both in its own way.
 	if (format->model != RK_MODEL_SNAPSHOT) {
-		rk_warn_of_misfit(job->to.pool, rk_flow_fit_percent(&result.flow), rk_build_name(&job->build));
+		rk_warn_of_misfit(job->to.pool, rk_flow_fit_percent(&result.flow),
+				  rk_build_name(&job->build));
 		rk_repair(&result.flow);
 	}
 	RK_TRY(rk_profile_write(&job->to, &result, &job->build));

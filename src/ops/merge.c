@@ -49,7 +49,8 @@ static struct rk_error *carry_pack(void *context, struct rk_profile *pack)
 	RK_TRY(rk_carried_require_some(&carried));
 	merge->carried(path, rk_summary_carried_percent(&carried.summary));
 	const struct rk_counter_profile *counters = carried.profile.flow.counters;
-	*pack = (struct rk_profile){path, &rk_pack, .model = counters ? RK_MODEL_COUNTERS : RK_MODEL_RECORDS};
+	*pack = (struct rk_profile){path, &rk_pack,
+				    .model = counters ? RK_MODEL_COUNTERS : RK_MODEL_RECORDS};
 	if (counters)
 		return rk_counters_add(&pack->arena, &pack->counters, counters, 1);
 	pack->records = rk_flow_records(&pack->arena, &carried.profile.flow);
@@ -71,7 +72,8 @@ static struct rk_error *add_up(struct rk_merge_job *job, struct rk_profile *sum)
 				     job->skip_bad,
 				     job->build.path ? &binary : NULL,
 				     job->build.min_fit_percent,
-				     rk_build_name(&job->new) ? carry_pack : NULL, .context = job};
+				     rk_build_name(&job->new) ? carry_pack : NULL,
+				     .context = job};
 	return rk_profiles_add(job->to.pool, &summing, sum);
 }
 

@@ -19,11 +19,18 @@ static struct rk_error *compare_on(struct rk_pool *pool, const struct rk_build *
 	return NULL;
 }
 
-static struct rk_error *compare_on_notes(struct rk_pool *pool, const struct rk_build *build, struct rk_profile *test, struct rk_profile *reference, struct rk_overlap *out)
+static struct rk_error *compare_on_notes(struct rk_pool *pool, const struct rk_build *build,
+					 struct rk_profile *test, struct rk_profile *reference,
+					 struct rk_overlap *out)
 {
 	struct rk_flow a, b;
-	RK_TRY(rk_flow_of_notes(pool, build, (rk_addends){&(struct rk_addend){test->path, 1, .opened = test}, 1, 1}, &a));
-	RK_TRY(rk_flow_add_counters(a.program, (rk_addends){&(struct rk_addend){reference->path, 1, .opened = reference}, 1, 1}, build->min_fit_percent, &b));
+	RK_TRY(rk_flow_of_notes(
+		pool, build, (rk_addends){&(struct rk_addend){test->path, 1, .opened = test}, 1, 1},
+		&a));
+	RK_TRY(rk_flow_add_counters(
+		a.program,
+		(rk_addends){&(struct rk_addend){reference->path, 1, .opened = reference}, 1, 1},
+		build->min_fit_percent, &b));
 	*out = rk_overlap_flows(&rk_pool_caller(pool)->arena, &a, &b);
 	return NULL;
 }
@@ -34,7 +41,8 @@ static struct rk_error *require_counts(const struct rk_profile *profile)
 	const struct rk_records *records = &profile->records;
 	if (profile->model == RK_MODEL_LINES && rk_lines_weight(&profile->lines) <= 0)
 		return rk_error_new("%s: all its counts are 0", profile->path);
-	if (profile->model == RK_MODEL_LINES || profile->model == RK_MODEL_SNAPSHOT || profile->model == RK_MODEL_COUNTERS)
+	if (profile->model == RK_MODEL_LINES || profile->model == RK_MODEL_SNAPSHOT ||
+	    profile->model == RK_MODEL_COUNTERS)
 		return NULL;
 	if (profile->model != RK_MODEL_RECORDS)
 		return rk_profile_refusal(profile);
@@ -51,13 +59,16 @@ static struct rk_error *compare_alone(struct rk_arena *arena, struct rk_profile 
 {
 	RK_TRY(require_counts(a));
 	RK_TRY(require_counts(b));
-	const struct rk_counter_profile *test = rk_profile_counters(a), *reference = rk_profile_counters(b);
+	const struct rk_counter_profile *test = rk_profile_counters(a),
+					*reference = rk_profile_counters(b);
 	if (test && reference && (a->model == RK_MODEL_COUNTERS || b->model == RK_MODEL_COUNTERS)) {
 		*out = rk_overlap_counters(arena, test, reference);
 		return rk_counters_require_alike(test, reference);
 	}
 	if (!test != !reference)
-		return rk_error_new("only one of %s and %s comes from a compiler's instrumentation; compare two of a kind", a->path, b->path);
+		return rk_error_new("only one of %s and %s comes from a compiler's "
+				    "instrumentation; compare two of a kind",
+				    a->path, b->path);
 	if (a->model != b->model)
 		return rk_error_new("%s is %s and %s is %s; %s to compare them", a->path,
 				    rk_profile_noun(a), b->path, rk_profile_noun(b),

@@ -104,9 +104,10 @@ static struct rk_error *list_functions(struct rk_arena *arena, struct rk_showing
 	struct rk_digest *digest = &out->digest;
 	*digest =
 		profile->model == RK_MODEL_SNAPSHOT ? rk_digest_snapshot(arena, &profile->snapshot)
-		: profile->model == RK_MODEL_COUNTERS ? rk_digest_counters(arena, &profile->counters)
-		: profile->model == RK_MODEL_LINES  ? rk_digest_line_profile(arena, &profile->lines)
-						    : rk_digest_records(arena, &profile->records);
+		: profile->model == RK_MODEL_COUNTERS
+			? rk_digest_counters(arena, &profile->counters)
+		: profile->model == RK_MODEL_LINES ? rk_digest_line_profile(arena, &profile->lines)
+						   : rk_digest_records(arena, &profile->records);
 	for (uint32_t i = 0; i < digest->functions.len && out->listed.len < job->most; i++)
 		if (!job->function || answers_to(digest, &digest->functions.data[i], job->function))
 			rk_push(arena, &out->listed, i);
@@ -141,7 +142,8 @@ struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
 	RK_TRY(rk_build_require_kind(&job->build, &first));
 	if (rk_profile_counters(&first) && (job->build.notes || job->build.sources))
 		RK_TRY(take_notes(pool, inputs, out));
-	else if ((first.model == RK_MODEL_LINES || first.model == RK_MODEL_COUNTERS) && inputs.len > 1)
+	else if ((first.model == RK_MODEL_LINES || first.model == RK_MODEL_COUNTERS) &&
+		 inputs.len > 1)
 		RK_TRY(rk_profiles_add(pool, &(struct rk_summing){.inputs = inputs},
 				       &out->profile));
 	else if (job->build.path || job->build.sources || inputs.len > 1 || first.records.counted)

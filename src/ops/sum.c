@@ -3,6 +3,7 @@
 #include "ops/sum.h"
 
 #include "formats/fdata_sum.h"
+#include "formats/gcc/names.h"
 #include "formats/table.h"
 #include "model/notes/bind.h"
 #include "model/place.h"
@@ -89,7 +90,9 @@ static struct rk_error *require_addable(const struct rk_summing *summing,
 			"'rekindle pack', or for profiles of one build leave --new out",
 			one->path);
 	if (summing->notes && !rk_profile_counters(one))
-		return rk_error_new("%s is %s, which no compiler's notes can place; give a .profdata file or a folder of .gcda files", one->path, rk_profile_noun(one));
+		return rk_error_new("%s is %s, which no compiler's notes can place; give a "
+				    ".profdata file or a folder of .gcda files",
+				    one->path, rk_profile_noun(one));
 	if (summing->binary && rk_profile_counters(one))
 		return rk_profile_refusal(one);
 	if (is_pack && !summing->unpack && !summing->binary && !summing->notes)
@@ -110,7 +113,10 @@ static struct rk_error *prepare(const struct rk_summing *summing, struct rk_prof
 		one->counters = *rk_profile_counters(one);
 		one->counters.path = one->path;
 		one->model = RK_MODEL_COUNTERS;
-		return rk_counters_require_fit(&rk_noted(summing->notes)->notes, &one->counters, summing->min_fit_percent);
+		const struct rk_notes *notes = &rk_noted(summing->notes)->notes;
+		if (notes->compiler == RK_COMPILER_GCC && one->counters.compiler == RK_COMPILER_GCC)
+			rk_gcda_adopt(notes, &one->counters);
+		return rk_counters_require_fit(notes, &one->counters, summing->min_fit_percent);
 	}
 	if (one->model == RK_MODEL_SNAPSHOT) {
 		RK_TRY(rk_pack_flow(one, binary, &one->flow));

@@ -30,11 +30,12 @@ struct rk_summing {
 	// records.
 	struct rk_binary *binary;
 	double min_fit_percent;
-	// If there is one, each input must be a pack, and this turns it into records or counters. It is called
-	// from one thread.
+	// If there is one, each input must be a pack, and this turns it into records or counters.
+	// It is called from one thread.
 	struct rk_error *(*unpack)(void *context, struct rk_profile *profile);
 	void *context;
-	// If there are any, each input must be an instrumented profile that fits them, or a pack of one.
+	// If there are any, each input must be an instrumented profile that fits them, or a pack of
+	// one.
 	struct rk_program *notes;
 };
 

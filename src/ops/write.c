@@ -16,9 +16,12 @@ static struct rk_error *require_convertible(const struct rk_profile *profile,
 			format->name);
 	const struct rk_counter_profile *counters = rk_profile_counters(profile);
 	if (counters && format != rk_format_of_counters(counters) && format != &rk_pack)
-		return rk_error_usage("a compiler's counters have no addresses or sampled lines, so --format takes %s or pack for them, not '%s'", rk_format_of_counters(counters)->name, format->name);
+		return rk_error_usage("a compiler's counters have no addresses or sampled lines, "
+				      "so --format takes %s or pack for them, not '%s'",
+				      rk_format_of_counters(counters)->name, format->name);
 	if (!counters && format->model == RK_MODEL_COUNTERS)
-		return rk_error_usage("--format %s is for instrumented profiles; leave it out", format->name);
+		return rk_error_usage("--format %s is for instrumented profiles; leave it out",
+				      format->name);
 	if (rk_profile_is_order(profile) && format != profile->format)
 		return rk_error_usage("%s has no counts, so it can only be carried to --format %s",
 				      profile->path, profile->format->name);
@@ -35,7 +38,7 @@ struct rk_error *rk_result_format(const struct rk_writing *to, const struct rk_p
 				  const struct rk_file_format **out)
 {
 	const struct rk_file_format *format = *out =
-		to->format			   ? to->format
+		to->format		       ? to->format
 		: rk_profile_counters(profile) ? rk_format_of_counters(rk_profile_counters(profile))
 		: profile->model == RK_MODEL_LINES ? rk_format_of_lines(&profile->lines)
 		: profile->model == RK_MODEL_VALUES || rk_profile_is_order(profile)
@@ -130,7 +133,8 @@ struct rk_error *rk_profile_write(const struct rk_writing *to, struct rk_profile
 	if (profile->model == RK_MODEL_FLOW)
 		RK_TRY(project(profile, format, build));
 	if (rk_profile_counters(profile) && rk_profile_counters(profile)->dropped)
-		rk_warn(to->pool, "%u context-sensitive records were dropped", rk_profile_counters(profile)->dropped);
+		rk_warn(to->pool, "%u context-sensitive records were dropped",
+			rk_profile_counters(profile)->dropped);
 	if (format == &rk_gcc_afdo)
 		fit_to_gcc(to, profile);
 	if (to->format)

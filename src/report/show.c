@@ -20,7 +20,7 @@ static const char *printable(struct rk_arena *arena, const char *text)
 static const char *kind_of(const struct rk_digest *digest)
 {
 	return digest->lines						? "lines"
-	       : digest->counters ? "counters"
+	       : digest->counters					? "counters"
 	       : digest->snapshot					? "blocks"
 	       : digest->records->samples				? "samples"
 	       : digest->records->list.len || digest->records->runs.len ? "branches"
@@ -96,10 +96,15 @@ static void report_totals(FILE *stream, const struct rk_showing *showing)
 	}
 	if (digest->counters) {
 		const struct rk_counter_profile *counters = digest->counters;
-		fprintf(stream, "Counted by        %s\nFunctions         %u of %u ran\nTotal count       %.0f\nLargest count     %" PRIu64 "\n",
-			rk_counting_name(counters->compiler, counters->flags), digest->functions.len, counters->records.len, digest->total, digest->largest);
+		fprintf(stream,
+			"Counted by        %s\nFunctions         %u of %u ran\nTotal count       "
+			"%.0f\nLargest count     %" PRIu64 "\n",
+			rk_counting_name(counters->compiler, counters->flags),
+			digest->functions.len, counters->records.len, digest->total,
+			digest->largest);
 		if (counters->dropped)
-			fprintf(stream, "Left out          %u context-sensitive records\n", counters->dropped);
+			fprintf(stream, "Left out          %u context-sensitive records\n",
+				counters->dropped);
 		return;
 	}
 	if (!records) {
@@ -217,7 +222,8 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 	rk_each (index, &showing->listed) {
 		const struct rk_digest_function *function = &digest->functions.data[*index];
 		fprintf(stream, "%6.2f%% %16.0f %14s %14" PRIu64 "  %s\n",
-			percent_of(digest, function), function->total, digest->counters ? "-" : rk_format(&scratch, "%" PRIu64, function->entries),
+			percent_of(digest, function), function->total,
+			digest->counters ? "-" : rk_format(&scratch, "%" PRIu64, function->entries),
 			function->largest,
 			rk_shorten(&scratch, display_name(&scratch, digest, function), NAME_WIDTH));
 	}
@@ -309,7 +315,9 @@ static json_t *kind_json(const struct rk_digest *digest)
 				 "compressed", digest->lines->traits.compressed, "md5_names",
 				 digest->lines->traits.hashed);
 	if (digest->counters)
-		return json_pack("{sI sI}", "num_records", (json_int_t)digest->counters->records.len, "context_records", (json_int_t)digest->counters->dropped);
+		return json_pack("{sI sI}", "num_records",
+				 (json_int_t)digest->counters->records.len, "context_records",
+				 (json_int_t)digest->counters->dropped);
 	if (digest->snapshot)
 		return json_pack("{ss sf sb}", "binary",
 				 printable(&scratch, digest->snapshot->binary), "fit_percent",
@@ -344,7 +352,9 @@ json_t *rk_show_json(const struct rk_showing *showing)
 		if (digest->counters)
 			json_object_set_new(object, "entries", json_null());
 		if (showing->detailed && digest->counters)
-			json_object_set_new(object, "counters", counters_json(&digest->counters->records.data[function->id]));
+			json_object_set_new(
+				object, "counters",
+				counters_json(&digest->counters->records.data[function->id]));
 		else if (showing->detailed && records)
 			json_object_set_new(object, "records",
 					    records_json(records, &groups, function->id));

@@ -59,7 +59,10 @@ static void report_losses(FILE *stream, const struct rk_summary *summary, uint32
 			"%.2g%% of the profile does not fit the old build, and counts as lost.\n",
 			100 - summary->fit_percent);
 	if (summary->dropped)
-		fprintf(stream, "%u context-sensitive records were dropped; only a new training run can give them.\n", summary->dropped);
+		fprintf(stream,
+			"%u context-sensitive records were dropped; only a new training run can "
+			"give them.\n",
+			summary->dropped);
 	if (summary->sparse)
 		fputs("The profile is a thin sample, so code without records was taken as unknown, "
 		      "not cold.\n",
@@ -140,7 +143,8 @@ static json_t *kind_json(const struct rk_summary *summary)
 				 (json_int_t)tally->changed, "dropped", (json_int_t)tally->dropped,
 				 "added", (json_int_t)tally->added);
 	if (summary->model != RK_MODEL_LINES)
-		return json_pack("{ss so*}", "unit", "instructions", "dropped_context_records", summary->dropped ? json_integer(summary->dropped) : NULL);
+		return json_pack("{ss so*}", "unit", "instructions", "dropped_context_records",
+				 summary->dropped ? json_integer(summary->dropped) : NULL);
 	json_t *renames = json_array();
 	rk_each (fate, &summary->functions)
 		if (fate->method == RK_BY_DEFINITION)

@@ -7,6 +7,7 @@
 #include "carry/counters/counters.h"
 
 #include "carry/counters/values.h"
+#include "formats/gcc/names.h"
 #include "infer/conserve.h"
 #include "model/notes/solve.h"
 
@@ -62,6 +63,14 @@ static void make_record(void *context, struct rk_worker *worker, uint32_t f)
 	job->known[f] = old || carry->flow.counts[f] ||
 			(partner != RK_NONE && job->values.old_records[partner]) ||
 			rk_map_get(&job->values.old_by_id, function->id) != RK_NONE;
+	const struct rk_counter_record *summarized = old
+							     ?: partner == RK_NONE
+								? NULL
+								: job->values.old_records[partner];
+	if (summarized) {
+		record->runs = summarized->runs;
+		record->largest = summarized->largest;
+	}
 	if (!old) {
 		job->broken[f] = !derive(&worker->arena, job, record);
 		return;
@@ -126,6 +135,8 @@ struct rk_error *rk_carry_counters(struct rk_carry *carry)
 		.runs = carry->old.counters ? carry->old.counters->runs : 1};
 	list_known(arena, &job, out);
 	keep_strangers(arena, &job, out);
+	if (carry->old.counters && notes->compiler == RK_COMPILER_GCC)
+		rk_gcda_keep_borrowed(arena, carry->old.counters, notes, out);
 	carry->flow.counters = out;
 	return NULL;
 }
@@ -134,8 +145,10 @@ void rk_counters_as_is(const struct rk_carry *carry, double *weight)
 {
 	const struct rk_notes *notes = &rk_noted(carry->new)->notes;
 	rk_each (record, &carry->old.counters->records) {
-		uint32_t f = rk_map_get(&notes->by_key, rk_record_key(notes->compiler, record->unit, record->id, record->hash));
-		if (record->function != RK_NONE && f != RK_NONE && record->shape == rk_note_shape(&notes->functions.data[f]))
+		uint32_t f = rk_map_get(&notes->by_key, rk_record_key(notes->compiler, record->unit,
+								      record->id, record->hash));
+		if (record->function != RK_NONE && f != RK_NONE &&
+		    record->shape == rk_note_shape(&notes->functions.data[f]))
 			weight[record->function] = carry->old.functions[record->function].weight;
 	}
 }

@@ -35,7 +35,8 @@ static void tell_carried(const char *pack, double percent)
 static struct rk_error *run(struct cli_args *args)
 {
 	cli_required(args, FLAG_OUTPUT);
-	if ((cli_value(args, FLAG_NEW) || cli_value(args, FLAG_NEW_BUILD)) && cli_value(args, FLAG_BINARY))
+	if ((cli_value(args, FLAG_NEW) || cli_value(args, FLAG_NEW_BUILD)) &&
+	    cli_value(args, FLAG_BINARY))
 		cli_usage_error(args, "give --binary for profiles or --new for packs, not both");
 	if (cli_value(args, FLAG_NEW_SRC) && !cli_value(args, FLAG_NEW_BUILD))
 		cli_required(args, FLAG_NEW);
@@ -65,9 +66,10 @@ const struct cli_command cli_merge = {
 		"instrumented profiles take --new-build in place of --new.",
 	.example = "rekindle merge night.fdata --weighted-input 3,peak.fdata -o all.fdata",
 	.flags = (const enum cli_flag[]){FLAG_WEIGHTED_INPUT, FLAG_INPUT_FILES, FLAG_FAILURE_MODE,
-					 CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_NEW, FLAG_NEW_BUILD, FLAG_NEW_SRC,
-					 FLAG_NEW_DEBUG, FLAG_PATH_MAP, FLAG_REPO, FLAG_NEW_REV,
-					 FLAG_OUTPUT, CLI_FORMAT_FLAGS, FLAG_JOBS, FLAG_END},
+					 CLI_BINARY_FLAGS, FLAG_MIN_FIT, FLAG_NEW, FLAG_NEW_BUILD,
+					 FLAG_NEW_SRC, FLAG_NEW_DEBUG, FLAG_PATH_MAP, FLAG_REPO,
+					 FLAG_NEW_REV, FLAG_OUTPUT, CLI_FORMAT_FLAGS, FLAG_JOBS,
+					 FLAG_END},
 	.max_operands = UINT32_MAX,
 	.run = run,
 };

@@ -25,11 +25,12 @@ const struct cli_command cli_overlap = {
 		"precision,\n"
 		"recall and F1 of A's hot functions and blocks. Hot means a count above zero.\n"
 		"Without --binary it compares records, two packs of one build, or the lines of\n"
-		"two profiles for a compiler. Instrumented profiles are compared by counter, or with\n"
+		"two profiles for a compiler. Instrumented profiles are compared by counter, or "
+		"with\n"
 		"--build-dir by block.",
 	.example = "rekindle overlap carried.fdata fresh.fdata --binary new/app",
-	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_BUILD_DIR, FLAG_MIN_FIT, FLAG_JSON, FLAG_JOBS,
-					 FLAG_END},
+	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_BUILD_DIR, FLAG_MIN_FIT, FLAG_JSON,
+					 FLAG_JOBS, FLAG_END},
 	.min_operands = 2,
 	.max_operands = 2,
 	.run = run,

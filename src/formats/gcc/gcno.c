@@ -69,7 +69,7 @@ static uint32_t read_block(const struct draft *draft, struct rk_cursor *in)
 	uint32_t block = rk_gcov_word(in);
 	if (block >= FIRST_BLOCK && block - FIRST_BLOCK >= draft->function.num_blocks)
 		rk_cursor_fail(in);
-	return block < FIRST_BLOCK || in->failed ? RK_OUTSIDE : block - FIRST_BLOCK;
+	return block < FIRST_BLOCK || in->failed ? RK_CALLERS : block - FIRST_BLOCK;
 }
 
 static void read_arcs(struct parser *parser, struct rk_cursor *in)
@@ -86,7 +86,7 @@ static void read_lines(struct parser *parser, struct rk_cursor *in)
 {
 	struct draft *draft = &parser->draft;
 	struct rk_note_op op = {read_block(draft, in), .position.file = draft->declared.file};
-	if (op.block == RK_OUTSIDE ||
+	if (op.block == RK_CALLERS ||
 	    (draft->lines.len && rk_last(&draft->lines)->block > op.block))
 		rk_cursor_fail(in);
 	while (rk_cursor_left(in)) {
@@ -110,9 +110,9 @@ static struct ending *study_endings(struct rk_arena *scratch, const struct draft
 	const struct rk_note_function *function = &draft->function;
 	struct ending *endings = rk_arena_array(scratch, struct ending, function->num_blocks);
 	rk_each (arc, &draft->arcs) {
-		if (arc->to != RK_OUTSIDE)
+		if (arc->to != RK_CALLERS)
 			endings[arc->to].is_on_tree |= arc->flags & ON_TREE;
-		if (arc->from == RK_OUTSIDE)
+		if (arc->from == RK_CALLERS)
 			continue;
 		endings[arc->from].real_arcs += !(arc->flags & FAKE);
 		endings[arc->from].has_fake_exit |= arc->flags & FAKE;
@@ -135,7 +135,7 @@ static uint32_t find_dispatch(const struct draft *draft, const struct ending *en
 {
 	bool has_labels = false;
 	rk_each (arc, &draft->arcs)
-		has_labels |= arc->from == RK_OUTSIDE && arc->flags & FAKE;
+		has_labels |= arc->from == RK_CALLERS && arc->flags & FAKE;
 	for (uint32_t b = 0; has_labels && b < draft->function.num_blocks; b++)
 		if (endings[b].has_fake_exit && !endings[b].real_arcs &&
 		    (is_described ? endings[b].jumps : !endings[b].has_line))
@@ -145,13 +145,13 @@ static uint32_t find_dispatch(const struct draft *draft, const struct ending *en
 
 static uint32_t kind_of(const struct raw_arc *arc, const struct ending *endings, bool is_described)
 {
-	if (arc->from == RK_OUTSIDE)
+	if (arc->from == RK_CALLERS)
 		return arc->flags & FAKE ? RK_ARC_FAKE : RK_ARC_PLAIN;
 	const struct ending *ending = &endings[arc->from];
 	if (arc->flags & FAKE)
 		return ending->real_arcs ? RK_ARC_FAKE : RK_ARC_NOWHERE;
 	bool calls = is_described ? ending->calls : ending->has_fake_exit;
-	return calls && arc->to != RK_OUTSIDE && !(arc->flags & FALLS_THROUGH) ? RK_ARC_THROW
+	return calls && arc->to != RK_CALLERS && !(arc->flags & FALLS_THROUGH) ? RK_ARC_THROW
 									       : RK_ARC_PLAIN;
 }
 
@@ -170,7 +170,7 @@ static void build_graph(struct parser *parser, bool is_described)
 		bool is_replaced = dispatch != RK_NONE && raw->flags & FAKE && raw->flags & ON_TREE;
 		if (is_replaced && arc.from == dispatch)
 			continue;
-		if (is_replaced && arc.from == RK_OUTSIDE)
+		if (is_replaced && arc.from == RK_CALLERS)
 			arc = (struct rk_note_arc){dispatch, arc.to, RK_ARC_PLAIN};
 		if (!(raw->flags & ON_TREE))
 			rk_push(&scratch, &counters, (struct rk_counter_place){RK_NONE, arcs.len});
@@ -179,7 +179,7 @@ static void build_graph(struct parser *parser, bool is_described)
 	// Of a thunk, gcc lists only the entry.
 	for (uint32_t b = 0; b < function->num_blocks; b++)
 		if (!endings[b].real_arcs && !endings[b].has_fake_exit && !endings[b].is_on_tree)
-			rk_push(&scratch, &arcs, (struct rk_note_arc){b, RK_OUTSIDE, RK_ARC_PLAIN});
+			rk_push(&scratch, &arcs, (struct rk_note_arc){b, RK_CALLERS, RK_ARC_PLAIN});
 	function->arcs = rk_arena_clone(parser->arena, arcs.data, arcs.len);
 	function->num_arcs = arcs.len;
 	function->counters = rk_arena_clone(parser->arena, counters.data, counters.len);
@@ -193,13 +193,13 @@ static struct rk_error *finish_function(struct parser *parser)
 	if (!function->symbol)
 		return NULL;
 	const struct raw_arc *entry = draft->arcs.data;
-	if (!draft->arcs.len || entry->from != RK_OUTSIDE || entry->to == RK_OUTSIDE ||
+	if (!draft->arcs.len || entry->from != RK_CALLERS || entry->to == RK_CALLERS ||
 	    entry->flags & FAKE)
 		return rk_error_new("the graph of %s has no entry", function->symbol);
 	RK_SCRATCH scratch = {0};
 	uint32_t *first_target = rk_arena_ids(&scratch, function->num_blocks);
 	for (uint32_t a = draft->arcs.len; a--;)
-		if (draft->arcs.data[a].from != RK_OUTSIDE)
+		if (draft->arcs.data[a].from != RK_CALLERS)
 			first_target[draft->arcs.data[a].from] = draft->arcs.data[a].to;
 	uint32_t id = rk_strings_find(&parser->dump.symbols, rk_str(function->symbol));
 	bool is_described =

@@ -28,8 +28,11 @@ static void place_sites(const struct rk_noted_program *noted, struct rk_counter_
 
 static uint32_t function_of(const struct rk_notes *notes, const struct rk_counter_record *record)
 {
-	uint32_t f = rk_map_get(&notes->by_key, rk_record_key(notes->compiler, record->unit, record->id, record->hash));
-	return f != RK_NONE && notes->functions.data[f].num_counters == record->num_counters ? f : RK_NONE;
+	uint32_t f = rk_map_get(&notes->by_key, rk_record_key(notes->compiler, record->unit,
+							      record->id, record->hash));
+	return f != RK_NONE && notes->functions.data[f].num_counters == record->num_counters
+		       ? f
+		       : RK_NONE;
 }
 
 static void find_function(struct rk_arena *scratch, struct binding *b,
@@ -41,9 +44,9 @@ static void find_function(struct rk_arena *scratch, struct binding *b,
 	uint32_t f = record->function = function_of(notes, record);
 	double weight = rk_record_weight(record);
 	b->flow->checked += weight;
+	b->flow->fitting += f != RK_NONE || record->digest ? weight : 0;
 	if (f == RK_NONE)
 		return;
-	b->flow->fitting += weight;
 	record->shape = rk_note_shape(&notes->functions.data[f]);
 	place_sites(b->noted, record);
 	b->ran[f] = weight > 0;
@@ -112,16 +115,22 @@ static void count_function(void *context, struct rk_worker *worker, uint32_t ite
 	b->flow->counts[record->function] = counts;
 }
 
-struct rk_error *rk_counters_require_fit(const struct rk_notes *notes, const struct rk_counter_profile *profile, double min_percent)
+struct rk_error *rk_counters_require_fit(const struct rk_notes *notes,
+					 const struct rk_counter_profile *profile,
+					 double min_percent)
 {
 	if (profile->compiler != notes->compiler || profile->flags != notes->flags)
-		return rk_error_new("%s comes from %s, but the notes of %s from %s; give the build that was profiled", profile->path, rk_counting_name(profile->compiler, profile->flags), notes->path, rk_counting_name(notes->compiler, notes->flags));
+		return rk_error_new("%s comes from %s, but the notes of %s from %s; give the build "
+				    "that was profiled",
+				    profile->path,
+				    rk_counting_name(profile->compiler, profile->flags),
+				    notes->path, rk_counting_name(notes->compiler, notes->flags));
 	double all = 0, fitting = 0, most = 0;
 	const char *misfit = "";
 	rk_each (record, &profile->records) {
 		double weight = rk_record_weight(record);
 		all += weight;
-		if (function_of(notes, record) != RK_NONE) {
+		if (record->digest || function_of(notes, record) != RK_NONE) {
 			fitting += weight;
 		} else if (weight > most) {
 			most = weight;
@@ -129,16 +138,21 @@ struct rk_error *rk_counters_require_fit(const struct rk_notes *notes, const str
 		}
 	}
 	if (all <= 0)
-		return rk_error_new("%s has no counts; nothing that was instrumented ran", profile->path);
+		return rk_error_new("%s has no counts; nothing that was instrumented ran",
+				    profile->path);
 	if (fitting > 0 && 100 * (fitting / all) >= min_percent)
 		return NULL;
-	return rk_error_new("%s: only %.1f%% of its counts belong to functions of %s, and %g%% are needed; those "
-			    "of %s do not. Are these the very sources, compiler, flags and spelling of paths "
-			    "that were profiled, or are old and new swapped? --min-fit PERCENT lowers the bar",
-			    profile->path, floor(1000 * fitting / all) / 10, notes->path, min_percent, misfit);
+	return rk_error_new(
+		"%s: only %.1f%% of its counts belong to functions of %s, and %g%% are needed; "
+		"those "
+		"of %s do not. Are these the very sources, compiler, flags and spelling of paths "
+		"that were profiled, or are old and new swapped? --min-fit PERCENT lowers the bar",
+		profile->path, floor(1000 * fitting / all) / 10, notes->path, min_percent, misfit);
 }
 
-struct rk_error *rk_flow_bind_counters(struct rk_program *program, const struct rk_counter_profile *profile, struct rk_flow *out)
+struct rk_error *rk_flow_bind_counters(struct rk_program *program,
+				       const struct rk_counter_profile *profile,
+				       struct rk_flow *out)
 {
 	const struct rk_noted_program *noted = rk_noted(program);
 	const struct rk_notes *notes = &noted->notes;

@@ -67,6 +67,7 @@ static void multiply(struct rk_counter_record *record, uint64_t factor)
 {
 	for (uint32_t c = 0; c < record->num_counters; c++)
 		record->counters[c] = times(record->counters[c], factor);
+	record->largest = times(record->largest, factor);
 	for (uint32_t s = 0; s < record->num_sites; s++) {
 		struct rk_watched *site = &record->sites[s];
 		site->total = times(site->total, factor);
@@ -153,19 +154,28 @@ const char *rk_counting_name(enum rk_compiler compiler, uint32_t flags)
 					       : "LLVM's -fprofile-generate";
 }
 
-struct rk_error *rk_counters_require_alike(const struct rk_counter_profile *a, const struct rk_counter_profile *b)
+struct rk_error *rk_counters_require_alike(const struct rk_counter_profile *a,
+					   const struct rk_counter_profile *b)
 {
 	if (a->compiler != b->compiler || a->flags != b->flags)
-		return rk_error_new("%s comes from %s and %s from %s, which do not mix; merge each kind on its own", a->path, rk_counting_name(a->compiler, a->flags), b->path, rk_counting_name(b->compiler, b->flags));
+		return rk_error_new("%s comes from %s and %s from %s, which do not mix; merge each "
+				    "kind on its own",
+				    a->path, rk_counting_name(a->compiler, a->flags), b->path,
+				    rk_counting_name(b->compiler, b->flags));
 	if (a->compiler == RK_COMPILER_GCC && a->version != b->version)
-		return rk_error_new("%s and %s come from different releases of gcc; carry one of them to the other's build first", a->path, b->path);
+		return rk_error_new("%s and %s come from different releases of gcc; carry one of "
+				    "them to the other's build first",
+				    a->path, b->path);
 	return NULL;
 }
 
-struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profile *sum, const struct rk_counter_profile *part, uint64_t weight)
+struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profile *sum,
+				 const struct rk_counter_profile *part, uint64_t weight)
 {
 	if (!sum->path)
-		*sum = (struct rk_counter_profile){rk_str_dup(arena, rk_str(part->path)), part->compiler, part->flags, .version = part->version};
+		*sum = (struct rk_counter_profile){rk_str_dup(arena, rk_str(part->path)),
+						   part->compiler, part->flags,
+						   .version = part->version};
 	RK_TRY(rk_counters_require_alike(sum, part));
 	sum->version = RK_MAX(sum->version, part->version);
 	sum->runs += part->runs;

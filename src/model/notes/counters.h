@@ -73,7 +73,8 @@ struct rk_counter_profile {
 
 // Equal for the records that stand for the same function, in one profile or in several.
 uint64_t rk_record_key(enum rk_compiler compiler, const char *unit, uint64_t id, uint64_t hash);
-// Its name without the file of a local function. gcc's records have none, so they go by their ident.
+// Its name without the file of a local function. gcc's records have none, so they go by their
+// ident.
 const char *rk_record_symbol(struct rk_arena *arena, const struct rk_counter_record *record);
 // The sum of its counters.
 double rk_record_weight(const struct rk_counter_record *record);
@@ -82,7 +83,8 @@ void rk_watched_normalize(struct rk_watched *site);
 struct rk_counter_record rk_record_copy(struct rk_arena *arena,
 					const struct rk_counter_record *record);
 // Fails unless both were counted in one way.
-RK_CHECKED struct rk_error *rk_counters_require_alike(const struct rk_counter_profile *a, const struct rk_counter_profile *b);
+RK_CHECKED struct rk_error *rk_counters_require_alike(const struct rk_counter_profile *a,
+						      const struct rk_counter_profile *b);
 // Adds `part`, times `weight`, to `sum`, which may be all zeros.
 RK_CHECKED struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profile *sum,
 					    const struct rk_counter_profile *part, uint64_t weight);
