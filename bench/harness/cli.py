@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, instrument, realtime, record, report, results, scaling, tune, values, yields
+from . import accuracy, corpus, cost, instrument, optimize, realtime, record, report, results, scaling, tune, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -62,6 +62,7 @@ PARTS = {
         "cost of random arguments; takes RANGE in place of pairs",
         values.measure_stream, [str(limit) for limit in values.RANGES], ["value-streams"], 7,
     ),
+    **{name: Part(summary, measure, subjects, [name]) for name, (summary, measure, subjects) in optimize.PARTS.items()},
     **{
         f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 121 if name == "cost" else None)
         for name, (summary, measure, pairs) in record.PARTS.items()
@@ -127,7 +128,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name in ("yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress"):
+    if name in ("yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress", "compare-verdicts"):
         subjects = {subject: subject for subject in names or part.subjects}
     elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}

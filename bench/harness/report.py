@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from . import chart, instrument, record, results, tables, tune, values, yields
+from . import chart, instrument, optimize, record, results, tables, tune, values, yields
 from .corpus import MAIN
 from .process import BenchError
 from .settings import RESULTS, ROOT
@@ -34,6 +34,7 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "values-tables": ("Parameter values beside the paper's, static / dynamic %", values.paper_table),
     **instrument.SECTIONS,
     **record.SECTIONS,
+    **optimize.SECTIONS,
     **yields.SECTIONS,
     **tune.SECTIONS,
 }

@@ -33,7 +33,11 @@ static bool complained;
 // It is made absolute at once, since the program may change its directory.
 static void choose_pattern(void)
 {
-	const char *end = pattern + PATH_SIZE - 1;
+	const char *end = pattern + PATH_SIZE - 1, *suffix = rk_runtime_address(rk_settings.suffix);
+	if (*suffix == '/') {
+		*rk_append(pattern, end, suffix) = '\0';
+		return;
+	}
 	bool given =
 		!rk_auxiliary(AT_SECURE) && rk_environment("REKINDLE_PROFILE=", path, PATH_SIZE);
 	const char *name = given ? path : "rekindle.%p.rkc";
@@ -41,7 +45,7 @@ static void choose_pattern(void)
 	int64_t length = *name == '/' ? 0 : RK_CALL(SYS_getcwd, pattern, PATH_SIZE - 1);
 	if (length > 0)
 		at = rk_append(at + length - 1, end, "/");
-	*rk_append(rk_append(at, end, name), end, rk_runtime_address(rk_settings.suffix)) = '\0';
+	*rk_append(rk_append(at, end, name), end, suffix) = '\0';
 }
 
 static void choose_path(void)

@@ -218,6 +218,19 @@ struct rk_error *rk_temporary_make_in(const char *parent, struct rk_temporary *o
 	return NULL;
 }
 
+void rk_temporary_adopt(const char *path, struct rk_temporary *out)
+{
+	out->path = rk_must(strdup(path));
+	replace_folder(NULL, out->path);
+}
+
+void rk_temporary_keep(struct rk_temporary *folder)
+{
+	replace_folder(folder->path, NULL);
+	free(folder->path);
+	folder->path = NULL;
+}
+
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
 {
 	(void)info, (void)kind, (void)walk;
@@ -227,10 +240,7 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 
 void rk_temporary_remove(struct rk_temporary *folder)
 {
-	if (!folder->path)
-		return;
-	nftw(folder->path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-	replace_folder(folder->path, NULL);
-	free(folder->path);
-	folder->path = NULL;
+	if (folder->path)
+		nftw(folder->path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	rk_temporary_keep(folder);
 }

@@ -40,6 +40,10 @@ struct rk_temporary {
 
 RK_CHECKED struct rk_error *rk_temporary_make(struct rk_temporary *out);
 RK_CHECKED struct rk_error *rk_temporary_make_in(const char *parent, struct rk_temporary *out);
+// Takes on a folder elsewhere, which need not exist yet.
+void rk_temporary_adopt(const char *path, struct rk_temporary *out);
+// Leaves the folder where it is, for good.
+void rk_temporary_keep(struct rk_temporary *folder);
 void rk_temporary_remove(struct rk_temporary *folder);
 // Removes all that are left, for a run that ends at once. A signal handler may call it.
 void rk_temporary_abandon_all(void);

@@ -187,7 +187,8 @@ static void check_output(const struct cli_args *args, enum cli_flag own, const c
 		return;
 	RK_SCRATCH scratch = {0};
 	bool writes_program = own == FLAG_OUTPUT &&
-			      (args->command == &cli_instrument || args->command == &cli_yield);
+			      (args->command == &cli_instrument || args->command == &cli_yield ||
+			       args->command == &cli_optimize);
 	if (is_other_program(output, writes_program))
 		cli_usage_error(args,
 				"'%s' is a program or a part of one, and would be overwritten",
@@ -240,8 +241,9 @@ void cli_guard(struct cli_args *args, int argc, char **argv)
 		if (args->command == &cli_record || args->command == &cli_yield)
 			guard_word(args, *operand);
 	}
-	// The recorded program gets our standard input.
-	if (args->command == &cli_record)
+	// The user's command gets our standard input.
+	if (args->command == &cli_record || args->command == &cli_compare ||
+	    args->command == &cli_optimize)
 		cli_guard_input(args, "-");
 	// A command with a parser of its own keeps the words after "--" apart from its operands.
 	for (int i = argc - 1; args->command->parse && i > 0; i--)

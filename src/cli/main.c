@@ -4,6 +4,7 @@
 #include "cli/guard.h"
 #include "cli/tune.h"
 #include "report/words.h"
+#include "trial/supervisor.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -26,9 +27,9 @@ static void print_overview(FILE *stream)
 	fprintf(stream,
 		"\nExample:\n  %s\n\n'rekindle COMMAND --help' describes a command, and 'rekindle "
 		"--version' prints the version.\n"
-		"Exit status: 0 done, 1 error, 2 wrong usage, 3 a threshold that you set was "
-		"missed.\n",
-		cli_carry.example);
+		"Exit status: 0 done, 1 error, 2 wrong usage, 3 a threshold was missed or a "
+		"build is worse.\n",
+		cli_optimize.example);
 }
 
 static const struct cli_command *find_command(const char *name)
@@ -48,6 +49,8 @@ static void out_of_memory(void)
 
 static void end_by_signal(int number)
 {
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it kills and waits
+	rk_supervisor_abandon();
 	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only calls unlink
 	rk_output_abandon_all();
 	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only forks

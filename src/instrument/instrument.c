@@ -227,7 +227,8 @@ static void add_preamble(struct rk_instrumenting *job, struct rk_runtime_setting
 					   .num_counters = job->num_counters};
 	struct rk_str preamble = rk_counted_preamble(job->arena, header, job->plan);
 	const char *suffix =
-		rk_rewriter_is_library(job->rewriter)
+		job->count_file ? job->count_file
+		: rk_rewriter_is_library(job->rewriter)
 			? rk_format(job->arena, ".%s", rk_path_base(job->binary->elf.path))
 			: "";
 	struct rk_bytes bytes = {.arena = job->arena};

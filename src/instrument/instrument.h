@@ -14,6 +14,7 @@ struct rk_instrumenting {
 	uint32_t sample;	       // 1 for exact counts
 	uint32_t burst;		       // checks in a row that are counted; 0 is 1
 	uint32_t options;	       // the mode's own; the count file keeps them
+	const char *count_file; // an absolute path that the environment cannot change, or NULL
 
 	// Set before the mode is called.
 	struct rk_arena *arena;

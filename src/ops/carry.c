@@ -11,6 +11,8 @@
 #include "ops/counters.h"
 #include "ops/load.h"
 
+#include <unistd.h>
+
 static struct rk_arena *arena_of(const struct rk_carried *carried)
 {
 	return &rk_pool_caller(carried->job->to.pool)->arena;
@@ -35,6 +37,18 @@ static struct rk_error *require_lone_pack(const struct rk_carry_job *job,
 		return rk_error_usage(
 			"a pack is repaired when it is made, so that stage cannot be disabled");
 	return NULL;
+}
+
+struct rk_error *rk_carry_check(const struct rk_carry_job *job, const struct rk_profile *first)
+{
+	if (!job->old.path)
+		return require_lone_pack(job, first);
+	rk_each (path, &job->profiles)
+		if (strcmp(*path, "-") != 0 && access(*path, R_OK) != 0)
+			return rk_error_errno("%s", *path);
+	struct rk_tree sources;
+	RK_TRY(rk_build_sources(&job->old, &sources));
+	return access(job->old.path, R_OK) == 0 ? NULL : rk_error_errno("%s", job->old.path);
 }
 
 static void take_pack(const struct rk_carry_job *job, const struct rk_profile *pack,

@@ -20,6 +20,9 @@ struct rk_carried {
 	struct rk_lines_carry by_lines;
 };
 
+// Finds, without any long step, the usual mistakes in a job that carries by blocks.
+RK_CHECKED struct rk_error *rk_carry_check(const struct rk_carry_job *job,
+					   const struct rk_profile *first);
 // `first` may be NULL, or else is the first profile, open; it is used up. Close the result after a
 // failure too.
 RK_CHECKED struct rk_error *rk_carry_run(const struct rk_carry_job *job, struct rk_profile *first,

@@ -68,7 +68,7 @@ static const char *function_of(struct rk_arena *arena, const struct rk_choice *c
 			    rk_str(choice->file->functions.data[choice->loop->function].name));
 }
 
-const char *rk_paired_text(struct rk_arena *arena, const struct rk_paired *paired)
+const char *rk_paired_text(struct rk_arena *arena, const struct rk_measure *paired)
 {
 	return rk_format(arena, "%.3fx (%.3f to %.3f); control %.3fx", paired->speedup.median,
 			 paired->speedup.low, paired->speedup.high, paired->control.median);
@@ -116,7 +116,7 @@ void rk_report_tuning(FILE *stream, const struct rk_tuning *tuning)
 	fprintf(stream, "Range matches:    %u of %u (%.1f%%, %s)\n", rates.in_range, rates.similar,
 		percent(rates.in_range, rates.similar), strategy_name(tuning));
 	print_counts(stream, rates.verdicts, verdict_words, RK_NUM_TUNE_VERDICTS);
-	if (tuning->verified.same_output)
+	if (tuning->verified.speedup.median > 0)
 		fprintf(stream, "Verified:         %s\n",
 			rk_paired_text(&scratch, &tuning->verified));
 }

@@ -174,7 +174,7 @@ void rk_report_yield(FILE *stream, const struct rk_yield_result *result, uint32_
 			result->num_fences, plural(result->num_fences));
 	fprintf(stream, "A miss takes %.0f ns here, and a switch %.1f ns.\n",
 		result->machine.miss_ns, result->machine.switch_ns);
-	const struct rk_paired *timing = &result->timing;
+	const struct rk_measure *timing = &result->timing;
 	if (result->verified)
 		fprintf(stream,
 			"With yields the command ran %.2fx as fast (%.2f to %.2f); the original "

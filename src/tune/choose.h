@@ -1,7 +1,7 @@
 // Matches loops against the database, and decides which get options.
 #pragma once
 
-#include "base/paired.h"
+#include "trial/statistics.h"
 #include "tune/database.h"
 #include "tune/heat.h"
 #include "tune/loops.h"

@@ -1,7 +1,7 @@
 #include "tune/search.h"
 
 #include "base/file.h"
-#include "base/paired.h"
+#include "trial/statistics.h"
 #include "tune/embedded.h"
 
 #include <stdlib.h>
@@ -94,14 +94,14 @@ static struct rk_error *read_speedups(const char *text, const rk_ids *sets, doub
 				return rk_error_new("a proxy program printed too little");
 			text = end;
 		}
-	struct rk_paired paired = {.control = rk_ratio_of(&numbers[0][1], ROUNDS)};
+	struct rk_measure paired = {.control = rk_ratio_of(&numbers[0][1], ROUNDS)};
 	for (uint32_t i = 0; i < sets->len; i++) {
 		paired.speedup = rk_ratio_of(&numbers[i][1], ROUNDS);
-		paired.same_output = numbers[i][0] > 0;
-		bool differs = i && (paired.speedup.high < 1 || rk_paired_wins(&paired, 0));
+		bool same_output = numbers[i][0] > 0;
+		bool differs = i && (paired.speedup.high < 1 || rk_measure_wins(&paired, 0));
 		// As the database stores it, so that a resumed run decides as an unbroken one.
 		double rounded = (double)rk_count_round(paired.speedup.median * 100) / 100;
-		speedup[sets->data[i]] = !paired.same_output ? 0 : differs ? rounded : 1;
+		speedup[sets->data[i]] = !same_output ? 0 : differs ? rounded : 1;
 	}
 	return NULL;
 }

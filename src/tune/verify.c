@@ -16,6 +16,7 @@ struct bench {
 	const struct rk_verification *v;
 	const char *roots[RK_NUM_SIDES];
 	RK_VEC(const struct rk_loop_file *) files; // that some change touches
+	struct rk_judge *judge;
 	double deadline;
 };
 
@@ -69,18 +70,16 @@ static struct rk_error *build_candidate(const struct bench *b, const rk_changes 
 	return NULL;
 }
 
-static struct rk_error *run_side(void *context, enum rk_side side, double *seconds,
-				 uint64_t *output)
+static struct rk_error *run_side(struct rk_arena *arena, void *context, enum rk_side side,
+				 struct rk_launch launch, struct rk_run *out)
 {
-	RK_SCRATCH scratch = {0};
 	const struct bench *b = context;
-	struct rk_process process = in_copy(&scratch, b, side, &b->v->command);
-	struct rk_process_result result;
-	RK_TRY(side == RK_CANDIDATE ? rk_process_run(&scratch, &process, &result)
-				    : rk_process_check(&scratch, &process, &result));
-	*seconds = result.cpu_seconds;
-	*output = rk_mix(rk_str_hash(rk_str_replace(&scratch, result.out, b->roots[side], "")),
-			 (uint64_t)result.status);
+	struct rk_process process = in_copy(arena, b, side, &b->v->command);
+	launch.argv = process.argv;
+	launch.directory = process.directory;
+	launch.environment = process.environment;
+	RK_TRY(rk_supervise(arena, &launch, out));
+	out->out = rk_str_replace(arena, out->out, b->roots[side], "");
 	return NULL;
 }
 
@@ -107,20 +106,22 @@ static struct rk_error *prepare(struct bench *b, const char *folder)
 	return NULL;
 }
 
+// `timing` is all zeros if the changes do not build, or change the output.
 static struct rk_error *measure(struct bench *b, const rk_changes *changes, uint32_t rounds,
-				struct rk_paired *paired, enum rk_tune_verdict *verdict)
+				struct rk_measure *timing, enum rk_tune_verdict *verdict)
 {
 	bool built;
-	*paired = (struct rk_paired){0};
+	struct rk_comparison comparison = {0};
 	RK_TRY(build_candidate(b, changes, &built));
+	b->judge->rules.rounds = rounds;
 	if (built)
-		RK_TRY(rk_error_wrap(rk_paired_measure(run_side, b, rounds, paired), "running %s",
-				     b->v->command.data[0]));
-	b->v->progress(changes, built ? paired : NULL);
-	*verdict = !built				? RK_WARNS
-		   : !paired->same_output		? RK_OUTPUT_DIFFERS
-		   : rk_paired_wins(paired, LEAST_GAIN) ? RK_CHOSEN
-							: RK_NO_WIN;
+		RK_TRY(rk_judge_compare(b->arena, b->judge, &comparison));
+	b->v->progress(changes, built ? &comparison : NULL);
+	*timing = comparison.difference ? (struct rk_measure){0} : comparison.cpu;
+	*verdict = !built				 ? RK_WARNS
+		   : comparison.difference		 ? RK_OUTPUT_DIFFERS
+		   : rk_measure_wins(timing, LEAST_GAIN) ? RK_CHOSEN
+							 : RK_NO_WIN;
 	return NULL;
 }
 
@@ -135,7 +136,7 @@ static struct rk_error *try_group(struct bench *b, struct rk_choice **first, uin
 	if (rk_clock() >= b->deadline)
 		return NULL;
 	rk_changes group = {first, count, count};
-	struct rk_paired paired;
+	struct rk_measure paired;
 	enum rk_tune_verdict verdict;
 	RK_TRY(measure(b, &group, b->v->rounds, &paired, &verdict));
 	// A loser may hide a winner.
@@ -144,13 +145,13 @@ static struct rk_error *try_group(struct bench *b, struct rk_choice **first, uin
 		return try_group(b, first + count / 2, count - count / 2);
 	}
 	set_verdicts(&group, verdict);
-	if (count == 1 && paired.same_output)
+	if (count == 1)
 		(*first)->measured = paired.speedup;
 	return NULL;
 }
 
 // Winners can spoil each other. Then the best one gets a chance alone.
-static struct rk_error *confirm(struct bench *b, const rk_changes *changes, struct rk_paired *out)
+static struct rk_error *confirm(struct bench *b, const rk_changes *changes, struct rk_measure *out)
 {
 	rk_changes winners = {0};
 	struct rk_choice *best = NULL;
@@ -161,7 +162,7 @@ static struct rk_error *confirm(struct bench *b, const rk_changes *changes, stru
 				best = *change;
 		}
 	while (winners.len) {
-		struct rk_paired paired;
+		struct rk_measure paired;
 		enum rk_tune_verdict verdict;
 		RK_TRY(measure(b, &winners, 2 * b->v->rounds, &paired, &verdict));
 		set_verdicts(&winners, verdict);
@@ -176,10 +177,10 @@ static struct rk_error *confirm(struct bench *b, const rk_changes *changes, stru
 }
 
 struct rk_error *rk_verify(const struct rk_verification *verification, const rk_changes *changes,
-			   struct rk_paired *out)
+			   struct rk_measure *out)
 {
 	RK_SCRATCH scratch = {0};
-	*out = (struct rk_paired){0};
+	*out = (struct rk_measure){0};
 	if (!changes->len)
 		return NULL;
 	struct bench bench = {&scratch, .v = verification};
@@ -190,6 +191,10 @@ struct rk_error *rk_verify(const struct rk_verification *verification, const rk_
 	RK_CLEANUP(rk_temporary_remove) struct rk_temporary folder = {0};
 	RK_TRY(rk_temporary_make(&folder));
 	RK_TRY(prepare(&bench, folder.path));
+	RK_CLEANUP(rk_judge_close) struct rk_judge judge = {0};
+	RK_TRY(rk_judge_open_with(&(struct rk_rules){.command = verification->command.data},
+				  run_side, &bench, &judge));
+	bench.judge = &judge;
 	set_verdicts(changes, RK_NOT_TRIED);
 	bench.deadline = rk_clock() + verification->budget;
 	uint32_t size = (changes->len + FIRST_GROUPS - 1) / FIRST_GROUPS;

@@ -6,6 +6,7 @@
 // the best of many noisy figures flatters them.
 #pragma once
 
+#include "trial/judge.h"
 #include "tune/choose.h"
 
 struct rk_verification {
@@ -15,13 +16,13 @@ struct rk_verification {
 	enum rk_family family;
 	uint32_t rounds;
 	double budget; // seconds, after which no further group is tried
-	// Called after each measurement. `paired` is NULL if the changes did not build.
-	void (*progress)(const rk_changes *changes, const struct rk_paired *paired);
+	// Called after each measurement. `comparison` is NULL if the changes did not build.
+	void (*progress)(const rk_changes *changes, const struct rk_comparison *comparison);
 };
 
 // Sets each change's verdict. `out` is that of the changes that stay, or all zeros.
 RK_CHECKED struct rk_error *rk_verify(const struct rk_verification *verification,
-				      const rk_changes *changes, struct rk_paired *out);
+				      const rk_changes *changes, struct rk_measure *out);
 // The command that builds in `start` with the files found there or in `build_folder`, which may be
 // NULL. It is empty if there is none.
 rk_argv rk_usual_build(struct rk_arena *arena, const char *start, const char *build_folder);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arch/x86_64/machine.h"
-#include "base/paired.h"
 #include "binary/binary.h"
+#include "trial/statistics.h"
 #include "yield/sharing.h"
 
 enum rk_policy {
@@ -25,7 +25,7 @@ struct rk_yield_options {
 	uint32_t num_skipped;
 	const char *const *vouched; // names of functions whose use of shared state is harmless
 	uint32_t num_vouched;
-	// For verifying; NULL if that is not wanted. Words that name the binary are replaced.
+	// For verifying; NULL if that is not wanted.
 	const char *const *command;
 	uint32_t command_length, rounds;
 };
@@ -76,7 +76,7 @@ struct rk_yield_result {
 	uint32_t num_yields, num_checks, num_functions; // that have either
 	uint32_t num_fences;				// calls that were put in no-yield regions
 	bool verified;
-	struct rk_paired timing; // of all the yields that were left, against the original
+	struct rk_measure timing; // of all the yields that were left, against the original
 };
 
 static inline bool rk_candidate_is_hidden(const struct rk_yield_candidate *candidate)

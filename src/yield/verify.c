@@ -3,11 +3,9 @@
 // each yield is timed against the program without it, and what remains against the original.
 #include "yield/job.h"
 
-#include "base/process.h"
 #include "formats/open.h"
 #include "model/place.h"
-
-#include <sys/stat.h>
+#include "trial/judge.h"
 
 #define EXPOSED_SHARE 0.04 // of the samples in tasks
 #define LEAST_GAIN 0.01
@@ -20,64 +18,88 @@ enum {
 struct trial {
 	struct rk_yield_job *job;
 	const char *folder;
-	const char *baseline, *candidate; // the programs being timed
+	rk_variants *programs; // one, whose baseline and candidate are being timed
 };
 
-// `prefix`, which ends in NULL, and then the command with `program` in place of the binary.
-static const char *const *command_for(struct rk_arena *arena, const struct rk_yield_job *job,
-				      const char *const *prefix, const char *program)
+// `prefix`, which ends in NULL, and then the command. The binary's bare name is not looked up in
+// PATH.
+static const char *const *command_for(struct rk_arena *arena, const struct trial *trial,
+				      const char *const *prefix)
 {
+	const char *place = trial->programs->data->place;
 	RK_VEC(const char *) words = {0};
 	while (*prefix)
 		rk_push(arena, &words, *prefix++);
-	for (uint32_t i = 0; i < job->options->command_length; i++) {
-		const char *word = job->options->command[i];
-		rk_push(arena, &words,
-			rk_is_same_file(word, job->program.binary->elf.path) ? program : word);
+	for (uint32_t i = 0; i < trial->job->options->command_length; i++) {
+		const char *word = trial->job->options->command[i];
+		rk_push(arena, &words, rk_is_same_file(word, place) ? place : word);
 	}
 	rk_push(arena, &words, NULL);
 	return words.data;
 }
 
-// Each version keeps the binary's name, in a folder of its own.
 static struct rk_error *build(const struct trial *trial, const char *name, rk_code_map *map,
 			      const char **path)
 {
 	struct rk_yield_job *job = trial->job;
-	const char *folder = rk_format(job->arena, "%s/%s", trial->folder, name);
-	if (!rk_is_directory(folder) && mkdir(folder, 0700) != 0)
-		return rk_error_errno("creating %s", folder);
-	*path = rk_format(job->arena, "%s/%s", folder, rk_path_base(job->program.binary->elf.path));
+	*path = rk_format(job->arena, "%s/%s", trial->folder, name);
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
 	RK_TRY(rk_output_open(*path, &output));
 	RK_TRY(rk_write_yields(job, &output, map));
 	return rk_output_commit(&output);
 }
 
-static struct rk_error *run_side(void *context, enum rk_side side, double *seconds,
-				 uint64_t *output)
+static struct rk_error *compare(const struct trial *trial, struct rk_measure *out)
 {
 	RK_SCRATCH scratch = {0};
-	const struct trial *trial = context;
-	struct rk_process process = {
-		.argv = command_for(&scratch, trial->job, (const char *[]){NULL},
-				    side == RK_CANDIDATE ? trial->candidate : trial->baseline),
-		.capture = true};
-	struct rk_process_result result;
-	RK_TRY(rk_process_check(&scratch, &process, &result));
-	*seconds = result.cpu_seconds;
-	*output = rk_str_hash(result.out);
+	struct rk_rules rules = {command_for(&scratch, trial, (const char *[]){NULL}),
+				 .rounds = trial->job->options->rounds};
+	RK_CLEANUP(rk_judge_close) struct rk_judge judge = {0};
+	RK_TRY(rk_judge_open(&rules, trial->programs, &judge));
+	struct rk_comparison comparison;
+	RK_TRY(rk_judge_compare(&scratch, &judge, &comparison));
+	if (comparison.difference)
+		return rk_error_new(
+			"the command fails or prints something else once its tasks "
+			"interleave: it %s. Put their shared writes in no-yield regions",
+			comparison.difference);
+	*out = comparison.cpu;
 	return NULL;
 }
 
-static struct rk_error *compare(struct trial *trial, uint32_t rounds, struct rk_paired *out)
+static struct rk_error *record_candidate(const struct trial *trial, const char *profile)
 {
-	RK_TRY(rk_paired_measure(run_side, trial, rounds, out));
-	if (!out->same_output)
-		return rk_error_new(
-			"the command prints something else once its tasks interleave; put "
-			"their shared writes in no-yield regions");
-	return NULL;
+	RK_SCRATCH scratch = {0};
+	const char *record[] = {"/proc/self/exe",
+				"record",
+				"--mode",
+				"samples",
+				"--frequency",
+				"4999",
+				"--module",
+				trial->programs->data->place,
+				"-o",
+				profile,
+				"--",
+				NULL};
+	RK_CLEANUP(rk_swap_close) struct rk_swap swap = {0};
+	RK_TRY(rk_swap_open(trial->programs, (struct rk_swap_options){0}, &swap));
+	struct rk_run run;
+	RK_TRY(rk_swap_run(&scratch, &swap, RK_CANDIDATE,
+			   (struct rk_launch){.argv = command_for(&scratch, trial, record)}, &run));
+	return rk_run_succeeded(&run) ? NULL
+				      : rk_error_new("recording the command with yields %s",
+						     rk_run_failure(&scratch, &run));
+}
+
+// Fails unless the command runs the original, and can be judged.
+static struct rk_error *try_command(const struct trial *trial)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_rules rules = {.command = command_for(&scratch, trial, (const char *[]){NULL})};
+	RK_CLEANUP(rk_judge_close) struct rk_judge judge = {0};
+	RK_TRY(rk_judge_open(&rules, trial->programs, &judge));
+	return rk_judge_prepare(&judge);
 }
 
 // Counts a sample of the rewritten program on the instruction that it stands for.
@@ -104,16 +126,11 @@ static struct rk_error *profile_again(const struct trial *trial, struct rk_stall
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_yield_job *job = trial->job;
-	const char *program, *path = rk_format(&scratch, "%s/samples.fdata", trial->folder);
+	const char *path = rk_format(&scratch, "%s/samples.fdata", trial->folder);
 	rk_code_map map;
-	RK_TRY(build(trial, "with", &map, &program));
-	const char *record[] = {
-		"/proc/self/exe", "record", "--mode", "samples", "--frequency", "4999",
-		"--module",	  program,  "-o",     path,	 "--",		NULL};
-	struct rk_process process = {.argv = command_for(&scratch, job, record, program),
-				     .capture = true};
-	struct rk_process_result result;
-	RK_TRY(rk_process_check(&scratch, &process, &result));
+	RK_TRY(build(trial, "with", &map, &trial->programs->data->candidate));
+	RK_TRY(record_candidate(trial, path));
+	const char *program = trial->programs->data->candidate;
 
 	RK_CLEANUP(rk_binary_close) struct rk_binary rewritten = {0};
 	RK_TRY(rk_binary_open(job->program.binary->pool, program, RK_CODE_ONLY, &rewritten));
@@ -174,14 +191,14 @@ static struct rk_error *time_each(struct trial *trial)
 {
 	struct rk_yield_job *job = trial->job;
 	for (uint32_t timed = 0;; timed++) {
-		RK_TRY(build(trial, "with", NULL, &trial->candidate));
+		RK_TRY(build(trial, "with", NULL, &trial->programs->data->candidate));
 		struct rk_yield_candidate *candidate = most_doubtful(job);
 		if (!candidate || job->result->num_yields < 2 || timed == MOST_TIMED)
 			return NULL;
 		candidate->verdict = RK_DROPPED;
-		RK_TRY(build(trial, "without", NULL, &trial->baseline));
-		struct rk_paired paired;
-		RK_TRY(compare(trial, job->options->rounds, &paired));
+		RK_TRY(build(trial, "without", NULL, &trial->programs->data->baseline));
+		struct rk_measure paired;
+		RK_TRY(compare(trial, &paired));
 		candidate->speedup = paired.speedup.median;
 		if (candidate->speedup >= 1 + LEAST_GAIN)
 			candidate->verdict = RK_YIELDS;
@@ -195,11 +212,10 @@ static struct rk_error *time_all(struct trial *trial)
 	struct rk_yield_result *result = trial->job->result;
 	if (!result->num_yields)
 		return NULL;
-	const char *path = result->binary->elf.path;
-	trial->baseline = strchr(path, '/') ? path : rk_format(trial->job->arena, "./%s", path);
-	RK_TRY(compare(trial, trial->job->options->rounds, &result->timing));
+	trial->programs->data->baseline = trial->programs->data->place;
+	RK_TRY(compare(trial, &result->timing));
 	result->verified = true;
-	if (rk_paired_wins(&result->timing, LEAST_GAIN))
+	if (rk_measure_wins(&result->timing, LEAST_GAIN))
 		return NULL;
 	rk_each (candidate, &result->candidates)
 		if (rk_candidate_is_hidden(candidate)) {
@@ -211,19 +227,13 @@ static struct rk_error *time_all(struct trial *trial)
 
 struct rk_error *rk_verify_yields(struct rk_yield_job *job)
 {
-	const char *path = job->program.binary->elf.path;
-	bool named = false;
-	for (uint32_t i = 0; i < job->options->command_length; i++)
-		named |= rk_is_same_file(job->options->command[i], path);
-	if (!named)
-		return rk_error_new(
-			"no word of the command is %s, so no other version can take its "
-			"place; pass it to a script as an argument",
-			path);
+	rk_variants programs = {0};
+	RK_TRY(rk_variants_add(job->arena, job->program.binary->elf.path, &programs));
 	RK_CLEANUP(rk_temporary_remove) struct rk_temporary folder = {0};
 	RK_TRY(rk_temporary_make(&folder));
-	struct trial trial = {.job = job, .folder = folder.path};
-	RK_TRY(build(&trial, "with", NULL, &trial.candidate));
+	struct trial trial = {.job = job, .folder = folder.path, .programs = &programs};
+	RK_TRY(try_command(&trial));
+	RK_TRY(build(&trial, "with", NULL, &programs.data->candidate));
 	for (uint32_t round = 0; job->result->num_yields && round < MOST_PROFILES; round++) {
 		struct rk_stall_tally tally;
 		RK_TRY(profile_again(&trial, &tally));

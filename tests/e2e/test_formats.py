@@ -43,7 +43,7 @@ ORDERS = {"propeller", "lld-order"}
 NO_CODE = LINES | ORDERS | {"values"}
 # These say nothing without their binary. The YAML says too little of a block that loops to itself.
 UNPLACED = {"counts", "perf-data", "perf-script", "pre-aggregated"}
-TAKE_NO_PROFILE = {"record"}
+TAKE_NO_PROFILE = {"record", "compare"}
 
 
 class Formats(SharedCase):
@@ -54,6 +54,10 @@ class Formats(SharedCase):
         edited = SOURCE.replace("    if (x % 8", "    if (kind > 9)\n        puts(\"many\");\n    if (x % 8")
         cls.new = Release(cls.shared / "new", {"app.c": "// The next release.\n" + edited}, "clang-19", FLAGS)
         cls.fdata = cls.old.profile()
+        # It changes nothing, and shows the profile that it was given.
+        cls.bolt = cls.shared / "bolt"
+        cls.bolt.write_text('#!/bin/sh\n[ "$1" = --version ] || cat "$1" "$3" >"$5"\n')
+        cls.bolt.chmod(0o755)
         cls.inputs = {kind: cls.make(kind, cls.shared / kind) for kind in KINDS}
 
     @classmethod
@@ -89,6 +93,7 @@ class Formats(SharedCase):
             (["carry", self.fdata, *carry_flags(old, old), "--hint", "IN", "-o", "OUT"], NO_CODE),
             (["check", "IN", *both], {"values"}),
             (["explain", "IN", *both, "--function", "step"], {"values"}),
+            (["optimize", "IN", *both, "-o", "OUT", "--bolt", self.bolt, "--budget", "0.001", "--", self.new.binary], NO_CODE),
             (["convert", "IN", "-o", "OUT"], NO_CODE | UNPLACED | {"pack", "bolt-yaml"}),
             (["convert", "IN", *binary, "-o", "OUT"], NO_CODE),
             (["pack", "IN", *binary, "--src", old.src, "-o", "OUT"], NO_CODE),
@@ -106,7 +111,7 @@ class Formats(SharedCase):
         ]
 
     def outcome(self, words, kind, delivery, folder):
-        """The status, the message, and all that was printed and written."""
+        """The status, the message, and all that was written or printed, other than times."""
         folder.mkdir()
         data, path = self.inputs[kind].read_bytes(), folder / "input"
         if delivery == "zstd":
@@ -117,7 +122,7 @@ class Formats(SharedCase):
         done = subprocess.run([REKINDLE, *(names.get(word, str(word)) for word in words), "-j1"], cwd=folder,
                               input=data if delivery == "pipe" else b"", capture_output=True, timeout=300)
         written = (folder / "output").read_bytes() if (folder / "output").exists() else b""
-        return done.returncode, done.stderr.decode(), done.stdout + written
+        return done.returncode, done.stderr.decode(), (b"" if words[0] == "optimize" else done.stdout) + written
 
     def assert_refusal(self, status, message, output):
         self.assertIn(status, (1, 2), message)

@@ -2,11 +2,12 @@
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from support import REKINDLE, Release, read_fdata, rekindle, run
+from support import REKINDLE, ROOT, Release, read_fdata, rekindle, run
 
 BUILD = Path(REKINDLE).parent
 PROGRAM = """
@@ -92,6 +93,12 @@ class Installed(unittest.TestCase):
         run("dpkg-deb", "-x", package, self.dir / "root")
         self.assertTrue((self.dir / "root/usr/share/man/man1/rekindle-check.1.gz").is_file())
         self.assert_carries(self.dir / "root/usr")
+        self.assertIn("bolt-22", run("dpkg-deb", "-f", package, "Recommends").stdout)
+        first = re.search("^rekindle .*", (ROOT / "README.md").read_text(), re.M)[0]
+        done = run("sh", "-c", first, cwd=self.release.src, stdin=subprocess.DEVNULL,
+                   env={"PATH": f"{self.dir}/root/usr/bin:/usr/bin:/bin"})
+        self.assertIn("Wrote app.fast", done.stdout)
+        run(self.release.src / "app.fast")
 
 
 if __name__ == "__main__":

@@ -252,7 +252,7 @@ class Decisions(SharedCase):
             ([self.program, *profile, "--policy", "best"], 2, "model, threshold or all"),
             ([self.program, *profile, "--verify"], 2, "needs a command"),
             ([self.program, *profile, "--json", self.program], 2, "would be overwritten"),
-            ([self.program, *profile, "--verify", "--", "true"], 1, "no word of the command"),
+            ([self.program, *profile, "--verify", "--", "true"], 1, "never ran"),
             ([self.program, *profile, "--yield-function", "absent"], 1, "has no function absent"),
             ([self.program, *profile, "--vouch", "absent"], 1, "no function absent to vouch for"),
             ([self.program, *self.calls("chain", 5)], 1, "no profile has samples"),

@@ -59,7 +59,7 @@ struct rk_runtime_settings {
 	uint64_t num_countdowns; // of the checks left until a sample, 32 bits each
 	uint64_t extra_size;
 	uint64_t preamble; // the header and plan that the count file starts with
-	uint64_t suffix;   // a string to add to the file's name
+	uint64_t suffix;   // a string to add to the file's name, or its whole path
 	uint64_t start;	   // where the program goes on, once the runtime has started
 	uint64_t register_atfork, dso_handle; // if the binary defines them, else 0
 	uint64_t extra[4];		      // the mode's own

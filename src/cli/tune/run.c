@@ -41,7 +41,7 @@ static struct rk_error *train(struct cli_args *args, const struct rk_tune_job *j
 	return NULL;
 }
 
-static void show_measurement(const rk_changes *changes, const struct rk_paired *paired)
+static void show_measurement(const rk_changes *changes, const struct rk_comparison *comparison)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_choice *first = changes->data[0];
@@ -49,9 +49,9 @@ static void show_measurement(const rk_changes *changes, const struct rk_paired *
 		rk_printable(&scratch, rk_str(rk_path_base(first->file->compile->path))),
 		first->loop->line,
 		changes->len > 1 ? rk_format(&scratch, " and %u more", changes->len - 1) : "",
-		!paired		      ? "does not build"
-		: paired->same_output ? rk_paired_text(&scratch, paired)
-				      : "changes the output");
+		!comparison		 ? "does not build"
+		: comparison->difference ? "changes the output"
+					 : rk_paired_text(&scratch, &comparison->cpu));
 }
 
 static void check_usage(struct cli_args *args, const rk_names *rest, bool apply)

@@ -32,5 +32,5 @@ struct rk_tuning {
 	bool profiled;
 	rk_loop_files files;
 	rk_choices choices;
-	struct rk_paired verified; // all zeros unless changes were timed, and stayed
+	struct rk_measure verified; // all zeros unless changes were timed, and stayed
 };
