@@ -1,4 +1,5 @@
-# The library that `rekindle record` preloads, and its witness of signals. They lie beside the program in the build tree.
+# The library that `rekindle record` preloads, its tracer and its witness of signals. They lie beside the program in
+# the build tree.
 include(GNUInstallDirs)
 file(RELATIVE_PATH record_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rekindle)
 set_property(SOURCE src/record/parts.c APPEND PROPERTY COMPILE_DEFINITIONS RK_LIBRARY_FOLDER="${record_folder}")
@@ -11,7 +12,7 @@ function(preloadable target)
 	target_include_directories(${target} PUBLIC runtime/record src)
 endfunction()
 
-file(GLOB emulator_sources CONFIGURE_DEPENDS runtime/record/isa/*.c runtime/record/memory.c
+file(GLOB emulator_sources CONFIGURE_DEPENDS runtime/record/isa/*.c runtime/record/memory.c runtime/record/own_pages.c
 	runtime/record/system.c runtime/record/filters.c)
 add_library(rekindle_emulator STATIC ${emulator_sources})
 preloadable(rekindle_emulator)
@@ -25,11 +26,17 @@ target_link_libraries(rekindle-record PRIVATE rekindle_emulator)
 set(record_link ${PROJECT_BINARY_DIR}/librekindle-record.before-libasan.so)
 file(CREATE_LINK librekindle-record.so ${record_link} SYMBOLIC)
 
+# The same emulator, on the pages of another process.
+file(GLOB_RECURSE tracer_sources CONFIGURE_DEPENDS runtime/record/tracer/*.c)
+list(FILTER emulator_sources EXCLUDE REGEX "/(own_pages|system|filters|handler)\\.c$")
+add_executable(burst-tracer ${tracer_sources} ${emulator_sources} runtime/record/outlet.c runtime/record/site.c)
+preloadable(burst-tracer)
+
 add_executable(signal-witness runtime/record/witness/main.c)
 set_target_properties(signal-witness PROPERTIES COMPILE_OPTIONS "-O2;${warnings}" LINK_OPTIONS "")
 
-add_dependencies(rekindle rekindle-record signal-witness)
-install(TARGETS rekindle-record signal-witness DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
+add_dependencies(rekindle rekindle-record burst-tracer signal-witness)
+install(TARGETS rekindle-record burst-tracer signal-witness DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
 install(FILES ${record_link} DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
 
 # Checks bursts against single-stepping, for the tests and the benchmark.

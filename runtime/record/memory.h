@@ -14,6 +14,7 @@ enum {
 	MAX_LINES = 1024,
 	MAX_COPIES = 256,
 	PAGE_INDEX = 2 * MAX_PAGES,
+	CLOCK_PAGES = 16, // at most, right below the vDSO
 };
 
 struct line {
@@ -41,10 +42,17 @@ struct memory {
 	uint8_t copies[MAX_COPIES][PAGE_BYTES];
 };
 
-// Notes the code and constants that were loaded with the program, which no thread will unmap.
+// own_pages.c. Notes the code and constants that were loaded with the program, which no thread will
+// unmap.
 void memory_prepare(void);
-// Whether the address lies in that code.
+
+// These two come from own_pages.c inside the program, and from tracer/space.c outside it.
 bool memory_is_code(uint64_t address);
+// Returns NULL if the page cannot be had.
+const uint8_t *memory_fetch(struct memory *memory, uint64_t number);
+
+// Where the next copy of a page goes. Returns NULL, and ends the burst, if it has had its share.
+uint8_t *memory_room(struct memory *memory);
 void memory_reset(struct memory *memory, bool alone, uint32_t max_copies);
 uint32_t memory_lines_touched(const struct memory *memory);
 

@@ -2,6 +2,8 @@
 // are read as the program's memory is, because another thread may be freeing them.
 #include "modules.h"
 
+#include "outlet.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -27,44 +29,6 @@ struct finder {
 
 static uint32_t program, vdso;
 static uint64_t vdso_start;
-
-// Returns where it lies, or 0 if there is no room.
-static uint32_t add_path(struct rk_channel *channel, const char *path, size_t length)
-{
-	if (channel->path_bytes >= RK_CHANNEL_PATHS)
-		return 0;
-	uint32_t at = 1 + atomic_fetch_add(&channel->path_bytes, (uint32_t)length + 1);
-	if (at + length >= RK_CHANNEL_PATHS)
-		return 0;
-	memcpy(channel->paths + at, path, length);
-	return at;
-}
-
-static uint32_t enter(struct rk_channel *channel, const char *path, size_t length, uint64_t build)
-{
-	uint64_t hash = build;
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ (uint8_t)path[i]) * 0x100000001b3U;
-	hash |= 1;
-	// From the start, so that a few modules touch few pages.
-	for (uint32_t i = 0; i < RK_CHANNEL_MODULES; i++) {
-		uint64_t found = channel->modules[i].hash;
-		if (!found)
-			atomic_compare_exchange_strong(&channel->modules[i].hash, &found, hash);
-		if (found && found != hash)
-			continue;
-		// Whoever came first may not have finished.
-		if (!channel->modules[i].path) {
-			channel->modules[i].build = build;
-			uint32_t at = add_path(channel, path, length);
-			if (!at)
-				return 0;
-			channel->modules[i].path = at;
-		}
-		return i + 1;
-	}
-	return 0;
-}
 
 // If the loader was run as a command, then it is what the kernel takes for the program.
 static long open_program(void)
@@ -92,10 +56,10 @@ void modules_prepare(struct rk_channel *channel)
 	long file = open_program(), length = name_program(file, path);
 	uint64_t build = SYSTEM(read, file, page, sizeof(page)) > 0 ? rk_build_mark(page) : 0;
 	SYSTEM(close, file);
-	if (length > 0 && (program = enter(channel, path, (size_t)length, build)))
+	if (length > 0 && (program = outlet_module(channel, path, (size_t)length, build)))
 		channel->modules[program - 1].is_program = true;
 	vdso_start = getauxval(AT_SYSINFO_EHDR);
-	vdso = enter(channel, RK_VDSO, sizeof(RK_VDSO) - 1, 0);
+	vdso = outlet_module(channel, RK_VDSO, sizeof(RK_VDSO) - 1, 0);
 }
 
 static char *put_hex(char *at, uint64_t value, char end)
@@ -154,8 +118,8 @@ static struct span find_span(struct finder *f, uint64_t address)
 	if (!length)
 		span.module = program;
 	else if (is_file)
-		span.module = enter(f->channel, f->path, (size_t)(full > 0 ? full : length),
-				    build_at(f->memory, start));
+		span.module = outlet_module(f->channel, f->path, (size_t)(full > 0 ? full : length),
+					    build_at(f->memory, start));
 	return span;
 }
 

@@ -1,8 +1,7 @@
 #include "sample.h"
 
-#include "isa/machine.h"
 #include "modules.h"
-#include "site.h"
+#include "outlet.h"
 #include "timer.h"
 
 #include <sys/mman.h>
@@ -22,20 +21,8 @@ static struct workspace {
 static atomic_uchar workspace_states[WORKSPACES];
 
 static struct rk_channel *channel;
-static uint32_t burst_length, num_slots;
+static struct outlet outlet;
 static void (*_Atomic displaced)(int, siginfo_t *, void *);
-
-// Takes the first that is free, so that few are ever touched. Returns `count` if none is.
-static uint32_t claim(atomic_uchar *states, uint32_t count)
-{
-	for (uint32_t i = 0; i < count; i++) {
-		unsigned char expected = RK_SLOT_FREE;
-		if (states[i] == RK_SLOT_FREE &&
-		    atomic_compare_exchange_strong(&states[i], &expected, RK_SLOT_CLAIMED))
-			return i;
-	}
-	return count;
-}
 
 // Each takes 1.5 MB of address space, so further ones are made only when threads meet.
 static bool map_workspace(uint32_t number)
@@ -49,55 +36,17 @@ static bool map_workspace(uint32_t number)
 	return workspaces[number];
 }
 
-static void reset_memory(struct machine *m)
-{
-	memory_reset(&m->memory, __libc_single_threaded,
-		     LEAST_COPIES + burst_length / BRANCHES_A_COPY);
-}
-
-static uint64_t current_site(struct machine *m)
-{
-	return site_of(&m->memory, m->pc, machine_stack(m));
-}
-
-// One sequel answers one request.
-static bool is_wanted(uint64_t site)
-{
-	return atomic_compare_exchange_strong(&channel->wanted[site % RK_CHANNEL_WANTED], &site, 0);
-}
-
-static void describe_ending(struct machine *m, struct rk_burst *burst)
-{
-	bool can_resume =
-		burst->ending == RK_END_SYSTEM_CALL || burst->ending == RK_END_INSTRUCTION;
-	burst->stop_site = can_resume ? current_site(m) : 0;
-	m->memory.ending = RK_END_FULL;
-	memory_read(&m->memory, burst->stop, burst->stop_code, sizeof(burst->stop_code));
-}
-
-// Returns false if there was no room for it.
-static bool take_burst(struct workspace *workspace, const ucontext_t *context, bool is_sample)
+static void take_burst(struct workspace *workspace, const ucontext_t *context, bool is_sample)
 {
 	struct machine *m = &workspace->machine;
 	machine_load(m, context);
-	reset_memory(m);
-	uint64_t site = current_site(m);
-	if (!is_sample && !is_wanted(site))
-		return true;
-	reset_memory(m);
-	if (!memory_page(&m->memory, m->pc)) // a filter forbids all reading
-		return true;
-	uint32_t slot = claim(channel->states, num_slots);
-	if (slot == num_slots)
-		return false;
-	struct rk_burst *burst = rk_channel_slot(channel, burst_length, slot);
-	burst->start_site = site;
-	burst->is_sample = is_sample;
-	machine_burst(m, burst_length, burst);
-	describe_ending(m, burst);
-	modules_place(channel, &m->memory, workspace->path, burst);
-	channel->states[slot] = RK_SLOT_FULL;
-	return true;
+	memory_reset(&m->memory, __libc_single_threaded,
+		     LEAST_COPIES + outlet.length / BRANCHES_A_COPY);
+	struct rk_burst *burst = outlet_take(&outlet, m, is_sample);
+	if (burst) {
+		modules_place(channel, &m->memory, workspace->path, burst);
+		outlet_deliver(&outlet, burst);
+	}
 }
 
 // Time in the kernel is no sample. But it is the one chance to see what follows a system call.
@@ -105,9 +54,10 @@ static void on_timer(const siginfo_t *info, const ucontext_t *context)
 {
 	bool is_due = timer_is_due(info), in_kernel = machine_was_in_kernel(context);
 	if (is_due || in_kernel) {
-		uint32_t own = claim(workspace_states, WORKSPACES);
-		if (own == WORKSPACES || !map_workspace(own) ||
-		    !take_burst(workspaces[own], context, !in_kernel))
+		uint32_t own = outlet_claim(workspace_states, WORKSPACES);
+		if (own < WORKSPACES && map_workspace(own))
+			take_burst(workspaces[own], context, !in_kernel);
+		else
 			channel->lost += !in_kernel;
 		if (own < WORKSPACES)
 			workspace_states[own] = RK_SLOT_FREE;
@@ -133,10 +83,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 void sample_prepare(struct rk_channel *shared)
 {
 	channel = shared;
-	burst_length = channel->burst;
-	num_slots = channel->num_slots;
-	channel->machine = MACHINE_KIND;
-	machine_prepare();
+	outlet = outlet_open(channel);
 	memory_prepare();
 	modules_prepare(channel);
 }

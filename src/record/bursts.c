@@ -58,9 +58,6 @@ struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint
 {
 	*out = (struct rk_bursts){
 		.tally = tally, .burst = burst, .num_slots = count_slots(frequency, burst)};
-	RK_TRY(rk_sandbox_check(frequency));
-	const char *library, *others = getenv("LD_PRELOAD");
-	RK_TRY(find_library(tally->arena, out, &library));
 	out->descriptor = memfd_create("rekindle", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	void *memory = MAP_FAILED;
 	if (out->descriptor >= 0 && ftruncate(out->descriptor, (off_t)channel_size(out)) == 0)
@@ -77,22 +74,36 @@ struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint
 	out->channel->frequency = frequency;
 	out->channel->burst = burst;
 	out->channel->num_slots = out->num_slots;
-	out->environment[0] = rk_format(tally->arena, "LD_PRELOAD=%s%s%s", others ? others : "",
-					others ? ":" : "", library);
-	out->environment[1] = rk_format(tally->arena, RK_CHANNEL_VARIABLE "=%s",
-					descriptor_path(tally->arena, out->descriptor));
+	out->environment[0] = out->setting =
+		rk_format(tally->arena, RK_CHANNEL_VARIABLE "=%s",
+			  descriptor_path(tally->arena, out->descriptor));
+	return NULL;
+}
+
+struct rk_error *rk_bursts_preload(struct rk_bursts *bursts)
+{
+	struct rk_arena *arena = bursts->tally->arena;
+	RK_TRY(rk_sandbox_check(bursts->channel->frequency));
+	const char *library, *others = getenv("LD_PRELOAD");
+	RK_TRY(find_library(arena, bursts, &library));
+	bursts->environment[1] = rk_format(arena, "LD_PRELOAD=%s%s%s", others ? others : "",
+					   others ? ":" : "", library);
 	return NULL;
 }
 
 static uint32_t learn_module(struct rk_bursts *b, uint32_t module)
 {
 	char path[RK_CHANNEL_PATH], real[RK_CHANNEL_PATH];
-	uint32_t at = b->channel->modules[module - 1].path % RK_CHANNEL_PATHS;
+	const struct rk_channel_module *entry = &b->channel->modules[module - 1];
+	uint32_t at = entry->path % RK_CHANNEL_PATHS;
 	snprintf(path, sizeof(path), "%.*s",
 		 (int)RK_MIN(RK_CHANNEL_PATH - 1, RK_CHANNEL_PATHS - at), b->channel->paths + at);
-	return rk_tally_module(b->tally, *path == '/' && realpath(path, real) ? real : path,
-			       b->channel->modules[module - 1].build,
-			       b->channel->modules[module - 1].is_program);
+	const char *ours = path;
+	if (entry->thread)
+		ours = rk_module_reachable(b->tally->arena, entry->thread, path, entry->is_program);
+	else if (*path == '/' && realpath(path, real))
+		ours = real;
+	return rk_tally_module(b->tally, ours, entry->build, entry->is_program);
 }
 
 static uint64_t translate(struct rk_bursts *b, uint64_t place)

@@ -1,6 +1,6 @@
-// The memory that `rekindle record` shares with its library in every recorded process. A thread
-// claims a free slot, fills it with one burst and marks it full; the recorder counts it and frees
-// it. Nobody ever waits.
+// The memory that `rekindle record` shares with its library in every recorded process, or with
+// its tracer. A thread claims a free slot, fills it with one burst and marks it full; the recorder
+// counts it and frees it. Nobody ever waits.
 #pragma once
 
 #include <linux/filter.h>
@@ -11,7 +11,7 @@
 
 // Holds the path by which a process opens the channel.
 #define RK_CHANNEL_VARIABLE "REKINDLE_RECORDING"
-#define RK_CHANNEL_MAGIC 0x33646e696b6572U // changes with the layout below
+#define RK_CHANNEL_MAGIC 0x34646e696b6572U // changes with the layout below
 // The path of the module that the kernel puts in every process.
 #define RK_VDSO "[vdso]"
 
@@ -23,6 +23,8 @@ enum {
 	RK_CHANNEL_MAX_SLOTS = 4096,
 	RK_CHANNEL_WANTED = 1024,
 	RK_CHANNEL_FILTERS = 63,
+	RK_CHANNEL_STOPS = 1024,
+	RK_STOP_STEP = 20000, // nanoseconds
 	RK_PLACE_BITS = 48,
 	RK_MARKED_BYTES = 4096,
 	RK_STOP_CODE_BYTES = 16,
@@ -94,6 +96,7 @@ struct rk_channel_module {
 	_Atomic uint64_t build;
 	atomic_uint path; // where it lies among the paths; 0 until it is there
 	atomic_bool is_program;
+	atomic_int thread; // one that has it mapped, if the tracer entered it
 };
 
 // A seccomp filter that a recorded process has installed.
@@ -117,7 +120,9 @@ struct rk_channel {
 	atomic_uint slow_threads;    // that wanted more samples than ticks, and got no perf event
 	atomic_uint failed_threads;  // that got no timer at all
 	atomic_uint cramped_threads; // whose own alternate stack has no room for a sample
-	_Atomic uint64_t lost;	     // samples for which no slot was free
+	atomic_uint untraced;	     // processes that the tracer was not allowed to stop
+	atomic_uint stops[RK_CHANNEL_STOPS]; // by how many steps they lasted; the last has the rest
+	_Atomic uint64_t lost;		     // samples for which no slot was free
 	atomic_uchar states[RK_CHANNEL_MAX_SLOTS];
 	_Atomic uint64_t wanted[RK_CHANNEL_WANTED]; // sites to start a burst at, by their hash
 	struct rk_channel_module modules[RK_CHANNEL_MODULES];

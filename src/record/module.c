@@ -4,6 +4,7 @@
 #include "record/channel.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int open_file(const char *path)
@@ -54,4 +55,16 @@ void rk_module_close(struct rk_module *module)
 	if (module->file)
 		close(module->file);
 	module->file = 0;
+}
+
+const char *rk_module_reachable(struct rk_arena *arena, pid_t pid, const char *path,
+				bool is_program)
+{
+	const char *theirs = is_program ? rk_format(arena, "/proc/%d/exe", pid)
+					: rk_format(arena, "/proc/%d/root%s", pid, path);
+	struct stat real, ours;
+	if (stat(theirs, &real) != 0 ||
+	    (stat(path, &ours) == 0 && ours.st_dev == real.st_dev && ours.st_ino == real.st_ino))
+		return path;
+	return theirs;
 }

@@ -8,21 +8,15 @@
 #define SURE_FREQUENCY 35    // that ticks keep up with, even on a busy machine
 #define LEAST_SAMPLES_DUE 30 // fewer say nothing about gaps
 #define USUAL_YIELD 0.8	     // of the samples that are due; a process's start is not sampled
-#define EXEC_SECONDS 0.03    // for a process to load the library again after exec
+#define USUAL_STOPS 0.99
+#define EXEC_SECONDS 0.03 // for a process to load the library again after exec
 
-static struct rk_error *check_program(const struct rk_record_options *options)
+static struct rk_error *check_program(const char *path)
 {
-	RK_SCRATCH scratch = {0};
-	const char *path;
-	RK_TRY(rk_target_find(&scratch, options->argv[0], &path));
 	if (rk_target_is_privileged(path))
 		return rk_error_new("%s is setuid, setgid or has capabilities, so the system keeps "
 				    "profilers out of it; record it as the user that it runs as, "
 				    "or record a copy without them",
-				    path);
-	if (!options->plain && rk_target_is_static(path))
-		return rk_error_new("%s is statically linked, so it cannot load the library that "
-				    "takes bursts; use --mode samples",
 				    path);
 	return NULL;
 }
@@ -46,35 +40,67 @@ bool rk_recording_has_gaps(const struct rk_recording *recording)
 	double due =
 		recording->target.user_seconds * fmin(recording->options.frequency, SURE_FREQUENCY);
 	// Chance explains three standard deviations, at most.
-	return due >= LEAST_SAMPLES_DUE &&
+	return !recording->is_traced && due >= LEAST_SAMPLES_DUE &&
 	       (double)(recording->tally.samples + recording->tally.lost) <
 		       fmax(due / 2, USUAL_YIELD * due - 3 * sqrt(due));
+}
+
+// `program` is NULL for a process that is running.
+static struct rk_error *prepare_bursts(struct rk_recording *r, const char *program)
+{
+	RK_TRY(rk_bursts_open(&r->tally, r->options.frequency, r->options.burst, &r->bursts));
+	r->is_traced = !program || rk_target_is_static(program);
+	return r->is_traced ? rk_tracer_open(&r->bursts, program, &r->tracer)
+			    : rk_bursts_preload(&r->bursts);
 }
 
 static struct rk_error *start(struct rk_recording *r)
 {
 	const struct rk_record_options *options = &r->options;
-	if (!options->argv) {
-		rk_target_attach(options->pid, &r->target);
-		return rk_sampler_open(&r->tally, options->pid, true, options->frequency,
-				       &r->sampler);
+	const char *program = NULL;
+	if (options->argv) {
+		RK_TRY(rk_target_find(r->tally.arena, options->argv[0], &program));
+		RK_TRY(check_program(program));
 	}
-	RK_TRY(check_program(options));
 	if (!options->plain)
-		RK_TRY(rk_bursts_open(&r->tally, options->frequency, options->burst, &r->bursts));
-	RK_TRY(rk_target_start(options->argv, r->bursts.environment, &r->target));
+		RK_TRY(prepare_bursts(r, program));
+	if (program)
+		RK_TRY(rk_target_start(options->argv, r->bursts.environment, r->tracer.part.pid,
+				       &r->target));
+	else
+		rk_target_attach(options->pid, &r->target);
 	if (options->plain)
-		RK_TRY(rk_sampler_open(&r->tally, r->target.pid, false, options->frequency,
+		RK_TRY(rk_sampler_open(&r->tally, r->target.pid, !program, options->frequency,
 				       &r->sampler));
-	return rk_target_release(&r->target);
+	if (r->is_traced)
+		RK_TRY(rk_tracer_aim(&r->tracer, r->target.pid, !program));
+	if (program)
+		RK_TRY(rk_target_release(&r->target));
+	if (r->is_traced)
+		rk_tracer_in_use(&r->tracer);
+	return NULL;
+}
+
+static double usual_longest_stop(const struct rk_channel *channel)
+{
+	double all = 0, within = 0;
+	for (uint32_t i = 0; i < RK_CHANNEL_STOPS; i++)
+		all += channel->stops[i];
+	uint32_t steps = 0;
+	while (within < USUAL_STOPS * all && steps < RK_CHANNEL_STOPS)
+		within += channel->stops[steps++];
+	return steps * (RK_STOP_STEP / 1e9);
 }
 
 static void stop(struct rk_recording *r)
 {
 	struct rk_channel *channel = r->bursts.channel;
+	rk_tracer_close(&r->tracer);
 	if (channel) {
 		channel->stopped = true;
-		r->processes = channel->processes;
+		r->processes = channel->processes + r->is_traced;
+		r->untraced = channel->untraced;
+		r->stop_seconds = r->is_traced ? usual_longest_stop(channel) : 0;
 		r->slow_threads = channel->slow_threads;
 		r->failed_threads = channel->failed_threads;
 		r->confined = channel->confined;
@@ -89,7 +115,9 @@ static bool await_others(struct rk_recording *r, double seconds)
 {
 	bool follows = r->options.duration > 0;
 	bool stopped = rk_target_pause(&r->target, fmax(follows ? seconds : 0, EXEC_SECONDS));
-	bool any = r->options.plain ? rk_sampler_in_use(&r->sampler) : rk_bursts_in_use(&r->bursts);
+	bool any = r->options.plain ? rk_sampler_in_use(&r->sampler)
+		   : r->is_traced   ? rk_tracer_in_use(&r->tracer)
+				    : rk_bursts_in_use(&r->bursts);
 	r->was_outlived = any && !follows;
 	return any && follows && !stopped;
 }
@@ -129,6 +157,7 @@ void rk_recording_close(struct rk_recording *recording)
 	for (uint32_t i = 0; i < recording->options.num_subjects; i++)
 		rk_subject_close(&recording->options.subjects[i]);
 	rk_sampler_close(&recording->sampler);
+	rk_tracer_close(&recording->tracer);
 	rk_target_close(&recording->target);
 	rk_bursts_close(&recording->bursts);
 	rk_tally_close(&recording->tally);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "binary/binary.h"
-#include "record/bursts.h"
 #include "record/sampler.h"
 #include "record/target.h"
+#include "record/tracer.h"
 
 // One profile to be made.
 struct rk_subject {
@@ -34,11 +34,14 @@ struct rk_recording {
 	struct rk_tally tally;
 	struct rk_record_target target;
 	struct rk_bursts bursts;
+	struct rk_tracer tracer;
 	struct rk_sampler sampler;
+	bool is_traced; // bursts come from the tracer, and not from the library
 	double seconds;
 	bool was_outlived; // by processes that the command started
-	uint32_t processes, slow_threads, failed_threads, cramped_threads,
-		confined; // see channel.h
+	uint32_t processes, slow_threads, failed_threads, cramped_threads, confined,
+		untraced;    // see channel.h
+	double stop_seconds; // within which the tracer let go of 99 threads in 100
 };
 
 // The file that the subject is sure to be of, or NULL if only the run can tell.

@@ -3,11 +3,6 @@
 // process of the group, runtime/record/witness, is asked whether it got the signal too.
 #include "record/relay.h"
 
-#include "base/file.h"
-#include "record/parts.h"
-
-#include <errno.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -32,55 +27,20 @@ void rk_relay_signals(sigset_t *out)
 		sigaddset(out, number);
 }
 
-// Returns 0 or an error number. The witness holds none of our files open.
-static int start_witness(const char *path, int socket, pid_t *out)
-{
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&files, STDOUT_FILENO);
-	sigset_t all;
-	sigfillset(&all);
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	int failure = posix_spawn(out, path, &files, &attributes, (char *[]){WITNESS, NULL},
-				  (char *[]){NULL});
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&files);
-	return failure;
-}
-
 struct rk_error *rk_relay_open(struct rk_relay *out)
 {
-	*out = (struct rk_relay){0};
-	RK_SCRATCH scratch = {0};
-	const char *folder;
-	RK_TRY(rk_record_part_folder(&scratch, WITNESS, &folder));
-	const char *path = rk_path_join(&scratch, folder, WITNESS);
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-		return rk_error_errno("cannot run %s", path);
-	pid_t witness;
-	int failure = start_witness(path, ends[1], &witness);
-	close(ends[1]);
-	if (failure) {
-		close(ends[0]);
-		errno = failure;
-		return rk_error_errno("cannot run %s", path);
-	}
-	*out = (struct rk_relay){witness, ends[0]};
-	return NULL;
+	return rk_record_part_start((const char *[]){WITNESS, NULL}, false, &out->witness);
 }
 
 static bool went_to_the_group(const struct rk_relay *relay, const siginfo_t *info)
 {
 	nanosleep(&(struct timespec){.tv_nsec = GRACE_NANOSECONDS}, NULL);
-	kill(relay->witness, SIGCONT); // it may have been stopped with the group
+	kill(relay->witness.pid, SIGCONT); // it may have been stopped with the group
 	pid_t sender;
-	return send(relay->socket, &info->si_signo, sizeof(int), MSG_NOSIGNAL) == sizeof(int) &&
-	       recv(relay->socket, &sender, sizeof(sender), MSG_WAITALL) == sizeof(sender) &&
+	return send(relay->witness.socket, &info->si_signo, sizeof(int), MSG_NOSIGNAL) ==
+		       sizeof(int) &&
+	       recv(relay->witness.socket, &sender, sizeof(sender), MSG_WAITALL) ==
+		       sizeof(sender) &&
 	       sender == info->si_pid;
 }
 
@@ -109,10 +69,10 @@ void rk_relay_pass_on(const struct rk_relay *relay, const siginfo_t *info, pid_t
 
 void rk_relay_close(struct rk_relay *relay)
 {
-	if (relay->witness) {
-		close(relay->socket);
-		kill(relay->witness, SIGKILL);
-		waitpid(relay->witness, NULL, 0);
+	if (relay->witness.pid) {
+		close(relay->witness.socket);
+		kill(relay->witness.pid, SIGKILL);
+		waitpid(relay->witness.pid, NULL, 0);
 	}
 	*relay = (struct rk_relay){0};
 }

@@ -1,14 +1,13 @@
 // Passes on to the program the signals that were sent to the recorder in its place.
 #pragma once
 
-#include "base/error.h"
+#include "record/parts.h"
 
 #include <signal.h>
 
 // All zeros may be closed.
 struct rk_relay {
-	pid_t witness;
-	int socket; // to the witness
+	struct rk_record_part witness;
 };
 
 // The signals that a user may send, and that do not stop or continue a job.

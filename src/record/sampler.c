@@ -13,7 +13,6 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -109,18 +108,6 @@ static void start_thread(struct rk_sampler *s, uint32_t pid, uint32_t parent_pid
 	else if (parent && !process->mappings.len)
 		rk_each (mapping, &parent->mappings)
 			rk_push(&process->arena, &process->mappings, *mapping);
-}
-
-// A process that we joined may be in a container, or run a program whose file has been replaced.
-static const char *reachable(struct rk_arena *arena, pid_t pid, const char *path, bool is_program)
-{
-	const char *theirs = is_program ? rk_format(arena, "/proc/%d/exe", pid)
-					: rk_format(arena, "/proc/%d/root%s", pid, path);
-	struct stat real, ours;
-	if (stat(theirs, &real) != 0 ||
-	    (stat(path, &ours) == 0 && ours.st_dev == real.st_dev && ours.st_ino == real.st_ino))
-		return path;
-	return theirs;
 }
 
 // Servers copy their code onto huge pages. Such memory stands for the file that it covers or, in a
@@ -251,7 +238,7 @@ static struct rk_error *explain_refusal(pid_t pid, bool running)
 	return rk_error_new(
 		"perf events are forbidden here (%s). They need kernel.perf_event_paranoid at 2 or "
 		"less, in a container CAP_PERFMON%s. --mode bursts works without them, on a "
-		"dynamically linked program that it starts",
+		"program that it starts or on a process that you may trace",
 		strerror(errno), running ? ", and a process of your own" : "");
 }
 
@@ -347,7 +334,8 @@ static struct rk_error *read_mappings(struct rk_arena *arena, struct rk_sampler 
 		mapping.file_offset = strtoull(at + strlen(" r-xp"), NULL, 16);
 		bool is_program = strcmp(path, program) == 0;
 		add_mapping(s, process, mapping,
-			    reachable(arena, (pid_t)process->pid, path, is_program), is_program);
+			    rk_module_reachable(arena, (pid_t)process->pid, path, is_program),
+			    is_program);
 	}
 	fclose(maps);
 	return NULL;

@@ -4,12 +4,17 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+enum {
+	LINKS_WITH_ONE_THREAD = 3
+};
 
 static const char *interpreter_of(struct rk_arena *arena, const char *path)
 {
@@ -116,10 +121,13 @@ static void take_signals(struct rk_record_target *target, sigset_t *before)
 }
 
 static _Noreturn void become_program(const char *const *argv, const char *const *environment,
-				     int gate)
+				     pid_t tracer, int gate)
 {
 	char go;
-	if (read(gate, &go, 1) == 1) {
+	// Yama may let no other process trace it but its ancestors.
+	if (tracer)
+		prctl(PR_SET_PTRACER, tracer);
+	if (send(gate, "", 1, MSG_NOSIGNAL) == 1 && read(gate, &go, 1) == 1) {
 		for (; *environment; environment++)
 			putenv((char *)*environment);
 		execvp(argv[0], (char *const *)argv);
@@ -130,7 +138,7 @@ static _Noreturn void become_program(const char *const *argv, const char *const 
 }
 
 struct rk_error *rk_target_start(const char *const *argv, const char *const *environment,
-				 struct rk_record_target *out)
+				 pid_t tracer, struct rk_record_target *out)
 {
 	*out = (struct rk_record_target){.name = argv[0]};
 	int ends[2];
@@ -147,12 +155,15 @@ struct rk_error *rk_target_start(const char *const *argv, const char *const *env
 		signal(SIGCHLD, on_child);
 		signal(SIGXFSZ, SIG_DFL);
 		pthread_sigmask(SIG_SETMASK, &mask, NULL);
-		become_program(argv, environment, ends[1]);
+		become_program(argv, environment, tracer, ends[1]);
 	}
 	struct rk_error *err = out->pid < 0 ? rk_error_errno("cannot run %s", argv[0]) : NULL;
 	close(ends[1]);
 	out->gate = ends[0];
 	out->is_child = !err;
+	char ready;
+	if (!err && read(out->gate, &ready, 1) != 1)
+		err = rk_error_new("cannot run %s: its process was killed", argv[0]);
 	return err ? err : rk_relay_open(&out->relay);
 }
 
@@ -178,12 +189,17 @@ void rk_target_attach(pid_t pid, struct rk_record_target *out)
 	take_signals(out, NULL);
 }
 
-// A process that has ended has no program, even before its parent has waited for it.
+// A process that has ended has no program, even before its parent has waited for it. Nor has one
+// whose first thread has ended, but its folder of threads has a link for each that is left.
 static bool is_running(pid_t pid)
 {
 	char path[32], first;
 	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	return readlink(path, &first, 1) == 1;
+	if (readlink(path, &first, 1) == 1)
+		return true;
+	struct stat threads;
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return stat(path, &threads) == 0 && threads.st_nlink > LINKS_WITH_ONE_THREAD;
 }
 
 static int await_signal(const struct rk_record_target *target, double seconds, siginfo_t *info)

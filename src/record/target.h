@@ -28,9 +28,9 @@ bool rk_target_is_static(const char *path);
 bool rk_target_works_alone(const char *path);
 
 // Makes a child, which waits for rk_target_release. Both lists end in NULL; `environment` holds
-// NAME=VALUE settings on top of ours.
+// NAME=VALUE settings on top of ours. `tracer` is a process that may trace it, or 0.
 RK_CHECKED struct rk_error *rk_target_start(const char *const *argv, const char *const *environment,
-					    struct rk_record_target *out);
+					    pid_t tracer, struct rk_record_target *out);
 RK_CHECKED struct rk_error *rk_target_release(struct rk_record_target *target);
 void rk_target_attach(pid_t pid, struct rk_record_target *out);
 // Waits for at most that long, and passes on to a child the signals that were meant for it. Such a

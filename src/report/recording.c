@@ -115,6 +115,9 @@ void rk_report_recording(FILE *stream, const struct rk_recording *recording)
 			fprintf(stream, "  %6.1f%%  %s\n", percent(tally, tally->endings[ending]),
 				ending_words[ending].phrase);
 	report_early_endings(stream, tally);
+	if (recording->is_traced)
+		fprintf(stream, "99%% of the stops of a thread were over within %.2f ms\n",
+			1000 * recording->stop_seconds);
 	for (uint32_t i = 0; i < recording->options.num_subjects; i++)
 		if (recording->options.subjects[i].module)
 			report_verdict(stream, tally, recording->options.subjects[i].module);
@@ -153,12 +156,12 @@ json_t *rk_recording_json(const struct rk_recording *recording)
 				      json_pack("{s:s, s:I}", "path",
 						rk_printable(&scratch, rk_str(modules[m].path)),
 						"samples", (json_int_t)modules[m].samples));
-	return json_pack("{s:i, s:s, s:f, s:I, s:I, s:I, s:i, s:o, s:o, s:I, s:o, s:o}", "version",
-			 RK_JSON_VERSION, "mode", tally->plain ? "samples" : "bursts", "seconds",
-			 recording->seconds, "samples", (json_int_t)tally->samples, "lost",
-			 (json_int_t)tally->lost, "branches", (json_int_t)tally->branches,
+	return json_pack("{s:i, s:s, s:f, s:I, s:I, s:I, s:i, s:o, s:o, s:I, s:f, s:o, s:o}",
+			 "version", RK_JSON_VERSION, "mode", tally->plain ? "samples" : "bursts",
+			 "seconds", recording->seconds, "samples", (json_int_t)tally->samples,
+			 "lost", (json_int_t)tally->lost, "branches", (json_int_t)tally->branches,
 			 "median_length", (int)rk_tally_median_length(tally), "endings", endings,
 			 "commonest_ending", stop_json(&scratch, tally), "continued",
-			 (json_int_t)tally->continued, "modules", list, "profiles",
-			 profiles_json(&scratch, recording));
+			 (json_int_t)tally->continued, "stop_seconds", recording->stop_seconds,
+			 "modules", list, "profiles", profiles_json(&scratch, recording));
 }

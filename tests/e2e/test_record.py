@@ -271,7 +271,6 @@ class Record(SharedCase):
 
     def test_static_program_takes_samples(self):
         static = Release(self.dir / "static", {"app.c": PROGRAM}, flags=("-O2", "-static", "-DSTATIC")).binary
-        self.assertIn("--mode samples", self.refusal("--", static, 1))
         self.need_events()
         self.record(static, 100, flags=("--mode", "samples", *FAST))
         rekindle("convert", self.out, "--binary", static, "-o", self.dir / "edges")
@@ -313,7 +312,7 @@ class Record(SharedCase):
         self.assertIn("not in PATH", self.refusal("--", "no such program"))
         self.assertIn("Permission denied", self.refusal("--", self.exact))
         self.assertIn("no sample", self.refusal("--frequency", 1, "--", "sh", "-c", "exec env -i true"))
-        for words in ((), ("-p", 1, "--", "true"), ("-p", 1, "--mode", "bursts"), ("--mode", "x", "true"),
+        for words in ((), ("-p", 1, "--", "true"), ("-p", 1, "--burst", 8), ("--mode", "x", "true"),
                       ("--duration", "soon", "true"), ("--burst", 0, "true"), ("--frequency", 10001, "true")):
             self.refusal(*words, status=2)
         self.assertIn("overwritten", rekindle("record", "-o", self.app, "--", self.app, 1, status=2).stderr)

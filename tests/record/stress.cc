@@ -1,5 +1,5 @@
 // Does all that a profiler's signal could disturb, and prints what it saw. Recorded or not, the
-// output must be the same.
+// output must be the same. Given a path, it starts anew in the same process until that file exists.
 #include <atomic>
 #include <cerrno>
 #include <csetjmp>
@@ -204,7 +204,7 @@ void blocking_calls()
 }
 } // namespace
 
-int main()
+int main(int argc, char **argv)
 {
 	int taken = 0;
 	for (int number = 1; number <= SIGRTMAX; number++) {
@@ -229,5 +229,11 @@ int main()
 	for (volatile uint64_t x = 1; !profiled;)
 		x = work(x, 1000);
 	printf("stray signals %ld\n", strays.load());
+	if (argc > 1 && access(argv[1], F_OK) != 0) {
+		often = {};
+		setitimer(ITIMER_PROF, &often, nullptr);
+		fflush(stdout);
+		execv(argv[0], argv);
+	}
 	return 42;
 }

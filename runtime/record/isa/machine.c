@@ -93,6 +93,11 @@ void machine_load(struct machine *m, const ucontext_t *context)
 	load_vectors(m, (const uint8_t *)saved->fpregs);
 }
 
+void machine_mark_extended(uint8_t *area)
+{
+	memcpy(area + KERNEL_NOTE, &(uint32_t){KERNEL_MAGIC}, sizeof(uint32_t));
+}
+
 uint64_t machine_stack(const struct machine *m)
 {
 	return m->registers[RSP];

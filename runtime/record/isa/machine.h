@@ -74,6 +74,8 @@ void machine_prepare(void);
 size_t machine_frame_bytes(void);
 // Takes the registers that a signal interrupted. The memory is reset separately.
 void machine_load(struct machine *m, const ucontext_t *context);
+// Makes an area of XSAVE, as ptrace gives it, look like the one in a signal's frame.
+void machine_mark_extended(uint8_t *area);
 // Whether the signal found the thread in a system call, and not in its own code.
 bool machine_was_in_kernel(const ucontext_t *context);
 uint64_t machine_stack(const struct machine *m);

@@ -31,9 +31,6 @@ static bool wants_plain_samples(const struct cli_args *args)
 	bool joins = cli_value(args, FLAG_PID),
 	     plain = cli_choice(args, FLAG_MODE, (const char *[]){"bursts", "samples", NULL},
 				joins);
-	if (joins && !plain)
-		cli_usage_error(args, "a running process cannot load the library that takes "
-				      "bursts; use --mode samples with --pid");
 	if (plain && cli_value(args, FLAG_BURST))
 		cli_usage_error(args, "--burst goes with --mode bursts");
 	return plain;
@@ -113,7 +110,7 @@ const struct cli_command cli_record = {
 	.description =
 		"Runs the program, interrupts it at random, and works out the branches that it is\n"
 		"about to take. That needs no root and no rebuild. --mode samples takes only the\n"
-		"program counter, which also works on static programs and on running processes.\n"
+		"program counter, and is the default with -p, where --mode bursts needs ptrace.\n"
 		"The profile is that of the program or library that did the work. With several\n"
 		"--module flags, OUT is a folder. For a binary that BOLT made with --enable-bat, "
 		"the\n"

@@ -1,0 +1,171 @@
+// The tracer takes bursts from outside a process, and fills the channel as the preloaded library
+// does. It is a process and a session of its own, so that it can put a thread right and let it go
+// although the recorder has been killed. src/record/tracer.c is the other end of its input.
+//
+// At random moments it looks at every thread, and stops those that are running. One that sleeps is
+// left alone. So samples fall by CPU time, however brief a thread's life or its spells of work.
+#include "tracer/holds.h"
+#include "tracer/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/sched/types.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Times are in nanoseconds.
+enum {
+	STOP_WAIT = MILLISECOND, // for one thread, before the next is stopped too
+	TIME_SLICE = 500000,	 // shorter than the program's, so that we need not wait for its end
+	// What a look may cost for each thread that it finds on a processor, and for each branch of
+	// that thread's burst. If many other threads make it dearer, looks are that much rarer.
+	THREAD_BUDGET = 400000,
+	BRANCH_BUDGET = 500,
+	LOOKS_AVERAGED = 32,
+};
+
+// Waits for at most that many nanoseconds, or for a thread to stop. Returns whether there is input.
+static bool await(int64_t time, int input)
+{
+	sigset_t mask;
+	sigfillset(&mask);
+	sigdelset(&mask, SIGCHLD);
+	struct timespec limit = {time / NANOSECONDS, time % NANOSECONDS};
+	return ppoll(&(struct pollfd){.fd = input, .events = POLLIN}, 1, &limit, &mask) > 0;
+}
+
+static void look(int64_t moment)
+{
+	for (struct process *process = family; process; process = process->next) {
+		for (pid_t thread; (thread = family_next_thread(process));) {
+			if (proc_state(process->pid, thread).letter == 'R' &&
+			    holds_take(process, thread, moment) && holds_serve()) {
+				await(STOP_WAIT, -1);
+				holds_serve();
+			}
+		}
+	}
+}
+
+// By how much the next look is put off, as a factor.
+static double restraint(const struct rk_channel *channel)
+{
+	static double cost, found; // by a recent look
+	static int64_t used;
+	int64_t now = clock_now(CLOCK_THREAD_CPUTIME_ID);
+	cost += ((double)(used ? now - used : 0) - cost) / LOOKS_AVERAGED;
+	used = now;
+	found += (holds_count_running() - found) / LOOKS_AVERAGED;
+	double budget = (THREAD_BUDGET + BRANCH_BUDGET * channel->burst) * (found > 1 ? found : 1);
+	return cost > budget ? cost / budget : 1;
+}
+
+static bool answer(int value)
+{
+	return write(STDIN_FILENO, &value, sizeof(value)) == sizeof(value);
+}
+
+// Each byte of input asks whether any process is left. Returns false at its end.
+static bool take_question(void)
+{
+	char byte;
+	if (read(STDIN_FILENO, &byte, 1) != 1)
+		return false;
+	family_update(true);
+	return answer(family != NULL);
+}
+
+static void sample(const struct rk_channel *channel)
+{
+	double period = (double)NANOSECONDS / channel->frequency;
+	int64_t due = clock_now(CLOCK_MONOTONIC) + (int64_t)(period * drand48());
+	for (;; holds_serve()) {
+		int64_t now = clock_now(CLOCK_MONOTONIC);
+		if (await(now < due ? due - now : 0, STDIN_FILENO) && !take_question())
+			return;
+		if ((now = clock_now(CLOCK_MONOTONIC)) < due)
+			continue;
+		family_update(false);
+		look(now);
+		int64_t pause = (int64_t)(restraint(channel) * period * (0.5 + drand48()));
+		// However slow the look was, the program gets time to run.
+		int64_t soonest = clock_now(CLOCK_MONOTONIC) + pause / 2;
+		due = due + pause > soonest ? due + pause : soonest;
+	}
+}
+
+// Returns 0 or an error number. Reading a process's memory takes the same right as tracing it, and
+// does not disturb it. The first request shows whether a filter forbids ptrace.
+static int try_tracing(pid_t pid, struct rk_channel *channel)
+{
+	if (ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 && errno != ESRCH)
+		return ENOSYS;
+	struct process *process = family_find(pid);
+	int failure = ESRCH;
+	// The first thread may have ended before the others.
+	for (pid_t thread; process && (thread = family_next_thread(process));) {
+		uint8_t byte;
+		if (failure != ESRCH)
+			continue;
+		failure = proc_copy(thread, 0, &byte, 1) || errno == EFAULT ? 0 : errno;
+		if (failure)
+			continue;
+		struct space space = {0};
+		space_read(&space, thread, channel);
+		failure = space.is_ours ? 0 : ENOEXEC;
+		space_close(&space);
+	}
+	return failure;
+}
+
+static struct rk_channel *open_channel(const char *path)
+{
+	int file = open(path, O_RDWR);
+	struct stat status;
+	if (file < 0 || fstat(file, &status) != 0)
+		return NULL;
+	struct rk_channel *channel =
+		mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	return channel != MAP_FAILED && channel->header.magic == RK_CHANNEL_MAGIC ? channel : NULL;
+}
+
+// A look is to come at its own moment, and not with the program's timers or when the program
+// sleeps. Linux heeds the time slice since 6.12.
+static void be_punctual(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1);
+	struct sched_attr attributes = {0};
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0) {
+		attributes.sched_runtime = TIME_SLICE;
+		syscall(SYS_sched_setattr, 0, &attributes, 0);
+	}
+}
+
+// burst-tracer REKINDLE_RECORDING=CHANNEL [PROGRAM], with all signals blocked.
+int main(int argc, char **argv)
+{
+	const char *path = argc > 1 ? strchr(argv[1], '=') : NULL;
+	struct rk_channel *channel = path ? open_channel(path + 1) : NULL;
+	pid_t first;
+	if (!channel || read(STDIN_FILENO, &first, sizeof(first)) != sizeof(first))
+		return EXIT_FAILURE;
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	be_punctual();
+	srand48(clock_now(CLOCK_MONOTONIC));
+	holds_prepare(channel);
+	family_start(first, argv[2], argv[1]);
+	if (answer(try_tracing(first, channel)) && take_question())
+		sample(channel);
+	while (holds_serve())
+		await(NANOSECONDS, -1);
+	return EXIT_SUCCESS;
+}
