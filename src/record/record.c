@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-#define SAVE_SECONDS 0.75    // so that a checkpoint is never a second old
+#define SAVE_SECONDS 0.75    // so that a checkpoint is not a second old
+#define SAVED_A_SECOND 3000  // traces that get symbols, at some 1.5 microseconds each
+#define LONGEST_DELAY 60     // seconds between checkpoints
 #define DRAIN_SECONDS 0.1    // at most
 #define SAMPLES_A_DRAIN 200  // from one busy thread, at most
 #define SURE_FREQUENCY 35    // that ticks keep up with, even on a busy machine
@@ -10,6 +12,13 @@
 #define USUAL_YIELD 0.8	     // of the samples that are due; a process's start is not sampled
 #define USUAL_STOPS 0.99
 #define EXEC_SECONDS 0.03 // for a process to load the library again after exec
+
+// For each second of a thread's CPU time.
+enum {
+	SAMPLES_A_SECOND = 1999, // a prime, to stay out of step with the program
+	BURSTS_A_SECOND = 35,
+	TRACED_A_SECOND = 20, // since each costs about twice as much
+};
 
 static struct rk_error *check_program(const char *path)
 {
@@ -49,7 +58,6 @@ bool rk_recording_has_gaps(const struct rk_recording *recording)
 static struct rk_error *prepare_bursts(struct rk_recording *r, const char *program)
 {
 	RK_TRY(rk_bursts_open(&r->tally, r->options.frequency, r->options.burst, &r->bursts));
-	r->is_traced = !program || rk_target_is_static(program);
 	return r->is_traced ? rk_tracer_open(&r->bursts, program, &r->tracer)
 			    : rk_bursts_preload(&r->bursts);
 }
@@ -62,6 +70,11 @@ static struct rk_error *start(struct rk_recording *r)
 		RK_TRY(rk_target_find(r->tally.arena, options->argv[0], &program));
 		RK_TRY(check_program(program));
 	}
+	r->is_traced = !options->plain && (!program || rk_target_is_static(program));
+	if (!options->frequency)
+		r->options.frequency = options->plain ? SAMPLES_A_SECOND
+				       : r->is_traced ? TRACED_A_SECOND
+						      : BURSTS_A_SECOND;
 	if (!options->plain)
 		RK_TRY(prepare_bursts(r, program));
 	if (program)
@@ -122,6 +135,17 @@ static bool await_others(struct rk_recording *r, double seconds)
 	return any && follows && !stopped;
 }
 
+// Giving symbols to all that a large program runs in a second would cost it 2%. But it soon runs
+// the same code again, so its checkpoints are put off until they are worth their cost.
+static bool is_time_to_save(const struct rk_recording *r, double saved_at, uint64_t saved_samples)
+{
+	double waited = r->seconds - saved_at;
+	double worked = (double)(r->tally.samples - saved_samples) / r->options.frequency;
+	return waited >= SAVE_SECONDS &&
+	       (!saved_samples || waited >= LONGEST_DELAY ||
+		r->tally.unsaved.len <= SAVED_A_SECOND * fmax(waited, worked));
+}
+
 struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options *options,
 			   struct rk_recording *out)
 {
@@ -131,10 +155,12 @@ struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options 
 		.tally = {.arena = &rk_pool_caller(pool)->arena, .plain = options->plain}};
 	RK_TRY(start(out));
 	double started = rk_clock(), saved = 0;
+	uint64_t saved_samples = 0;
 	double limit = options->duration > 0 ? options->duration : INFINITY;
-	double step = fmin(DRAIN_SECONDS, (double)SAMPLES_A_DRAIN / options->frequency);
+	double step = fmin(DRAIN_SECONDS, (double)SAMPLES_A_DRAIN / out->options.frequency);
 	for (bool goes_on = true; goes_on && out->seconds < limit;) {
-		if (out->seconds - saved >= SAVE_SECONDS) {
+		if (is_time_to_save(out, saved, saved_samples)) {
+			saved_samples = out->tally.samples;
 			saved = out->seconds;
 			rk_subjects_save(out);
 		}

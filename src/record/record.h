@@ -20,8 +20,9 @@ struct rk_subject {
 struct rk_record_options {
 	const char *const *argv; // ends in NULL; NULL to join `pid`
 	pid_t pid;
-	bool plain; // samples in place of bursts
-	uint32_t frequency, burst;
+	bool plain;	    // samples in place of bursts
+	uint32_t frequency; // 0 for the usual one of the mode
+	uint32_t burst;
 	double duration; // seconds; 0 for as long as it runs
 	struct rk_debug_search debug;
 	struct rk_subject *subjects;

@@ -16,6 +16,7 @@ enum {
 	LINE_COST = 30,	    // of the first touch of a line of data, in instructions
 	WEIGHT_SCALE = 128, // gives a usual burst a weight near 10
 	MOST_USES = 32,	    // samples that one sequel may continue, since it may not be typical
+	LOOKAHEAD = 16,	    // branches
 	MAX_SITES = 1024,
 	SPARE_PARTS = 64, // that hold no branch
 };
@@ -106,6 +107,10 @@ static void count_part(struct rk_tally *tally, const struct part *part, uint64_t
 {
 	const struct rk_burst *burst = part->burst;
 	for (uint32_t i = 0; i <= part->length; i++) {
+		const struct rk_taken *later =
+			burst->branches + RK_MIN(i + LOOKAHEAD, part->length);
+		if (later + 1 < burst->branches + part->length)
+			rk_tally_expect(tally, later->from, later->to, later[1].from);
 		struct rk_taken taken =
 			i ? burst->branches[i - 1] : (struct rk_taken){0, burst->start};
 		uint64_t end = i < burst->length ? burst->branches[i].from : burst->stop;

@@ -18,10 +18,21 @@ uint32_t rk_tally_module(struct rk_tally *tally, const char *path, uint64_t buil
 	return id + 1;
 }
 
+static uint64_t key_of(uint64_t from, uint64_t to, uint64_t end)
+{
+	return rk_mix(rk_mix(from, to), end);
+}
+
+void rk_tally_expect(const struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end)
+{
+	if (tally->index.cap)
+		rk_map_prefetch(&tally->index, key_of(from, to, end));
+}
+
 void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end,
 		    uint64_t weight, uint64_t sample)
 {
-	for (uint64_t key = rk_mix(rk_mix(from, to), end);; key++) {
+	for (uint64_t key = key_of(from, to, end);; key++) {
 		uint32_t id = rk_map_add(tally->arena, &tally->index, key, tally->traces.len);
 		if (id == tally->traces.len)
 			rk_push(tally->arena, &tally->traces,
@@ -31,6 +42,8 @@ void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t
 						  .first_sample = sample});
 		struct rk_trace *trace = &tally->traces.data[id];
 		if (trace->from == from && trace->to == to && trace->end == end) {
+			if (trace->count == trace->saved)
+				rk_push(tally->arena, &tally->unsaved, id);
 			trace->count += weight;
 			trace->repeated |= sample != trace->first_sample;
 			return;
@@ -107,6 +120,36 @@ double rk_tally_unseen(const struct rk_tally *tally, uint32_t module)
 	return all ? (double)once / (double)all : 1;
 }
 
+// In this order, neighbours in the code are looked up together, which takes half the time.
+rk_ids rk_tally_portion(struct rk_arena *arena, const struct rk_tally *tally,
+			enum rk_portion portion)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t count = portion == RK_ALL_COUNTS ? tally->traces.len : tally->unsaved.len;
+	uint64_t *keys = rk_arena_array(&scratch, uint64_t, count);
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t id = portion == RK_ALL_COUNTS ? i : tally->unsaved.data[i];
+		keys[i] = rk_pair(rk_low(tally->traces.data[id].to), id);
+	}
+	rk_keys_sort(keys, count);
+	rk_ids ids = {0};
+	for (rk_vec_reserve(arena, &ids, count); ids.len < count; ids.len++)
+		ids.data[ids.len] = rk_low(keys[ids.len]);
+	return ids;
+}
+
+// Traces that lead to one place mostly share their branch or their run.
+static void add_record(rk_record_list *list, struct rk_location from, struct rk_location to,
+		       uint64_t count)
+{
+	struct rk_record *last = list->len ? rk_last(list) : NULL;
+	if (last && last->from.offset == from.offset && last->from.name == from.name &&
+	    last->to.offset == to.offset && last->to.name == to.name)
+		last->count += count;
+	else
+		list->data[list->len++] = (struct rk_record){from, to, count, 0};
+}
+
 struct rk_records rk_tally_records(struct rk_arena *arena, struct rk_tally *tally, uint32_t module,
 				   const char *path, enum rk_portion portion)
 {
@@ -117,7 +160,11 @@ struct rk_records rk_tally_records(struct rk_arena *arena, struct rk_tally *tall
 	uint32_t outside = rk_strings_add(arena, &records.names, rk_str(RK_OUTSIDE));
 	uint32_t inside =
 		rk_strings_add(arena, &records.names, rk_str(tally->plain ? path : RK_ADDRESS));
-	rk_each (trace, &tally->traces) {
+	rk_ids ids = rk_tally_portion(arena, tally, portion);
+	rk_vec_reserve(arena, &records.list, ids.len);
+	rk_vec_reserve(arena, &records.runs, ids.len);
+	rk_each (id, &ids) {
+		const struct rk_trace *trace = &tally->traces.data[*id];
 		struct rk_location at[3];
 		const uint64_t places[] = {trace->from, trace->to, trace->end};
 		for (size_t i = 0; i < RK_LENGTH(places); i++)
@@ -126,18 +173,19 @@ struct rk_records rk_tally_records(struct rk_arena *arena, struct rk_tally *tall
 							       false}
 					: (struct rk_location){0, outside, false};
 		uint64_t count = trace->count - (portion == RK_UNSAVED_COUNTS ? trace->saved : 0);
-		if (!count || (at[0].name == outside && at[1].name == outside))
+		if (at[0].name == outside && at[1].name == outside)
 			continue;
 		if (trace->from)
-			rk_push(arena, &records.list, (struct rk_record){at[0], at[1], count, 0});
+			add_record(&records.list, at[0], at[1], count);
 		if (at[1].name == inside && at[2].name == inside)
-			rk_push(arena, &records.runs, (struct rk_record){at[1], at[2], count, 0});
+			add_record(&records.runs, at[1], at[2], count);
 	}
 	return records;
 }
 
 void rk_tally_mark_saved(struct rk_tally *tally)
 {
-	rk_each (trace, &tally->traces)
-		trace->saved = trace->count;
+	rk_each (id, &tally->unsaved)
+		tally->traces.data[*id].saved = tally->traces.data[*id].count;
+	tally->unsaved.len = 0;
 }

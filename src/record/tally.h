@@ -35,6 +35,7 @@ struct rk_tally {
 	RK_VEC(struct rk_module) modules; // module 1 is the first
 	RK_VEC(struct rk_trace) traces;
 	struct rk_map index;
+	rk_ids unsaved; // the traces that were counted since the last checkpoint
 	uint64_t samples, lost, branches;
 	uint64_t continued; // bursts that ended early, and were continued with others
 	RK_VEC(struct rk_stop) stops;
@@ -48,6 +49,8 @@ uint32_t rk_tally_module(struct rk_tally *tally, const char *path, uint64_t buil
 // `sample` is a number for the sample that held it.
 void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end,
 		    uint64_t weight, uint64_t sample);
+// Says that the trace will be counted soon.
+void rk_tally_expect(const struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end);
 // Counts a sample for the module that `place` is in.
 void rk_tally_sample(struct rk_tally *tally, uint64_t place);
 // Counts the burst as a sample, and how it ended, but not its traces.
@@ -68,6 +71,9 @@ enum rk_portion {
 	RK_UNSAVED_COUNTS
 };
 
+// The ids of the portion's traces, by where they lead.
+rk_ids rk_tally_portion(struct rk_arena *arena, const struct rk_tally *tally,
+			enum rk_portion portion);
 // One module's counts, RK_AT_ADDRESSES, under the name `path`.
 struct rk_records rk_tally_records(struct rk_arena *arena, struct rk_tally *tally, uint32_t module,
 				   const char *path, enum rk_portion portion);

@@ -1,5 +1,5 @@
 // No process is traced for longer than a burst, so the kernel does not tell of its children. They
-// are found in the listing of /proc, where each new number is asked once for its parent.
+// are found in /proc, where each new number is asked once for its parent.
 #include "tracer/family.h"
 
 #include "tracer/proc.h"
@@ -9,8 +9,10 @@
 
 enum {
 	MAX_PIDS = 4 << 20,
-	FIRST_LISTING = 2,	       // so that 0 is not the one before it
-	LISTING_PAUSE = 200,	       // times what the last listing cost, at least
+	FIRST_LISTING = 2,  // so that 0 is not the one before it
+	SEARCH_PAUSE = 400, // times what the last search cost, at least
+	MOST_TRIED = 64,    // numbers, one by one
+	LISTING_INTERVAL = 2 * NANOSECONDS,
 	ENVIRONMENT_BYTES = 256 << 10, // that are searched
 };
 
@@ -19,6 +21,7 @@ struct process *family;
 static DIR *listing;
 static uint32_t seen[MAX_PIDS]; // the last listing that held each number
 static uint32_t listings = FIRST_LISTING - 1;
+static pid_t known; // the last number that was tried
 static const char *own_setting;
 static struct stat own_program;
 
@@ -71,14 +74,22 @@ static bool is_orphan_of_ours(pid_t pid)
 	return memmem(environment, length, own_setting, strlen(own_setting) + 1);
 }
 
+// A thread answers with the parent of its process.
+static void consider(pid_t pid)
+{
+	if (!family_find(pid) &&
+	    (family_find(proc_state(pid, pid).parent) || is_orphan_of_ours(pid)) &&
+	    proc_field(proc_path(pid, "status"), "Tgid", 10) == (uint64_t)pid)
+		adopt(pid);
+}
+
 // Parents mostly have the lower numbers, and come first.
 static void list_processes(void)
 {
 	listings++;
 	for (pid_t pid; (pid = next_number(listing)); seen[pid] = listings)
-		if (listings > FIRST_LISTING && seen[pid] != listings - 1 && !family_find(pid) &&
-		    (family_find(proc_state(pid, pid).parent) || is_orphan_of_ours(pid)))
-			adopt(pid);
+		if (listings > FIRST_LISTING && seen[pid] != listings - 1)
+			consider(pid);
 }
 
 void family_start(pid_t first, const char *program, const char *setting)
@@ -86,6 +97,7 @@ void family_start(pid_t first, const char *program, const char *setting)
 	listing = opendir("/proc");
 	if (!listing)
 		return;
+	known = proc_last_number();
 	list_processes();
 	adopt(first);
 	if (family)
@@ -117,31 +129,28 @@ static void prune(void)
 	}
 }
 
-// The last field of this file is the number that was given out last.
-static long last_number(void)
-{
-	char text[128];
-	proc_read((struct proc_path){"/proc/loadavg"}, text, sizeof(text));
-	const char *field = strrchr(text, ' ');
-	return field ? strtol(field, NULL, 10) : 0;
-}
-
-// A number is given out some time before its process is listed, so there is a listing each second
-// in any case.
+// The whole listing is dear, so mostly only the numbers that were given out of late are tried. But
+// a process gets its number some time before it is in /proc.
 void family_update(bool now)
 {
-	static int64_t earliest, latest;
-	static long known;
+	static int64_t earliest, listed_at;
 	int64_t time = clock_now(CLOCK_MONOTONIC);
 	if (!listing || (!now && time < earliest))
 		return;
-	long last = last_number();
-	if (!now && last == known && time < latest)
+	pid_t last = proc_last_number();
+	bool lists = now || last < known || last - known > MOST_TRIED ||
+		     time - listed_at > LISTING_INTERVAL;
+	if (!lists && last == known)
 		return;
 	int64_t used = clock_now(CLOCK_THREAD_CPUTIME_ID);
-	list_processes();
-	prune();
-	earliest = time + LISTING_PAUSE * (clock_now(CLOCK_THREAD_CPUTIME_ID) - used);
-	latest = time + NANOSECONDS;
+	if (lists) {
+		list_processes();
+		prune();
+		listed_at = time;
+	}
+	for (pid_t pid = known; !lists && pid <= last && pid < MAX_PIDS; pid++)
+		if (seen[pid] != listings)
+			consider(pid);
 	known = last;
+	earliest = time + SEARCH_PAUSE * (clock_now(CLOCK_THREAD_CPUTIME_ID) - used);
 }

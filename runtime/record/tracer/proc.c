@@ -22,6 +22,15 @@ struct proc_path proc_path(pid_t pid, const char *name, ...)
 	return path;
 }
 
+enum {
+	KEPT_OPEN = 256 // files of each kind
+};
+
+struct kept {
+	pid_t thread; // 0 if there is none
+	int file;
+};
+
 size_t proc_read(struct proc_path path, char *out, size_t size)
 {
 	int file = open(path.text, O_RDONLY);
@@ -42,11 +51,28 @@ uint64_t proc_field(struct proc_path path, const char *name, int base)
 	return found ? strtoull(found + length, NULL, base) : 0;
 }
 
+// As proc_read, for a thread's file that is read at every look. To open it costs as much again.
+static void read_kept(struct kept *table, pid_t pid, pid_t thread, const char *name, char *out,
+		      size_t size)
+{
+	struct kept *kept = &table[thread % KEPT_OPEN];
+	ssize_t length = kept->thread == thread ? pread(kept->file, out, size - 1, 0) : -1;
+	if (length < 0) {
+		if (kept->thread)
+			close(kept->file);
+		int file = open(proc_path(pid, "task/%d/%s", thread, name).text, O_RDONLY);
+		*kept = (struct kept){file < 0 ? 0 : thread, file};
+		length = file < 0 ? 0 : read(file, out, size - 1);
+	}
+	out[length < 0 ? 0 : length] = '\0';
+}
+
 // The file starts as in "75 (any name) R 71 ".
 struct proc_state proc_state(pid_t pid, pid_t thread)
 {
+	static struct kept files[KEPT_OPEN];
 	char text[128];
-	proc_read(proc_path(pid, "task/%d/stat", thread), text, sizeof(text));
+	read_kept(files, pid, thread, "stat", text, sizeof(text));
 	const char *end = strrchr(text, ')');
 	if (!end || strlen(end) < strlen(") R 1"))
 		return (struct proc_state){0};
@@ -55,10 +81,22 @@ struct proc_state proc_state(pid_t pid, pid_t thread)
 
 struct proc_usage proc_usage(pid_t pid, pid_t thread)
 {
+	static struct kept files[KEPT_OPEN];
 	char text[96], *rest;
-	proc_read(proc_path(pid, "task/%d/schedstat", thread), text, sizeof(text));
+	read_kept(files, pid, thread, "schedstat", text, sizeof(text));
 	int64_t ran = strtoll(text, &rest, 10);
 	return (struct proc_usage){ran, strtoll(rest, NULL, 10)};
+}
+
+// It is the last field of the file.
+pid_t proc_last_number(void)
+{
+	static int file = -1;
+	char text[128] = "";
+	if (file < 0)
+		file = open("/proc/loadavg", O_RDONLY);
+	const char *field = pread(file, text, sizeof(text) - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
+	return field ? (pid_t)strtol(field, NULL, 10) : 0;
 }
 
 bool proc_copy(pid_t pid, uint64_t address, void *out, size_t size)

@@ -35,6 +35,8 @@ size_t proc_read(struct proc_path path, char *out, size_t size);
 uint64_t proc_field(struct proc_path path, const char *name, int base);
 struct proc_state proc_state(pid_t pid, pid_t thread);
 struct proc_usage proc_usage(pid_t pid, pid_t thread);
+// The number that a new process or thread got last.
+pid_t proc_last_number(void);
 // Copies from the memory of a process. Returns whether all of it could be read.
 bool proc_copy(pid_t pid, uint64_t address, void *out, size_t size);
 // In nanoseconds.

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 enum {
-	BURSTS_A_SECOND = 35,
-	SAMPLES_A_SECOND = 1999, // a prime, to stay out of step with the program
 	MAX_FREQUENCY = 10000,
 	DEFAULT_BURST = 1024
 };
@@ -48,8 +46,7 @@ static struct rk_record_options read_options(struct cli_args *args)
 		.argv = args->operands.len ? argv : NULL,
 		.pid = (pid_t)cli_count(args, FLAG_PID, 1, INT32_MAX, 0),
 		.plain = plain,
-		.frequency = cli_count(args, FLAG_FREQUENCY, 1, MAX_FREQUENCY,
-				       plain ? SAMPLES_A_SECOND : BURSTS_A_SECOND),
+		.frequency = cli_count(args, FLAG_FREQUENCY, 1, MAX_FREQUENCY, 0),
 		.burst = cli_count(args, FLAG_BURST, 1, RK_MAX_BURST, DEFAULT_BURST),
 		.duration = duration(args),
 		.debug = cli_build(args).debug,
