@@ -64,7 +64,7 @@ PARTS = {
     ),
     **{name: Part(summary, measure, subjects, [name]) for name, (summary, measure, subjects) in optimize.PARTS.items()},
     **{
-        f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 121 if name == "cost" else None)
+        f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 9 if name == "cost" else None)
         for name, (summary, measure, pairs) in record.PARTS.items()
     },
 }
@@ -128,7 +128,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name in ("yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress", "compare-verdicts"):
+    if name in ("yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress", "record-attachments", "compare-verdicts"):
         subjects = {subject: subject for subject in names or part.subjects}
     elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}

@@ -100,8 +100,6 @@ void family_start(pid_t first, const char *program, const char *setting)
 	known = proc_last_number();
 	list_processes();
 	adopt(first);
-	if (family)
-		family->is_first = true;
 	if (program && stat(program, &own_program) == 0)
 		own_setting = setting;
 }

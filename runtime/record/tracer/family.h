@@ -10,7 +10,7 @@ struct process {
 	pid_t pid;
 	DIR *threads; // in /proc; it stays that of this process although the number is used again
 	struct space space;
-	bool is_first, was_reported;
+	bool was_reported;
 	unsigned refusals; // in a row
 };
 

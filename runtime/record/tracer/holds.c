@@ -16,7 +16,7 @@
 
 enum {
 	WAKING = 50000,		  // nanoseconds that it takes us
-	YOUTH = 20 * MILLISECOND, // of CPU time, in which a child is likely to call exec
+	YOUTH = 20 * MILLISECOND, // of CPU time, in which a process is likely to call exec
 	SURE_REFUSALS = 4,	  // in a row; a thread that is ending is refused too
 	LOOK = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL,
 };
@@ -104,12 +104,10 @@ bool holds_take(struct process *process, pid_t thread, int64_t moment)
 		return false;
 	struct proc_usage usage = proc_usage(process->pid, thread);
 	// An exec ignores setuid while a user other than root traces it.
-	if (thread == process->pid && !process->is_first && usage.ran < YOUTH && geteuid() != 0)
+	if (thread == process->pid && usage.ran < YOUTH && geteuid() != 0)
 		return false;
-	if (!process->space.is_ours)
-		space_read(&process->space, thread, outlet.channel);
 	// The calls of another architecture could not be mended.
-	if (!process->space.is_ours) {
+	if (!space_prepare(&process->space, thread, outlet.channel)) {
 		uint8_t byte;
 		errno = 0;
 		if (!proc_copy(thread, 0, &byte, 1) && errno == EPERM)
@@ -158,32 +156,36 @@ unsigned holds_count_running(void)
 }
 
 // Time in the kernel is no sample. But it is the one chance to see what follows a system call.
-static struct rk_burst *at_first_stop(struct hold *hold)
+static void at_first_stop(struct hold *hold)
 {
 	struct registers *registers = &hold->transfer.registers;
 	if (!registers_read(hold->thread, registers))
-		return NULL;
+		return;
 	bool in_kernel = registers_in_kernel(registers);
 	if (in_kernel) {
 		if (!registers_call(registers, &hold->transfer.call))
-			return NULL;
+			return;
 		enum mending mending = mend_call(hold->thread, &hold->transfer);
 		hold->is_moving = mending == MEND_TRANSFER;
 		if (mending != MEND_NOTHING)
-			return NULL;
+			return;
 	}
 	struct process *process = family_find(hold->pid);
 	if (!process || (!in_kernel && !had_processor(hold)))
-		return NULL;
+		return;
 	running++;
 	// It may have become a program of another architecture.
 	if (!registers_load(hold->thread, registers, &machine)) {
 		process->space.is_ours = false;
-		return NULL;
+		return;
 	}
 	space_select(&process->space, hold->thread);
 	memory_reset(&machine.memory, false, MAX_COPIES);
-	return outlet_take(&outlet, &machine, !in_kernel);
+	struct rk_burst *burst = outlet_take(&outlet, &machine, !in_kernel);
+	if (burst) {
+		space_place(outlet.channel, burst);
+		outlet_deliver(&outlet, burst);
+	}
 }
 
 static void count_stop(const struct hold *hold)
@@ -195,10 +197,8 @@ static void count_stop(const struct hold *hold)
 static void serve_stop(pid_t thread, int status)
 {
 	struct hold **link = find_hold(thread), *hold = *link;
-	struct rk_burst *burst = NULL;
-	bool is_first = hold && !hold->is_moving;
-	if (is_first) {
-		burst = at_first_stop(hold);
+	if (hold && !hold->is_moving) {
+		at_first_stop(hold);
 		count_stop(hold);
 	}
 	if (hold && hold->is_moving && mend_transfer(thread, status, &hold->transfer)) {
@@ -208,10 +208,6 @@ static void serve_stop(pid_t thread, int status)
 	// If this fails, the thread has been killed, and must yet be reaped.
 	if (ptrace(PTRACE_DETACH, thread, NULL, status < NSIG ? status : 0) == 0)
 		forget(link);
-	if (burst) {
-		space_place(outlet.channel, burst);
-		outlet_deliver(&outlet, burst);
-	}
 }
 
 // A thread that calls exec takes the number of its process.

@@ -118,8 +118,7 @@ static int try_tracing(pid_t pid, struct rk_channel *channel)
 		if (failure)
 			continue;
 		struct space space = {0};
-		space_read(&space, thread, channel);
-		failure = space.is_ours ? 0 : ENOEXEC;
+		failure = space_prepare(&space, thread, channel) ? 0 : ENOEXEC;
 		space_close(&space);
 	}
 	return failure;

@@ -68,6 +68,13 @@ static bool read_segments(pid_t thread, struct file *file)
 	return found;
 }
 
+// The first thread, unless it has ended.
+static pid_t lasting_thread(pid_t thread)
+{
+	pid_t first = (pid_t)proc_field(proc_path(thread, "status"), "Tgid", 10);
+	return access(proc_path(first, "exe").text, F_OK) == 0 ? first : thread;
+}
+
 static void enter_file(pid_t thread, struct rk_channel *channel, struct file *file, bool is_program)
 {
 	size_t length = strlen(file->path), remark = strlen(DELETED);
@@ -75,7 +82,8 @@ static void enter_file(pid_t thread, struct rk_channel *channel, struct file *fi
 		length -= remark;
 	uint32_t module = outlet_module(channel, file->path, length, file->code.build);
 	if (module) {
-		channel->modules[module - 1].thread = thread;
+		if (!channel->modules[module - 1].thread)
+			channel->modules[module - 1].thread = lasting_thread(thread);
 		channel->modules[module - 1].is_program |= is_program;
 	}
 	file->code.module = module;
@@ -133,7 +141,8 @@ static void read_lines(FILE *maps, pid_t thread, struct rk_channel *channel, str
 	}
 }
 
-void space_read(struct space *space, pid_t thread, struct rk_channel *channel)
+// What was known is kept if the thread has ended.
+static void read_mappings(struct space *space, pid_t thread, struct rk_channel *channel)
 {
 	struct space fresh = {.read_at = clock_now(CLOCK_MONOTONIC)};
 	FILE *maps = fopen(proc_path(thread, "maps").text, "r");
@@ -145,6 +154,15 @@ void space_read(struct space *space, pid_t thread, struct rk_channel *channel)
 		space_close(space);
 		*space = fresh;
 	}
+}
+
+// Code that has no module may have become a library's, which is looked into once a second.
+bool space_prepare(struct space *space, pid_t thread, struct rk_channel *channel)
+{
+	if (!space->is_ours ||
+	    (space->ran_elsewhere && clock_now(CLOCK_MONOTONIC) - space->read_at > NANOSECONDS))
+		read_mappings(space, thread, channel);
+	return space->is_ours;
 }
 
 void space_close(struct space *space)
@@ -196,16 +214,15 @@ const uint8_t *memory_fetch(struct memory *memory, uint64_t number)
 		       : NULL;
 }
 
-// Code that has no module may have become a library's, which is looked into once a second.
 static bool is_current(uint64_t address, uint64_t burst)
 {
 	struct code *code = code_at(address);
 	if (!code || code->checked == burst)
 		return code;
 	code->checked = burst;
-	return code->module ? build_at(selected_thread, code->base) == code->build &&
-				      name_at(selected_thread, code) == code->name
-			    : clock_now(CLOCK_MONOTONIC) - selected->read_at < NANOSECONDS;
+	selected->ran_elsewhere |= !code->module;
+	return !code->module || (build_at(selected_thread, code->base) == code->build &&
+				 name_at(selected_thread, code) == code->name);
 }
 
 static uint64_t place_of(uint64_t address)
@@ -221,7 +238,7 @@ void space_place(struct rk_channel *channel, struct rk_burst *burst)
 	for (uint32_t i = 0; current && i < burst->length; i++)
 		current = is_current(burst->branches[i].to, number);
 	if (!current)
-		space_read(selected, selected_thread, channel);
+		read_mappings(selected, selected_thread, channel);
 	burst->start = place_of(burst->start);
 	for (uint32_t i = 0; i < burst->length; i++) {
 		burst->branches[i].from = place_of(burst->branches[i].from);

@@ -19,12 +19,13 @@ struct space {
 	struct code *codes;
 	uint32_t num_codes;
 	uint64_t vdso;
-	bool is_ours;	 // its program is one for this emulator
-	int64_t read_at; // in nanoseconds
+	bool is_ours;	    // its program is one for this emulator
+	bool ran_elsewhere; // a burst has been in code that has no module
+	int64_t read_at;    // in nanoseconds
 };
 
-// Reads the mappings anew, through any thread. What was known is kept if the thread has ended.
-void space_read(struct space *space, pid_t thread, struct rk_channel *channel);
+// Reads the mappings through any thread, if that is due. Returns `is_ours`.
+bool space_prepare(struct space *space, pid_t thread, struct rk_channel *channel);
 // The emulator's pages come from there, from now on.
 void space_select(struct space *space, pid_t thread);
 // Turns the burst's addresses, which are of the selected space, into places.
