@@ -174,9 +174,10 @@ class Traced(SharedCase):
         """Every other recorder is killed, with its process group."""
         chance = random.Random(1)
         for _ in range(times):
-            self.attach(server, "--duration", 0.05, "--frequency", 10000, status=None)
+            self.assertRegex(self.attach(server, "--duration", 0.05, "--frequency", 10000, status=None),
+                             "Recorded|no sample|no process|already traces")
             recorder = self.start(REKINDLE, "record", "-o", self.out, "--mode", "bursts", "--frequency", 10000, "-p",
-                                  server.pid, start_new_session=True)
+                                  server.pid, start_new_session=True, stderr=subprocess.DEVNULL)
             time.sleep(chance.uniform(0.03, 0.12))
             os.killpg(recorder.pid, signal.SIGKILL)
             recorder.wait()
@@ -210,6 +211,14 @@ class Traced(SharedCase):
             done = run(self.dir / "confine", REKINDLE, "record", "-o", self.out, *what, status=1, input="")
             self.assertRegex(done.stderr, "ptrace is forbidden.*--mode samples")
             self.assertEqual(done.stdout, "")
+
+    def test_32_bit_process(self):
+        run("gcc", "-m32", "-static", "-nostdlib", "-xassembler", "-", "-o", self.dir / "old", input=".globl _start\n_start: jmp _start\n")
+        try:
+            server = self.start(self.dir / "old")
+        except OSError:
+            self.skipTest("this kernel runs no 32-bit programs")
+        self.assertRegex(self.attach(server, status=1), "64-bit.*--mode samples")
 
     @unittest.skipUnless(os.geteuid() == 0, "it changes user")
     def test_another_user(self):

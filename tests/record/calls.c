@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -20,6 +21,7 @@ enum {
 	BYTES = 1 << 20,
 	SPLIT = 300001, // where a vector's second buffer starts
 	PATTERN = 251,
+	WATCHED = 900, // descriptors
 };
 
 static volatile unsigned sink;
@@ -49,17 +51,22 @@ WORK(steady)
 WORK(in_spells)
 WORK(in_brief_threads)
 
-// These fail with EINTR although no handler ran.
+// These fail with EINTR although no handler ran. Many events that are over keep the first one
+// running for a while before it sleeps.
 static void waits(void)
 {
-	int poller = epoll_create1(0);
+	int poller = epoll_create1(0), counter = eventfd(0, 0);
+	struct epoll_event event = {.events = EPOLLIN};
+	for (int i = 0; i < WATCHED; i++)
+		faults += epoll_ctl(poller, EPOLL_CTL_ADD, dup(counter), &event) != 0;
 	sigset_t none;
 	sigemptyset(&none);
 	struct timespec brief = {0, 1000};
-	for (int i = 0; goes_on(); i++) {
+	for (eventfd_t count; goes_on();) {
 		steady(3000);
+		faults += eventfd_write(counter, 1) != 0 || eventfd_read(counter, &count) != 0;
+		faults += epoll_pwait2(poller, &event, 1, &brief, NULL) != 0;
 		faults += sigtimedwait(&none, NULL, &brief) != -1 || errno != EAGAIN;
-		faults += i % 16 == 0 && epoll_wait(poller, &(struct epoll_event){0}, 1, 1) != 0;
 	}
 }
 

@@ -101,26 +101,32 @@ static void sample(const struct rk_channel *channel)
 	}
 }
 
+static bool is_foreign(const char *program)
+{
+	Elf64_Ehdr header;
+	int file = open(program, O_RDONLY);
+	bool known = file >= 0 && read(file, &header, sizeof(header)) == sizeof(header);
+	if (file >= 0)
+		close(file);
+	return known &&
+	       (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_KIND);
+}
+
 // Returns 0 or an error number. Reading a process's memory takes the same right as tracing it, and
 // does not disturb it. The first request shows whether a filter forbids ptrace.
-static int try_tracing(pid_t pid, struct rk_channel *channel)
+static int try_tracing(pid_t pid, const char *program)
 {
 	if (ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 && errno != ESRCH)
 		return ENOSYS;
+	if (is_foreign(program ? program : proc_path(pid, "exe").text))
+		return ENOEXEC;
 	struct process *process = family_find(pid);
 	int failure = ESRCH;
+	uint8_t byte;
 	// The first thread may have ended before the others.
-	for (pid_t thread; process && (thread = family_next_thread(process));) {
-		uint8_t byte;
-		if (failure != ESRCH)
-			continue;
-		failure = proc_copy(thread, 0, &byte, 1) || errno == EFAULT ? 0 : errno;
-		if (failure)
-			continue;
-		struct space space = {0};
-		failure = space_prepare(&space, thread, channel) ? 0 : ENOEXEC;
-		space_close(&space);
-	}
+	for (pid_t thread; process && (thread = family_next_thread(process));)
+		if (failure == ESRCH)
+			failure = proc_copy(thread, 0, &byte, 1) || errno == EFAULT ? 0 : errno;
 	return failure;
 }
 
@@ -162,7 +168,7 @@ int main(int argc, char **argv)
 	srand48(clock_now(CLOCK_MONOTONIC));
 	holds_prepare(channel);
 	family_start(first, argv[2], argv[1]);
-	if (answer(try_tracing(first, channel)) && take_question())
+	if (answer(try_tracing(first, argv[2])) && take_question())
 		sample(channel);
 	while (holds_serve())
 		await(NANOSECONDS, -1);
