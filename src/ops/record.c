@@ -262,13 +262,15 @@ void rk_warn_of_gaps(struct rk_pool *pool, const struct rk_recording *r)
 	else if (!r->tally.plain && r->tally.samples && rk_recording_has_gaps(r))
 		rk_warn(pool,
 			"only a part of the command's CPU time was sampled. Bursts miss static "
-			"programs, unless --module gives their path, and those that are started with a cleared environment or as "
+			"programs, unless --module gives their path, and those that are started "
+			"with a cleared environment or as "
 			"another user; --mode samples follows them");
 	if (r->untraced)
-		rk_warn(pool, "%u processes could not be traced, at least for a time, as under a "
-			 "debugger, after a change of user or with kernel.yama.ptrace_scope above "
-			 "0; record as root, or use --mode samples",
-			 r->untraced);
+		rk_warn(pool,
+			"%u processes could not be traced, at least for a time, as under a "
+			"debugger, after a change of user or with kernel.yama.ptrace_scope above "
+			"0; record as root, or use --mode samples",
+			r->untraced);
 	if (r->tracer.was_lost)
 		rk_warn(pool, "the process burst-tracer was killed, so sampling ended early");
 	if (r->tally.lost)

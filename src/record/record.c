@@ -54,7 +54,18 @@ bool rk_recording_has_gaps(const struct rk_recording *recording)
 		       fmax(due / 2, USUAL_YIELD * due - 3 * sqrt(due));
 }
 
-// `program` is NULL for a process that is running.
+// Whether what is to be profiled cannot load the library. `program` is NULL for a process that is
+// running.
+static bool needs_tracer(const struct rk_record_options *options, const char *program)
+{
+	for (uint32_t i = 0; i < options->num_subjects; i++) {
+		const char *path = options->subjects[i].wanted;
+		if (path && strchr(path, '/') && rk_target_is_static(path))
+			return true;
+	}
+	return !program || rk_target_is_static(program);
+}
+
 static struct rk_error *prepare_bursts(struct rk_recording *r, const char *program)
 {
 	RK_TRY(rk_bursts_open(&r->tally, r->options.frequency, r->options.burst, &r->bursts));
@@ -70,7 +81,7 @@ static struct rk_error *start(struct rk_recording *r)
 		RK_TRY(rk_target_find(r->tally.arena, options->argv[0], &program));
 		RK_TRY(check_program(program));
 	}
-	r->is_traced = !options->plain && (!program || rk_target_is_static(program));
+	r->is_traced = !options->plain && needs_tracer(options, program);
 	if (!options->frequency)
 		r->options.frequency = options->plain ? SAMPLES_A_SECOND
 				       : r->is_traced ? TRACED_A_SECOND

@@ -59,12 +59,23 @@ bool rk_target_is_privileged(const char *path)
 		(getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0));
 }
 
+// A library has no interpreter either.
+static bool is_program(const struct rk_elf *elf)
+{
+	const struct rk_section *dynamic = rk_elf_section(elf, ".dynamic");
+	GElf_Dyn entry;
+	for (int i = 0; dynamic && gelf_getdyn(elf_getdata(dynamic->scn, NULL), i, &entry); i++)
+		if (entry.d_tag == DT_FLAGS_1 && entry.d_un.d_val & DF_1_PIE)
+			return true;
+	return !elf->position_independent;
+}
+
 bool rk_target_is_static(const char *path)
 {
 	RK_SCRATCH scratch = {0};
 	RK_CLEANUP(rk_elf_close) struct rk_elf elf;
 	struct rk_error *err = rk_elf_open(&scratch, path, &elf);
-	bool is_static = !err;
+	bool is_static = !err && is_program(&elf);
 	rk_error_free(err);
 	GElf_Phdr segment;
 	for (int i = 0; is_static && gelf_getphdr(elf.handle, i, &segment); i++)

@@ -109,11 +109,16 @@ class Traced(SharedCase):
         for kind in "-static", "-static-pie":
             static = self.dir / "static"
             run("gcc", "-O2", kind, "-DSTATIC", "-xc", "-", "-o", static, input=PROGRAM)
-            self.assertEqual(rekindle("record", "-o", self.out, *FAST, "--", static, 200, "family").stdout, "done\n")
-            self.assertLessEqual({"work", "in_thread", "in_child"}, functions(self.out))
+            done = rekindle("record", "-o", self.out, *FAST, "--", static, 200, "family")
+            self.assertEqual(done.stdout, "done\n")
+            self.assertLessEqual({"work", "in_thread", *(() if "yama" in done.stderr else ["in_child"])}, functions(self.out))
             calls = calls_from(read_fdata(self.out), "work")
             self.assertAlmostEqual(calls["often"] / calls["seldom"], 3, delta=0.2)
         rekindle("record", "-o", self.out, *FAST, "--", static, 100, "fail", status=7)
+        self.out.unlink()
+        done = rekindle("record", "-o", self.out, *FAST, "--module", static, "--", "sh", "-c", '"$0" 200; :', static, status=None)
+        if "yama" not in done.stderr:
+            self.assertIn("work", functions(self.out))
 
     def test_static_server_in_the_background(self):
         done = rekindle("record", "-o", self.out, *FAST, "--duration", 0.7, "--", self.other, "daemon", status=None)
