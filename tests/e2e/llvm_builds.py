@@ -7,6 +7,7 @@ from pathlib import Path
 from support import rekindle, run
 
 IR, FRONT_END = "-fprofile-generate", "-fprofile-instr-generate"
+os.environ["LLVM_PROFDATA"] = "llvm-profdata-19"
 
 
 class Build:
@@ -35,6 +36,13 @@ class Build:
         self.profile = self.dir / "run.profdata"
         run(f"llvm-profdata-{self.llvm}", "merge", self.dir / "run.profraw", "-o", self.profile)
         return self
+
+    def write_notes(self):
+        """Has the build write its own notes, and returns their folder."""
+        notes = self.dir / "notes"
+        run(*self.driver, IR, "-gline-tables-only", "-mllvm", "-print-after=pgo-instr-gen,ctx-instr-gen", "-mllvm",
+            f"-ir-dump-directory={notes}", "-c", *self.units, cwd=self.dir)
+        return notes
 
     def run_with(self, profile):
         return self.run(f"-fprofile-use={profile}", "-Werror")

@@ -8,6 +8,7 @@ import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
+from llvm_builds import Build
 from support import BOLTS, REKINDLE, Release, SharedCase, carry_flags, read_fdata, rekindle, run
 
 SOURCE = """#include <stdio.h>
@@ -40,7 +41,8 @@ WRITTEN = [name for name, _, writes, _ in ROWS if writes == "write"]
 KINDS = READ + ["values"]
 LINES = {"llvm-sample", "llvm-sample-binary", "gcc-afdo"}
 ORDERS = {"propeller", "lld-order"}
-NO_CODE = LINES | ORDERS | {"values"}
+COUNTERS = {"profdata", "profraw"}
+NO_CODE = LINES | ORDERS | COUNTERS | {"values"}
 # These say nothing without their binary. The YAML says too little of a block that loops to itself.
 UNPLACED = {"counts", "perf-data", "perf-script", "pre-aggregated"}
 TAKE_NO_PROFILE = {"record", "compare"}
@@ -58,6 +60,8 @@ class Formats(SharedCase):
         cls.bolt = cls.shared / "bolt"
         cls.bolt.write_text('#!/bin/sh\n[ "$1" = --version ] || cat "$1" "$3" >"$5"\n')
         cls.bolt.chmod(0o755)
+        cls.noted = Build(cls.shared / "noted", {"app.c": SOURCE}).train()
+        cls.notes = cls.noted.write_notes()
         cls.inputs = {kind: cls.make(kind, cls.shared / kind) for kind in KINDS}
 
     @classmethod
@@ -68,6 +72,8 @@ class Formats(SharedCase):
         if kind in ("counts", "values"):
             rekindle("instrument", binary, "--edges" if kind == "counts" else "--values", "-o", f"{path}.app")
             run(f"{path}.app", env={**os.environ, "REKINDLE_PROFILE": str(path)})
+        elif kind in ("profdata", "profraw"):
+            path.write_bytes((cls.noted.dir / f"run.{kind}").read_bytes())
         elif kind == "bolt-yaml":
             run(BOLTS[-1], binary, "-data", cls.fdata, "-o", "/dev/null", "-w", path)
         elif kind == "perf-data":
@@ -88,22 +94,30 @@ class Formats(SharedCase):
         old, same = self.old, self.inputs[kind]
         both = ["--new", self.new.binary, "--new-src", self.new.src] if kind == "pack" else carry_flags(old, self.new)
         binary = ["--binary", old.binary]
+        if kind in COUNTERS:
+            both = ["--old-build", self.notes, "--new-build", self.notes]
+        notes, others = ["--build-dir", self.notes], set(KINDS) - COUNTERS
         return [
+            (["carry", self.noted.profile, "--old-build", self.notes, "--new-build", self.notes, "--hint", "IN", "-o", "OUT"],
+             others),
+            (["pack", "IN", *notes, "-o", "OUT"], others),
+            (["overlap", self.noted.profile, "IN", *notes], others),
+            (["show", "IN", *notes, "--function", "step"], others),
             (["carry", "IN", *both, "-o", "OUT"], {"values"}),
             (["carry", self.fdata, *carry_flags(old, old), "--hint", "IN", "-o", "OUT"], NO_CODE),
             (["check", "IN", *both], {"values"}),
             (["explain", "IN", *both, "--function", "step"], {"values"}),
             (["optimize", "IN", *both, "-o", "OUT", "--bolt", self.bolt, "--budget", "0.001", "--", self.new.binary], NO_CODE),
-            (["convert", "IN", "-o", "OUT"], NO_CODE | UNPLACED | {"pack", "bolt-yaml"}),
+            (["convert", "IN", "-o", "OUT"], NO_CODE - COUNTERS | UNPLACED | {"pack", "bolt-yaml"}),
             (["convert", "IN", *binary, "-o", "OUT"], NO_CODE),
             (["pack", "IN", *binary, "--src", old.src, "-o", "OUT"], NO_CODE),
             (["merge", "IN", same, "-o", "OUT"], ORDERS | UNPLACED | {"pack", "bolt-yaml"}),
-            (["merge", same, "IN", *binary, "-o", "OUT"], ORDERS | LINES),
+            (["merge", same, "IN", *binary, "-o", "OUT"], ORDERS | LINES | COUNTERS),
             (["merge", "IN", "--new", self.new.binary, "-o", "OUT"], set(KINDS) - {"pack"}),
             (["overlap", "IN", same], ORDERS | UNPLACED | {"values"}),
             (["overlap", self.fdata, "IN", *binary], NO_CODE),
             (["show", "IN"], ORDERS | {"counts", "values"}),
-            (["show", "IN", *binary, "--function", "step"], ORDERS | LINES),
+            (["show", "IN", *binary, "--function", "step"], ORDERS | LINES | COUNTERS),
             (["instrument", old.binary, "--edges", "--profile", "IN", "-o", "OUT"], NO_CODE),
             (["tune", "suggest", old.src / "app.c", "--compiler", "clang-19", "--profile", "IN", *binary], NO_CODE),
             (["yield", old.binary, "--yield-function", "pause_task", "--policy", "all", "--miss-time", "90ns",
@@ -154,7 +168,7 @@ class Formats(SharedCase):
 
     def test_each_written_format_is_made_by_each_command(self):
         old, new = self.old, self.new
-        for name, words in itertools.product(set(WRITTEN) - {"counts"}, (
+        for name, words in itertools.product(set(WRITTEN) - {"counts"} - COUNTERS, (
                 ["convert", self.inputs["pack"], "--binary", old.binary],
                 ["merge", self.fdata, self.inputs["counts"], "--binary", old.binary],
                 ["merge", self.inputs["pack"], "--new", new.binary],

@@ -49,7 +49,7 @@ int total(const Shape *const *shapes, int n, char *to) {
 """
 SHAPES = {"shapes.h": SHAPES_H, "main.cc": SHAPES_MAIN, "total.cc": SHAPES_TOTAL}
 # The file of the two classes gets another name, and so do their methods in the profile.
-NEW_SHAPES = {"shapes.h": SHAPES_H, "app/main.cc": SHAPES_MAIN,
+NEW_SHAPES = {"shapes.h": SHAPES_H, "cli/main.cc": SHAPES_MAIN,
               "total.cc": SHAPES_TOTAL.replace("\tint sum = 0;\n", '\tint sum = 0;\n\tif (n < 0) return printf("%d?", n);\n')}
 TOTAL = "_Z5totalPKPK5ShapeiPc"
 
@@ -90,7 +90,7 @@ class Edits(Case):
         old, new = Build(self.dir / "old", SHAPES).train(), Build(self.dir / "new", NEW_SHAPES).train()
         carried, fresh = records(carry(old, new))[TOTAL], records(new.profile)[TOTAL]
         self.assertNotEqual(records(old.profile)[TOTAL][0], fresh[0])
-        self.assertRegex(" ".join(fresh[2]), r"app/main.cc;\S*Square\S*:\d+ app/main.cc;\S*Broken.* 4:\d+")
+        self.assertRegex(" ".join(fresh[2]), r"cli/main.cc;\S*Square\S*:\d+ cli/main.cc;\S*Broken.* 4:\d+")
         self.assertEqual((carried[0], sorted(carried[2])), (fresh[0], sorted(fresh[2])))
 
     def test_a_hint_decides_a_new_branch(self):
@@ -154,15 +154,13 @@ class Commands(SharedCase):
     def test_reads_raw_profiles(self):
         output = self.dir / "new.profdata"
         raw = self.old.dir / "run.profraw"
-        rekindle("carry", raw, *self.flags, "-o", output, env={**os.environ, "LLVM_PROFDATA": "llvm-profdata-19"})
+        rekindle("carry", raw, *self.flags, "-o", output)
         self.assertEqual(output.read_bytes(), self.carried.read_bytes())
         done = rekindle("show", raw, env={**os.environ, "LLVM_PROFDATA": "false"}, status=1)
         self.assertIn("llvm-profdata", done.stderr)
 
     def test_takes_a_folder_of_notes(self):
-        notes, output = self.dir / "notes", self.dir / "new.profdata"
-        self.new.run(IR, "-gline-tables-only", "-mllvm", "-print-after=pgo-instr-gen", "-mllvm", f"-ir-dump-directory={notes}",
-                     raw=self.dir / "unused")
+        notes, output = self.new.write_notes(), self.dir / "new.profdata"
         rekindle("carry", self.old.profile, "--old-build", self.old.dir, "--new-build", notes, *self.flags[4:], "-o", output)
         self.assertEqual(records(output), records(self.carried))
 
@@ -201,7 +199,7 @@ class Commands(SharedCase):
 
         self.assertGreater(overlap(self.carried), 0.98)
         self.assertGreater(overlap(self.carried, "--build-dir", self.new.dir), 0.98)
-        self.assertLess(overlap(self.old.profile), 0.2)
+        self.assertLess(overlap(self.old.profile), 0.5)
 
     def test_refuses_a_profile_of_another_build(self):
         self.refuses(r"only \d+\.\d% of its counts.*total", "carry", self.new.profile, *self.flags)

@@ -154,21 +154,19 @@ class Files(Case):
                 binary = self.by_llvm(version, "--extbinary", text=text)
                 self.assertIn(words, self.refusal(binary.read_bytes()))
 
-    def test_instrumented_profiles_are_refused(self):
+    def test_other_files_of_instrumentation_are_refused(self):
         self.save("a.c", "int main(void) { return 0; }\n")
         run("gcc", "--coverage", "a.c", "-o", "a", cwd=self.dir)
         run(self.dir / "a")
-        text = self.save("a.proftext", ":ir\nmain\n# Func Hash:\n7\n1\n5\n")
-        run(llvm("19", "llvm-profdata"), "merge", text, "-o", self.dir / "a.profdata")
-        self.save("a.profraw", struct.pack("<2Q", 0xff6c70726f667281, 10))
-        for name in ("a.gcda", "a.gcno", "a.profdata", "a.profraw", "a.proftext"):
+        self.save("a.proftext", ":ir\nmain\n# Func Hash:\n7\n1\n5\n")
+        for name in ("a.gcno", "a.proftext"):
             path = self.dir / name
             for argv in (["show"], ["merge", "-o", "-"], ["overlap", path], ["convert", "-o", "-"],
                          ["carry", "--old", self.dir / "a", "-o", "-"],
                          ["check", "--old", self.dir / "a"],
                          ["pack", "--binary", self.dir / "a", "-o", self.dir / "pack"]):
                 self.assertRegex(rekindle(*argv, path, status=1).stderr,
-                                 "instrumented .*rekindle convert")
+                                 "instrumented .*which is not read; give")
 
     def test_unknown_versions_are_named(self):
         binary = self.by_llvm("19", "--extbinary").read_bytes()

@@ -1,4 +1,4 @@
-"""The releases of gcc and elfutils that .ci/install-toolchains installs, and exact profiles."""
+"""The releases of gcc, elfutils and Rust that .ci/install-toolchains installs, and exact profiles."""
 import os
 import unittest
 from pathlib import Path
