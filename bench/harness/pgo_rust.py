@@ -94,10 +94,12 @@ class RustRelease(Release):
         return folder
 
     def notes(self) -> Path:
-        """The folder of notes. `seconds` beside it holds the CPU time that they took."""
         notes = self.folder / "noting" / "notes"
         self.build("noting", [*NOTES, f"-Cllvm-args=-ir-dump-directory={notes}"])
         return notes
+
+    def notes_seconds(self) -> float:
+        return float((self.notes().parent / "seconds").read_text())
 
     def run_workload(self, *command: str | Path) -> None:
         script = 'awk -v n="$1" -f "$0" | "${@:2}" --enable-tables'
