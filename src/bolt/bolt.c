@@ -1,5 +1,6 @@
 #include "bolt/bolt.h"
 
+#include "base/folder.h"
 #include "bolt/input.h"
 #include "trial/supervisor.h"
 
@@ -16,13 +17,9 @@ enum {
 
 // docs/benchmarks/optimize.md compares the flags of the layout with others. BOLT's note would hold
 // the names of our temporary files, and so make the output differ from run to run.
-static const char *const standard_flags[] = {"-reorder-blocks=ext-tsp",
-					     "-reorder-functions=cdsort",
-					     "-split-functions",
-					     "-split-all-cold",
-					     "-split-eh",
-					     "-enable-bat",
-					     "-bolt-info=0"};
+#define STANDARD_FLAGS \
+	"-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold " \
+	"-split-eh -enable-bat -bolt-info=0"
 
 // The major version is 0 if the program does not tell it.
 static struct rk_error *ask_version(const char *bolt, unsigned long *major)
@@ -102,14 +99,6 @@ static const char *quoted(struct rk_arena *arena, const char *const *argv)
 	return text.data;
 }
 
-static struct rk_error *write_log(const char *path, const char *command, const struct rk_run *run)
-{
-	RK_CLEANUP(rk_output_close) struct rk_output log = {0};
-	RK_TRY(rk_output_open(path, &log));
-	fprintf(log.stream, "%s\n%s%s", command, run->out.data, run->err.data);
-	return rk_output_commit(&log);
-}
-
 // Warnings come before an error, and a crash's backtrace after it.
 static struct rk_error *failure(const struct rk_bolt_job *job, struct rk_run run)
 {
@@ -126,12 +115,10 @@ struct rk_error *rk_bolt_run(const struct rk_bolt_job *job)
 	RK_SCRATCH scratch = {0};
 	struct rk_bolt_input input;
 	RK_TRY(rk_bolt_prepare_input(job->input, job->copy, &input));
-	RK_VEC(const char *) argv = {0};
-	const char *files[] = {job->bolt, input.path, "-data", job->profile, "-o", job->output};
-	for (size_t i = 0; i < RK_LENGTH(files); i++)
-		rk_push(&scratch, &argv, files[i]);
-	for (size_t i = 0; i < RK_LENGTH(standard_flags); i++)
-		rk_push(&scratch, &argv, standard_flags[i]);
+	rk_argv argv = {0};
+	rk_argv_add(&scratch, &argv,
+		    RK_WORDS(job->bolt, input.path, "-data", job->profile, "-o", job->output));
+	rk_argv_split(&scratch, &argv, STANDARD_FLAGS);
 	// This would make any other file bind its imports at once, which changes how it loads.
 	if (input.binds_now)
 		rk_push(&scratch, &argv, "-plt=hot");
@@ -148,7 +135,8 @@ struct rk_error *rk_bolt_run(const struct rk_bolt_job *job)
 	job->announce("%s", command);
 	struct rk_run run;
 	RK_TRY(rk_supervise(&scratch, &(struct rk_launch){.argv = argv.data}, &run));
-	RK_TRY(write_log(job->log, command, &run));
+	RK_TRY(rk_file_save(job->log, rk_str(rk_format(&scratch, "%s\n%s%s", command, run.out.data,
+						       run.err.data))));
 	if (!rk_run_succeeded(&run))
 		return failure(job, run);
 	return rk_is_file(job->output)

@@ -1,19 +1,20 @@
 #include "ops/compare.h"
 
+#include "base/argv.h"
 #include "base/file.h"
 
 // A command that starts with the candidate means the program, whichever build it is.
 static const char *const *naming_baseline(struct rk_arena *arena, const char *const *command,
 					  const struct rk_variant *program)
 {
-	RK_VEC(const char *) words = {0};
+	rk_argv words = {0};
 	rk_push(arena, &words,
 		strchr(*command, '/') && rk_is_same_file(*command, program->candidate) &&
 				!rk_is_same_file(*command, program->place)
 			? program->place
 			: *command);
-	while (*command++)
-		rk_push(arena, &words, *command);
+	rk_argv_add(arena, &words, command + 1);
+	rk_push(arena, &words, NULL);
 	return words.data;
 }
 

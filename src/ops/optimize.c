@@ -1,5 +1,6 @@
 #include "ops/optimize.h"
 
+#include "base/folder.h"
 #include "bolt/bolt.h"
 #include "bolt/input.h"
 #include "formats/open.h"
@@ -58,13 +59,12 @@ static struct rk_error *find_product_modules(struct optimizer *o)
 	const char *folder = o->job->carry.new.path;
 	rk_variants all;
 	RK_TRY(rk_variants_pair(o->arena, folder, folder, &all));
-	const char *root = rk_output_place_of(o->arena, rk_format(o->arena, "%s/x", folder)).path;
-	size_t prefix = strlen(root) - 1;
+	const char *root = rk_path_real(o->arena, NULL, folder);
 	rk_each (variant, &all) {
-		if (strncmp(variant->place, root, prefix) != 0)
+		const char *inside = rk_path_inside(root, variant->place);
+		if (!inside)
 			continue;
-		const char *inside = variant->place + prefix,
-			   *path = rk_path_join(o->arena, folder, inside);
+		const char *path = rk_path_join(o->arena, folder, inside);
 		struct rk_error *err = rk_bolt_check_input(path);
 		if (err) {
 			rk_warn(o->job->carry.to.pool, "%s. It stays as it is", err->message);

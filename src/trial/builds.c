@@ -1,10 +1,7 @@
 #include "trial/builds.h"
 
+#include "base/folder.h"
 #include "binary/elf.h"
-
-#include <dirent.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 // What a file's dynamic section says.
 struct linkage {
@@ -31,13 +28,9 @@ static struct rk_error *read_linkage(struct rk_arena *arena, const char *path, s
 {
 	RK_CLEANUP(rk_elf_close) struct rk_elf elf;
 	RK_TRY(rk_elf_open(arena, path, &elf));
-	char *real = realpath(path, NULL);
-	if (!real)
-		return rk_error_errno("%s", path);
-	*out = (struct linkage){rk_str_dup(arena, rk_str(real)),
+	*out = (struct linkage){rk_path_real(arena, NULL, path),
 				.is_library = elf.position_independent &&
 					      !rk_elf_section(&elf, ".interp")};
-	free(real);
 	const struct rk_section *dynamic = rk_elf_section(&elf, ".dynamic");
 	GElf_Dyn entry;
 	for (int i = 0; dynamic && gelf_getdyn(elf_getdata(dynamic->scn, NULL), i, &entry); i++) {
@@ -123,26 +116,14 @@ static bool is_module(const char *path)
 static struct rk_error *pair_folders(struct rk_arena *arena, const char *baseline,
 				     const char *candidate, rk_variants *out)
 {
-	struct dirent **entries;
-	int count = scandir(candidate, &entries, NULL, alphasort);
-	if (count < 0)
-		return rk_error_errno("%s", candidate);
-	struct rk_error *err = NULL;
-	for (int i = 0; i < count; i++) {
-		const char *name = entries[i]->d_name;
-		const char *old = rk_format(arena, "%s/%s", baseline, name),
-			   *new = rk_format(arena, "%s/%s", candidate, name);
-		struct stat status;
-		bool counts = !err && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-			      lstat(new, &status) == 0;
-		if (counts && S_ISDIR(status.st_mode) && rk_is_directory(old))
-			err = pair_folders(arena, old, new, out);
-		else if (counts && is_module(new) && is_module(old))
-			err = pair_files(arena, old, new, NULL, out);
-		free(entries[i]);
+	rk_names files = {0};
+	RK_TRY(rk_folder_find(arena, candidate, "", &files));
+	rk_each (new, &files) {
+		const char *old = rk_format(arena, "%s%s", baseline, *new + strlen(candidate));
+		if (is_module(*new) && is_module(old))
+			RK_TRY(pair_files(arena, old, *new, NULL, out));
 	}
-	free(entries);
-	return err;
+	return NULL;
 }
 
 struct rk_error *rk_variants_pair(struct rk_arena *arena, const char *baseline,

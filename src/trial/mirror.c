@@ -1,6 +1,6 @@
 #include "trial/mirror.h"
 
-#include "base/file.h"
+#include "base/folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,11 +17,9 @@ extern const char rk_redirector_first[], rk_redirector_end[];
 
 struct rk_error *rk_mirror_write_redirector(const char *path)
 {
-	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
-	RK_TRY(rk_output_open(path, &output));
-	fwrite(rk_redirector_first, 1,
-	       (uintptr_t)rk_redirector_end - (uintptr_t)rk_redirector_first, output.stream);
-	return rk_output_commit(&output);
+	return rk_file_save(
+		path, (struct rk_str){rk_redirector_first, (uintptr_t)rk_redirector_end -
+								   (uintptr_t)rk_redirector_first});
 }
 
 // The real entry, unless it is a link itself: libx.so -> libx.so.1 must lead to the mirror's file.

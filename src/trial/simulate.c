@@ -1,10 +1,8 @@
 #include "trial/simulate.h"
 
-#include "base/file.h"
+#include "base/folder.h"
 #include "trial/supervisor.h"
 
-#include <dirent.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 // Cycles. Those of the misses are the ones that KCachegrind's estimate uses.
@@ -36,23 +34,13 @@ const char *const *rk_simulated_command(struct rk_arena *arena, const char *cons
 {
 	// The caches are given, or callgrind would take those of this machine. The first level is
 	// fully associative, so that luck in placement plays no part.
-	static const char *const simulator[] = {"valgrind",
-						"--quiet",
-						"--tool=callgrind",
-						"--trace-children=yes",
-						"--vgdb=no",
-						"--dump-instr=yes",
-						"--collect-jumps=yes",
-						"--cache-sim=yes",
-						"--I1=32768,512,64",
-						"--D1=32768,8,64",
-						"--LL=8388608,16,64"};
-	RK_VEC(const char *) words = {0};
-	for (size_t i = 0; i < RK_LENGTH(simulator); i++)
-		rk_push(arena, &words, simulator[i]);
+	rk_argv words = {0};
+	rk_argv_split(arena, &words,
+		      "valgrind --quiet --tool=callgrind --trace-children=yes --vgdb=no "
+		      "--dump-instr=yes --collect-jumps=yes --cache-sim=yes --I1=32768,512,64 "
+		      "--D1=32768,8,64 --LL=8388608,16,64");
 	rk_push(arena, &words, rk_format(arena, "--callgrind-out-file=%s/%%p", folder));
-	for (; *argv; argv++)
-		rk_push(arena, &words, *argv);
+	rk_argv_add(arena, &words, argv);
 	rk_push(arena, &words, NULL);
 	return words.data;
 }
@@ -114,13 +102,12 @@ struct rk_error *rk_simulation_read(const char *folder, const rk_variants *varia
 	RK_SCRATCH scratch = {0};
 	struct rk_events sums[2] = {0}; // of the others, and of those under test
 	bool lost_one = false;
-	DIR *entries = opendir(folder);
-	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-		FILE *file = *entry->d_name == '.'
-				     ? NULL
-				     : fopen(rk_path_join(&scratch, folder, entry->d_name), "re");
+	rk_names files = {0};
+	RK_TRY(rk_folder_find(&scratch, folder, "", &files));
+	rk_each (path, &files) {
+		FILE *file = fopen(*path, "re");
 		if (!file)
-			continue;
+			return rk_error_errno("%s", *path);
 		struct rk_events events = {0};
 		bool is_under_test = false;
 		lost_one |= !read_process(file, variants, &events, &is_under_test);
@@ -128,8 +115,6 @@ struct rk_error *rk_simulation_read(const char *folder, const rk_variants *varia
 		for (int i = 0; i < RK_NUM_EVENTS; i++)
 			sums[is_under_test].counts[i] += events.counts[i];
 	}
-	if (entries)
-		closedir(entries);
 	bool found = sums[true].counts[RK_INSTRUCTIONS];
 	*out = sums[found];
 	if (!found && (lost_one || !out->counts[RK_INSTRUCTIONS]))

@@ -43,10 +43,8 @@ static struct rk_error *run(struct cli_args *args)
 				      .keep = cli_value(args, FLAG_KEEP),
 				      .announce = announce,
 				      .carried = report_carry};
-	rk_argv words = {0};
 	rk_each (flags, &args->values[FLAG_BOLT_FLAGS])
-		rk_argv_split(&args->arena, &words, *flags);
-	job.bolt_flags = (rk_names){words.data, words.len, words.cap};
+		rk_argv_split(&args->arena, &job.bolt_flags, *flags);
 	RK_TRY(cli_open_output(args, FLAG_JSON));
 	struct rk_optimized result;
 	RK_TRY(rk_optimize(&args->arena, &job, &result));
