@@ -4,12 +4,14 @@ JOBS ?= $(shell nproc)
 LLVM ?= 22
 
 packages.build := build-essential cmake libclang-19-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
-	libmd-dev libxxhash-dev libyaml-dev libzstd-dev libzydis-dev zlib1g-dev
+	libmd-dev libprotobuf-c-dev libxxhash-dev libyaml-dev libzstd-dev libzydis-dev protobuf-c-compiler \
+	zlib1g-dev
 packages.demo := valgrind bolt-$(LLVM)
 packages.bench := python3 clang-19 libstb-dev
 packages.test := python3 gdb libcmocka-dev clang lld clang-19 lld-19 llvm-19 libclang-rt-19-dev \
 	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev clang-22 lld-22 llvm-22 rustc git zstd chromium \
-	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev dwz gcc-12 libclang-rt-22-dev
+	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev dwz gcc-12 libclang-rt-22-dev \
+	golang-go libdebuginfod1 libgoogle-perftools-dev
 # Debian 12 has gold in binutils itself.
 packages.test += $(if $(shell grep -s '^12\.' /etc/debian_version),,binutils-gold)
 packages.fuzz := clang-19 libclang-rt-19-dev llvm-19

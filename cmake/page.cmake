@@ -1,5 +1,5 @@
 # Embeds the HTML report's style and script, as lists of bytes that src/report/page.c includes.
-foreach(name page.css page.js values.css)
+foreach(name page.css page.js show.css values.css)
 	set(source ${PROJECT_SOURCE_DIR}/src/report/page/${name})
 	set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
 	file(READ ${source} bytes HEX)

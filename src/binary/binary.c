@@ -5,6 +5,8 @@
 #include "binary/name.h"
 #include "binary/unwind.h"
 
+#include <stdlib.h>
+
 static const struct rk_program_kind binary_kind;
 
 struct batch {
@@ -14,13 +16,26 @@ struct batch {
 	struct rk_position *declarations;
 };
 
+// BOLT keeps its command line in a note, and stripping takes that note along with the table.
 static struct rk_error *read_translation(struct rk_binary *binary)
 {
-	const struct rk_section *note = rk_elf_section(&binary->elf, RK_TRANSLATION_SECTION);
-	if (!note)
+	const struct rk_elf *files[] = {&binary->elf, &binary->debug_file};
+	const struct rk_section *command = NULL;
+	for (size_t i = 0; i < RK_LENGTH(files); i++) {
+		const struct rk_section *note = rk_elf_section(files[i], RK_TRANSLATION_SECTION);
+		if (note && note->bytes.len)
+			return rk_translation_parse(&binary->arena, note->bytes,
+						    &binary->translation);
+		command = command ? command : rk_elf_section(files[i], ".note.bolt_info");
+	}
+	if (command && command->bytes.len &&
+	    !memmem(command->bytes.data, command->bytes.len, "-enable-bat", strlen("-enable-bat")))
 		return rk_error_new("BOLT optimized it without --enable-bat, so nothing leads back "
 				    "to BOLT's input; add that flag to llvm-bolt");
-	return rk_translation_parse(&binary->arena, note->bytes, &binary->translation);
+	return rk_error_new(
+		"BOLT optimized it, and stripping has removed any translation table that it had; "
+		"give BOLT's output as it was written, or a debug file made from that with "
+		"'llvm-objcopy --only-keep-debug', in a --debug-dir");
 }
 
 static struct rk_error *open_files(struct rk_binary *binary, const char *path,
@@ -28,22 +43,20 @@ static struct rk_error *open_files(struct rk_binary *binary, const char *path,
 {
 	const struct rk_elf *elf = &binary->elf;
 	RK_TRY(rk_elf_open(&binary->arena, path, &binary->elf));
-	binary->optimized =
-		rk_elf_section(elf, ".note.bolt_info") || rk_elf_section(elf, ".bolt.org.text");
-	if (binary->optimized && detail == RK_AS_DEPLOYED)
-		RK_TRY(rk_error_wrap(read_translation(binary), "%s", path));
-	else if (binary->optimized)
+	binary->optimized = rk_elf_is_from_bolt(elf);
+	if (binary->optimized && detail != RK_AS_DEPLOYED)
 		return rk_error_new("%s was already rewritten by BOLT; give the binary that the "
 				    "linker wrote, which was BOLT's input",
 				    path);
 	if (search->file || !rk_elf_symbol_table(elf) ||
+	    (binary->optimized && !rk_elf_section(elf, RK_TRANSLATION_SECTION)) ||
 	    (detail == RK_WITH_DEBUG && !rk_elf_debug_section(elf, ".debug_info")))
 		RK_TRY(rk_debug_file_open(&binary->arena, elf, search, &binary->debug_file));
 	if (!rk_elf_symbol_table(elf) && !binary->debug_file.handle && rk_debug_link(elf))
 		return rk_error_new("%s: no symbol table, and its debug file %s was not found; "
 				    "give its folder with --debug-dir",
 				    path, rk_debug_link(elf));
-	return NULL;
+	return binary->optimized ? rk_error_wrap(read_translation(binary), "%s", path) : NULL;
 }
 
 static struct rk_error *open_units(struct rk_binary *binary, const struct rk_elf *debug,
@@ -57,7 +70,9 @@ static struct rk_error *open_units(struct rk_binary *binary, const struct rk_elf
 	RK_TRY(rk_units_open(&binary->arena, binary->pool, debug,
 			     binary->shared_file.handle ? &binary->shared_file : NULL,
 			     &binary->symbols, &binary->units));
-	const char *package = rk_format(&binary->arena, "%s.dwp", binary->elf.path);
+	const char *package = rk_format(&binary->arena, "%s.dwp", debug ? debug->path : "");
+	if (!debug || !rk_is_file(package))
+		package = rk_format(&binary->arena, "%s.dwp", binary->elf.path);
 	binary->units.package = rk_is_file(package) ? package : NULL;
 	return NULL;
 }
@@ -65,7 +80,7 @@ static struct rk_error *open_units(struct rk_binary *binary, const struct rk_elf
 struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enum rk_detail detail,
 				     const struct rk_debug_search *search, struct rk_binary *out)
 {
-	*out = (struct rk_binary){.pool = pool};
+	*out = (struct rk_binary){.pool = pool, .search = *search};
 	RK_TRY(open_files(out, path, detail, search));
 	const struct rk_elf *debug = out->debug_file.handle ? &out->debug_file : &out->elf;
 	// Stripping debug information also drops the symbols that name each local function's file.
@@ -91,11 +106,22 @@ struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path, enum rk_
 
 void rk_binary_close(struct rk_binary *binary)
 {
+	if (binary->next_made)
+		rk_binary_close(binary->next_made);
+	free(binary->next_made);
+	binary->next_made = NULL;
 	rk_units_close(&binary->units);
 	rk_elf_close(&binary->shared_file);
 	rk_elf_close(&binary->debug_file);
 	rk_elf_close(&binary->elf);
 	rk_arena_deinit(&binary->arena);
+}
+
+const struct rk_identity *rk_binary_identity(struct rk_binary *binary)
+{
+	if (!binary->identity.id)
+		binary->identity = rk_elf_identity(&binary->arena, &binary->elf);
+	return &binary->identity;
 }
 
 static struct rk_error *run_batch(struct batch batch, const char *phase, uint32_t count,

@@ -19,6 +19,10 @@ struct rk_binary {
 	struct rk_elf elf;
 	struct rk_elf debug_file;  // all zeros unless a separate one is in use
 	struct rk_elf shared_file; // all zeros unless dwz moved debug information to one
+	struct rk_debug_search search;
+	struct rk_finder *finder;    // of the files that belong with it, or NULL
+	struct rk_binary *next_made; // a list of BOLT's outputs for it; see model/modules.h
+	struct rk_identity identity; // see rk_binary_identity
 	struct rk_symbols symbols;
 	bool optimized; // by BOLT
 	struct rk_translation translation;
@@ -36,6 +40,8 @@ RK_CHECKED struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char
 						const struct rk_debug_search *search,
 						struct rk_binary *out);
 void rk_binary_close(struct rk_binary *binary);
+// Worked out on first use, since it may take reading all the code.
+const struct rk_identity *rk_binary_identity(struct rk_binary *binary);
 
 // The binary that the program is, or NULL if it is of another kind.
 struct rk_binary *rk_binary_of(const struct rk_program *program);

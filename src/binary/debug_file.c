@@ -4,6 +4,7 @@
 #include "binary/debug_file.h"
 
 #include "base/cursor.h"
+#include "binary/debuginfod.h"
 
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
@@ -13,19 +14,11 @@
 #include <zlib.h>
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
-#define SERVERS_VARIABLE "DEBUGINFOD_URLS"
 
 const char *rk_debug_link(const struct rk_elf *binary)
 {
 	GElf_Word checksum;
 	return dwelf_elf_gnu_debuglink(binary->handle, &checksum);
-}
-
-const char *rk_build_id(struct rk_arena *arena, const struct rk_elf *elf)
-{
-	const void *bytes = NULL;
-	ssize_t len = dwelf_elf_gnu_build_id(elf->handle, &bytes);
-	return rk_str_hex(arena, (struct rk_str){bytes, len > 0 ? (size_t)len : 0});
 }
 
 // A debug file keeps the headers of the sections that it leaves out.
@@ -49,7 +42,12 @@ static const char *difference(struct rk_arena *arena, const struct rk_elf *binar
 	GElf_Word checksum;
 	if (*wanted && *found && strcmp(wanted, found) != 0)
 		return rk_format(arena, "its build id is %s, not %s", found, wanted);
-	if (!(*wanted && *found) && dwelf_elf_gnu_debuglink(binary->handle, &checksum) &&
+	// All that BOLT makes of one input have one id, so their code or the link must decide.
+	bool ids_decide = *wanted && *found && !rk_elf_is_from_bolt(binary);
+	uint64_t code = *wanted && *found ? rk_elf_identity(arena, debug).code : 0;
+	if (code)
+		return code == rk_elf_identity(arena, binary).code ? NULL : "its code differs";
+	if (!ids_decide && dwelf_elf_gnu_debuglink(binary->handle, &checksum) &&
 	    checksum != crc32_z(0, (const Bytef *)bytes.data, bytes.len))
 		return "its checksum is not that of the debug link";
 	return hash_code_layout(binary) == hash_code_layout(debug) ? NULL
@@ -104,18 +102,20 @@ static const char *find_debug_file(struct rk_arena *arena, const struct rk_elf *
 	const char *places = "";
 	for (uint32_t i = 0; i < search->num_directories; i++) {
 		folders[i] = open(search->directories[i], O_PATH | O_CLOEXEC);
-		places = rk_format(arena, "%s/proc/self/fd/%d:", places, folders[i]);
+		places =
+			rk_format(arena, "%s/proc/self/fd/%d:/proc/self/fd/%d" SYSTEM_DIRECTORY ":",
+				  places, folders[i], folders[i]);
 	}
 	// Only the environment can keep libdwfl from asking servers for the file.
-	const char *servers = getenv(SERVERS_VARIABLE);
+	const char *servers = getenv(RK_SERVERS_VARIABLE);
 	if (servers) {
 		servers = rk_str_dup(arena, rk_str(servers));
-		setenv(SERVERS_VARIABLE, "", true);
+		setenv(RK_SERVERS_VARIABLE, "", true);
 	}
 	const char *found = ask_libdwfl(arena, binary,
 					rk_format(arena, "%s" SYSTEM_DIRECTORY "::.debug", places));
 	if (servers)
-		setenv(SERVERS_VARIABLE, servers, true);
+		setenv(RK_SERVERS_VARIABLE, servers, true);
 	for (uint32_t i = 0; i < search->num_directories; i++)
 		close(folders[i]);
 	return found;
@@ -134,6 +134,8 @@ struct rk_error *rk_debug_file_open(struct rk_arena *arena, const struct rk_elf 
 	const char *path = search->file, *link = rk_debug_link(binary);
 	if (!path && (link || *rk_build_id(arena, binary)))
 		path = find_debug_file(arena, binary, search);
+	if (!path && search->asks_servers)
+		path = rk_debuginfod_fetch(arena, rk_build_id(arena, binary), RK_FETCH_DEBUG_FILE);
 	// libdwfl passes over a file of another build. If one has the link's name, say what it is.
 	for (uint32_t i = 0; link && !path && i <= search->num_directories; i++) {
 		const char *place =
@@ -171,17 +173,24 @@ struct rk_error *rk_shared_debug_file_open(struct rk_arena *arena, const struct 
 	rk_push(arena, &places, beside(arena, debug->path, name));
 	rk_push(arena, &places, beside(arena, debug->path, rk_path_base(name)));
 	for (uint32_t i = 0; i <= search->num_directories; i++) {
-		const char *root =
-			i < search->num_directories ? search->directories[i] : SYSTEM_DIRECTORY;
-		rk_push(arena, &places,
-			rk_format(arena, "%s/.build-id/%.2s/%s.debug", root, id, id + 2));
-		rk_push(arena, &places, place_within(arena, root, name));
-		rk_push(arena, &places, place_within(arena, root, rk_path_base(name)));
+		const char *directory = i < search->num_directories ? search->directories[i] : "";
+		const char *roots[] = {rk_format(arena, "%s" SYSTEM_DIRECTORY, directory),
+				       directory};
+		for (size_t r = 0; r < RK_LENGTH(roots) && *roots[r]; r++) {
+			rk_push(arena, &places,
+				rk_format(arena, "%s/.build-id/%.2s/%s.debug", roots[r], id,
+					  id + 2));
+			rk_push(arena, &places, place_within(arena, roots[r], name));
+			rk_push(arena, &places, place_within(arena, roots[r], rk_path_base(name)));
+		}
 	}
-	rk_each (place, &places) {
-		if (!rk_is_file(*place))
+	for (uint32_t i = 0; i < places.len + search->asks_servers; i++) {
+		const char *place = i < places.len
+					    ? places.data[i]
+					    : rk_debuginfod_fetch(arena, id, RK_FETCH_DEBUG_FILE);
+		if (!place || !rk_is_file(place))
 			continue;
-		RK_TRY(rk_elf_open_unlinked(arena, *place, out));
+		RK_TRY(rk_elf_open_unlinked(arena, place, out));
 		if (strcmp(rk_build_id(arena, out), id) == 0)
 			return NULL;
 		rk_elf_close(out);

@@ -229,9 +229,10 @@ static struct rk_error *note_missing_split(struct rk_units *units, struct rk_uni
 		return NULL;
 	unit->missing_split = dwarf_formstring(&name);
 	if (unit->missing_split && units->package)
-		return rk_error_new("%s is a DWARF package, which cannot be read; keep the .dwo "
-				    "files, such as %s",
-				    units->package, unit->missing_split);
+		return rk_error_new(
+			"%s is a DWARF package, and %s cannot be read from it. That takes "
+			"libdw 0.191 or later, and the name %s.dwp; or keep the .dwo files",
+			units->package, unit->missing_split, units->own.elf->path);
 	return NULL;
 }
 

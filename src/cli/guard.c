@@ -110,6 +110,10 @@ static bool updates_in_place(const struct cli_args *args, const char *operand)
 	    !output || !overwrites(output, operand) || !rk_is_written_whole(output))
 		return false;
 	const char *format = cli_value(args, FLAG_FORMAT);
+	// With no binary, raw recordings add up to another.
+	if (!format && args->command == &cli_merge && !cli_value(args, FLAG_BINARY) &&
+	    rk_has_result_format(output, &rk_raw))
+		return true;
 	return rk_has_result_format(output, format ? rk_format_named(format) : NULL);
 }
 

@@ -37,15 +37,16 @@ static struct rk_build build_of(const struct cli_args *args, enum cli_flag binar
 	if (cli_value(args, revision) && cli_value(args, sources))
 		cli_usage_error(args,
 				"give a build's sources as a directory or as a revision, not both");
-	return (struct rk_build){cli_flag_name(binary),
-				 cli_value(args, binary),
-				 {cli_value(args, debug), folders->data, folders->len},
-				 cli_value(args, cli_value(args, revision) ? FLAG_REPO : sources),
-				 cli_value(args, revision),
-				 .min_fit_percent =
-					 cli_percent(args, FLAG_MIN_FIT, DEFAULT_MIN_FIT),
-				 .notes = cli_value(args, notes),
-				 .notes_flag = cli_flag_name(notes)};
+	return (struct rk_build){
+		cli_flag_name(binary),
+		cli_value(args, binary),
+		{cli_value(args, debug), folders->data, .num_directories = folders->len},
+		cli_value(args, cli_value(args, revision) ? FLAG_REPO : sources),
+		cli_value(args, revision),
+		.min_fit_percent = cli_percent(args, FLAG_MIN_FIT, DEFAULT_MIN_FIT),
+		.notes = cli_value(args, notes),
+		.notes_flag = cli_flag_name(notes),
+		.modules = args->values[FLAG_MODULE]};
 }
 
 struct rk_build cli_build(struct cli_args *args)

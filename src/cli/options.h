@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 #include "ops/carry_job.h"
 
-#define CLI_BINARY_FLAGS FLAG_BINARY, FLAG_DEBUG, FLAG_DEBUG_DIR
+#define CLI_BINARY_FLAGS FLAG_BINARY, FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_MODULE
 #define CLI_BUILD_FLAGS CLI_BINARY_FLAGS, FLAG_BUILD_DIR, FLAG_SRC, FLAG_PATH_MAP
 struct rk_build cli_build(struct cli_args *args);
 // That of --new.
@@ -18,6 +18,6 @@ struct rk_writing cli_writing(struct cli_args *args);
 #define CLI_CARRY_FLAGS \
 	FLAG_OLD, FLAG_NEW, FLAG_OLD_BUILD, FLAG_NEW_BUILD, FLAG_OLD_SRC, FLAG_NEW_SRC, FLAG_HINT, \
 		FLAG_REPO, FLAG_OLD_REV, FLAG_NEW_REV, FLAG_PATH_MAP, FLAG_OLD_DEBUG, \
-		FLAG_NEW_DEBUG, FLAG_DEBUG_DIR, FLAG_MIN_FIT, FLAG_SIMILARITY, FLAG_DISABLE, \
-		FLAG_LIST_STAGES
+		FLAG_NEW_DEBUG, FLAG_DEBUG_DIR, FLAG_MODULE, FLAG_MIN_FIT, FLAG_SIMILARITY, \
+		FLAG_DISABLE, FLAG_LIST_STAGES
 struct rk_carry_job cli_carry_job(struct cli_args *args);

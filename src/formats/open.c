@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #define INFLATED_LIMIT ((size_t)4 << 30)
+#define MOST_LAYERS 2 // of compression; a pprof profile has one of its own
 #define ZLIB_STEP ((size_t)1 << 30)
 
 static struct rk_error *grow(ZSTD_outBuffer *out)
@@ -63,8 +64,10 @@ static struct rk_error *unzstd(struct rk_str bytes, ZSTD_outBuffer *out)
 
 struct rk_error *rk_profile_file_identify(struct rk_profile_file *file)
 {
-	bool gzipped = rk_str_starts(file->bytes, "\x1f\x8b");
-	if (gzipped || rk_str_starts(file->bytes, "\x28\xb5\x2f\xfd")) {
+	for (int layer = 0; layer < MOST_LAYERS; layer++) {
+		bool gzipped = rk_str_starts(file->bytes, "\x1f\x8b");
+		if (!gzipped && !rk_str_starts(file->bytes, "\x28\xb5\x2f\xfd"))
+			break;
 		ZSTD_outBuffer plain = {0};
 		struct rk_error *err = (gzipped ? gunzip : unzstd)(file->bytes, &plain);
 		rk_input_close(&file->input);

@@ -20,6 +20,12 @@ static struct rk_error *ask_perf(struct rk_arena *arena, const char *path, const
 	return NULL;
 }
 
+struct rk_error *rk_perf_build_ids(struct rk_arena *arena, const char *path, struct rk_str *out)
+{
+	return ask_perf(arena, path,
+			(const char *[]){"perf", "buildid-list", "--force", "-i", path, NULL}, out);
+}
+
 // Whether the events have branch stacks, and those hold every taken branch. `perf evlist` prints
 // their kind as in "branch_sample_type: USER|ANY,". With --call-graph lbr they hold the calls that
 // have not returned, and with a filter such as -j cond only some branches.
@@ -49,7 +55,8 @@ static struct rk_error *parse(struct rk_arena *arena, const char *path, struct r
 				    "nor compressed",
 				    path);
 	RK_SCRATCH scratch = {0};
-	struct rk_str events, text;
+	struct rk_str events, text, ids;
+	RK_TRY(rk_perf_build_ids(&scratch, path, &ids));
 	RK_TRY(ask_perf(
 		&scratch, path,
 		(const char *[]){"perf", "evlist", "--force", "--verbose", "-i", path, NULL},
@@ -60,7 +67,7 @@ static struct rk_error *parse(struct rk_arena *arena, const char *path, struct r
 					 "--show-mmap-events", "--show-task-events", "-F", fields,
 					 "-i", path, NULL},
 			&text));
-	return rk_perf_script_parse(arena, path, text, out);
+	return rk_perf_script_parse(arena, path, text, ids, out);
 }
 
 static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)

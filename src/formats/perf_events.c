@@ -45,7 +45,7 @@ static const char *name_with_period(struct rk_arena *arena, const char *event, d
 
 // Other events' lines are left blank, so that messages keep their line numbers.
 static struct rk_error *parse_event(struct rk_arena *arena, const char *path, struct rk_str text,
-				    const char *event, struct rk_records *out)
+				    struct rk_str ids, const char *event, struct rk_records *out)
 {
 	RK_SCRATCH scratch = {0};
 	char *kept = rk_arena_array(&scratch, char, text.len + 1), *end = kept;
@@ -58,14 +58,15 @@ static struct rk_error *parse_event(struct rk_arena *arena, const char *path, st
 		periods += (double)head.period;
 		samples += head.event.len > 0;
 	}
-	RK_TRY(rk_perf_script_parse(arena, path, (struct rk_str){kept, (size_t)(end - kept)}, out));
+	RK_TRY(rk_perf_script_parse(arena, path, (struct rk_str){kept, (size_t)(end - kept)}, ids,
+				    out));
 	out->path = path;
 	out->event = name_with_period(arena, event, periods / samples);
 	return NULL;
 }
 
 static struct rk_error *split(struct rk_arena *arena, const char *path, struct rk_str text,
-			      rk_event_list *out)
+			      struct rk_str ids, rk_event_list *out)
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_strings events = {0};
@@ -77,7 +78,7 @@ static struct rk_error *split(struct rk_arena *arena, const char *path, struct r
 	}
 	rk_each (event, &events.text) {
 		struct rk_records records = {0};
-		RK_TRY(parse_event(arena, path, text, *event, &records));
+		RK_TRY(parse_event(arena, path, text, ids, *event, &records));
 		rk_push(arena, out, records);
 	}
 	return NULL;
@@ -110,9 +111,11 @@ struct rk_error *rk_events_read(struct rk_arena *arena, const char *path, rk_eve
 		struct rk_process_result result;
 		RK_TRY(rk_process_check(&scratch, &(struct rk_process){argv, .capture = true},
 					&result));
-		RK_TRY(split(arena, whole.path, result.out, out));
+		struct rk_str ids;
+		RK_TRY(rk_perf_build_ids(&scratch, path, &ids));
+		RK_TRY(split(arena, whole.path, result.out, ids, out));
 	} else if (whole.samples && file.format == &rk_perf_script) {
-		RK_TRY(split(arena, whole.path, file.bytes, out));
+		RK_TRY(split(arena, whole.path, file.bytes, rk_str(""), out));
 	}
 	if (!out->len)
 		rk_push(arena, out, whole);

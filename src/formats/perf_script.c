@@ -8,6 +8,7 @@
 #include "formats/fields.h"
 #include "formats/format.h"
 #include "formats/perf_maps.h"
+#include "model/modules.h"
 
 enum {
 	SHORTEST_ADDRESS = 4,
@@ -22,6 +23,9 @@ struct parser {
 	rk_record_list samples;
 	struct rk_map by_branch, by_run, by_sample;
 	uint64_t first_process;
+	struct rk_str build_ids;
+	struct rk_strings paths;      // of mapped files
+	RK_VEC(struct rk_str) listed; // [path] its build id, or nothing
 };
 
 // What precedes the branch stack.
@@ -104,6 +108,48 @@ static struct head read_head(struct rk_str line)
 	return head;
 }
 
+// With `perf record --buildid-mmap`, " <77b0…>]: " follows the offset.
+static struct rk_str id_in_mapping(struct rk_str rest)
+{
+	struct rk_str id = rk_str_skip(rest, strlen(" <")), behind = after(id, ">]: ");
+	return rk_str_starts(rest, " <") && behind.data
+		       ? rk_str_head(id, (size_t)(behind.data - id.data) - strlen(">]: "))
+		       : rk_str("");
+}
+
+// Each line is "ID PATH". A path that is listed with several ids has none that is sure.
+static struct rk_str id_in_list(struct rk_str list, struct rk_str path)
+{
+	struct rk_str found = rk_str("");
+	for (struct rk_str line; rk_str_next_line(&list, &line);) {
+		struct rk_str id = rk_next_field(&line);
+		rk_skip_blanks(&line);
+		if (!rk_str_equal(line, path))
+			continue;
+		if (found.len && !rk_str_equal(found, id))
+			return rk_str("");
+		found = id;
+	}
+	return found;
+}
+
+static uint32_t name_file(struct parser *p, struct rk_str path, struct rk_str id)
+{
+	struct rk_arena *scratch = p->maps.arena;
+	uint32_t file = rk_strings_add(scratch, &p->paths, path);
+	if (file == p->listed.len)
+		rk_push(scratch, &p->listed, id_in_list(p->build_ids, path));
+	id = id.len ? id : p->listed.data[file];
+	RK_SCRATCH own = {0};
+	struct rk_profiled module;
+	if (id.len && rk_profiled_parse(&own, p->paths.text.data[file], &module)) {
+		module.build.id = rk_str_dup(&own, id);
+		if (!module.build.id[strspn(module.build.id, "0123456789abcdef")])
+			path = rk_str(rk_profiled_label(&own, &module));
+	}
+	return rk_strings_add(p->arena, &p->records->names, path);
+}
+
 // "123/123: [0x55000(0x1000) @ 0x1000 fe:00 7 0]: r-xp /bin/app"
 static struct rk_error *read_mapping(struct parser *p, struct rk_str line)
 {
@@ -130,7 +176,7 @@ static struct rk_error *read_mapping(struct parser *p, struct rk_str line)
 	// A program may also be started from a memfd, which is then its file.
 	mapping.name = mapping.anonymous && !rk_str_starts(path, "/memfd:")
 			       ? p->maps.unmapped
-			       : rk_strings_add(p->arena, &p->records->names, path);
+			       : name_file(p, path, id_in_mapping(offset));
 	rk_perf_maps_add(&p->maps, process, mapping);
 	return NULL;
 }
@@ -288,11 +334,12 @@ static bool detect(struct rk_str text)
 }
 
 struct rk_error *rk_perf_script_parse(struct rk_arena *arena, const char *path, struct rk_str text,
-				      struct rk_records *out)
+				      struct rk_str build_ids, struct rk_records *out)
 {
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_records){.path = path, .placing = RK_AT_ADDRESSES};
-	struct parser parser = {.arena = arena, .records = out, .maps.arena = &scratch};
+	struct parser parser = {
+		.arena = arena, .records = out, .maps.arena = &scratch, .build_ids = build_ids};
 	parser.maps.unmapped = rk_strings_add(arena, &out->names, rk_str(RK_RUN_TIME_ADDRESS));
 	struct rk_str line;
 	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
@@ -315,7 +362,7 @@ struct rk_error *rk_perf_script_parse(struct rk_arena *arena, const char *path, 
 
 static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
 {
-	return rk_perf_script_parse(&out->arena, out->path, bytes, &out->records);
+	return rk_perf_script_parse(&out->arena, out->path, bytes, rk_str(""), &out->records);
 }
 
 const struct rk_file_format rk_perf_script = {

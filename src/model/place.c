@@ -3,6 +3,7 @@
 #include "model/place.h"
 
 #include "model/counted/read.h"
+#include "model/modules.h"
 
 struct placing {
 	struct rk_arena *scratch;
@@ -169,15 +170,8 @@ static void place_record(struct placing *p, struct rk_record *record, bool is_sa
 		move(&record->from, from.offset, insn->offset);
 }
 
-struct rk_error *rk_records_place(struct rk_arena *arena, struct rk_binary *binary,
-				  struct rk_records *records)
+static struct rk_error *place_blocks(struct rk_binary *binary, struct rk_records *records)
 {
-	if (records->placing == RK_AT_ADDRESSES)
-		return rk_records_symbolize(arena, binary, records);
-	if (records->placing == RK_AT_COUNTERS)
-		return rk_counted_place(arena, binary, records);
-	if (records->placing != RK_AT_BLOCKS)
-		return rk_records_require_offsets(records);
 	RK_SCRATCH scratch = {0};
 	struct placing p = {&scratch, binary, rk_records_symbols(&scratch, binary, records),
 			    rk_arena_array(&scratch, rk_keys, rk_binary_num_functions(binary))};
@@ -191,4 +185,47 @@ struct rk_error *rk_records_place(struct rk_arena *arena, struct rk_binary *bina
 		place_record(&p, record, records->samples);
 	records->placing = RK_AT_INSTRUCTIONS;
 	return NULL;
+}
+
+// The binary itself may have run, and so may each layout that BOLT made of it.
+static struct rk_error *place_addresses(struct rk_arena *arena, struct rk_binary *binary,
+					struct rk_records *records)
+{
+	RK_SCRATCH scratch = {0};
+	RK_VEC(struct rk_binary *) ran = {0};
+	struct rk_map seen = {0};
+	rk_profiled_list modules = rk_records_modules(&scratch, records);
+	rk_each (module, &modules) {
+		struct rk_binary *form;
+		RK_TRY(rk_error_wrap(rk_module_made_from(binary, module, &form), "%s",
+				     records->path));
+		if (!form && rk_identity_matches(&module->build, rk_binary_identity(binary)))
+			form = binary;
+		if (form && rk_map_number(&scratch, &seen, (uintptr_t)form) == ran.len)
+			rk_push(&scratch, &ran, form);
+	}
+	if (!ran.len || (ran.len == 1 && ran.data[0] == binary))
+		return rk_records_symbolize(arena, binary, records);
+	struct rk_sum sum = {0};
+	rk_each (form, &ran) {
+		struct rk_records part = *records;
+		RK_TRY(rk_records_symbolize(&scratch, *form, &part));
+		if (*form != binary)
+			RK_TRY(place_blocks(binary, &part));
+		rk_sum_add(arena, &sum, &part, 1);
+	}
+	*records = sum.records;
+	rk_records_sort(records);
+	return NULL;
+}
+
+struct rk_error *rk_records_place(struct rk_arena *arena, struct rk_binary *binary,
+				  struct rk_records *records)
+{
+	if (records->placing == RK_AT_ADDRESSES)
+		return place_addresses(arena, binary, records);
+	if (records->placing == RK_AT_COUNTERS)
+		return rk_counted_place(arena, binary, records);
+	return records->placing == RK_AT_BLOCKS ? place_blocks(binary, records)
+						: rk_records_require_offsets(records);
 }

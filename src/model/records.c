@@ -72,12 +72,15 @@ void rk_sum_add(struct rk_arena *arena, struct rk_sum *sum, const struct rk_reco
 		total->samples = more->samples;
 		total->event = more->event ? rk_str_dup(arena, rk_str(more->event)) : NULL;
 	}
+	total->from_stacks |= more->from_stacks;
 	RK_SCRATCH scratch = {0};
 	uint32_t *names = rk_arena_ids(&scratch, more->names.text.len);
 	for (uint32_t i = 0; i < more->names.text.len; i++)
 		names[i] = rk_strings_add(arena, &total->names, rk_str(more->names.text.data[i]));
 	add_list(arena, &total->list, &sum->by_branch, &more->list, names, weight, !more->samples);
 	add_list(arena, &total->memory, &sum->by_access, &more->memory, names, weight, true);
+	add_list(arena, &total->runs, &sum->by_run, &more->runs, names, weight, true);
+	add_list(arena, &total->returns, &sum->by_return, &more->returns, names, weight, true);
 }
 
 // Without a period, and without modifiers such as ":u".
@@ -98,6 +101,12 @@ struct rk_error *rk_records_require_alike(const struct rk_records *a, const stru
 			"mix; 'rekindle convert --binary BIN' turns samples into branch "
 			"counts",
 			(a->samples ? a : b)->path, (a->samples ? b : a)->path);
+	if (a->placing != b->placing &&
+	    (a->placing == RK_AT_ADDRESSES || b->placing == RK_AT_ADDRESSES))
+		return rk_error_new(
+			"%s and %s do not mix as they are: one holds addresses, the other "
+			"symbols; give --binary BIN",
+			a->path, b->path);
 	if (a->placing != b->placing)
 		return rk_error_new("%s and %s do not mix as they are: one names instructions, the "
 				    "other only blocks (YAML, or a profile taken after BOLT); give "
@@ -151,7 +160,8 @@ static int compare_records(const void *left, const void *right, void *names)
 
 void rk_records_sort(struct rk_records *records)
 {
-	rk_record_list *lists[] = {&records->list, &records->memory};
+	rk_record_list *lists[] = {&records->list, &records->memory, &records->runs,
+				   &records->returns};
 	for (size_t i = 0; i < RK_LENGTH(lists); i++)
 		if (lists[i]->len)
 			qsort_r(lists[i]->data, lists[i]->len, sizeof(struct rk_record),

@@ -25,7 +25,7 @@ enum rk_placing {
 	// the target on by that many of BOLT's blocks.
 	RK_AT_BLOCKS,
 	// No symbols. An offset is one into the named file, or an address if the name is
-	// RK_ADDRESS or RK_RUN_TIME_ADDRESS.
+	// RK_ADDRESS or RK_RUN_TIME_ADDRESS. See modules.h for the names of builds.
 	RK_AT_ADDRESSES,
 	// The high half of an offset is a block's number, and nothing tells where that block is.
 	RK_AT_BLOCK_NUMBERS,
@@ -70,7 +70,7 @@ static inline uint64_t rk_count_times(uint64_t count, uint64_t weight)
 // empty.
 struct rk_sum {
 	struct rk_records records;
-	struct rk_map by_branch, by_access;
+	struct rk_map by_branch, by_access, by_run, by_return;
 };
 
 // The first profile gives the sum its kind and path. Counts saturate.

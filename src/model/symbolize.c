@@ -1,7 +1,7 @@
 // Does perf2bolt's job: gives addresses their symbols, cuts straight runs into fall-through records
 // and drops returns, which fdata does not hold. In code that BOLT rewrote, its translation table
 // stands in for the graph, and the records come out in terms of BOLT's input.
-#include "binary/binary.h"
+#include "model/modules.h"
 #include "model/place.h"
 
 enum {
@@ -13,13 +13,20 @@ enum {
 	MOST_WITHOUT_JUMP = 64,
 };
 
+// What a name's offsets are to the binary.
+enum reading {
+	ELSEWHERE,
+	ADDRESSES,
+	FILE_OFFSETS
+};
+
 struct symbolizer {
 	struct rk_arena *arena, *scratch;
 	const struct rk_binary *binary;
 	const struct rk_records *raw;
-	bool *linked;	       // [raw name] its offsets are addresses of the binary
-	uint32_t loaded, file; // the raw names that stand for the binary, or RK_NONE
-	uint64_t bias;	       // of `loaded` addresses
+	enum reading *readings; // [raw name]
+	uint32_t loaded; // the raw name of run-time addresses that are the binary's, or RK_NONE
+	uint64_t bias;	 // of `loaded` addresses
 	struct rk_records out;
 	struct rk_map index;
 	uint32_t *names; // [function] in the new pool
@@ -27,42 +34,6 @@ struct symbolizer {
 	rk_keys returned; // how often branches returned to each place
 	struct rk_map by_return;
 };
-
-// perf gives a library's full name, "libz.so.1.3", and adds a remark if the file was replaced.
-static struct rk_str plain_name(const char *path)
-{
-	struct rk_str name = rk_str(rk_path_base(path));
-	const char *version = strstr(name.data, ".so.");
-	if (version)
-		return rk_str_head(name, (size_t)(version - name.data) + strlen(".so"));
-	return rk_str_ends(name, " (deleted)") ? rk_str_head(name, name.len - strlen(" (deleted)"))
-					       : name;
-}
-
-// The mapped file with the binary's name. A program that was renamed since is the busiest file that
-// is no library; if that is wrong, the profile will not fit.
-static uint32_t find_file(const struct symbolizer *s)
-{
-	const struct rk_strings *names = &s->raw->names;
-	double *weight = rk_arena_array(s->scratch, double, names->text.len);
-	rk_each (record, &s->raw->list)
-		weight[record->from.name] += (double)record->count;
-	uint32_t best = RK_NONE;
-	bool best_is_named = false;
-	for (uint32_t name = 0; name < names->text.len; name++) {
-		const char *path = names->text.data[name], *base = rk_path_base(path);
-		bool named = rk_str_equal(plain_name(path), plain_name(s->binary->elf.path));
-		if (weight[name] <= 0 || *path != '/' || path[1] == '/' ||
-		    (!named && strstr(base, ".so")))
-			continue;
-		if (best == RK_NONE || named > best_is_named ||
-		    (named == best_is_named && weight[name] > weight[best])) {
-			best = name;
-			best_is_named = named;
-		}
-	}
-	return best;
-}
 
 static bool is_code(const struct rk_section *section)
 {
@@ -108,12 +79,13 @@ static bool find_bias(struct symbolizer *s)
 
 static uint64_t address_of(const struct symbolizer *s, const struct rk_location *location)
 {
-	if (s->linked[location->name])
+	if (s->readings[location->name] == ADDRESSES)
 		return location->offset;
 	if (location->name == s->loaded)
 		return location->offset - s->bias;
 	const struct rk_elf *elf = &s->binary->elf;
-	for (uint32_t i = 0; location->name == s->file && i < elf->num_sections; i++) {
+	for (uint32_t i = 0; s->readings[location->name] == FILE_OFFSETS && i < elf->num_sections;
+	     i++) {
 		const GElf_Shdr *header = &elf->sections[i].header;
 		if (is_code(&elf->sections[i]) &&
 		    location->offset - header->sh_offset < header->sh_size)
@@ -384,28 +356,67 @@ static struct rk_error *require_every_branch(const struct symbolizer *s)
 		s->raw->path, s->binary->elf.path);
 }
 
-// Addresses may come with a build id. Those of other builds count only if none has the binary's.
-static void find_linked(struct symbolizer *s)
+// A module that the profile knows by name alone is taken to be the binary of that name. If a
+// program was renamed since, only its being the busiest is left to go by; if that is wrong, the
+// profile will not fit. Returns the name, or RK_NONE.
+static uint32_t find_by_name(const struct symbolizer *s, const struct rk_profiled *modules,
+			     bool may_guess)
 {
-	const struct rk_strings *names = &s->raw->names;
-	uint32_t own =
-		rk_strings_find(names, rk_str(rk_format(s->scratch, RK_BUILD_PREFIX "%s",
-							rk_build_id(s->scratch, &s->binary->elf))));
-	s->linked = rk_arena_array(s->scratch, bool, names->text.len);
-	for (uint32_t name = 0; name < names->text.len; name++) {
-		struct rk_str text = rk_str(names->text.data[name]);
-		s->linked[name] =
-			rk_str_is(text, RK_ADDRESS) ||
-			(own == RK_NONE ? rk_str_starts(text, RK_BUILD_PREFIX) : name == own);
+	double *weight = rk_arena_array(s->scratch, double, s->raw->names.text.len);
+	rk_each (record, &s->raw->list)
+		weight[record->from.name] += (double)record->count;
+	uint32_t best = RK_NONE;
+	bool best_is_named = false;
+	for (uint32_t name = 0; name < s->raw->names.text.len; name++) {
+		const struct rk_profiled *module = &modules[name];
+		if (weight[name] <= 0 || !*module->name || rk_identity_is_known(&module->build))
+			continue;
+		bool named = rk_profiled_answers_to(module, s->binary->elf.path);
+		if (!named && (!may_guess || rk_profiled_is_library(module)))
+			continue;
+		if (best == RK_NONE || named > best_is_named ||
+		    (named == best_is_named && weight[name] > weight[best])) {
+			best = name;
+			best_is_named = named;
+		}
 	}
+	return best;
 }
 
-static struct rk_error *find_binary(struct symbolizer *s)
+// Returns whether some module is the binary. Pre-aggregated text has addresses of no module, and
+// may have build ids without names. Those of other builds count only if none has the binary's.
+static bool find_modules(struct symbolizer *s, const struct rk_identity *own, bool names_builds)
+{
+	uint32_t count = s->raw->names.text.len;
+	struct rk_profiled *modules = rk_arena_array(s->scratch, struct rk_profiled, count);
+	bool *nameless = rk_arena_array(s->scratch, bool, count), found = false;
+	s->readings = rk_arena_array(s->scratch, enum reading, count);
+	for (uint32_t name = 0; name < count; name++) {
+		struct rk_profiled *module = &modules[name];
+		if (!rk_profiled_parse(s->scratch, s->raw->names.text.data[name], module))
+			module->name = "";
+		else if (rk_identity_matches(&module->build, own))
+			s->readings[name] = module->at_offsets ? FILE_OFFSETS : ADDRESSES;
+		else
+			nameless[name] = !*module->name;
+		found |= s->readings[name] != ELSEWHERE;
+	}
+	for (uint32_t name = 0; name < count; name++)
+		if (nameless[name] && (!found || !*modules[name].build.id))
+			s->readings[name] = modules[name].at_offsets ? FILE_OFFSETS : ADDRESSES;
+	uint32_t named = found ? RK_NONE : find_by_name(s, modules, !names_builds || !*own->id);
+	if (named != RK_NONE)
+		s->readings[named] = modules[named].at_offsets ? FILE_OFFSETS : ADDRESSES;
+	return found || named != RK_NONE;
+}
+
+static struct rk_error *find_binary(struct symbolizer *s, const struct rk_identity *own)
 {
 	const struct rk_records *raw = s->raw;
-	find_linked(s);
-	s->file = find_file(s);
-	s->loaded = s->file == RK_NONE || !s->binary->elf.position_independent
+	bool names_builds = rk_records_name_builds(raw), found = find_modules(s, own, names_builds);
+	if (!found && names_builds)
+		return rk_records_foreign(raw, &s->binary->elf);
+	s->loaded = !found || !s->binary->elf.position_independent
 			    ? rk_strings_find(&raw->names, rk_str(RK_RUN_TIME_ADDRESS))
 			    : RK_NONE;
 	if (s->loaded == RK_NONE || !s->binary->elf.position_independent ||
@@ -431,7 +442,7 @@ struct rk_error *rk_records_symbolize(struct rk_arena *arena, struct rk_binary *
 			.event = records->event},
 		.names = rk_arena_ids(&scratch, rk_binary_num_functions(binary))};
 	s.outside.name = rk_strings_add(arena, &s.out.names, rk_str(RK_OUTSIDE));
-	RK_TRY(find_binary(&s));
+	RK_TRY(find_binary(&s, rk_binary_identity(binary)));
 	rk_ids functions = {0};
 	rk_each (record, &records->list) {
 		rk_push(&scratch, &functions, owner_of(&s, spot_of(&s, &record->from)));

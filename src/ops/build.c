@@ -1,5 +1,8 @@
 #include "ops/build.h"
 
+#include "binary/debuginfod.h"
+#include "model/modules.h"
+
 enum {
 	QUIET_FIT = 99, // percent; profilers misplace a few records of the right build too
 	MAX_NAMED = 5,	// files in one warning
@@ -14,7 +17,44 @@ struct rk_error *rk_build_open(struct rk_pool *pool, const struct rk_build *buil
 			       enum rk_detail detail, struct rk_binary *out)
 {
 	RK_TRY(rk_build_require(build));
+	if (build->finder)
+		return rk_finder_open(build->finder, pool, build->path, detail, out);
 	return rk_binary_open_with(pool, build->path, detail, &build->debug, out);
+}
+
+static bool names_builds(const struct rk_profile *profile)
+{
+	return profile->model == RK_MODEL_RECORDS && rk_records_name_builds(&profile->records);
+}
+
+bool rk_build_is_at_hand(const struct rk_build *build, const struct rk_profile *profile)
+{
+	return rk_build_name(build) ||
+	       (names_builds(profile) && (build->debug.num_directories || rk_debuginfod_is_set()));
+}
+
+struct rk_finder *rk_build_finder(struct rk_pool *pool, const struct rk_build *build)
+{
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	return build->finder
+		       ?: rk_arena_clone(
+				  arena,
+				  (&(struct rk_finder){arena, build->path, .debug = build->debug}),
+				  1);
+}
+
+struct rk_error *rk_build_open_for(struct rk_pool *pool, const struct rk_build *build,
+				   const struct rk_profile *profile, enum rk_detail detail,
+				   struct rk_binary *out)
+{
+	bool searches = build->path && rk_is_directory(build->path) &&
+			profile->records.placing == RK_AT_ADDRESSES;
+	if (!searches && (!names_builds(profile) || !rk_build_is_at_hand(build, profile)))
+		return rk_build_open(pool, build, detail, out);
+	if (build->modules.len > 1)
+		return rk_error_usage("the result is of one module, so give --module once");
+	return rk_module_open_one(rk_build_finder(pool, build), pool, &profile->records,
+				  build->modules.len ? build->modules.data[0] : NULL, detail, out);
 }
 
 struct rk_error *rk_build_sources(const struct rk_build *build, struct rk_tree *out)
@@ -96,7 +136,9 @@ void rk_warn_of_misfit(struct rk_pool *pool, double fit_percent, const char *bin
 void rk_warn_of_snapshot(struct rk_pool *pool, const struct rk_snapshot *snapshot,
 			 const struct rk_build *build)
 {
-	const char *binary = rk_build_name(build) ?: snapshot->binary;
+	const char *binary =
+		(build->path && rk_is_directory(build->path) ? NULL : rk_build_name(build))
+			?: snapshot->binary;
 	rk_warn_of_misfit(pool, snapshot->fit_percent, binary);
 	rk_warn_of_debug(pool, &snapshot->gaps, snapshot->num_files, binary);
 	rk_warn_of_sources(pool, snapshot->files, snapshot->num_files, binary, build->sources);

@@ -80,7 +80,7 @@ static struct rk_error *read_old_build(struct rk_carried *carried, bool repair,
 		return rk_snapshot_of(&flow, &job->old, repair, &carried->blocks.old);
 	}
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_build_open(job->to.pool, &job->old, RK_WITH_DEBUG, &binary));
+	RK_TRY(rk_build_open_for(job->to.pool, &job->old, &carried->given, RK_WITH_DEBUG, &binary));
 	RK_TRY(order ? rk_order_bind(&carried->given, &binary, job->old.min_fit_percent, order,
 				     &flow)
 		     : rk_flow_load(&binary, &job->profiles, &carried->given,
@@ -130,7 +130,7 @@ static struct rk_error *carry_blocks(struct rk_carried *carried, struct rk_bound
 	struct rk_tree sources;
 	RK_TRY(rk_build_require_for(&job->new, &carried->given));
 	RK_TRY(rk_build_sources(&job->new, &sources));
-	if (rk_build_name(&job->old))
+	if (rk_build_is_at_hand(&job->old, &carried->given))
 		RK_TRY(read_old_build(carried, repair, order));
 	else
 		take_pack(job, &carried->given, &carry->old);
@@ -176,14 +176,17 @@ struct rk_error *rk_carry_run(const struct rk_carry_job *job, struct rk_profile 
 		return rk_profile_refusal(&out->given);
 	RK_TRY(rk_build_require_kind(&job->old, &out->given));
 	RK_TRY(rk_build_require_kind(&job->new, &out->given));
-	if (!rk_build_name(&job->old))
+	if (job->to.format == &rk_raw)
+		return rk_error_usage("a carried profile was not recorded, so it cannot be raw");
+	if (!rk_build_is_at_hand(&job->old, &out->given))
 		RK_TRY(require_lone_pack(job, &out->given));
 	const struct rk_file_format *format;
 	RK_TRY(rk_result_format(&job->to, &out->given, &format));
 	if (rk_profile_is_order(&out->given))
 		return carry_order(out);
 	if (out->given.model == RK_MODEL_LINES ||
-	    (format->model == RK_MODEL_LINES && job->old.path && !job->new.path)) {
+	    (format->model == RK_MODEL_LINES && rk_build_is_at_hand(&job->old, &out->given) &&
+	     !job->new.path)) {
 		RK_TRY(rk_carry_lines(job, &out->given, format, &out->by_lines));
 		out->profile = (struct rk_profile){.model = RK_MODEL_LINES,
 						   .lines = out->by_lines.profile};

@@ -133,16 +133,16 @@ struct rk_error *rk_carry_lines(const struct rk_carry_job *job, struct rk_profil
 					       .options = job->options};
 	RK_TRY(rk_build_sources(&job->old, &inputs.old_sources));
 	RK_TRY(rk_build_sources(&job->new, &inputs.new_sources));
-	RK_TRY(rk_build_open(job->to.pool, &job->old, RK_WITH_DEBUG, &old));
+	RK_TRY(rk_build_open_for(job->to.pool, &job->old, given, RK_WITH_DEBUG, &old));
 	if (inputs.new)
 		RK_TRY(rk_build_open(job->to.pool, &job->new, RK_WITH_DEBUG, &new));
 	RK_TRY(read_profiles(job, &old, format, given));
 	RK_TRY(choose_gcc(&given->arena, job->to.gcc, &inputs, &given->lines));
 	RK_TRY(read_hints(&given->arena, &job->hints, &inputs, &given->lines));
 	RK_TRY(rk_lines_carry(&given->lines, &inputs, out));
-	RK_TRY(check_sources(&out->lines.old, &old, job->old.path, job->old.sources));
+	RK_TRY(check_sources(&out->lines.old, &old, old.elf.path, job->old.sources));
 	if (!inputs.new)
-		RK_TRY(require_compiled_sources(&out->lines.old, job->old.path));
-	return check_sources(&out->lines.new, inputs.new, job->new.path ?: job->old.path,
+		RK_TRY(require_compiled_sources(&out->lines.old, old.elf.path));
+	return check_sources(&out->lines.new, inputs.new, job->new.path ?: old.elf.path,
 			     job->new.sources);
 }

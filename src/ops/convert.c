@@ -11,9 +11,9 @@ static struct rk_error *place_records(const struct rk_conversion *job, struct rk
 	struct rk_records *records = &profile->records;
 	double min_fit = job->build.min_fit_percent;
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_build_open(job->to.pool, &job->build,
-			     records->placing == RK_AT_ADDRESSES ? RK_AS_DEPLOYED : RK_CODE_ONLY,
-			     &binary));
+	RK_TRY(rk_build_open_for(
+		job->to.pool, &job->build, profile,
+		records->placing == RK_AT_ADDRESSES ? RK_AS_DEPLOYED : RK_CODE_ONLY, &binary));
 	if (profile->model == RK_MODEL_RECORDS) {
 		RK_TRY(rk_records_place(&profile->arena, &binary, records));
 		// What ran in BOLT's output now speaks of its input, which is not at hand.
@@ -39,7 +39,8 @@ static struct rk_error *write_records(const struct rk_conversion *job, struct rk
 	if (!job->build.path && profile->model == RK_MODEL_SNAPSHOT)
 		return rk_error_new("%s is a pack; give its build as --binary BIN, or carry it",
 				    profile->path);
-	RK_TRY(job->build.path ? place_records(job, profile) : rk_require_fdata(profile));
+	RK_TRY(rk_build_is_at_hand(&job->build, profile) ? place_records(job, profile)
+							 : rk_require_fdata(profile));
 	if (!profile->records.list.len && !profile->records.memory.len)
 		return rk_error_new("%s gives no branch or call a count; record for longer",
 				    profile->path);
@@ -56,16 +57,18 @@ static struct rk_error *write_flow(struct rk_conversion *job, const struct rk_fi
 					rk_addends_of(&result.arena, &job->paths, first),
 					&result.flow));
 	} else {
-		RK_TRY(rk_build_open(job->to.pool, &job->build, rk_format_detail(format), &binary));
+		RK_TRY(rk_build_open_for(job->to.pool, &job->build, first, rk_format_detail(format),
+					 &binary));
 		RK_TRY(rk_flow_load(&binary, &job->paths, first, job->build.min_fit_percent,
 				    &result.flow));
 	}
 	// Taking a snapshot does both in its own way.
-	if (format->model != RK_MODEL_SNAPSHOT) {
+	if (format->model != RK_MODEL_SNAPSHOT)
 		rk_warn_of_misfit(job->to.pool, rk_flow_fit_percent(&result.flow),
-				  rk_build_name(&job->build));
+				  result.flow.program->path);
+	// A viewer gets the counts as they were measured, as `show` prints them.
+	if (format->model != RK_MODEL_SNAPSHOT && format->model != RK_MODEL_FLOW)
 		rk_repair(&result.flow);
-	}
 	RK_TRY(rk_profile_write(&job->to, &result, &job->build));
 	for (uint32_t f = 0; f < result.snapshot.num_functions; f++)
 		job->packed_functions += result.snapshot.functions[f].body != NULL;
@@ -98,6 +101,8 @@ struct rk_error *rk_convert(struct rk_conversion *job, struct rk_profile *opened
 		return rk_profile_refusal(first);
 	const struct rk_file_format *format;
 	RK_TRY(rk_result_format(&job->to, first, &format));
+	if (format == &rk_raw)
+		return rk_profile_write(&job->to, first, NULL);
 	if (has_code)
 		return format->model == RK_MODEL_RECORDS ? write_records(job, first)
 							 : write_flow(job, format, first);

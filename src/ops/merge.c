@@ -66,14 +66,28 @@ static struct rk_error *carry_pack(void *context, struct rk_profile *pack)
 static struct rk_error *add_up(struct rk_merge_job *job, struct rk_profile *sum)
 {
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_CLEANUP(rk_profile_close) struct rk_profile first = {0};
+	struct rk_addend *input = job->inputs.data;
+	// The sum reports a file that cannot be read, when it tries again.
+	if (job->build.path && rk_is_file(input->path)) {
+		struct rk_error *err = rk_profile_open(input->path, &first);
+		input->opened = err ? NULL : &first;
+		rk_error_free(err);
+	}
 	if (job->build.path)
-		RK_TRY(rk_build_open(job->to.pool, &job->build, RK_CODE_ONLY, &binary));
+		RK_TRY(rk_build_open_for(job->to.pool, &job->build, &first, RK_CODE_ONLY, &binary));
+	// The sum has no build ids left, by which a conversion could find the binary again.
+	if (binary.finder) {
+		job->build.path = binary.elf.path;
+		job->build.finder = binary.finder;
+	}
 	struct rk_summing summing = {job->inputs,
 				     job->skip_bad,
 				     job->build.path ? &binary : NULL,
 				     job->build.min_fit_percent,
 				     rk_build_name(&job->new) ? carry_pack : NULL,
-				     .context = job};
+				     .context = job,
+				     .keeps_addresses = job->to.format == &rk_raw};
 	return rk_profiles_add(job->to.pool, &summing, sum);
 }
 
@@ -81,9 +95,12 @@ struct rk_error *rk_merge(struct rk_merge_job *job)
 {
 	RK_CLEANUP(rk_profile_close) struct rk_profile sum = {0};
 	RK_TRY(add_up(job, &sum));
+	bool has_addresses = sum.records.placing == RK_AT_ADDRESSES;
+	if (has_addresses && !job->to.format)
+		job->to.format = &rk_raw;
 	const struct rk_file_format *format;
 	RK_TRY(rk_result_format(&job->to, &sum, &format));
-	if (format->model == sum.model)
+	if (format->model == sum.model && !has_addresses)
 		return rk_profile_write(&job->to, &sum, NULL);
 	const char *path = sum.path;
 	return rk_convert(&(struct rk_conversion){{&path, 1, 1},

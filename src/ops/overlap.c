@@ -9,7 +9,9 @@ static struct rk_error *compare_on(struct rk_pool *pool, const struct rk_build *
 {
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_build_open(pool, build, RK_CODE_ONLY, &binary));
+	RK_TRY(rk_build_open_for(pool, build,
+				 test->records.placing == RK_AT_ADDRESSES ? test : reference,
+				 RK_CODE_ONLY, &binary));
 	struct rk_flow a, b;
 	RK_TRY(rk_flow_of(&binary, test, build->min_fit_percent, &a));
 	RK_TRY(rk_flow_of(&binary, reference, build->min_fit_percent, &b));
@@ -105,7 +107,7 @@ struct rk_error *rk_overlap_profiles(struct rk_pool *pool, const char *const pat
 	RK_TRY(rk_build_require_kind(build, &b));
 	if (build->notes)
 		return compare_on_notes(pool, build, &a, &b, out);
-	if (build->path)
+	if (rk_build_is_at_hand(build, &a) || rk_build_is_at_hand(build, &b))
 		return compare_on(pool, build, &a, &b, out);
 	// The result has names of both.
 	rk_arena_adopt(arena, &a.arena);

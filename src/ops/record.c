@@ -3,7 +3,6 @@
 #include "formats/fdata.h"
 #include "model/place.h"
 #include "ops/convert.h"
-#include "record/addresses.h"
 #include "record/choice.h"
 
 #include <errno.h>
@@ -27,8 +26,12 @@ static struct rk_error *try_build(const struct rk_record_outputs *outputs)
 	    (build->path || build->debug.file || outputs->to.symbol_order))
 		return rk_error_usage(
 			"--binary, --debug and --symbol-order go with one --module at most");
+	if (outputs->to.format == &rk_raw && (outputs->modules.len || build->path))
+		return rk_error_usage("a raw recording holds every module and needs no binary; "
+				      "leave out --module and --binary");
 	const struct rk_file_format *format;
-	RK_TRY(rk_result_format(&outputs->to, &(struct rk_profile){0}, &format));
+	RK_TRY(rk_result_format(&outputs->to,
+				&(struct rk_profile){.records.placing = RK_AT_ADDRESSES}, &format));
 	RK_TRY(rk_build_sources(build, &(struct rk_tree){0}));
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	return build->path ? rk_build_open(outputs->to.pool, build, RK_CODE_ONLY, &binary) : NULL;
@@ -49,6 +52,16 @@ static struct rk_error *try_module(const struct rk_record_outputs *outputs, cons
 			"%s has no debug information, which --format %s needs; build it with -g",
 			path, format->name);
 	return NULL;
+}
+
+static struct rk_error *suggest_raw(struct rk_error *cause)
+{
+	struct rk_error *err =
+		cause ? rk_error_new("%s. Or record with --format raw, and convert that later",
+				     cause->message)
+		      : NULL;
+	rk_error_free(cause);
+	return err;
 }
 
 struct rk_error *rk_record_plan(struct rk_record_outputs *outputs,
@@ -75,11 +88,12 @@ struct rk_error *rk_record_plan(struct rk_record_outputs *outputs,
 				return rk_error_usage("two modules would both go to '%s'", path);
 		RK_TRY(try_output(outputs, path));
 		const char *module = rk_record_foresee(arena, options, subject);
-		if (module)
-			RK_TRY(try_module(outputs, module));
+		subject->is_raw = outputs->to.format == &rk_raw;
+		if (module && !subject->is_raw)
+			RK_TRY(suggest_raw(try_module(outputs, module)));
 		// A stream cannot be written again and again.
 		if (rk_is_written_whole(path)) {
-			subject->checkpoint = outputs->to.format == &rk_fdata
+			subject->checkpoint = outputs->to.format == &rk_fdata || subject->is_raw
 						      ? path
 						      : rk_format(arena, "%s.partial.fdata", path);
 			outputs->claim(outputs->context, subject->checkpoint);
@@ -122,21 +136,29 @@ static struct rk_error *convert(const struct rk_record_outputs *outputs, const c
 	return rk_output_commit(&output);
 }
 
-// For counts that cannot be given symbols. Returns `cause`, with where they are if they were kept.
-static struct rk_error *keep_addresses(struct rk_recording *recording, uint32_t module,
-				       const char *path, struct rk_error *cause)
+static struct rk_error *write_raw(struct rk_recording *recording, struct rk_subject *subject,
+				  const char *path)
 {
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile = {.path = path};
+	RK_TRY(rk_subject_addresses(&profile.arena, recording, subject, &profile.records));
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
-	struct rk_error *err = rk_output_open(path, &output);
-	err = err ? err : rk_addresses_write(output.stream, &recording->tally, module);
-	err = err ? err : rk_output_commit(&output);
+	RK_TRY(rk_output_open(path, &output));
+	RK_TRY(rk_raw.write(&(struct rk_writing){.stream = output.stream}, &profile));
+	return rk_output_commit(&output);
+}
+
+// For counts that cannot be had in the format asked for. Returns `cause`, with where they are if
+// they were kept.
+static struct rk_error *keep_raw(struct rk_recording *recording, const char *path,
+				 struct rk_error *cause)
+{
+	struct rk_error *err = write_raw(recording, &(struct rk_subject){0}, path);
 	struct rk_error *result =
 		err ? rk_error_new("%s, and they could not be kept: %s", cause->message,
 				   err->message)
-		    : rk_error_new(
-			      "%s. The counts are kept by address in %s; give that to 'rekindle "
-			      "convert', with the same build and its symbols as --binary",
-			      cause->message, path);
+		    : rk_error_new("%s. The counts are kept raw in %s; give that to 'rekindle "
+				   "convert', with the same build and its symbols as --binary",
+				   cause->message, path);
 	rk_error_free(err);
 	rk_error_free(cause);
 	return result;
@@ -151,7 +173,7 @@ static void keep_apart(struct rk_pool *pool, struct rk_recording *recording, uin
 	struct rk_subject subject = {.is_fixed = true, .module = module};
 	struct rk_records records;
 	struct rk_error *err = rk_subject_records(&scratch, recording, &subject, &records);
-	err = err ? keep_addresses(recording, module, path, err) : write_records(path, &records);
+	err = err ? keep_raw(recording, path, err) : write_records(path, &records);
 	const char *name = recording->tally.modules.data[module - 1].path;
 	if (err)
 		rk_warn(pool, "%s%s ran: %s", which, name, err->message);
@@ -191,7 +213,7 @@ static struct rk_error *rescue(struct rk_pool *pool, struct rk_recording *record
 	if (module && recording->tally.modules.data[module - 1].samples) {
 		// Addresses replace no profile, be it a checkpoint or an earlier recording.
 		const char *kept = rk_is_file(path) ? free_name(pool, path) : path;
-		return keep_addresses(recording, module, kept, cause);
+		return keep_raw(recording, kept, cause);
 	}
 	if (busiest && subject->checkpoint && recording->options.num_subjects == 1)
 		keep_apart(pool, recording, busiest, free_name(pool, path), "");
@@ -205,6 +227,8 @@ static struct rk_error *write_subject(struct rk_recording *recording,
 	struct rk_pool *pool = outputs->to.pool;
 	bool is_fdata = outputs->to.format == &rk_fdata;
 	const char *path = outputs->paths[i], *kept = is_fdata ? path : subject->checkpoint;
+	if (subject->is_raw)
+		return write_raw(recording, subject, path);
 	RK_CLEANUP(rk_profile_close) struct rk_profile profile = {.path = path};
 	struct rk_error *err =
 		rk_subject_records(&profile.arena, recording, subject, &profile.records);
@@ -220,7 +244,10 @@ static struct rk_error *write_subject(struct rk_recording *recording,
 	err = convert(outputs, path, module, &profile);
 	if (!err && kept && kept != path)
 		unlink(kept);
-	return kept ? rk_error_wrap(err, "the counts are kept in %s", kept) : err;
+	if (!err || !kept)
+		return err;
+	return keep_raw(recording, free_name(pool, path),
+			rk_error_wrap(err, "fdata is in %s", kept));
 }
 
 struct rk_error *rk_record_write(const struct rk_record_outputs *outputs,

@@ -55,11 +55,12 @@ static struct rk_error *take_snapshot(struct rk_pool *pool, rk_addends inputs,
 	const struct rk_show_job *job = out->job;
 	struct rk_counted *files = NULL;
 	RK_TRY(open_count_files(&rk_pool_caller(pool)->arena, &inputs, &files));
-	bool lines = out->detailed || (files && files->header.mode == RK_COUNTED_PATHS);
+	bool lines = out->detailed || job->wants_page ||
+		     (files && files->header.mode == RK_COUNTED_PATHS);
 	struct rk_tree sources;
 	RK_TRY(rk_build_sources(&job->build, &sources));
-	RK_TRY(rk_build_open(pool, &job->build, lines ? RK_WITH_DEBUG : RK_CODE_ONLY,
-			     &out->binary));
+	RK_TRY(rk_build_open_for(pool, &job->build, inputs.data->opened,
+				 lines ? RK_WITH_DEBUG : RK_CODE_ONLY, &out->binary));
 	struct rk_flow *flow = files ? &out->counted.flow : &out->profile.flow;
 	if (!files)
 		RK_TRY(rk_flow_add_up(&out->binary, inputs, job->build.min_fit_percent, flow));
@@ -120,6 +121,12 @@ static struct rk_error *list_functions(struct rk_arena *arena, struct rk_showing
 		job->paths.data[0], job->function);
 }
 
+// Otherwise a profile of addresses is shown as it is, and no server is asked for anything.
+static bool asks_for_code(const struct rk_show_job *job)
+{
+	return job->build.debug.num_directories || job->build.modules.len || job->function;
+}
+
 struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
 			 struct rk_showing *out)
 {
@@ -132,7 +139,7 @@ struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
 	if (first.model == RK_MODEL_VALUES)
 		return study_values(pool, inputs, out);
 	if (job->wants_values)
-		return rk_error_usage("--html, --min-calls and --min-invariance are for the counts "
+		return rk_error_usage("--min-calls and --min-invariance are for the counts "
 				      "of 'instrument --values'");
 	if (rk_profile_is_order(&first))
 		return rk_profile_refusal(&first);
@@ -146,7 +153,8 @@ struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
 		 inputs.len > 1)
 		RK_TRY(rk_profiles_add(pool, &(struct rk_summing){.inputs = inputs},
 				       &out->profile));
-	else if (job->build.path || job->build.sources || inputs.len > 1 || first.records.counted)
+	else if (job->build.path || job->build.sources || inputs.len > 1 || first.records.counted ||
+		 (asks_for_code(job) && rk_build_is_at_hand(&job->build, &first)))
 		RK_TRY(take_snapshot(pool, inputs, out));
 	else
 		RK_TRY(rk_addend_read(inputs.data, &out->profile));

@@ -11,8 +11,9 @@ struct rk_show_job {
 	struct rk_build build; // it need not be given for one profile with symbols
 	const char *function;  // list only those that answer to this name; may be NULL
 	uint32_t most;	       // functions or paths
-	uint32_t most_values;  // functions and candidates in the JSON and the page of value tables
+	uint32_t most_values; // functions and candidates on a page, and in the JSON of value tables
 	struct rk_study_options study;
+	bool wants_page;
 	bool wants_values; // a flag was given that only value tables take
 };
 

@@ -129,6 +129,9 @@ static struct rk_error *prepare(const struct rk_summing *summing, struct rk_prof
 		return rk_counted_require_binary(one->value_file, binary);
 	if (one->model != RK_MODEL_RECORDS)
 		return NULL;
+	if (!binary && one->records.placing == RK_AT_ADDRESSES &&
+	    (summing->keeps_addresses || one->format == &rk_raw))
+		return NULL;
 	if (!binary)
 		return rk_require_fdata(one);
 	RK_TRY(rk_records_place(&one->arena, binary, &one->records));

@@ -37,6 +37,7 @@ struct rk_summing {
 	// If there are any, each input must be an instrumented profile that fits them, or a pack of
 	// one.
 	struct rk_program *notes;
+	bool keeps_addresses; // with no binary, those of any format; raw recordings always do
 };
 
 // A sum of records is sorted. Close `out` after a failure too.

@@ -22,6 +22,10 @@ static struct rk_error *require_convertible(const struct rk_profile *profile,
 	if (!counters && format->model == RK_MODEL_COUNTERS)
 		return rk_error_usage("--format %s is for instrumented profiles; leave it out",
 				      format->name);
+	if (format == &rk_raw &&
+	    (profile->model != RK_MODEL_RECORDS || profile->records.placing != RK_AT_ADDRESSES))
+		return rk_error_usage("--format raw is for addresses as they were recorded, by "
+				      "'rekindle record', perf or pprof, and with no binary");
 	if (rk_profile_is_order(profile) && format != profile->format)
 		return rk_error_usage("%s has no counts, so it can only be carried to --format %s",
 				      profile->path, profile->format->name);
@@ -95,7 +99,7 @@ static struct rk_error *project(struct rk_profile *profile, const struct rk_file
 		return profile->records.list.len ? NULL
 						 : rk_error_new("no branch or call of %s has a "
 								"count; is that the same program?",
-								build->path);
+								flow->program->path);
 	case RK_MODEL_SNAPSHOT:
 		RK_TRY(rk_snapshot_of(flow, build, true, &profile->snapshot));
 		rk_warn_of_snapshot(flow->program->pool, &profile->snapshot, build);

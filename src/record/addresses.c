@@ -1,58 +1,56 @@
 #include "record/addresses.h"
 
-#include "binary/elf.h"
+#include "model/modules.h"
 
-#include <inttypes.h>
-
-static void write_place(FILE *stream, uint64_t place, uint32_t module)
+static struct rk_location locate(const struct rk_tally *tally, const uint32_t *names,
+				 uint64_t place)
 {
-	if (rk_place_module(place) == module)
-		fprintf(stream, " %" PRIx64, rk_place_address(place));
-	else
-		fputs(" X:0", stream);
-}
-
-static void write_traces(FILE *stream, const struct rk_tally *tally, uint32_t module)
-{
-	rk_each (trace, &tally->traces) {
-		if (!trace->from || (rk_place_module(trace->from) != module &&
-				     rk_place_module(trace->to) != module))
-			continue;
-		fputs("T", stream);
-		write_place(stream, trace->from, module);
-		write_place(stream, trace->to, module);
-		write_place(stream, rk_place_module(trace->to) == module ? trace->end : 0, module);
-		fprintf(stream, " %" PRIu64 "\n", trace->count);
-	}
-}
-
-// Plain samples lie at offsets into the file, so only that can tell their addresses.
-static struct rk_error *write_samples(FILE *stream, struct rk_tally *tally, uint32_t module)
-{
-	struct rk_module *sampled = &tally->modules.data[module - 1];
-	if (!rk_module_hold(sampled))
-		return rk_error_new("the build of %s that ran is gone", sampled->path);
-	RK_SCRATCH scratch = {0};
-	RK_CLEANUP(rk_elf_close) struct rk_elf elf;
-	RK_TRY(rk_elf_open(&scratch, rk_format(&scratch, "/proc/self/fd/%d", sampled->file), &elf));
-	fprintf(stream, "E %s\n", tally->event);
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf.handle, i, &segment); i++) {
-		rk_each (trace, &tally->traces) {
-			uint64_t offset = rk_place_address(trace->from) - segment.p_offset;
-			if (rk_place_module(trace->from) == module && segment.p_type == PT_LOAD &&
-			    offset < segment.p_filesz)
-				fprintf(stream, "S %" PRIx64 " %" PRIu64 "\n",
-					segment.p_vaddr + offset, trace->count);
-		}
-	}
-	return NULL;
-}
-
-struct rk_error *rk_addresses_write(FILE *stream, struct rk_tally *tally, uint32_t module)
-{
+	uint32_t number = rk_place_module(place);
+	if (names[number] == names[0])
+		return (struct rk_location){.name = names[0]};
+	uint64_t offset = rk_place_address(place);
 	if (tally->plain)
-		return write_samples(stream, tally, module);
-	write_traces(stream, tally, module);
-	return NULL;
+		offset = rk_module_address(&tally->modules.data[number - 1], offset);
+	return (struct rk_location){offset, names[number], false};
+}
+
+// Returns each module's, by its number. Stripping may move code within the file, so plain samples
+// keep their offsets only if nothing tells their addresses.
+static uint32_t *name_modules(struct rk_arena *arena, const struct rk_tally *tally,
+			      struct rk_strings *pool)
+{
+	uint32_t *names = rk_arena_array(arena, uint32_t, tally->modules.len + 1), *name = names;
+	*name = rk_strings_add(arena, pool, rk_str(RK_OUTSIDE));
+	rk_each (module, &tally->modules) {
+		struct rk_profiled profiled = {module->name, module->identity,
+					       .at_offsets = tally->plain && !module->segments.len};
+		*++name = strcmp(module->path, RK_VDSO) == 0
+				  ? names[0]
+				  : rk_strings_add(arena, pool,
+						   rk_str(rk_profiled_label(arena, &profiled)));
+	}
+	return names;
+}
+
+struct rk_records rk_tally_addresses(struct rk_arena *arena, const struct rk_tally *tally,
+				     enum rk_portion portion)
+{
+	struct rk_records records = {.path = "the recording",
+				     .placing = RK_AT_ADDRESSES,
+				     .samples = tally->plain,
+				     .event = tally->event};
+	const uint32_t *names = name_modules(arena, tally, &records.names);
+	rk_each (trace, &tally->traces) {
+		uint64_t count = trace->count - (portion == RK_UNSAVED_COUNTS ? trace->saved : 0);
+		if (!count)
+			continue;
+		struct rk_location from = locate(tally, names, trace->from),
+				   to = locate(tally, names, trace->to),
+				   end = locate(tally, names, trace->end);
+		if (trace->from && (from.name != names[0] || to.name != names[0]))
+			rk_push(arena, &records.list, (struct rk_record){from, to, count, 0});
+		if (to.name != names[0] && to.name == end.name)
+			rk_push(arena, &records.runs, (struct rk_record){to, end, count, 0});
+	}
+	return records;
 }

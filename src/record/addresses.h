@@ -1,10 +1,7 @@
-// A module's counts by address, for when its symbols cannot be had. They are written as BOLT's
-// pre-aggregated text, which can be converted later with a file that has the symbols.
+// A recording's counts by module and address, which take no symbols.
 #pragma once
 
 #include "record/tally.h"
 
-#include <stdio.h>
-
-RK_CHECKED struct rk_error *rk_addresses_write(FILE *stream, struct rk_tally *tally,
-					       uint32_t module);
+struct rk_records rk_tally_addresses(struct rk_arena *arena, const struct rk_tally *tally,
+				     enum rk_portion portion);

@@ -27,6 +27,9 @@ enum {
 	RK_STOP_STEP = 20000, // nanoseconds
 	RK_PLACE_BITS = 48,
 	RK_MARKED_BYTES = 4096,
+	RK_CHANNEL_BUILD_ID = 32, // bytes
+	RK_GNU_NOTE = 0x554e47,	  // "GNU"
+	RK_BUILD_ID_NOTE = 3,
 	RK_STOP_CODE_BYTES = 16,
 };
 
@@ -41,6 +44,26 @@ static inline uint64_t rk_build_mark(const uint8_t *start)
 		hash = (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15U;
 	}
 	return start[0] == 0x7f && start[1] == 'E' ? hash | 1 : 0;
+}
+
+// The GNU build id among the first RK_MARKED_BYTES of a file, where linkers put it. `*len` is 0 if
+// there is none. BOLT moves the program headers away, so the note is known by its own header.
+static inline const uint8_t *rk_find_build_id(const uint8_t *start, uint32_t *len)
+{
+	struct {
+		uint32_t name_size, size, type, name;
+	} note;
+	for (size_t at = 0; at + sizeof(note) <= RK_MARKED_BYTES; at += sizeof(uint32_t)) {
+		memcpy(&note, start + at, sizeof(note));
+		if (note.name == RK_GNU_NOTE && note.name_size == sizeof(note.name) &&
+		    note.type == RK_BUILD_ID_NOTE && note.size <= RK_CHANNEL_BUILD_ID &&
+		    at + sizeof(note) + note.size <= RK_MARKED_BYTES) {
+			*len = note.size;
+			return start + at + sizeof(note);
+		}
+	}
+	*len = 0;
+	return start;
 }
 
 // A place is a module's number, counted from 1, above an address in it. 0 is in no module.

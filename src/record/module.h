@@ -1,10 +1,8 @@
 // One build of a program or library that was sampled. Its file may be replaced at any time.
 #pragma once
 
-#include "base/arena.h"
+#include "binary/identity.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
 
 struct rk_module {
@@ -14,6 +12,10 @@ struct rk_module {
 	int file; // a descriptor that keeps the build within reach, or 0
 	bool is_program;
 	bool was_read, is_unreadable; // whether its symbols could be had
+	// What a raw recording says of it.
+	const char *name;
+	struct rk_identity identity;
+	RK_VEC(Elf64_Phdr) segments; // that are loaded; none if they are not known
 };
 
 // Our path to a file that a process knows by `path`. The process may be in a container, or run a
@@ -22,6 +24,13 @@ const char *rk_module_reachable(struct rk_arena *arena, pid_t pid, const char *p
 				bool is_program);
 // The build that is at the path now, or 0.
 uint64_t rk_module_build_at(const char *path);
+// Sets the name, and the rest as far as the file can tell.
+void rk_module_identify(struct rk_arena *arena, struct rk_module *module);
+// For a file that is gone: reads its start from a process that has it mapped at `address`.
+void rk_module_identify_in(struct rk_arena *arena, struct rk_module *module, pid_t process,
+			   uint64_t address);
+// The address, as it was linked, of an offset into the file. Without segments that is the offset.
+uint64_t rk_module_address(const struct rk_module *module, uint64_t offset);
 // Opens the module's file if it is not open. Returns whether that holds the build now.
 bool rk_module_hold(struct rk_module *module);
 bool rk_module_was_replaced(const struct rk_module *module);

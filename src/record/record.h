@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "formats/raw.h"
 #include "record/sampler.h"
 #include "record/target.h"
 #include "record/tracer.h"
@@ -9,12 +10,14 @@
 // One profile to be made.
 struct rk_subject {
 	const char *wanted;	// the file whose code it covers; NULL for the one that did the work
-	const char *checkpoint; // where its fdata is kept during the run, or NULL
+	const char *checkpoint; // where its counts are kept during the run, or NULL
+	bool is_raw;		// they are those of every module, by address, and not fdata
 	bool is_fixed;		// `module` is given, and not chosen
 	// The rest is the recording's.
 	uint32_t module;
-	struct rk_binary *binary; // NULL until the module has been read
-	long whole_bytes, bytes;  // of the checkpoint: when last written whole, and now
+	struct rk_binary *binary;    // NULL until the module has been read
+	long whole_bytes, bytes;     // of the checkpoint: when last written whole, and now
+	struct rk_raw_extent extent; // of a raw one
 };
 
 struct rk_record_options {
@@ -61,6 +64,11 @@ void rk_recording_close(struct rk_recording *recording);
 RK_CHECKED struct rk_error *rk_subject_records(struct rk_arena *arena,
 					       struct rk_recording *recording,
 					       struct rk_subject *subject, struct rk_records *out);
+// Gives the counts of every module by address, and the subject the module that did the work.
+RK_CHECKED struct rk_error *rk_subject_addresses(struct rk_arena *arena,
+						 struct rk_recording *recording,
+						 struct rk_subject *subject,
+						 struct rk_records *out);
 void rk_subject_close(struct rk_subject *subject);
 // Brings each subject's checkpoint up to date, as far as that can be done yet.
 void rk_subjects_save(struct rk_recording *recording);

@@ -319,11 +319,15 @@ static struct rk_error *read_mappings(struct rk_arena *arena, struct rk_sampler 
 	FILE *maps = fopen(rk_format(arena, "/proc/%u/maps", process->pid), "re");
 	if (!maps)
 		return rk_error_errno("cannot read the mappings of process %u", process->pid);
+	uint64_t file_start = 0; // of the file that the lines have come to
 	for (char line[RK_CHANNEL_PATH + 128], *at; fgets(line, sizeof(line), maps);) {
 		line[strcspn(line, "\n")] = '\0';
 		struct mapping mapping = {.start = strtoull(line, &at, 16)};
 		mapping.size = strtoull(at + 1, &at, 16) - mapping.start;
 		const char *path = rk_str_ends(rk_str(at), " " RK_VDSO) ? RK_VDSO : strchr(at, '/');
+		mapping.file_offset = strtoull(at + strlen(" r-xp"), NULL, 16);
+		if (path && !mapping.file_offset)
+			file_start = mapping.start;
 		if (at[3] != 'x')
 			continue;
 		if (!path) {
@@ -331,11 +335,15 @@ static struct rk_error *read_mappings(struct rk_arena *arena, struct rk_sampler 
 				stands_for_file(process, mapping);
 			continue;
 		}
-		mapping.file_offset = strtoull(at + strlen(" r-xp"), NULL, 16);
 		bool is_program = strcmp(path, program) == 0;
 		add_mapping(s, process, mapping,
 			    rk_module_reachable(arena, (pid_t)process->pid, path, is_program),
 			    is_program);
+		const struct mapping *added = rk_last(&process->mappings);
+		if (added->start == mapping.start && added->module)
+			rk_module_identify_in(s->tally->arena,
+					      &s->tally->modules.data[added->module - 1],
+					      (pid_t)process->pid, file_start);
 	}
 	fclose(maps);
 	return NULL;

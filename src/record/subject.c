@@ -1,12 +1,16 @@
-// From the tally to one module's profile. Readers of fdata add up repeated records, so a checkpoint
-// appends only what is new, and is written afresh when it has grown too long.
+// From the tally to a profile: that of one module, or the raw one of all. Readers add up repeated
+// records, so a checkpoint appends only what is new, and is written afresh when it has grown too
+// long.
 #include "formats/fdata.h"
 #include "model/place.h"
+#include "record/addresses.h"
 #include "record/choice.h"
 #include "record/record.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
 	CHECKPOINT_GROWTH = 8 // times its size when written whole
@@ -123,6 +127,15 @@ struct rk_error *rk_subject_records(struct rk_arena *arena, struct rk_recording 
 	return take_records(arena, recording, subject, RK_ALL_COUNTS, out);
 }
 
+struct rk_error *rk_subject_addresses(struct rk_arena *arena, struct rk_recording *recording,
+				      struct rk_subject *subject, struct rk_records *out)
+{
+	if (!subject->module)
+		subject->module = rk_choose_busiest(&recording->tally);
+	*out = rk_tally_addresses(arena, &recording->tally, RK_ALL_COUNTS);
+	return out->list.len ? NULL : explain_absence(recording, subject);
+}
+
 static struct rk_error *write_whole(struct rk_subject *subject, const struct rk_records *records)
 {
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
@@ -167,11 +180,58 @@ static struct rk_error *save(struct rk_recording *r, struct rk_subject *subject)
 	return NULL;
 }
 
+static struct rk_error *start_raw(const char *path, struct rk_str header, struct rk_str part)
+{
+	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
+	RK_TRY(rk_output_open(path, &output));
+	fwrite(header.data, 1, header.len, output.stream);
+	fwrite(part.data, 1, part.len, output.stream);
+	return rk_output_commit(&output);
+}
+
+// The file may have been taken away or replaced since, as by a collector.
+static struct rk_error *extend_raw(const struct rk_subject *subject, struct rk_str header,
+				   struct rk_str part)
+{
+	int file = open(subject->checkpoint, O_WRONLY | O_CLOEXEC);
+	bool written = file >= 0 && lseek(file, 0, SEEK_END) == subject->bytes &&
+		       write(file, part.data, part.len) == (ssize_t)part.len &&
+		       pwrite(file, header.data, header.len, 0) == (ssize_t)header.len;
+	if (file >= 0)
+		close(file);
+	return written ? NULL : rk_error_new("cannot extend %s", subject->checkpoint);
+}
+
+static struct rk_error *save_raw(const struct rk_recording *r, struct rk_subject *subject)
+{
+	RK_SCRATCH scratch = {0};
+	long whole_bytes = subject->whole_bytes;
+	bool whole = subject->bytes >= CHECKPOINT_GROWTH * whole_bytes;
+	struct rk_records records =
+		rk_tally_addresses(&scratch, &r->tally, whole ? RK_ALL_COUNTS : RK_UNSAVED_COUNTS);
+	if (!records.list.len && (whole || !records.runs.len))
+		return NULL;
+	subject->whole_bytes = 0; // so after a failure the next is whole
+	if (whole)
+		subject->extent = (struct rk_raw_extent){0};
+	struct rk_str part;
+	RK_TRY(rk_raw_part(&scratch, &records, &subject->extent, &part));
+	struct rk_str header = rk_raw_header(&scratch, &subject->extent);
+	RK_TRY(whole ? start_raw(subject->checkpoint, header, part)
+		     : extend_raw(subject, header, part));
+	subject->bytes = (long)(header.len + subject->extent.bytes);
+	subject->whole_bytes = whole ? subject->bytes : whole_bytes;
+	return NULL;
+}
+
 // A failure that lasts is reported when the profile itself is written.
 void rk_subjects_save(struct rk_recording *recording)
 {
-	for (uint32_t i = 0; i < recording->options.num_subjects; i++)
-		if (recording->options.subjects[i].checkpoint)
-			rk_error_free(save(recording, &recording->options.subjects[i]));
+	for (uint32_t i = 0; i < recording->options.num_subjects; i++) {
+		struct rk_subject *subject = &recording->options.subjects[i];
+		if (subject->checkpoint)
+			rk_error_free(subject->is_raw ? save_raw(recording, subject)
+						      : save(recording, subject));
+	}
 	rk_tally_mark_saved(&recording->tally);
 }

@@ -10,10 +10,12 @@ uint32_t rk_tally_module(struct rk_tally *tally, const char *path, uint64_t buil
 {
 	uint32_t id = rk_map_number(tally->arena, &tally->by_build,
 				    rk_mix(rk_str_hash(rk_str(path)), build));
-	if (id == tally->modules.len)
+	if (id == tally->modules.len) {
 		rk_push(tally->arena, &tally->modules,
 			(struct rk_module){.path = rk_str_dup(tally->arena, rk_str(path)),
 					   .build = build});
+		rk_module_identify(tally->arena, rk_last(&tally->modules));
+	}
 	tally->modules.data[id].is_program |= is_program;
 	return id + 1;
 }

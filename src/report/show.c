@@ -1,6 +1,7 @@
 #include "report/show.h"
 
 #include "binary/name.h"
+#include "model/modules.h"
 #include "report/counted.h"
 #include "report/lines.h"
 #include "report/values/views.h"
@@ -34,9 +35,8 @@ static const char *full_name(struct rk_arena *arena, const struct rk_digest *dig
 			       : rk_function_profile_name(arena, function->name, function->ordinal);
 }
 
-// With the "/N" that tells local functions apart.
-static const char *display_name(struct rk_arena *arena, const struct rk_digest *digest,
-				const struct rk_digest_function *function)
+const char *rk_show_name(struct rk_arena *arena, const struct rk_digest *digest,
+			 const struct rk_digest_function *function)
 {
 	return rk_format(
 		arena, "%s%s", rk_display_name(arena, function->name),
@@ -58,11 +58,10 @@ static const char *location_text(struct rk_arena *arena, const struct rk_records
 	return rk_format(arena, "%s+0x%" PRIx64, name, location->offset);
 }
 
-// The records that start in each function.
-static struct rk_groups group_records(struct rk_arena *arena, const struct rk_showing *showing)
+struct rk_groups rk_show_groups(struct rk_arena *arena, const struct rk_digest *digest)
 {
-	const struct rk_records *records = showing->digest.records;
-	if (!records || !showing->detailed)
+	const struct rk_records *records = digest->records;
+	if (!records)
 		return (struct rk_groups){0};
 	uint32_t *sources = rk_arena_ids(arena, records->list.len);
 	for (uint32_t r = 0; r < records->list.len; r++)
@@ -77,7 +76,20 @@ static const char *path_of(struct rk_arena *arena, const struct rk_source_file *
 	return printable(arena, file->relative ? file->relative : file->path);
 }
 
-static void report_totals(FILE *stream, const struct rk_showing *showing)
+static void report_modules(FILE *stream, const struct rk_digest *digest)
+{
+	RK_SCRATCH scratch = {0};
+	rk_profiled_list modules = rk_records_modules(&scratch, digest->records);
+	if (modules.len && *modules.data->name)
+		fprintf(stream, "\n%7s %16s  %s\n", "share", "count", "module");
+	rk_each (module, &modules)
+		if (*modules.data->name)
+			fprintf(stream, "%6.2f%% %16.0f  %s\n", 100 * module->count / digest->total,
+				module->count,
+				printable(&scratch, rk_profiled_words(&scratch, module)));
+}
+
+void rk_report_totals(FILE *stream, const struct rk_showing *showing)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_digest *digest = &showing->digest;
@@ -137,6 +149,7 @@ static void report_totals(FILE *stream, const struct rk_showing *showing)
 	if (records->memory.len)
 		fprintf(stream, "Memory records    %u, with a count of %.0f\n", records->memory.len,
 			digest->memory_total);
+	report_modules(stream, digest);
 }
 
 static void report_records(FILE *stream, const struct rk_records *records,
@@ -199,10 +212,33 @@ static struct rk_counted_showing paths_of(struct rk_arena *arena, const struct r
 	return counted;
 }
 
+void rk_report_details(FILE *stream, const struct rk_digest *digest, const struct rk_groups *groups,
+		       const struct rk_digest_function *function)
+{
+	if (digest->records)
+		report_records(stream, digest->records, groups, function->id);
+	else if (digest->lines)
+		rk_report_instance(stream, digest, function->id, 0);
+	else if (digest->counters)
+		report_counters(stream, &digest->counters->records.data[function->id]);
+	else
+		report_code(stream, digest->snapshot, function->id);
+}
+
+void rk_report_paths(FILE *stream, const struct rk_showing *showing)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_counted_showing counted = paths_of(&scratch, showing);
+	rk_report_counted(stream, &counted);
+}
+
 void rk_report_show_page(FILE *stream, const struct rk_showing *showing)
 {
 	struct rk_value_view view = values_of(showing, showing->job->most_values);
-	rk_report_values_page(stream, &view);
+	if (showing->profile.model == RK_MODEL_VALUES)
+		rk_report_values_page(stream, &view);
+	else
+		rk_report_profile_page(stream, showing);
 }
 
 void rk_report_show(FILE *stream, const struct rk_showing *showing)
@@ -214,7 +250,7 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 		return;
 	}
 	const struct rk_digest *digest = &showing->digest;
-	report_totals(stream, showing);
+	rk_report_totals(stream, showing);
 	if (showing->listed.len)
 		fprintf(stream, "\n%7s %16s %14s %14s  %s\n", "share",
 			digest->snapshot ? "instructions" : "count", "entries", "largest",
@@ -225,26 +261,17 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 			percent_of(digest, function), function->total,
 			digest->counters ? "-" : rk_format(&scratch, "%" PRIu64, function->entries),
 			function->largest,
-			rk_shorten(&scratch, display_name(&scratch, digest, function), NAME_WIDTH));
+			rk_shorten(&scratch, rk_show_name(&scratch, digest, function), NAME_WIDTH));
 	}
-	struct rk_groups groups = group_records(&scratch, showing);
+	struct rk_groups groups = rk_show_groups(&scratch, digest);
 	for (uint32_t i = 0; showing->detailed && i < showing->listed.len; i++) {
 		const struct rk_digest_function *function =
 			&digest->functions.data[showing->listed.data[i]];
-		fprintf(stream, "\n%s\n", display_name(&scratch, digest, function));
-		if (digest->records)
-			report_records(stream, digest->records, &groups, function->id);
-		else if (digest->lines)
-			rk_report_instance(stream, digest, function->id, 0);
-		else if (digest->counters)
-			report_counters(stream, &digest->counters->records.data[function->id]);
-		else
-			report_code(stream, digest->snapshot, function->id);
+		fprintf(stream, "\n%s\n", rk_show_name(&scratch, digest, function));
+		rk_report_details(stream, digest, &groups, function);
 	}
-	if (showing->counted.functions.len) {
-		struct rk_counted_showing counted = paths_of(&scratch, showing);
-		rk_report_counted(stream, &counted);
-	}
+	if (showing->counted.functions.len)
+		rk_report_paths(stream, showing);
 }
 
 static json_t *total_json(double total)
@@ -306,6 +333,19 @@ static json_t *counters_json(const struct rk_counter_record *record)
 	return list;
 }
 
+static json_t *modules_json(const struct rk_records *records)
+{
+	RK_SCRATCH scratch = {0};
+	json_t *list = json_array();
+	rk_profiled_list modules = rk_records_modules(&scratch, records);
+	rk_each (module, &modules)
+		json_array_append_new(list, json_pack("{ss ss so}", "name",
+						      printable(&scratch, module->name), "build_id",
+						      printable(&scratch, module->build.id),
+						      "total", total_json(module->count)));
+	return list;
+}
+
 static json_t *kind_json(const struct rk_digest *digest)
 {
 	RK_SCRATCH scratch = {0};
@@ -339,7 +379,7 @@ json_t *rk_show_json(const struct rk_showing *showing)
 	}
 	const struct rk_digest *digest = &showing->digest;
 	const struct rk_records *records = digest->records;
-	struct rk_groups groups = group_records(&scratch, showing);
+	struct rk_groups groups = rk_show_groups(&scratch, digest);
 	json_t *functions = json_array();
 	rk_each (index, &showing->listed) {
 		const struct rk_digest_function *function = &digest->functions.data[*index];
@@ -369,6 +409,8 @@ json_t *rk_show_json(const struct rk_showing *showing)
 				total_json(digest->total), "largest", (json_int_t)digest->largest,
 				"num_functions", (json_int_t)digest->functions.len);
 	json_object_update_new(top, kind_json(digest));
+	if (records && records->placing == RK_AT_ADDRESSES)
+		json_object_set_new(top, "modules", modules_json(records));
 	json_object_set_new(top, "functions", functions);
 	if (showing->counted.functions.len) {
 		struct rk_counted_showing counted = paths_of(&scratch, showing);

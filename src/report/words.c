@@ -98,3 +98,13 @@ void rk_report_json(FILE *stream, json_t *value)
 	fputc('\n', stream);
 	json_decref(value);
 }
+
+void rk_write_html(FILE *stream, const char *text)
+{
+	for (; *text; text++) {
+		if (strchr("<>&\"'", *text))
+			fprintf(stream, "&#%d;", *text);
+		else
+			fputc(*text, stream);
+	}
+}

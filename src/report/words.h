@@ -27,3 +27,5 @@ json_t *rk_name_json(const char *symbol);
 json_t *rk_json_with(json_t *object, json_t *more);
 // Cuts printable text to `width` characters, and marks the cut.
 const char *rk_shorten(struct rk_arena *arena, const char *text, size_t width);
+// Writes printable text so that a browser shows it as it is.
+void rk_write_html(FILE *stream, const char *text);

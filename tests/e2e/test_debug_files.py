@@ -127,6 +127,40 @@ class DebugFiles(SharedCase):
         self.assertNotIn("warning", done.stderr)
         self.assertEqual(json.loads(done.stdout)["carried_percent"], 100)
 
+    def test_an_unpacked_debug_package(self):
+        """As Debian's -dbgsym packages are laid out, with a compressed debug file and dwz's shared one."""
+        app, other, store = self.dir / "app", self.dir / "other", self.dir / "unpacked/usr/lib/debug"
+        build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.app.binary).stdout)[1]
+        debug, shared = store / f".build-id/{build_id[:2]}/{build_id[2:]}.debug", ".dwz/x86_64-linux-gnu/app.debug"
+        for path in debug, store / shared:
+            path.parent.mkdir(parents=True)
+        for path in app, other:
+            shutil.copy(self.app.binary, path)
+        run("dwz", "-m", store / shared, "-M", f"/usr/lib/debug/{shared}", app, other)
+        run("objcopy", "--only-keep-debug", "--compress-debug-sections", app, debug)
+        run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", app)
+        for folder in store, self.dir / "unpacked":
+            self.assertEqual(self.lines(app, "--debug-dir", folder), self.expected)
+
+    def test_a_package_of_split_files(self):
+        system, newer = self.elfutils()
+        for compiler, version, packer in ("g++", 4, "dwp"), ("clang++-19", 5, "llvm-dwp-19"):
+            app = Release(self.dir / compiler, FILES, compiler, ("-O2", f"-gdwarf-{version}", "-gsplit-dwarf")).binary
+            words = ("convert", count(app), "--binary", app, "--format", "llvm-sample", "-o", "-")
+            expected = rekindle(*words).stdout
+            self.assertIn("_ZN5Tally3addEl", expected)
+            run(packer, "-e", app, "-o", f"{app}.dwp", cwd=app.parent, timeout=60)
+            for split in app.parent.glob("*.dwo"):
+                split.unlink()
+            self.assertEqual(rekindle(*words, env=newer).stdout, expected)
+            done = rekindle(*words, env=system, status=None)
+            self.assertTrue(done.stdout == expected or "libdw 0.191" in done.stderr, done.stderr)
+            run("objcopy", "--only-keep-debug", app, f"{app}.debug")
+            run("objcopy", "--strip-all", f"--add-gnu-debuglink={app}.debug", app)
+            self.assertIn("app.debug.dwp", rekindle(*words, env=newer, status=1).stderr)
+            os.rename(f"{app}.dwp", f"{app}.debug.dwp")
+            self.assertEqual(rekindle(*words, env=newer).stdout, expected)
+
     def test_no_server_is_asked_for_a_debug_file(self):
         asked = []
 

@@ -44,7 +44,7 @@ ORDERS = {"propeller", "lld-order"}
 COUNTERS = {"profdata", "profraw"}
 NO_CODE = LINES | ORDERS | COUNTERS | {"values"}
 # These say nothing without their binary. The YAML says too little of a block that loops to itself.
-UNPLACED = {"counts", "perf-data", "perf-script", "pre-aggregated"}
+UNPLACED = {"counts", "perf-data", "perf-script", "pre-aggregated", "raw", "pprof"}
 TAKE_NO_PROFILE = {"record", "compare"}
 
 
@@ -78,6 +78,8 @@ class Formats(SharedCase):
             run(BOLTS[-1], binary, "-data", cls.fdata, "-o", "/dev/null", "-w", path)
         elif kind == "perf-data":
             run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "4000", "-o", path, binary, 30000000)
+        elif kind == "raw":
+            rekindle("record", "--format", "raw", "--frequency", 1000, "-o", path, "--", binary, 30000000)
         elif kind == "perf-script":
             path.write_text("".join(f"  {starts[name]:x}\n" for name in ("step", "rare", "step")))
         elif kind == "pre-aggregated":
@@ -111,7 +113,7 @@ class Formats(SharedCase):
             (["convert", "IN", "-o", "OUT"], NO_CODE - COUNTERS | UNPLACED | {"pack", "bolt-yaml"}),
             (["convert", "IN", *binary, "-o", "OUT"], NO_CODE),
             (["pack", "IN", *binary, "--src", old.src, "-o", "OUT"], NO_CODE),
-            (["merge", "IN", same, "-o", "OUT"], ORDERS | UNPLACED | {"pack", "bolt-yaml"}),
+            (["merge", "IN", same, "-o", "OUT"], ORDERS | UNPLACED - {"raw"} | {"pack", "bolt-yaml"}),
             (["merge", same, "IN", *binary, "-o", "OUT"], ORDERS | LINES | COUNTERS),
             (["merge", "IN", "--new", self.new.binary, "-o", "OUT"], set(KINDS) - {"pack"}),
             (["overlap", "IN", same], ORDERS | UNPLACED | {"values"}),
@@ -121,7 +123,7 @@ class Formats(SharedCase):
             (["instrument", old.binary, "--edges", "--profile", "IN", "-o", "OUT"], NO_CODE),
             (["tune", "suggest", old.src / "app.c", "--compiler", "clang-19", "--profile", "IN", *binary], NO_CODE),
             (["yield", old.binary, "--yield-function", "pause_task", "--policy", "all", "--miss-time", "90ns",
-              "--switch-time", "5ns", "--profile", "IN", "-o", "OUT"], NO_CODE | {"pack"}),
+              "--switch-time", "5ns", "--profile", "IN", "-o", "OUT"], NO_CODE | {"pack", "pprof"}),
         ]
 
     def outcome(self, words, kind, delivery, folder):
@@ -168,7 +170,7 @@ class Formats(SharedCase):
 
     def test_each_written_format_is_made_by_each_command(self):
         old, new = self.old, self.new
-        for name, words in itertools.product(set(WRITTEN) - {"counts"} - COUNTERS, (
+        for name, words in itertools.product(set(WRITTEN) - {"counts", "raw"} - COUNTERS, (
                 ["convert", self.inputs["pack"], "--binary", old.binary],
                 ["merge", self.fdata, self.inputs["counts"], "--binary", old.binary],
                 ["merge", self.inputs["pack"], "--new", new.binary],
@@ -180,7 +182,8 @@ class Formats(SharedCase):
                 if name in ORDERS or name not in READ:
                     self.assertIn(b"step", out.read_bytes())
                 else:
-                    shown = json.loads(rekindle("show", out, "--json", "-").stdout)
+                    binary = ["--binary", (new if "--new" in words else old).binary] if name in UNPLACED else []
+                    shown = json.loads(rekindle("show", out, *binary, "--json", "-").stdout)
                     self.assertEqual(shown["format"], name)
                     self.assertIn("step", [function["symbol"] for function in shown["functions"]])
 

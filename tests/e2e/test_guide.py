@@ -15,7 +15,7 @@ class Guide(Case):
         work = self.dir / "build/guide"
         self.assert_bolt_accepts(work / "v2/tally", work / "carried.fdata")
         workload = (work / "workload.sql").read_text()
-        self.assertEqual(run(work / "tally.bolt", input=workload).stdout, run(work / "v2/tally", input=workload).stdout)
+        self.assertEqual(run(work / "ship/tally", input=workload).stdout, run(work / "v2/tally", input=workload).stdout)
         self.assertIn("next_token", rekindle("show", work / "v2.rkp").stdout)
 
 

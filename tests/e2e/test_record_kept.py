@@ -35,14 +35,14 @@ class Kept(SharedCase):
             self.assertIn(said, done.stderr)
             self.assertEqual(done.stdout, "")
 
-    def test_stripped_program_behind_a_script_is_kept_by_address(self):
+    def test_stripped_program_behind_a_script_is_kept_raw(self):
         self.build("app", WORK + MAIN, "-no-pie")
         run("strip", "app", "-o", "stripped", cwd=self.dir)
         for mode, kept in ("bursts", "out"), ("samples", "out.kept1"):
             done = self.record("--mode", mode, "--", "sh", "-c", "./stripped", status=1)
             if "forbidden" in done.stderr:
                 self.skipTest("perf events are forbidden here")
-            self.assertIn(f"kept by address in {kept};", done.stderr)
+            self.assertIn(f"kept raw in {kept};", done.stderr)
             rekindle("convert", kept, "--binary", "app", "-o", "named", cwd=self.dir)
             self.assertEqual(self.names("named"), {"in_app"})
 

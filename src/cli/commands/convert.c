@@ -15,7 +15,7 @@ const struct cli_command cli_convert = {
 	.summary = "turn any profile into one for BOLT, a compiler or a linker",
 	.synopsis = "PROFILE [--binary BIN] [--format FORMAT] -o OUT",
 	.description =
-		"Reads fdata, BOLT's YAML, pre-aggregated text, perf.data or perf script text.\n"
+		"Reads fdata, BOLT's YAML, raw recordings, pprof, and what perf writes or prints.\n"
 		"Addresses need --binary, and so does every format but fdata. With it, plain\n"
 		"samples become branch counts by inference. Addresses in a binary that BOLT wrote\n"
 		"with --enable-bat become fdata for BOLT's input. A profile for clang or gcc\n"

@@ -4,8 +4,6 @@
 static struct rk_error *run(struct cli_args *args)
 {
 	cli_required(args, FLAG_OUTPUT);
-	if (!cli_value(args, FLAG_BUILD_DIR))
-		cli_required(args, FLAG_BINARY);
 	RK_TRY(cli_open_outputs(args));
 	struct rk_conversion job = {args->operands, cli_build(args), .to = cli_writing(args)};
 	job.to.format = &rk_pack;

@@ -108,14 +108,15 @@ const struct cli_command cli_record = {
 		"Runs the program, interrupts it at random, and works out the branches that it is\n"
 		"about to take. That needs no root and no rebuild. --mode samples takes only the\n"
 		"program counter, and is the default with -p, where --mode bursts needs ptrace.\n"
-		"The profile is that of the program or library that did the work. With several\n"
+		"--format raw keeps every module by build id, and needs no symbols. Otherwise\n"
+		"the profile is that of the program or library that did the work. With several\n"
 		"--module flags, OUT is a folder. For a binary that BOLT made with --enable-bat, "
 		"the\n"
 		"profile is one of BOLT's input, which --binary names. The exit status is the\n"
 		"program's, or 1 if it succeeded and there is no profile.",
 	.example = "rekindle record -o app.fdata -- ./app --its-option",
 	.flags = (const enum cli_flag[]){FLAG_OUTPUT, FLAG_MODE, FLAG_PID, FLAG_FREQUENCY,
-					 FLAG_BURST, FLAG_DURATION, FLAG_MODULE, CLI_FORMAT_FLAGS,
+					 FLAG_BURST, FLAG_DURATION, CLI_FORMAT_FLAGS,
 					 CLI_BUILD_FLAGS, FLAG_MIN_FIT, FLAG_JSON, FLAG_JOBS,
 					 FLAG_END},
 	.max_operands = UINT32_MAX,

@@ -19,8 +19,8 @@ static struct rk_error *run(struct cli_args *args)
 		cli_count(args, FLAG_TOPN, 0, UINT32_MAX, UINT32_MAX),
 		{cli_count(args, FLAG_MIN_CALLS, 1, UINT32_MAX, DEFAULT_MIN_CALLS),
 		 cli_percent(args, FLAG_MIN_INVARIANCE, DEFAULT_MIN_INVARIANCE)},
-		cli_value(args, FLAG_HTML) || cli_value(args, FLAG_MIN_CALLS) ||
-			cli_value(args, FLAG_MIN_INVARIANCE)};
+		cli_value(args, FLAG_HTML),
+		cli_value(args, FLAG_MIN_CALLS) || cli_value(args, FLAG_MIN_INVARIANCE)};
 	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_showing_close) struct rk_showing showing;
 	RK_TRY(rk_show(&args->pool, &job, &showing));

@@ -1,5 +1,5 @@
 // The HTML report of a value profile. Its plots are inline SVG, and all of the user's text passes
-// through write_text.
+// through rk_write_html.
 #include "report/values/phrases.h"
 
 #include <inttypes.h>
@@ -29,21 +29,12 @@ static const char style[] = {
 static const char *const basis_names[RK_NUM_VALUE_BASES] = {"procedure", "call site"};
 static const char *const basis_classes[RK_NUM_VALUE_BASES] = {"stale", "good"};
 
-static void write_text(FILE *stream, const char *text)
-{
-	for (; *text; text++) {
-		if (strchr("<>&\"'", *text))
-			fprintf(stream, "&#%d;", *text);
-		else
-			fputc(*text, stream);
-	}
-}
-
 static void write_cell(FILE *stream, const char *text)
 {
 	RK_SCRATCH scratch = {0};
 	fputs("<td>", stream);
-	write_text(stream, rk_shorten(&scratch, rk_printable(&scratch, rk_str(text)), NAME_WIDTH));
+	rk_write_html(stream,
+		      rk_shorten(&scratch, rk_printable(&scratch, rk_str(text)), NAME_WIDTH));
 }
 
 static double bar_share(const struct rk_spread *spread, int measure, int bin, bool dynamic)
@@ -176,7 +167,7 @@ static void write_streams(FILE *stream, const struct rk_value_profile *profile,
 {
 	RK_SCRATCH scratch = {0};
 	fprintf(stream, "<tr><th colspan=\"3\">%" PRIu64 " calls from ", counts->calls);
-	write_text(stream, from);
+	rk_write_html(stream, from);
 	fputs("<th>Top four values<th class=\"number\">Predictability\n", stream);
 	for (uint32_t i = 0; i < rk_value_num_streams(counts); i++) {
 		const struct rk_parameter *parameter = function->profiled[i];
@@ -207,10 +198,10 @@ static void write_functions(FILE *stream, const struct rk_value_view *view)
 			continue;
 		RK_SCRATCH scratch = {0};
 		fputs("<details><summary>", stream);
-		write_text(stream,
-			   rk_shorten(&scratch,
-				      rk_value_function_name(&scratch, view->profile, function->id),
-				      NAME_WIDTH));
+		rk_write_html(stream, rk_shorten(&scratch,
+						 rk_value_function_name(&scratch, view->profile,
+									function->id),
+						 NAME_WIDTH));
 		fprintf(stream,
 			" <span class=\"none\">%s calls</span></summary><div "
 			"class=\"scroll\"><table>\n",
@@ -236,9 +227,9 @@ void rk_report_values_page(FILE *stream, const struct rk_value_view *view)
 		"<title>rekindle parameter values</title>\n<style>\n%s</style>\n<body>\n"
 		"<h1>Parameter values of ",
 		style);
-	write_text(stream, rk_printable(&scratch, rk_str(view->profile->binary->elf.path)));
+	rk_write_html(stream, rk_printable(&scratch, rk_str(view->profile->binary->elf.path)));
 	fputs("</h1>\n<p class=\"overview\">", stream);
-	write_text(stream, rk_value_overview(&scratch, view));
+	rk_write_html(stream, rk_value_overview(&scratch, view));
 	fputs("</p>\n", stream);
 	write_plots(stream, view->study);
 	write_tables(stream, view->study);
