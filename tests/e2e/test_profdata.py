@@ -94,9 +94,15 @@ class Edits(Case):
         self.assertEqual((carried[0], sorted(carried[2])), (fresh[0], sorted(fresh[2])))
 
     def test_a_hint_decides_a_new_branch(self):
-        old, new = Build(self.dir / "old", edits.OLD).train(), Build(self.dir / "new", edits.NEW).train()
-        hinted, fresh = records(carry(old, new, "--hint", new.profile)), records(new.profile)
-        self.assertAlmostEqual(hinted["extra"][1][0], fresh["extra"][1][0], delta=30)
+        def release(name, more):
+            return Build(self.dir / name, {"main.c": "volatile int sink, other;\nint main(void) {\n"
+                                           f"for (int i = 0; i < 1000; i++) {{\nsink = i;\n{more}}}\n}}\n"}).train()
+
+        old = release("old", "")
+        for test in "i % 10 == 0", "i % 10 != 0":
+            new = release(test, f"if ({test})\nother = i;\n")
+            for hinted, fresh in zip(records(carry(old, new, "--hint", new.profile))["main"][1], records(new.profile)["main"][1]):
+                self.assertAlmostEqual(hinted, fresh, delta=80)
 
     def test_moved_counters_under_the_same_hash(self):
         def release(likely):

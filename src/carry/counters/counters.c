@@ -1,7 +1,6 @@
 // Each new function gets a record in one of three ways:
 //
-//	copied	 Its code, its graph and the places of its counters are all as they were,
-//		 and no hint shows that it is now called far more often.
+//	copied	 Its code, its graph and the places of its counters are all as they were.
 //	derived	 Its inferred counts are made to conserve flow exactly, and its counters read off.
 //		 One that never ran before and that nothing calls now gets zeros: it is cold.
 //	none	 Nothing is known of it. A compiler treats it as if there were no profile.
@@ -11,8 +10,6 @@
 #include "formats/gcc/names.h"
 #include "infer/conserve.h"
 #include "model/notes/solve.h"
-
-#define MOSTLY_HINTED 0.5 // share of a function's calls
 
 struct job {
 	struct rk_value_carry values;
@@ -24,8 +21,7 @@ static const struct rk_counter_record *unchanged_record(const struct job *job, u
 							uint64_t shape)
 {
 	uint32_t twin = rk_match_twin(&job->values.carry->match, f);
-	const struct rk_demand *demand = &job->values.carry->demand[f];
-	if (twin == RK_NONE || (demand->called && demand->entry.hinted > MOSTLY_HINTED))
+	if (twin == RK_NONE)
 		return NULL;
 	const struct rk_counter_record *old = job->values.old_records[twin];
 	const struct rk_note_function *function = &job->values.new->notes.functions.data[f];
