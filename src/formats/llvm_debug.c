@@ -97,7 +97,7 @@ static void parse(struct rk_llvm_debug *debug, uint32_t n, unsigned depth)
 static uint32_t find(struct rk_llvm_debug *debug, struct rk_str token, unsigned depth)
 {
 	uint64_t number;
-	if (!rk_llvm_number(rk_str_skip(token, 1), &number))
+	if (!token.len || !rk_llvm_number(rk_str_skip(token, 1), &number))
 		return RK_NONE;
 	uint32_t n = rk_map_get(&debug->by_number, number);
 	debug->too_deep |= depth > RK_LLVM_MAX_NESTING;

@@ -88,7 +88,7 @@ static bool is_integer_type(struct rk_str token)
 
 static struct statement scan(struct module *m, struct rk_str text)
 {
-	struct statement s = {.opcode = rk_llvm_token(&text)};
+	struct statement s = {.opcode = rk_llvm_token(&text), .type = rk_str("")};
 	if (rk_str_starts(s.opcode, "%")) {
 		s.result = s.opcode;
 		rk_llvm_token(&text);

@@ -13,6 +13,8 @@ static bool is_sign(char c)
 
 struct rk_str rk_llvm_token(struct rk_str *text)
 {
+	if (!text->len)
+		return *text = rk_str("");
 	const char *start = text->data, *end = start + text->len;
 	while (start < end && (uint8_t)*start <= ' ')
 		start++;
@@ -31,7 +33,9 @@ struct rk_str rk_llvm_token(struct rk_str *text)
 
 const char *rk_llvm_unquote(struct rk_arena *arena, struct rk_str token)
 {
-	token = rk_str_skip(token, token.len && is_sign(*token.data));
+	if (!token.len)
+		return "";
+	token = rk_str_skip(token, is_sign(*token.data));
 	if (!rk_str_starts(token, "\""))
 		return rk_str_dup(arena, token);
 	char *bytes = rk_arena_array(arena, char, token.len), *out = bytes;
@@ -58,7 +62,7 @@ struct rk_str rk_llvm_token_after(struct rk_str text, const char *word)
 bool rk_llvm_number(struct rk_str token, uint64_t *out)
 {
 	bool negative = rk_str_starts(token, "-");
-	if (!rk_str_to_number(rk_str_skip(token, negative), 10, out))
+	if (!token.len || !rk_str_to_number(rk_str_skip(token, negative), 10, out))
 		return false;
 	*out = negative ? -*out : *out;
 	return true;

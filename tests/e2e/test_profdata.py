@@ -115,6 +115,11 @@ class Edits(Case):
         self.assertNotEqual(stale[1], fresh[1])
         self.assertEqual(records(carry(old, new))["main"], fresh)
 
+    def test_a_new_file_that_nothing_calls_gives_no_warning(self):
+        old = Build(self.dir / "old", SHAPES, counting=[FRONT_END]).train()
+        new = Build(self.dir / "new", {**SHAPES, "later.cc": '#include "shapes.h"\nint later(int x) { return weigh(x); }\n'})
+        self.assertEqual(new.run_with(carry(old, new)), old.output)
+
     def test_random_edits_build_and_run(self):
         ways = [{"llvm": 19}, {"llvm": 22}, {"llvm": 22, "counting": [FRONT_END]}, {"llvm": 19, "flags": ["-flto=thin"]}]
         for seed in range(int(os.environ.get("REKINDLE_SEEDS", len(ways)))):

@@ -83,6 +83,25 @@ static void make_record(void *context, struct rk_worker *worker, uint32_t f)
 	rk_values_rename(&job->values, record);
 }
 
+static uint64_t place_of(const struct rk_note_function *function)
+{
+	return rk_pair(function->unit, function->scopes[0].declared.file);
+}
+
+// clang's front end warns of a source file none of whose functions has a record.
+static void cover_every_file(const struct job *job)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_notes *notes = &job->values.new->notes;
+	struct rk_map covered = {0};
+	for (uint32_t f = 0; f < notes->functions.len; f++)
+		if (job->known[f])
+			rk_map_add(&scratch, &covered, place_of(&notes->functions.data[f]), f);
+	for (uint32_t f = 0; f < notes->functions.len; f++)
+		job->known[f] |=
+			rk_map_get(&covered, place_of(&notes->functions.data[f])) == RK_NONE;
+}
+
 // LLVM finds records by name, and warns if it finds only another copy's.
 static void list_known(struct rk_arena *arena, const struct job *job,
 		       struct rk_counter_profile *out)
@@ -134,6 +153,8 @@ struct rk_error *rk_carry_counters(struct rk_carry *carry)
 	*out = (struct rk_counter_profile){
 		notes->path, notes->compiler, notes->flags, notes->version,
 		.runs = carry->old.counters ? carry->old.counters->runs : 1};
+	if (notes->compiler == RK_COMPILER_LLVM && !(notes->flags & RK_COUNTING_IR))
+		cover_every_file(&job);
 	list_known(arena, &job, out);
 	keep_strangers(arena, &job, out);
 	if (carry->old.counters && notes->compiler == RK_COMPILER_GCC)
