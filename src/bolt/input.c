@@ -50,7 +50,10 @@ struct mender {
 	struct rk_str lines;   // .debug_line, which is changed in place
 	struct rk_str strings; // .debug_line_str
 	struct rk_bytes added; // what follows that
-	bool has_split_units;
+	// BOLT's offsets go wrong after a string that repeats, so each is added only if it is new.
+	struct rk_strings known;
+	rk_ids offsets; // [known string]
+	bool is_changed, has_split_units;
 };
 
 // A row of a table of folders or files.
@@ -116,13 +119,25 @@ static entries read_entries(struct rk_arena *arena, const struct mender *m, stru
 	return list;
 }
 
+// Returns the string's offset, which is `offset` if it is new.
+static uint32_t note_string(struct mender *m, const char *text, size_t offset)
+{
+	uint32_t id = rk_strings_add(m->arena, &m->known, rk_str(text));
+	if (id == m->offsets.len)
+		rk_push(m->arena, &m->offsets, (uint32_t)offset);
+	return m->offsets.data[id];
+}
+
 static void rename_entry(struct mender *m, const struct entry *entry, const char *name)
 {
 	if (strcmp(entry->name, name) == 0)
 		return;
-	uint32_t offset = (uint32_t)m->strings.len + m->added.list.len;
-	rk_put(&m->added, name, strlen(name) + 1);
+	size_t end = m->strings.len + m->added.list.len;
+	uint32_t offset = note_string(m, name, end);
+	if (offset == end)
+		rk_put(&m->added, name, strlen(name) + 1);
 	memcpy((void *)entry->name_field, &offset, sizeof(offset));
+	m->is_changed = true;
 }
 
 // A table in a form that compilers do not write is left as it is.
@@ -156,6 +171,8 @@ static void mend_table(struct mender *m, uint64_t offset, const char *unit_name)
 
 static void mend_tables(struct mender *m, Elf *handle)
 {
+	for (size_t at = 0; at < m->strings.len; at += strlen(string_at(m, at)) + 1)
+		note_string(m, string_at(m, at), at);
 	Dwarf *dwarf = dwarf_begin_elf(handle, DWARF_C_READ, NULL);
 	struct rk_map mended = {0};
 	Dwarf_Die unit, split;
@@ -241,7 +258,7 @@ struct rk_error *rk_bolt_prepare_input(const char *path, const char *copy,
 				.added.arena = &scratch};
 	mend_tables(&mender, elf.handle);
 	out->has_split_debug = mender.has_split_units;
-	if (!is_changed && !mender.added.list.len)
+	if (!is_changed && !mender.is_changed)
 		return NULL;
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
 	RK_TRY(rk_output_open(copy, &output));

@@ -1,6 +1,7 @@
 """rekindle optimize: from release to release, and what it refuses to hand over."""
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -90,6 +91,21 @@ class Releases(OptimizeCase):
                 self.optimize("--new", release.binary, "-o", "fast", "--bolt", BOLTS[number % 2], *BRIEF, "--", release.binary)
                 self.assert_gdb_shows_lines(self.dir / "fast")
                 self.assertEqual(sorted(os.listdir(release.src)), before)
+
+    def test_each_function_keeps_its_file(self):
+        units = {"a/part.c": "one", "b/part.c": "two", "b/other.c": "three", "b/sub/deep.c": "four"}
+        for path, name in units.items():
+            (self.dir / path).parent.mkdir(exist_ok=True)
+            (self.dir / path).with_name(f"{name}.h").write_text(f"int early_{name}(void) {{ return 1; }}\n")
+            (self.dir / path).write_text(f'#include "{name}.h"\n' * (name == "four") + f"int {name}(void) {{ return 0; }}\n")
+            run("gcc", "-O1", "-g", "-c", path[2:], "-o", self.dir / f"{name}.o", cwd=self.dir / path[0])
+        (self.dir / "main.c").write_text("int one(), four(); int main() { return one() + four(); }")
+        run("gcc", "-g", "main.c", *(f"{name}.o" for name in units.values()), "-Wl,--emit-relocs", "-o", "app", cwd=self.dir)
+        self.optimize("--new", "app", "-o", "fast", *BRIEF, "--", "./app")
+        for path, name in {**units, "b/sub/four.h": "early_four"}.items():
+            address = re.search(rf"(\w+) T {name}\n", run("nm", self.dir / "fast").stdout)[1]
+            found = run("llvm-addr2line-19", "-e", self.dir / "fast", address).stdout.split(":")[0]
+            self.assertEqual(os.path.normpath(found), str(self.dir / path))
 
     def test_the_same_bytes_every_time_and_more_flags(self):
         release = self.release(1, flags=["-O2", "-g", "-fcf-protection", "-Wl,-z,now,-z,ibtplt"])
