@@ -17,7 +17,7 @@ load_pair() {
   PAIR=$(basename "$recipe" .sh)
   DIR=$CORPUS/$PAIR
   WORKLOADS=$(cd "$(dirname "$recipe")/../workloads" && pwd)
-  SAME_NEW_AS=
+  SAME_NEW_AS='' CROSS='' CLANG_TARGET='' EMULATOR=() BOLT_RUNTIME=()
   # shellcheck disable=SC2317
   prepare() { :; }
   unset -f smoke

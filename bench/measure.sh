@@ -13,14 +13,20 @@ die() { echo "${0##*/}: $*" >&2; exit 1; }
 # plays no part. The last level stands in for a TLB of 64 pages; the huge data cache keeps data out of it.
 simulate() {
   if [[ ! -s $1.events ]]; then
-    workload valgrind -q --log-file="$1.valgrind" --tool=callgrind --callgrind-out-file="$1.trace" --dump-instr=yes \
-      --collect-jumps=yes --cache-sim=yes --I1=8192,128,64 --D1=134217728,8,64 --LL=262144,64,4096 "$1" >"$1.out" 2>"$1.err"
+    count_events "$1"
     cmp -s "$1.out" "$2" || die "wrong output from $1; see $1.out"
-    awk -F'[= /]' '/^(jump|jcnd|calls)=/ { taken += $2 } /^totals:/ { misses = $5; pages = $8 }
-      END { printf "%.0f %.0f %.0f\n", taken, misses, pages }' "$1.trace" >"$1.events"
-    rm "$1.trace"
+    mv "$1.counted" "$1.events"
   fi
   cat "$1.events"
+}
+
+# count_events BINARY: runs it, and leaves its output in BINARY.out and the three numbers in BINARY.counted.
+count_events() {
+  workload valgrind -q --log-file="$1.valgrind" --tool=callgrind --callgrind-out-file="$1.trace" --dump-instr=yes \
+    --collect-jumps=yes --cache-sim=yes --I1=8192,128,64 --D1=134217728,8,64 --LL=262144,64,4096 "$1" >"$1.out" 2>"$1.err"
+  awk -F'[= /]' '/^(jump|jcnd|calls)=/ { taken += $2 } /^totals:/ { misses = $5; pages = $8 }
+    END { printf "%.0f %.0f %.0f\n", taken, misses, pages }' "$1.trace" >"$1.counted"
+  rm "$1.trace"
 }
 
 # stale_share BINARY: the percentage of samples that did not fit, from BOLT's log in BINARY.log.

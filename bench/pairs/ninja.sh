@@ -8,7 +8,7 @@ compile() {
       *) sources+=("$file") ;;
     esac
   done
-  g++ -O2 -g -DNDEBUG -w -fPIE -pie -fno-reorder-blocks-and-partition "${sources[@]}" -Wl,--emit-relocs -o "$SIDE/bin"
+  "${CROSS}g++" -O2 -g -DNDEBUG -w -fPIE -pie -fno-reorder-blocks-and-partition "${sources[@]}" -Wl,--emit-relocs -o "$SIDE/bin"
 }
 prepare() {
   mkdir -p "$DIR/project"
