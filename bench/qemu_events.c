@@ -14,8 +14,8 @@
 // Version 4 of qemu's plugin interface, whose header is in no package.
 const int qemu_plugin_version = 4;
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*callback)(uint64_t, void *));
-void qemu_plugin_register_vcpu_tb_exec_cb(void *block, void (*callback)(unsigned, void *), int flags,
-					  void *data);
+void qemu_plugin_register_vcpu_tb_exec_cb(void *block, void (*callback)(unsigned, void *),
+					  int flags, void *data);
 void qemu_plugin_register_atexit_cb(uint64_t id, void (*callback)(uint64_t, void *), void *data);
 uint64_t qemu_plugin_tb_vaddr(const void *block);
 size_t qemu_plugin_tb_n_insns(const void *block);

@@ -1,5 +1,8 @@
 # The runtime that `rekindle instrument` copies into programs. It has its own options, so that no
 # sanitizer or hardening reaches it, and it is kept inside rekindle.
+if(NOT on_x86_64)
+	return()
+endif()
 file(GLOB_RECURSE count_sources CONFIGURE_DEPENDS runtime/count/*.c)
 add_executable(count_runtime ${count_sources})
 target_include_directories(count_runtime PRIVATE src runtime/count)

@@ -4,6 +4,14 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH record_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rekindle)
 set_property(SOURCE src/record/parts.c APPEND PROPERTY COMPILE_DEFINITIONS RK_LIBRARY_FOLDER="${record_folder}")
 
+add_executable(signal-witness runtime/record/witness/main.c)
+set_target_properties(signal-witness PROPERTIES COMPILE_OPTIONS "-O2;${warnings}" LINK_OPTIONS "")
+add_dependencies(rekindle signal-witness)
+install(TARGETS signal-witness DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
+if(NOT on_x86_64)
+	return()
+endif()
+
 # Code for other programs' processes is never sanitized, and is fast in every kind of build. It binds
 # its symbols when it is loaded, since a signal handler has no stack to spare for that.
 function(preloadable target)
@@ -32,11 +40,8 @@ list(FILTER emulator_sources EXCLUDE REGEX "/(own_pages|system|filters|handler)\
 add_executable(burst-tracer ${tracer_sources} ${emulator_sources} runtime/record/outlet.c runtime/record/site.c)
 preloadable(burst-tracer)
 
-add_executable(signal-witness runtime/record/witness/main.c)
-set_target_properties(signal-witness PROPERTIES COMPILE_OPTIONS "-O2;${warnings}" LINK_OPTIONS "")
-
-add_dependencies(rekindle rekindle-record burst-tracer signal-witness)
-install(TARGETS rekindle-record burst-tracer signal-witness DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
+add_dependencies(rekindle rekindle-record burst-tracer)
+install(TARGETS rekindle-record burst-tracer DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
 install(FILES ${record_link} DESTINATION ${CMAKE_INSTALL_LIBDIR}/rekindle)
 
 # Checks bursts against single-stepping, for the tests and the benchmark.

@@ -8,6 +8,9 @@ set_source_files_properties(src/tune/embedded.c PROPERTIES OBJECT_DEPENDS "${tun
 	COMPILE_DEFINITIONS RK_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 
 add_custom_target(programs DEPENDS rekindle)
+if(NOT on_x86_64)
+	return()
+endif()
 # Any libclang from 16 on will do: the one under CMAKE_PREFIX_PATH, or else the newest of those that
 # Debian and Fedora install side by side, or else the system's only one.
 file(GLOB llvm_folders /usr/lib/llvm-* /usr/lib64/llvm[0-9]*)

@@ -3,6 +3,11 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+target_include_directories(rekindle_core PRIVATE runtime)
+if(NOT on_x86_64)
+	return()
+endif()
+
 file(GLOB_RECURSE co_sources CONFIGURE_DEPENDS runtime/co/*.c)
 add_library(rekindle-co STATIC ${co_sources})
 set_target_properties(rekindle-co PROPERTIES EXPORT_NAME co POSITION_INDEPENDENT_CODE ON)
@@ -13,7 +18,6 @@ target_compile_options(rekindle-co PRIVATE ${warnings} -O2 -fno-sanitize=all -fc
 	-ftls-model=initial-exec)
 target_link_options(rekindle-co INTERFACE -pthread)
 add_dependencies(rekindle rekindle-co)
-target_include_directories(rekindle_core PRIVATE runtime)
 
 set(co_package ${CMAKE_INSTALL_LIBDIR}/cmake/rekindle-co)
 file(RELATIVE_PATH co_prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig

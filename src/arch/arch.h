@@ -39,6 +39,26 @@ enum rk_test {
 	RK_TEST_FLOAT,
 };
 
+// What an operation does, in terms that every architecture has. Stored snapshots hold these values.
+enum rk_op_class {
+	RK_CLASS_OTHER,
+	RK_CLASS_COPY,
+	RK_CLASS_CONSTANT,
+	RK_CLASS_LOAD,
+	RK_CLASS_STORE,
+	RK_CLASS_ADD,
+	RK_CLASS_MULTIPLY,
+	RK_CLASS_DIVIDE,
+	RK_CLASS_LOGIC,
+	RK_CLASS_SHIFT,
+	RK_CLASS_COMPARE,
+	RK_CLASS_CHAINED_COMPARE, // joins its test to the one before, so one branch does for both
+	RK_CLASS_SELECT,	  // chooses a value by a test, with no branch
+	RK_CLASS_CALL,
+	RK_CLASS_BRANCH,
+	RK_CLASS_RETURN,
+};
+
 struct rk_decoded {
 	uint64_t target;    // of a direct jump or call, else 0
 	uint64_t reference; // an address formed from the program counter, else 0
@@ -81,27 +101,42 @@ struct rk_trail {
 	uint64_t value[32];
 };
 
+// One stub of a PLT section, and the address of the pointer that it jumps through.
+struct rk_stub_shape {
+	uint64_t address, size, slot;
+};
+
 struct rk_arch {
+	const char *name;
 	uint16_t machine;	      // as in an ELF header
 	uint32_t page_size;	      // the least, in bytes; a binary is loaded at a multiple of it
 	uint32_t relative_relocation; // the type that only adds the load address
-	void (*set_up)(void);	      // runs once, before any other hook
+	bool has_mapping_symbols;     // $d starts data inside code, and $x ends it
+	void (*set_up)(void);	      // runs once, before any other hook; may be NULL
 	// Returns false if `code` does not start with a valid instruction.
 	bool (*decode)(struct rk_str code, uint64_t address, struct rk_decoded *out);
 	// Completes `reference` where several instructions form one address. It is called after
 	// `decode`, for each instruction of a listing in order. May be NULL.
-	void (*follow)(struct rk_trail *trail, struct rk_str code, struct rk_decoded *insn);
-	// The bytes of one stub in a PLT section whose header gives this size of an entry.
-	uint32_t (*stub_size)(uint64_t entry_size);
+	void (*follow)(struct rk_trail *trail, struct rk_str code, uint64_t address,
+		       struct rk_decoded *insn);
+	// The class of an operation whose kind is RK_INSN_PLAIN.
+	enum rk_op_class (*classify)(uint16_t op);
+	// The stub with an indirect jump at that offset of a PLT section, whose header gives this
+	// size of an entry. All zeros if there is none.
+	struct rk_stub_shape (*stub_around)(struct rk_str section, uint64_t address,
+					    uint64_t entry_size, size_t jump);
+	// Where a function goes on, if it is a veneer that the linker made; else 0. May be NULL.
+	uint64_t (*veneer_target)(const char *name, struct rk_str code, uint64_t address);
 	// Returns false if the indirect jump at `index` does not read a table.
 	bool (*find_table)(const struct rk_listing *listing, uint32_t index,
 			   struct rk_table_shape *out);
 	// Whether the code starts with a one-byte prefix that BOLT takes for an instruction of its
-	// own.
+	// own. May be NULL.
 	bool (*has_lone_prefix)(struct rk_str code);
 	// Whether an operation has an operand in memory outside the stack, and so may miss the
 	// cache.
 	bool (*uses_memory)(uint16_t op);
+	// Only an architecture whose programs we instrument and emulate has these two.
 	const struct rk_entry_rules *entry_rules;
 	// Of the instruction that the code starts with, or NULL.
 	const char *(*mnemonic)(struct rk_str code);
@@ -109,3 +144,5 @@ struct rk_arch {
 
 // NULL for an architecture that we do not know.
 const struct rk_arch *rk_arch_find(uint16_t machine);
+// The class of an instruction with this kind and operation.
+enum rk_op_class rk_arch_class(const struct rk_arch *arch, enum rk_insn_kind kind, uint16_t op);

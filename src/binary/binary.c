@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+enum {
+	TRAIL_LENGTH = 16 // instructions before one that are searched for the start of its address
+};
+
 static const struct rk_program_kind binary_kind;
 
 struct batch {
@@ -94,7 +98,7 @@ struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enu
 	out->program =
 		(struct rk_program){&binary_kind,  out->elf.path,     pool,
 				    &out->symbols, &out->units.files, out->units.checksums.data,
-				    out->bodies};
+				    out->bodies,   out->elf.arch};
 	return NULL;
 }
 
@@ -253,6 +257,10 @@ static struct rk_debug_gaps debug_gaps(const struct rk_program *program)
 		if (unit->missing_split)
 			rk_push(arena, &gaps.split_files,
 				rk_str_dup(arena, rk_str(unit->missing_split)));
+	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
+		if (binary->loaded[f] && !binary->bodies[f])
+			rk_push(arena, &gaps.undecoded,
+				rk_str_dup(arena, rk_str(rk_binary_function(binary, f)->name)));
 	return gaps;
 }
 
@@ -276,10 +284,31 @@ uint32_t rk_function_starting_at(const struct rk_binary *binary, uint64_t addres
 	return rk_keys_find(binary->symbols.addresses, rk_binary_num_functions(binary), address);
 }
 
+static struct rk_decoded decode_at(const struct rk_binary *binary, struct rk_trail *trail,
+				   uint64_t address)
+{
+	struct rk_decoded insn;
+	return rk_decode_linked(&binary->elf, &binary->symbols, trail,
+				rk_elf_bytes_at(&binary->elf, address), address, &insn)
+		       ? insn
+		       : (struct rk_decoded){0};
+}
+
+static struct rk_decoded decode_insn(const struct rk_binary *binary, uint32_t function,
+				     uint32_t insn)
+{
+	if (!binary->elf.arch->follow)
+		return decode_at(binary, NULL, rk_insn_address(binary, function, insn));
+	struct rk_trail trail = {0};
+	for (uint32_t i = insn - RK_MIN(insn, TRAIL_LENGTH); i < insn; i++)
+		decode_at(binary, &trail, rk_insn_address(binary, function, i));
+	return decode_at(binary, &trail, rk_insn_address(binary, function, insn));
+}
+
 struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from)
 {
 	struct rk_decoded insn =
-		rk_elf_decode(&binary->elf, binary->symbols.addresses[from.function] + from.offset);
+		decode_at(binary, NULL, binary->symbols.addresses[from.function] + from.offset);
 	uint32_t f = insn.length ? rk_symbols_function_at(&binary->symbols, insn.target) : RK_NONE;
 	return (struct rk_spot){
 		f, f == RK_NONE ? 0 : (uint32_t)(insn.target - binary->symbols.addresses[f])};
@@ -297,8 +326,7 @@ static uint64_t initial_pointer(const struct rk_binary *binary, uint64_t address
 static uint32_t referenced(const struct rk_program *program, uint32_t function, uint32_t insn)
 {
 	const struct rk_binary *binary = rk_binary_of(program);
-	struct rk_decoded decoded =
-		rk_elf_decode(&binary->elf, rk_insn_address(binary, function, insn));
+	struct rk_decoded decoded = decode_insn(binary, function, insn);
 	if (!decoded.reference)
 		return binary->elf.position_independent
 			       ? RK_NONE
@@ -313,8 +341,7 @@ static bool operands(const struct rk_program *program, uint32_t function, uint32
 		     struct rk_operands *out)
 {
 	const struct rk_binary *binary = rk_binary_of(program);
-	struct rk_decoded decoded =
-		rk_elf_decode(&binary->elf, rk_insn_address(binary, function, insn));
+	struct rk_decoded decoded = decode_insn(binary, function, insn);
 	uint64_t address = (uint64_t)decoded.displacement;
 	bool global =
 		decoded.reference || (!binary->elf.position_independent &&

@@ -3,9 +3,12 @@
 #include "base/cursor.h"
 #include "binary/decode.h"
 
-// Jumps times targets, as in a threaded interpreter. Tables past this are left unread.
 enum {
-	MAX_CASES = 1 << 22
+	// Jumps times targets, as in a threaded interpreter. Tables past this are left unread.
+	MAX_CASES = 1 << 22,
+	COMPACT_ENTRY = 2,  // bytes, at most
+	MAX_COMPACT = 1024, // entries of such a table, if it has no range check
+	MAX_DOUBTFUL = 8,   // of those that lead into a block, since one led to unreached code
 };
 
 struct site {
@@ -95,19 +98,68 @@ static void choose_table(const struct rk_draft *draft, struct site *site, const 
 	site->certain = plausible == 1 || unclaimed == 1;
 }
 
+// Marks the instructions that a direct jump goes to.
+static bool *find_jumped_to(const struct rk_draft *draft)
+{
+	bool *jumped_to = rk_arena_array(draft->scratch, bool, draft->body->num_insns);
+	for (uint32_t i = 0; i < draft->body->num_insns; i++) {
+		uint32_t target = draft->target[i] ? case_at(draft, draft->target[i]) : RK_NONE;
+		if (target != RK_NONE)
+			jumped_to[target] = true;
+	}
+	return jumped_to;
+}
+
+static bool is_fallen_into(const struct rk_body *body, uint32_t insn)
+{
+	while (insn > 1 && body->insns[insn - 1].kind == RK_INSN_NOP)
+		insn--;
+	return body->insns[insn - 1].kind <= RK_INSN_BRANCH;
+}
+
+// Nearly any byte passes for an entry of a compact table, so the bytes behind one do too. With no
+// range check, it ends after the last entry that leads to code which nothing else reaches, and
+// after those behind that which lead to the start of a block.
+static uint64_t compact_length(const struct rk_draft *draft, const struct site *site, uint64_t most,
+			       bool *reached)
+{
+	uint64_t length = 0, doubtful = 0;
+	for (uint64_t index = 0; index < most && doubtful < MAX_DOUBTFUL; index++) {
+		uint64_t address = read_entry(draft, &site->shape, site->table, index);
+		uint32_t target = case_at(draft, address);
+		if (target == RK_NONE && !is_end_of_part(draft, address))
+			break;
+		bool starts_block = target == RK_NONE || reached[target] ||
+				    !is_fallen_into(draft->body, target);
+		if (target != RK_NONE && starts_block && !reached[target]) {
+			reached[target] = true;
+			doubtful = 0;
+		}
+		doubtful += !starts_block;
+		length = doubtful ? length : index + 1;
+	}
+	return length;
+}
+
 static void read_table(const struct rk_draft *draft, const struct site *site, const rk_keys *tables,
-		       uint32_t *last_jump, rk_case_list *cases)
+		       uint32_t *last_jump, bool **reached, rk_case_list *cases)
 {
 	uint64_t entries = site->shape.bound ? site->shape.bound : UINT32_MAX;
 	uint32_t next = rk_keys_lower_bound(tables->data, tables->len, site->table + 1);
 	if (next < tables->len)
 		entries = RK_MIN(entries,
 				 (tables->data[next] - site->table) / site->shape.entry_size);
+	if (!site->shape.bound && site->shape.entry_size <= COMPACT_ENTRY) {
+		*reached = *reached ?: find_jumped_to(draft);
+		entries = compact_length(draft, site, RK_MIN(entries, MAX_COMPACT), *reached);
+	}
 	for (uint64_t index = 0; index < entries; index++) {
 		uint64_t address = read_entry(draft, &site->shape, site->table, index);
 		uint32_t target = case_at(draft, address);
 		if (target == RK_NONE && !is_end_of_part(draft, address))
 			break;
+		if (target != RK_NONE && *reached)
+			(*reached)[target] = true;
 		if (target != RK_NONE && last_jump[target] != site->jump) {
 			last_jump[target] = site->jump;
 			rk_push(draft->scratch, cases,
@@ -136,8 +188,9 @@ rk_case_list rk_find_cases(const struct rk_draft *draft)
 	}
 	tables.len = rk_keys_unique(tables.data, tables.len);
 	uint32_t *last_jump = rk_arena_ids(draft->scratch, draft->body->num_insns);
+	bool *reached = NULL;
 	rk_each (site, &sites)
 		if (site->table && cases.len < MAX_CASES)
-			read_table(draft, site, &tables, last_jump, &cases);
+			read_table(draft, site, &tables, last_jump, &reached, &cases);
 	return cases;
 }

@@ -62,9 +62,32 @@ static uint32_t find_callee(const struct rk_draft *draft, const struct rk_functi
 	return f;
 }
 
+bool rk_decode_linked(const struct rk_elf *elf, const struct rk_symbols *symbols,
+		      struct rk_trail *trail, struct rk_str code, uint64_t address,
+		      struct rk_decoded *out)
+{
+	const struct rk_arch *arch = elf->arch;
+	if (!arch->decode(code, address, out))
+		return false;
+	if (arch->veneer_target && out->target) {
+		uint64_t veneer = out->target;
+		out->target = rk_behind_veneers(symbols, veneer);
+		// A veneer that comes straight back holds the instruction that belongs here.
+		if (out->kind == RK_INSN_JUMP && out->target != veneer &&
+		    out->target == address + out->length) {
+			code = rk_elf_bytes_at(elf, address = veneer);
+			if (!arch->decode(code, address, out))
+				return false;
+		}
+	}
+	if (arch->follow && trail)
+		arch->follow(trail, code, address, out);
+	return true;
+}
+
 bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 {
-	const struct rk_arch *arch = draft->elf->arch;
+	const struct rk_symbols *symbols = draft->symbols;
 	struct rk_function *functions = draft->symbols->functions.data;
 	const struct rk_function *last = rk_part_at(draft->symbols, draft->function, UINT32_MAX);
 	// Instructions average about four bytes.
@@ -80,11 +103,18 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 		struct rk_str code =
 			rk_str_head(rk_elf_bytes_at(draft->elf, part->address), part->size);
 		struct rk_decoded decoded;
-		for (uint32_t at = 0; at < part->size; at += decoded.length) {
-			if (!arch->decode(rk_str_skip(code, at), part->address + at, &decoded))
+		for (uint32_t at = 0, length; at < part->size; at += length) {
+			uint64_t address = part->address + at,
+				 data = symbols->islands.len
+						? rk_symbols_island_at(symbols, address)
+						: 0;
+			// Data inside code, such as a pool of literals, counts as padding.
+			if (data)
+				decoded = (struct rk_decoded){.kind = RK_INSN_NOP};
+			else if (!rk_decode_linked(draft->elf, symbols, &trail,
+						   rk_str_skip(code, at), address, &decoded))
 				return false;
-			if (arch->follow)
-				arch->follow(&trail, rk_str_skip(code, at), &decoded);
+			length = data ? (uint32_t)RK_MIN(data, part->size - at) : decoded.length;
 			struct rk_insn insn = {
 				.offset = part->base + at,
 				.detail = fingerprint(draft, &decoded),

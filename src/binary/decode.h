@@ -23,6 +23,11 @@ struct rk_case {
 
 typedef RK_VEC(struct rk_case) rk_case_list;
 
+// Decodes an instruction as it was before the linker sent it through any veneer. `trail` may be
+// NULL.
+bool rk_decode_linked(const struct rk_elf *elf, const struct rk_symbols *symbols,
+		      struct rk_trail *trail, struct rk_str code, uint64_t address,
+		      struct rk_decoded *out);
 // Fills in the body's instructions. Returns false if some bytes are not an instruction.
 bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft);
 // The instruction of the body at `address`, or RK_NONE.

@@ -1,5 +1,7 @@
 #include "binary/elf.h"
 
+#include "arch/host.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -22,7 +24,8 @@ static struct rk_error *check_header(struct rk_elf *elf, struct rk_str bytes, bo
 	if (!elf->arch || header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return rk_error_new(
-			"built for another architecture (ELF machine %u); only x86-64 is supported",
+			"built for another architecture (ELF machine %u); only x86-64 and "
+			"little-endian AArch64 are supported, with 64-bit pointers",
 			header.e_machine);
 	if (linked && header.e_type != ET_EXEC && header.e_type != ET_DYN)
 		return rk_error_new("not an executable or shared library (ELF type %u); give the "
@@ -103,6 +106,15 @@ struct rk_error *rk_elf_open_bytes(struct rk_arena *arena, const char *path, str
 {
 	*out = (struct rk_elf){.path = path};
 	return parse(arena, out, bytes, false);
+}
+
+struct rk_error *rk_elf_require_x86_64(const struct rk_elf *elf, const char *what,
+				       const char *instead)
+{
+	if (elf->arch->machine != EM_X86_64)
+		return rk_error_new("%s is built for %s, and %s only on x86-64; %s", elf->path,
+				    elf->arch->name, what, instead);
+	return rk_host_require_x86_64(what, instead);
 }
 
 void rk_elf_close(struct rk_elf *elf)

@@ -32,6 +32,9 @@ RK_CHECKED struct rk_error *rk_elf_open_unlinked(struct rk_arena *arena, const c
 						 struct rk_elf *out);
 RK_CHECKED struct rk_error *rk_elf_open_bytes(struct rk_arena *arena, const char *path,
 					      struct rk_str bytes, struct rk_elf *out);
+// Like rk_host_require_x86_64, and the binary must be for x86-64 too.
+RK_CHECKED struct rk_error *rk_elf_require_x86_64(const struct rk_elf *elf, const char *what,
+						  const char *instead);
 void rk_elf_close(struct rk_elf *elf);
 
 // NULL if there is none.

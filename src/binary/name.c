@@ -2,6 +2,9 @@
 
 #include <demangle.h>
 
+// LLVM moves repeated runs of instructions into functions, and numbers those as it finds them.
+#define OUTLINED "OUTLINED_FUNCTION_"
+
 // Some template names expand exponentially, so the rest of a longer one is dropped.
 enum {
 	MAX_DEMANGLED = 8192
@@ -77,12 +80,20 @@ uint64_t rk_name_rust_key(const char *symbol)
 
 bool rk_name_has_ordinal(const char *symbol)
 {
-	static const char *const in_any[] = {
-		"$_",	    "._anon_",	     "_block_invoke",		// clang and gcc
-		"._omp_fn", ".omp_outlined",				// OpenMP
-		"$closure", "{closure",	     "{async_block",		// Rust
-		".func",    ".gowrap",	     ".deferwrap",    "-range", // Go
-		NULL};
+	static const char *const in_any[] = {"$_",
+					     "._anon_",
+					     "_block_invoke", // clang and gcc
+					     "._omp_fn",
+					     ".omp_outlined", // OpenMP
+					     "$closure",
+					     "{closure",
+					     "{async_block", // Rust
+					     ".func",
+					     ".gowrap",
+					     ".deferwrap",
+					     "-range", // Go
+					     OUTLINED,
+					     NULL};
 	// Demangling is slow, so the mangled name must first have the letters for one of these.
 	static const char *const mangled[] = {"Ul", "Ut", "NC", NULL};
 	static const char *const demangled[] = {"{lambda", "{unnamed type", "{closure", NULL};
@@ -205,6 +216,8 @@ static uint32_t key_of(struct rk_str base)
 
 uint32_t rk_name_key_of_symbol(const char *symbol)
 {
+	if (rk_str_starts(rk_str(symbol), OUTLINED))
+		return key_of(rk_str(OUTLINED));
 	struct printed printed;
 	return key_of(split(demangle_stem(symbol, 0, &printed)).base);
 }

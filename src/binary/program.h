@@ -17,6 +17,7 @@ struct rk_program {
 	// [function] NULL until it is loaded, and if it cannot be decoded. Bodies live in the pool,
 	// so they outlast the program.
 	struct rk_body **bodies;
+	const struct rk_arch *arch; // NULL unless the bodies are of machine code
 };
 
 // What the branch model wants to know of an instruction, and a body does not keep.
@@ -35,6 +36,7 @@ struct rk_operands {
 struct rk_debug_gaps {
 	const char *debug_file; // one that the binary links to and that was not found, or NULL
 	RK_VEC(const char *) split_files; // .dwo files that could not be read
+	rk_names undecoded;		  // functions with bytes that are no instruction
 };
 
 // Each hook serves the function of the same name below, and may be NULL. Without `load`, all bodies

@@ -1,5 +1,6 @@
 #include "binary/returning.h"
 
+#include "binary/decode.h"
 #include "binary/name.h"
 
 // Imports that never return.
@@ -15,12 +16,14 @@ static bool is_thrower(const char *name)
 	return rk_str_starts(rk_str(name), "_ZSt") && strstr(name, "__throw_");
 }
 
-static bool has_way_out(const struct rk_elf *elf, const struct rk_function *function)
+static bool has_way_out(const struct rk_elf *elf, const struct rk_symbols *symbols,
+			const struct rk_function *function)
 {
 	struct rk_str code = rk_str_head(rk_elf_bytes_at(elf, function->address), function->size);
 	struct rk_decoded insn = {0};
 	for (uint32_t at = 0; at < function->size; at += insn.length) {
-		if (!elf->arch->decode(rk_str_skip(code, at), function->address + at, &insn))
+		if (!rk_decode_linked(elf, symbols, NULL, rk_str_skip(code, at),
+				      function->address + at, &insn))
 			return true;
 		bool jumps = insn.kind == RK_INSN_JUMP || insn.kind == RK_INSN_BRANCH;
 		if (insn.kind == RK_INSN_RETURN || insn.kind == RK_INSN_INDIRECT_JUMP ||
@@ -42,7 +45,7 @@ bool rk_function_returns(const struct rk_elf *elf, struct rk_symbols *symbols, u
 	unsigned char known = atomic_load_explicit(&f->returns, memory_order_relaxed);
 	if (known == UNKNOWN) {
 		known = (f->is_stub ? !rk_is_among(f->name, STOPPING) && !is_thrower(f->name)
-				    : has_way_out(elf, f))
+				    : has_way_out(elf, symbols, f))
 				? RETURNS
 				: NEVER;
 		atomic_store_explicit(&f->returns, known, memory_order_relaxed);

@@ -10,22 +10,20 @@ static void read_section(struct rk_arena *arena, const struct rk_elf *elf,
 			 const struct rk_section *section, const struct imports *imports,
 			 rk_stub_list *stubs)
 {
-	uint64_t size = elf->arch->stub_size(section->header.sh_entsize),
-		 start = section->header.sh_addr;
-	struct rk_trail trail = {0};
+	uint64_t start = section->header.sh_addr;
 	struct rk_decoded insn;
 	for (size_t at = 0; elf->arch->decode(rk_str_skip(section->bytes, at), start + at, &insn);
 	     at += insn.length) {
-		if (elf->arch->follow)
-			elf->arch->follow(&trail, rk_str_skip(section->bytes, at), &insn);
-		uint32_t import = insn.kind == RK_INSN_INDIRECT_JUMP
-					  ? rk_map_get(&imports->by_slot, insn.reference)
-					  : RK_NONE;
-		if (import != RK_NONE)
+		if (insn.kind != RK_INSN_INDIRECT_JUMP)
+			continue;
+		struct rk_stub_shape stub = elf->arch->stub_around(section->bytes, start,
+								   section->header.sh_entsize, at);
+		uint32_t import = rk_map_get(&imports->by_slot, stub.slot);
+		if (import != RK_NONE && stub.size)
 			rk_push(arena, stubs,
 				(struct rk_stub){
 					rk_format(arena, "%s@PLT", imports->names.data[import]),
-					start + at / size * size, size});
+					stub.address, stub.size});
 	}
 }
 

@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+	MAX_VENEERS = 4 // between one call and its callee
+};
+
 struct entry {
 	const char *name, *unit;
 	uint64_t address, size;
@@ -21,8 +25,15 @@ static uint64_t name_key(struct rk_str name, struct rk_str unit, uint64_t ordina
 	return rk_mix(rk_mix(rk_str_hash(name), unit.len ? rk_str_hash(unit) : 0), ordinal);
 }
 
+static bool is_mapping_symbol(const struct rk_elf *elf, const char *name)
+{
+	return elf->arch->has_mapping_symbols && *name == '$' &&
+	       rk_str_among(rk_str(name), "$x $d $x.* $d.*");
+}
+
+// A mark is twice the address of a mapping symbol in code, and one more if code starts there.
 static struct rk_error *read_table(struct rk_arena *arena, const struct rk_elf *elf,
-				   entry_list *out)
+				   entry_list *out, rk_keys *marks)
 {
 	const struct rk_section *table = rk_elf_symbol_table(elf);
 	if (!table)
@@ -51,6 +62,11 @@ static struct rk_error *read_table(struct rk_arena *arena, const struct rk_elf *
 		if (type == STT_FILE || type == STT_SECTION || !*name ||
 		    !(flags & SHF_ALLOC || symbol.st_shndx == SHN_ABS))
 			continue;
+		if (is_mapping_symbol(elf, name)) {
+			if (flags & SHF_EXECINSTR)
+				rk_push(arena, marks, 2 * symbol.st_value + (name[1] == 'x'));
+			continue;
+		}
 		bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 		rk_push(arena, out,
 			(struct entry){.name = name,
@@ -149,6 +165,25 @@ static void close_functions(struct rk_arena *arena, const struct rk_elf *elf,
 	}
 }
 
+static void find_islands(struct rk_arena *arena, rk_keys *marks, rk_keys *islands)
+{
+	rk_keys_sort(marks->data, marks->len);
+	rk_each (mark, marks)
+		if (*mark % 2 == islands->len % 2)
+			rk_push(arena, islands, *mark / 2);
+}
+
+static void find_veneers(const struct rk_elf *elf, struct rk_symbols *symbols)
+{
+	rk_each (function, &symbols->functions) {
+		if (function->is_stub)
+			continue;
+		function->veneer_target = elf->arch->veneer_target(
+			function->name, rk_elf_bytes_at(elf, function->address), function->address);
+		function->is_stub = function->veneer_target;
+	}
+}
+
 // The name of the function that `name` is a split-off part of; empty if it is none.
 static struct rk_str owner_name(const char *name)
 {
@@ -214,7 +249,9 @@ struct rk_error *rk_symbols_read(struct rk_arena *arena, const struct rk_elf *el
 	*out = (struct rk_symbols){0};
 	RK_SCRATCH scratch = {0};
 	entry_list entries = {0};
-	RK_TRY(read_table(&scratch, table, &entries));
+	rk_keys marks = {0};
+	RK_TRY(read_table(&scratch, table, &entries, &marks));
+	find_islands(arena, &marks, &out->islands);
 	rk_stub_list stubs = rk_stubs_read(arena, elf, &out->relocated, &out->relocated_values);
 	rk_each (stub, &stubs)
 		rk_push(&scratch, &entries,
@@ -241,6 +278,8 @@ struct rk_error *rk_symbols_read(struct rk_arena *arena, const struct rk_elf *el
 			"%s: holds no code; give the program, not its separate debug file",
 			elf->path);
 	close_functions(arena, elf, out);
+	if (elf->arch->veneer_target)
+		find_veneers(elf, out);
 	join_parts(out, &entries);
 	return NULL;
 }
@@ -266,6 +305,25 @@ uint32_t rk_symbols_function_at(const struct rk_symbols *symbols, uint64_t addre
 	return f != RK_NONE && address - symbols->addresses[f] < symbols->functions.data[f].size
 		       ? f
 		       : RK_NONE;
+}
+
+uint64_t rk_symbols_island_at(const struct rk_symbols *symbols, uint64_t address)
+{
+	const rk_keys *islands = &symbols->islands;
+	uint32_t passed = rk_keys_lower_bound(islands->data, islands->len, address + 1);
+	return passed % 2 ? (passed < islands->len ? islands->data[passed] : UINT64_MAX) - address
+			  : 0;
+}
+
+uint64_t rk_behind_veneers(const struct rk_symbols *symbols, uint64_t address)
+{
+	for (unsigned step = 0; step < MAX_VENEERS; step++) {
+		uint32_t f = rk_keys_find(symbols->addresses, symbols->functions.len, address);
+		if (f == RK_NONE || !symbols->functions.data[f].veneer_target)
+			break;
+		address = symbols->functions.data[f].veneer_target;
+	}
+	return address;
 }
 
 const struct rk_symbol *rk_symbols_find(const struct rk_symbols *symbols, const char *name)

@@ -13,12 +13,13 @@ struct rk_function {
 	const char *unit; // the file that the table lists a local function under, or ""
 	uint64_t address;
 	uint64_t exception_table; // the address of its call-site table, or 0
+	uint64_t veneer_target;	  // where it goes on, if it is a linker's veneer; else 0
 	uint32_t size;
 	uint32_t ordinal; // BOLT calls a local function "name/ordinal"; 0 for a global one
 	// A .cold part is a function to BOLT, but shares a body with its owner. The parts are laid
 	// end to end, and this one starts at `base`.
 	uint32_t owner, next_part, base;
-	bool is_stub; // in the procedure linkage table
+	bool is_stub; // in the procedure linkage table, or a veneer
 	// Worked out on first use, by any thread.
 	atomic_uchar returns;
 	atomic_uint key;
@@ -38,6 +39,7 @@ struct rk_symbols {
 	// Named data, by address.
 	rk_keys data_addresses;
 	RK_VEC(const char *) data_names;
+	rk_keys islands; // where data inside code starts and ends, by turns, ascending
 	// What the loader writes at an address, for position-independent tables of addresses.
 	struct rk_map relocated;
 	rk_keys relocated_values;
@@ -54,6 +56,10 @@ uint32_t rk_symbols_add(struct rk_arena *arena, struct rk_symbols *symbols, cons
 
 // The function that holds `address`, or RK_NONE.
 uint32_t rk_symbols_function_at(const struct rk_symbols *symbols, uint64_t address);
+// The bytes of data that start at `address` in the midst of code; 0 if an instruction does.
+uint64_t rk_symbols_island_at(const struct rk_symbols *symbols, uint64_t address);
+// Where a jump to `address` ends up, past any veneers.
+uint64_t rk_behind_veneers(const struct rk_symbols *symbols, uint64_t address);
 // Resolves "name", "name/N" or "name/file/M" as BOLT does. NULL if there is no such function.
 const struct rk_symbol *rk_symbols_find(const struct rk_symbols *symbols, const char *name);
 // A library reaches its own exported functions through stubs. Any other function is itself.

@@ -23,7 +23,7 @@ enum {
 
 const char rk_column_tags[RK_NUM_COLUMNS][5] = {"META", "STRS", "FILE", "HASH", "TEXT",
 						"FUNC", "SCOP", "GRPH", "CODE", "DETL",
-						"POSN", "CNTS", "CTRS"};
+						"POSN", "CNTS", "CTRS", "ARCH"};
 
 static bool detect(struct rk_str bytes)
 {
@@ -58,12 +58,16 @@ static struct rk_error *write_profile(const struct rk_writing *to, const struct 
 			return rk_error_new("section %s is over a pack's limit of 1 GiB; keep the "
 					    "old build and carry from that",
 					    rk_column_tags[c]);
-	uint32_t count = profile->snapshot.counters ? RK_NUM_COLUMNS : RK_COLUMN_COUNTERS;
-	rk_pool_run(to->pool, "compressing", count, compress_column, columns);
+	bool is_left_out[RK_NUM_COLUMNS];
+	for (int c = 0; c < RK_NUM_COLUMNS; c++)
+		is_left_out[c] = c >= RK_COLUMN_COUNTERS && !columns[c].len;
+	rk_pool_run(to->pool, "compressing", RK_NUM_COLUMNS, compress_column, columns);
 	uLong checksum = 0;
 	emit(stream, &checksum, MAGIC, strlen(MAGIC));
 	emit(stream, &checksum, &(uint32_t){VERSION}, sizeof(uint32_t));
-	for (uint32_t c = 0; c < count; c++) {
+	for (int c = 0; c < RK_NUM_COLUMNS; c++) {
+		if (is_left_out[c])
+			continue;
 		emit(stream, &checksum, rk_column_tags[c], TAG_SIZE);
 		emit(stream, &checksum, &(uint64_t){columns[c].len}, sizeof(uint64_t));
 		emit(stream, &checksum, columns[c].data, columns[c].len);

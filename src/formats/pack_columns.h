@@ -18,6 +18,7 @@ enum rk_column {
 	RK_COLUMN_POSITIONS,
 	RK_COLUMN_COUNTS,
 	RK_COLUMN_COUNTERS, // only a pack of a compiler's notes has this one
+	RK_COLUMN_MACHINE,  // and only one of a binary that is not for x86-64 has this
 	RK_NUM_COLUMNS
 };
 

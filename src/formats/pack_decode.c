@@ -287,6 +287,16 @@ static struct rk_counter_profile *get_counters(struct decoder *d)
 	return profile;
 }
 
+static const struct rk_arch *get_arch(struct decoder *d)
+{
+	const enum rk_column column = RK_COLUMN_MACHINE;
+	const struct rk_arch *arch = rk_arch_find(
+		rk_cursor_left(&d->columns[column]) ? (uint16_t)get_below(d, column, UINT16_MAX + 1)
+						    : EM_X86_64);
+	require(d, column, arch);
+	return arch;
+}
+
 static void get_meta(struct decoder *d, struct rk_snapshot *out)
 {
 	out->binary = get_string(d, RK_COLUMN_META);
@@ -324,6 +334,8 @@ struct rk_error *rk_columns_decode(struct rk_arena *arena,
 	}
 	if (columns[RK_COLUMN_COUNTERS].len)
 		out->counters = get_counters(&d);
+	else
+		out->arch = get_arch(&d);
 	for (enum rk_column c = 0; c < RK_NUM_COLUMNS; c++)
 		require(&d, c, !rk_cursor_left(&d.columns[c]));
 	if (!d.failed)

@@ -2,6 +2,8 @@
 #include "formats/pack_columns.h"
 #include "model/notes/counters.h"
 
+#include <elf.h>
+
 struct encoder {
 	struct rk_arena *arena;
 	RK_VEC(char) columns[RK_NUM_COLUMNS];
@@ -209,6 +211,8 @@ void rk_columns_encode(struct rk_arena *arena, const struct rk_snapshot *snapsho
 	}
 	if (snapshot->counters)
 		put_counters(&e, snapshot->counters);
+	if (snapshot->arch && snapshot->arch->machine != EM_X86_64)
+		put(&e, RK_COLUMN_MACHINE, snapshot->arch->machine);
 	for (int c = 0; c < RK_NUM_COLUMNS; c++)
 		columns[c] = (struct rk_str){e.columns[c].data, e.columns[c].len};
 }

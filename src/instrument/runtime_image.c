@@ -1,8 +1,11 @@
-// The counting runtime, as the build linked it.
+// The counting runtime, as the build linked it. On a host that cannot instrument, it is empty.
 #include "instrument/instrument.h"
 
 __asm__(".pushsection .rodata\n"
-	"rk_runtime_first: .incbin \"" RK_RUNTIME_IMAGE "\"\n"
+	"rk_runtime_first:\n"
+#ifdef RK_RUNTIME_IMAGE
+	".incbin \"" RK_RUNTIME_IMAGE "\"\n"
+#endif
 	"rk_runtime_end:\n"
 	".popsection");
 

@@ -14,11 +14,13 @@ static double successor_hint(const struct rk_pairing *p, uint32_t old_edge, uint
 }
 
 // Above 0 if the branches are taken in the same cases, below if in opposite ones.
-static double condition_hint(const struct rk_insn *old, const struct rk_insn *new)
+static double condition_hint(const struct rk_match *match, const struct rk_insn *old,
+			     const struct rk_insn *new)
 {
 	unsigned difference = old->condition ^ new->condition,
 		 test = old->condition & ~(unsigned)RK_IF_NOT;
-	if (difference & ~(unsigned)RK_IF_NOT || old->op != new->op)
+	if (difference & ~(unsigned)RK_IF_NOT ||
+	    rk_match_op(match, false, old) != rk_match_op(match, true, new))
 		return 0;
 	double hint = test == RK_IF_LESS || test == RK_IF_AT_MOST ? ORDER_CLUE : EQUALITY_CLUE;
 	return (difference ? -hint : hint) * (old->detail == new->detail ? 1 : 0.5);
@@ -37,7 +39,7 @@ static void vote_on_fork(struct rk_pairing *p, uint32_t old_block, uint32_t new_
 		 new = p->new.body->blocks[new_block].first_edge;
 	double same = successor_hint(p, old, new) + successor_hint(p, old + 1, new + 1) -
 		      successor_hint(p, old, new + 1) - successor_hint(p, old + 1, new) +
-		      condition_hint(rk_block_last(p->old.body, old_block),
+		      condition_hint(p->match, rk_block_last(p->old.body, old_block),
 				     rk_block_last(p->new.body, new_block));
 	confidence *= (float)fmin(fabs(same) / CLEAR_CLUE, 1);
 	add_vote(p, old + (same < 0), new, confidence);

@@ -37,8 +37,8 @@ static bool same_position(const struct rk_match *match, const struct rk_insn *ol
 static bool same_code(const struct rk_match *match, const struct rk_body *old,
 		      const struct rk_body *new)
 {
-	if (old->num_insns != new->num_insns || old->num_blocks != new->num_blocks ||
-	    old->num_edges != new->num_edges ||
+	if (rk_match_crosses(match) || old->num_insns != new->num_insns ||
+	    old->num_blocks != new->num_blocks || old->num_edges != new->num_edges ||
 	    memcmp(old->blocks, new->blocks, old->num_blocks * sizeof(*old->blocks)) != 0 ||
 	    memcmp(old->edges, new->edges, old->num_edges * sizeof(*old->edges)) != 0)
 		return false;

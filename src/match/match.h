@@ -125,6 +125,21 @@ static inline const struct rk_old_function *rk_link_old(const struct rk_match *m
 	return &match->old->functions[link->ends.old_function];
 }
 
+static inline bool rk_match_crosses(const struct rk_match *match)
+{
+	return match->old->arch && match->new->arch && match->old->arch != match->new->arch;
+}
+
+// An instruction's operation, in terms that the other build has too.
+static inline uint16_t rk_match_op(const struct rk_match *match, bool is_new,
+				   const struct rk_insn *insn)
+{
+	return rk_match_crosses(match)
+		       ? (uint16_t)rk_arch_class(is_new ? match->new->arch : match->old->arch,
+						 insn->kind, insn->op)
+		       : insn->op;
+}
+
 static inline struct rk_arena *rk_match_arena(const struct rk_match *match)
 {
 	return &rk_pool_caller(match->new->pool)->arena;

@@ -101,7 +101,8 @@ static void add_traits(struct rk_arena *arena, const struct members *m, const st
 		const struct rk_insn *insn = &body->insns[i];
 		if (insn->kind == RK_INSN_NOP || insn->kind == RK_INSN_SHUFFLE)
 			continue;
-		rk_push(arena, &sibling->traits, rk_mix(1, rk_pair(insn->op, insn->detail)));
+		rk_push(arena, &sibling->traits,
+			rk_mix(1, rk_pair(rk_match_op(m->match, m->is_new, insn), insn->detail)));
 		// Without text, a line is known by its distance from the declaration.
 		uint64_t line = rk_position_line(&insn->position);
 		if (line && !rk_line_has_text(side, line))

@@ -105,7 +105,8 @@ static void describe(void *context, struct rk_worker *worker, uint32_t item)
 		const struct rk_insn *insn = &body->insns[i];
 		if (insn->kind == RK_INSN_NOP || insn->kind == RK_INSN_SHUFFLE)
 			continue;
-		rk_push(&scratch, &suspect->code, rk_pair(insn->op, insn->detail));
+		rk_push(&scratch, &suspect->code,
+			rk_pair(rk_match_op(s->match, !suspect->is_old, insn), insn->detail));
 		uint64_t line = insn->scope ? 0 : rk_position_line(&insn->position);
 		if (line)
 			rk_push(&scratch, &suspect->lines,

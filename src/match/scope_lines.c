@@ -8,6 +8,7 @@ struct side {
 	uint32_t scope;
 	const struct rk_line_side *map;
 	const rk_keys *lines;
+	const struct rk_match *match;
 };
 
 rk_keys rk_scope_own_lines(struct rk_arena *arena, const struct rk_body *body, uint32_t scope)
@@ -112,11 +113,12 @@ static struct rk_clues list_marks(struct rk_arena *arena, const struct side *sid
 	struct rk_clues marks = {0};
 	rk_each_member (i, &body->in_scope, side->scope) {
 		const struct rk_insn *insn = &body->insns[*i];
+		uint16_t op = rk_match_op(side->match, side->map == &side->match->lines.new, insn);
 		if (insn->kind != RK_INSN_SHUFFLE && insn->kind != RK_INSN_NOP)
 			add_mark(arena, &marks, &insn->position,
-				 insn->callee == RK_NONE ? rk_mix(rk_pair(insn->op, insn->detail),
-								  insn->position.column)
-							 : insn->detail);
+				 insn->callee == RK_NONE
+					 ? rk_mix(rk_pair(op, insn->detail), insn->position.column)
+					 : insn->detail);
 	}
 	for (uint32_t child = side->scope + 1; child < body->scopes[side->scope].end;
 	     child = body->scopes[child].end)
@@ -188,8 +190,8 @@ struct rk_scope_lines rk_match_scope_lines(struct rk_arena *arena, const struct 
 	bool leftovers = paired < RK_MIN(lines.old.len, lines.new.len);
 	rk_each (line, &lines.new)
 		new_with_text += rk_line_has_text(&match->lines.new, *line);
-	struct side old = {old_body, scopes->old_scope, &match->lines.old, &lines.old};
-	struct side new = {new_body, scopes->new_scope, &match->lines.new, &lines.new};
+	struct side old = {old_body, scopes->old_scope, &match->lines.old, &lines.old, match};
+	struct side new = {new_body, scopes->new_scope, &match->lines.new, &lines.new, match};
 	bool has_text = 2 * old_with_text > lines.old.len && 2 * new_with_text > lines.new.len,
 	     by_text = has_text && !match->options.disabled[RK_STAGE_FUNCTION_LINES];
 	if (leftovers && !has_text)

@@ -403,7 +403,7 @@ static void add_token(struct walk *w, const struct tree *tree, struct rk_half *s
 				 .column =
 					 tree->column[k] ? tree->column[k] : insn->position.column,
 				 .detail = insn->detail,
-				 .op = insn->op,
+				 .op = rk_match_op(w->pairing->match, tree == &w->new, insn),
 				 .absent = fate >= ABSENT};
 	if (w->pairing->match->options.disabled[RK_STAGE_OPERANDS])
 		token.column = token.detail = 0;

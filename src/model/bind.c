@@ -102,6 +102,12 @@ static enum verdict bind_record(const struct binding *b, struct rk_arena *arena,
 	if (insn->kind == RK_INSN_RETURN)
 		return FITS;
 	bool calls = rk_insn_calls(body, insn);
+	// The way to a veneer stands for the way to its target, or for no jump at all.
+	if (to.function != RK_NONE && rk_binary_function(binary, to.function)->veneer_target) {
+		if (!calls)
+			return FITS;
+		to.function = RK_NONE;
+	}
 	if (to.function == f && (!calls || to.offset))
 		return bind_within(b, f, from, to.offset, record->count) ? FITS : MISFITS;
 	if (!calls)
@@ -142,6 +148,9 @@ static enum verdict bind_arrival(const struct binding *b, const struct rk_record
 	if (record->from.is_symbol && !b->symbols[record->from.name])
 		return strstr(b->records->names.text.data[record->from.name], "__BOLT_") ? UNCHECKED
 											 : MISFITS;
+	uint32_t from = resolve(b, &record->from).function;
+	if (from != RK_NONE && rk_program_function(b->flow->program, from)->veneer_target)
+		return UNCHECKED;
 	if (b->records->samples || to.function == RK_NONE || !b->flow->counts[to.function])
 		return UNCHECKED;
 	const struct rk_body *body = b->flow->program->bodies[to.function];

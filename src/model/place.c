@@ -41,7 +41,8 @@ bool rk_bolt_has_edge(const struct rk_body *body, const struct rk_edge *edge)
 static bool has_lone_prefix(const struct rk_binary *binary, struct rk_spot spot)
 {
 	uint64_t address = rk_binary_function(binary, spot.function)->address + spot.offset;
-	return binary->elf.arch->has_lone_prefix(rk_elf_bytes_at(&binary->elf, address));
+	return binary->elf.arch->has_lone_prefix &&
+	       binary->elf.arch->has_lone_prefix(rk_elf_bytes_at(&binary->elf, address));
 }
 
 struct rk_spot rk_bolt_spot(const struct rk_binary *binary, uint32_t function, uint32_t insn)

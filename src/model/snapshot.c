@@ -99,6 +99,7 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	const struct rk_strings *paths = flow->program->files;
 	*out = (struct rk_snapshot){.binary = copy(arena, rk_path_base(flow->program->path)),
+				    .arch = flow->program->arch,
 				    .has_sources = sources->directory != NULL,
 				    .gaps = rk_program_gaps(flow->program),
 				    .num_files = paths->text.len,

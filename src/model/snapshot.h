@@ -16,7 +16,8 @@ struct rk_old_function {
 };
 
 struct rk_snapshot {
-	const char *binary; // its file name
+	const char *binary;	    // its file name
+	const struct rk_arch *arch; // as in struct rk_program
 	uint32_t num_functions, num_aliases, num_files;
 	struct rk_old_function
 		*functions;	   // all of the binary's, which tells cold code from new code

@@ -17,7 +17,8 @@ struct rk_error *rk_snapshot_flow(const struct rk_snapshot *snapshot, struct rk_
 				  struct rk_flow *out)
 {
 	RK_SCRATCH scratch = {0};
-	bool same = snapshot->num_functions == rk_binary_num_functions(binary);
+	bool same = snapshot->arch == binary->elf.arch &&
+		    snapshot->num_functions == rk_binary_num_functions(binary);
 	rk_ids ran = {0};
 	for (uint32_t f = 0; same && f < snapshot->num_functions; f++) {
 		same = snapshot->functions[f].size == rk_binary_function(binary, f)->size &&

@@ -92,6 +92,12 @@ void rk_warn_of_debug(struct rk_pool *pool, const struct rk_debug_gaps *gaps, ui
 			"there: %s; keep .dwo files where they were compiled, or beside the binary",
 			splits, splits == 1 ? "" : "s", binary,
 			name_some(&scratch, gaps->split_files.data, splits));
+	if (gaps->undecoded.len)
+		rk_warn(pool,
+			"%u function%s of %s left out, for holding data or an unknown instruction: "
+			"%s",
+			gaps->undecoded.len, gaps->undecoded.len == 1 ? "" : "s", binary,
+			name_some(&scratch, gaps->undecoded.data, gaps->undecoded.len));
 }
 
 void rk_warn_of_sources(struct rk_pool *pool, const struct rk_source_file *files,

@@ -29,6 +29,9 @@ struct rk_error *rk_instrument_prepare(struct rk_pool *pool, const struct rk_bui
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	RK_TRY(rk_build_open(pool, build,
 			     job->mode == &rk_mode_values ? RK_WITH_DEBUG : RK_CODE_ONLY, binary));
+	RK_TRY(rk_elf_require_x86_64(&binary->elf, "instrument works",
+				     "use 'llvm-bolt -instrument' or 'rekindle record --mode "
+				     "samples', or carry the profile of an x86-64 build"));
 	job->binary = binary;
 	if (choice->text)
 		RK_TRY(choose_functions(arena, choice, job));

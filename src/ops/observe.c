@@ -1,5 +1,6 @@
 #include "ops/observe.h"
 
+#include "arch/host.h"
 #include "instrument/instrument.h"
 #include "record/record.h"
 
@@ -76,6 +77,7 @@ static struct rk_error *record(struct rk_judge *judge, const char *folder, const
 		.frequency = (uint32_t)fmin(
 			MOST_FREQUENCY,
 			fmax(LEAST_FREQUENCY, WANTED_SAMPLES / judge->reference.cpu_seconds)),
+		.plain = RK_HOST_MACHINE != EM_X86_64,
 		.burst = BURST,
 		.subjects = rk_arena_array(&scratch, struct rk_subject, variants->len),
 		.num_subjects = variants->len};
@@ -100,14 +102,24 @@ struct rk_error *rk_observe(struct rk_pool *pool, struct rk_judge *judge, const 
 {
 	const char *folder;
 	RK_TRY(rk_swap_make_folder(&judge->swap, &folder));
-	struct rk_error *err = count(pool, judge, folder, profiles);
+	rk_each (variant, judge->swap.variants) {
+		if (!rk_target_is_foreign(variant->place))
+			continue;
+		rk_warn(pool, "%s runs in an emulator, so the command gives no profile of it",
+			variant->place);
+		return NULL;
+	}
+	struct rk_error *err =
+		RK_HOST_MACHINE == EM_X86_64 ? count(pool, judge, folder, profiles) : NULL;
+	bool records = err || RK_HOST_MACHINE != EM_X86_64;
 	if (err) {
 		rk_warn(pool,
 			"%s. The command is recorded instead, which tells less about a brief run",
 			err->message);
 		rk_error_free(err);
-		RK_TRY(record(judge, folder, profiles));
 	}
+	if (records)
+		RK_TRY(record(judge, folder, profiles));
 	for (uint32_t i = 0; i < judge->swap.variants->len; i++) {
 		judge->swap.variants->data[i].candidate = judge->swap.variants->data[i].place;
 		if (!rk_is_file(profiles[i]))

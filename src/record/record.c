@@ -1,5 +1,7 @@
 #include "record/record.h"
 
+#include "arch/host.h"
+
 #include <math.h>
 
 #define SAVE_SECONDS 0.75    // so that a checkpoint is not a second old
@@ -22,6 +24,11 @@ enum {
 
 static struct rk_error *check_program(const char *path)
 {
+	if (rk_target_is_foreign(path))
+		return rk_error_new("%s is built for another architecture, so a recording would be "
+				    "one of its emulator; record it on its own machine, or carry "
+				    "the profile of a build for this one",
+				    path);
 	if (rk_target_is_privileged(path))
 		return rk_error_new("%s is setuid, setgid or has capabilities, so the system keeps "
 				    "profilers out of it; record it as the user that it runs as, "
@@ -164,6 +171,8 @@ struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options 
 		.pool = pool,
 		.options = *options,
 		.tally = {.arena = &rk_pool_caller(pool)->arena, .plain = options->plain}};
+	if (!options->plain)
+		RK_TRY(rk_host_require_x86_64("bursts work", "use --mode samples, or perf record"));
 	RK_TRY(start(out));
 	double started = rk_clock(), saved = 0;
 	uint64_t saved_samples = 0;

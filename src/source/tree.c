@@ -122,7 +122,8 @@ static bool is_system(struct rk_str path)
 		"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/",
 		"/lib/rustlib/", "/<",	      NULL};
 	return rk_str_holds_any(path, parts) ||
-	       rk_str_among(path, "/usr/include/* /usr/lib/* /usr/local/include/* /rustc/* "
+	       rk_str_among(path, "/usr/include/* /usr/aarch64-linux-gnu/* /usr/x86_64-linux-gnu/* "
+				  "/usr/lib/* /usr/local/include/* /rustc/* "
 				  "/rust/deps/* /usr/src/rustc-* <*");
 }
 

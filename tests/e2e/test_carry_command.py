@@ -162,7 +162,7 @@ class Command(SharedCase):
             (self.file("header", whole[:30]), "truncated"),
             (self.file("half", whole[:len(whole) // 2]), "truncated"),
             (self.file("nearly", whole[:-1]), "truncated"),
-            (self.file("aarch64", whole[:18] + b"\xb7\0" + whole[20:]), "another architecture"),
+            (self.file("riscv", whole[:18] + b"\xf3\0" + whole[20:]), "another architecture"),
             (self.dir / "unit.o", "not an executable"),
         ]
         for flag in "--old", "--new":

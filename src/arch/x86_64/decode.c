@@ -29,8 +29,8 @@ static void set_up(void)
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 	for (unsigned m = 0; m <= ZYDIS_MNEMONIC_MAX_VALUE; m++)
 		mnemonic_key[m] =
-			(uint16_t)(rk_str_hash(rk_str(ZydisMnemonicGetString((ZydisMnemonic)m)))
-				   << 2);
+			rk_x86_mnemonic_key(rk_str(ZydisMnemonicGetString((ZydisMnemonic)m)));
+	rk_x86_set_up_classes();
 }
 
 // A branch and its opposite share an operation, so that reversing one does not hide it.
@@ -235,18 +235,25 @@ static const char *mnemonic(struct rk_str code)
 	return ZYAN_SUCCESS(status) ? ZydisMnemonicGetString(insn.mnemonic) : NULL;
 }
 
-static uint32_t stub_size(uint64_t entry_size)
+static struct rk_stub_shape stub_around(struct rk_str section, uint64_t address,
+					uint64_t entry_size, size_t jump)
 {
-	return entry_size == 8 ? 8 : 16;
+	uint64_t size = entry_size == 8 ? 8 : 16;
+	struct rk_decoded insn;
+	return decode(rk_str_skip(section, jump), address + jump, &insn)
+		       ? (struct rk_stub_shape){address + jump / size * size, size, insn.reference}
+		       : (struct rk_stub_shape){0};
 }
 
 const struct rk_arch rk_x86_64 = {
+	.name = "x86-64",
 	.machine = EM_X86_64,
 	.page_size = 4096,
 	.relative_relocation = R_X86_64_RELATIVE,
 	.set_up = set_up,
 	.decode = decode,
-	.stub_size = stub_size,
+	.classify = rk_x86_classify,
+	.stub_around = stub_around,
 	.find_table = rk_x86_find_table,
 	.has_lone_prefix = has_lock_prefix,
 	.uses_memory = uses_memory,

@@ -4,8 +4,11 @@
 #include "base/pool.h"
 #include "co/abi.h"
 
-#include <emmintrin.h>
 #include <math.h>
+#include <stdlib.h>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
 
 enum {
 	ROUNDS = 7,
@@ -90,3 +93,11 @@ void rk_machine_measure(struct rk_machine *machine)
 	if (machine->cycle_ns <= 0)
 		machine->cycle_ns = coarse(time_each(repeat_three_cycles) / 3);
 }
+#else
+// Yields are refused on any other host, before they get here.
+void rk_machine_measure(struct rk_machine *machine)
+{
+	(void)machine;
+	abort();
+}
+#endif

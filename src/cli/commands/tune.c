@@ -1,4 +1,5 @@
 #include "cli/tune.h"
+#include "arch/host.h"
 
 #include "base/process.h"
 #include "tune/launch.h"
@@ -86,6 +87,8 @@ static void name_compiler(struct cli_args *args)
 
 static struct rk_error *run(struct cli_args *args)
 {
+	RK_TRY(rk_host_require_x86_64("tune works", "give the compiler a profile instead, as "
+						    "'rekindle convert --format' writes it"));
 	if (request.step == TUNE_CC) {
 		name_compiler(args);
 		rk_compiles compiles = rk_compiles_of(&args->arena, ".", request.rest);

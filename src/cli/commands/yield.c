@@ -80,6 +80,10 @@ static struct rk_error *run(struct cli_args *args)
 	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	RK_TRY(rk_build_open(&args->pool, &build, RK_WITH_DEBUG, &binary));
+	RK_TRY(rk_elf_require_x86_64(
+		&binary.elf, "yield works",
+		"'rekindle record --mode samples' and 'rekindle show' find the "
+		"loads that wait, for prefetches by hand"));
 	struct rk_yield_result result;
 	RK_TRY(rk_yield(&args->arena, &binary, &options, &args->outputs[FLAG_OUTPUT], &result));
 	if (cli_stream(args, FLAG_JSON))
