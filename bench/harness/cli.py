@@ -64,7 +64,7 @@ PARTS = {
     ),
     **{name: Part(summary, measure, subjects, [name]) for name, (summary, measure, subjects) in optimize.PARTS.items()},
     **{
-        f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 9 if name == "cost" else None)
+        f"record-{name}": Part(summary, measure, pairs, [f"record-{name}"], 5 if name == "cost" else None)
         for name, (summary, measure, pairs) in record.PARTS.items()
     },
 }

@@ -1,6 +1,7 @@
 """`rekindle record`: whether bursts are right, what they cost, and what their profiles are worth."""
 
 import json
+import math
 import os
 import random
 import re
@@ -29,6 +30,7 @@ STEPPED = ("lua", "lua-minor", "sqlite", "cppcheck")  # C and C++, from gcc and 
 CHAIN = ("lua-from-5.4.2", "lua-from-5.4.4")
 RECORDED_SECONDS = 27  # of the program's CPU time, which leaves room under 30 for the recorder
 DEFAULT_FREQUENCY, DEFAULT_BURST, SAMPLES_FREQUENCY = 35, 1024, 1999
+UNTHINNED_BURSTS, THINNING, TRACED_THINNING = 100, 2, 3  # as in src/record/record.c
 # Stepping costs 10 us an instruction, so most checked bursts are short: (length, bursts for each program).
 STEPPING = ((64, 2500), (DEFAULT_BURST, 50))
 STRESS_RUNS, STRESS_KILLS = 200, 50
@@ -66,12 +68,12 @@ def record(output: Path, command: Command, flags: Command = ()) -> dict[str, Any
     return {**json.loads(report.read_text()), "cpu": total, "program_cpu": own_seconds(times)}
 
 
-def record_attached(output: Path, command: Command) -> dict[str, Any]:
+def record_attached(output: Path, command: Command, flags: Command = ()) -> dict[str, Any]:
     """As `record`, of a shell that is already running when the recorder comes, and then starts the command."""
     report = output.with_suffix(".json")
     with subprocess.Popen(["bash", "-c", 'read -r; "$@" && times', "-", *command], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as shell:
-        with subprocess.Popen([REKINDLE, *ATTACH, str(shell.pid), "-o", output, "--json", report],
+        with subprocess.Popen([REKINDLE, *ATTACH, str(shell.pid), "-o", output, "--json", report, *flags],
                               stderr=subprocess.PIPE, text=True) as recorder:
             time.sleep(ATTACH_SECONDS)
             times = shell.communicate("\n")[0]
@@ -113,12 +115,19 @@ def measure_stepping(pair: str) -> Figures:
             "median": statistics.median(lengths)}
 
 
+def mean_rate(thinning: int) -> Command:
+    """Gives a brief run the bursts a second that a whole recording has at the default settings."""
+    later = (DEFAULT_FREQUENCY * RECORDED_SECONDS - UNTHINNED_BURSTS) / thinning
+    return ["--frequency", str(math.ceil((UNTHINNED_BURSTS + later) / RECORDED_SECONDS))]
+
+
 def measure_cost(pair: str, rounds: int) -> Figures:
     """The runs of a round take turns on one processor, so that the machine's changing speed hits all alike."""
     command: Command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *fixed_work(pair)]
+    outputs = work_file(pair, "timed.fdata"), work_file(pair, "timed-attached.fdata")
     runners: dict[str, Callable[[], float]] = {
-        "recorded": lambda: float(record(work_file(pair, "timed.fdata"), command)["program_cpu"]),
-        "attached": lambda: float(record_attached(work_file(pair, "timed-attached.fdata"), command)["program_cpu"]),
+        "recorded": lambda: float(record(outputs[0], command, mean_rate(THINNING))["program_cpu"]),
+        "attached": lambda: float(record_attached(outputs[1], command, mean_rate(TRACED_THINNING))["program_cpu"]),
         "plain": lambda: own_seconds(run(timed(command))),
         "control": lambda: own_seconds(run(timed(command))),
     }
@@ -154,7 +163,8 @@ def measure_attached(pair: str) -> Figures:
 
 def measure_overlap(pair: str) -> Figures:
     side, output = built(pair) / "new", work_file(pair, "thousand.fdata")
-    report = record(output, repeated(pair, side / "bin", 900 // DEFAULT_FREQUENCY))  # so as to stay under 1,000
+    report = record(output, repeated(pair, side / "bin", 900 // DEFAULT_FREQUENCY),  # so as to stay under 1,000
+                    ["--frequency", str(DEFAULT_FREQUENCY)])
     return {"bursts": report["samples"], "median": report["median_length"], "overlap": edge_overlap(side, output)}
 
 

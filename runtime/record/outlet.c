@@ -100,6 +100,7 @@ struct rk_burst *outlet_take(const struct outlet *outlet, struct machine *m, boo
 	struct rk_burst *burst = rk_channel_slot(channel, outlet->length, slot);
 	burst->start_site = site;
 	burst->is_sample = is_sample;
+	burst->thinning = channel->thinning;
 	machine_burst(m, outlet->length, burst);
 	describe_ending(m, burst);
 	return burst;

@@ -52,7 +52,8 @@ static void take_burst(struct workspace *workspace, const ucontext_t *context, b
 // Time in the kernel is no sample. But it is the one chance to see what follows a system call.
 static void on_timer(const siginfo_t *info, const ucontext_t *context)
 {
-	bool is_due = timer_is_due(info), in_kernel = machine_was_in_kernel(context);
+	bool is_due = timer_is_due(info) && timer_draw(channel->thinning),
+	     in_kernel = machine_was_in_kernel(context);
 	if (is_due || in_kernel) {
 		uint32_t own = outlet_claim(workspace_states, WORKSPACES);
 		if (own < WORKSPACES && map_workspace(own))

@@ -157,6 +157,11 @@ void timer_stop(void)
 		SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, 0, KERNEL_MASK_BYTES);
 }
 
+bool timer_draw(uint32_t lots)
+{
+	return random_below(lots) == 0;
+}
+
 bool timer_sent(const siginfo_t *info)
 {
 	return info->si_code == SI_TIMER || info->si_code > 0;

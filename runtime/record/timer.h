@@ -22,4 +22,6 @@ void timer_forget(void);
 // second whether it should be a sample. The clock then stands until the third.
 bool timer_sent(const siginfo_t *info);
 bool timer_is_due(const siginfo_t *info);
+// Returns true one time in that many.
+bool timer_draw(uint32_t lots);
 void timer_resume(const siginfo_t *info);

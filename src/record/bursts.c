@@ -72,6 +72,7 @@ struct rk_error *rk_bursts_open(struct rk_tally *tally, uint32_t frequency, uint
 	out->channel->header = (struct rk_channel_header){RK_CHANNEL_MAGIC, channel_size(out)};
 	out->channel->recorder_filters = rk_sandbox_filters();
 	out->channel->frequency = frequency;
+	out->channel->thinning = 1;
 	out->channel->burst = burst;
 	out->channel->num_slots = out->num_slots;
 	out->environment[0] = out->setting =
@@ -120,7 +121,7 @@ static void count_burst(struct rk_bursts *b, const struct rk_burst *shared)
 {
 	struct rk_burst *burst = b->copy;
 	*burst = *shared;
-	if (burst->length > b->burst || burst->ending >= RK_NUM_ENDINGS)
+	if (burst->length > b->burst || burst->ending >= RK_NUM_ENDINGS || !burst->thinning)
 		return;
 	burst->start = translate(b, burst->start);
 	for (uint32_t i = 0; i < burst->length; i++) {
@@ -128,6 +129,7 @@ static void count_burst(struct rk_bursts *b, const struct rk_burst *shared)
 		burst->branches[i].to = translate(b, shared->branches[i].to);
 	}
 	burst->stop = translate(b, burst->stop);
+	b->due += burst->is_sample ? burst->thinning : 0;
 	if (burst->is_sample)
 		rk_tally_burst(b->tally, burst);
 	rk_splicer_add(&b->splicer, burst);

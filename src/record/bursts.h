@@ -11,6 +11,7 @@ struct rk_bursts {
 	struct rk_burst *copy;	   // of the burst that is being counted
 	int descriptor, folder;	   // of the channel, and of the library's folder
 	uint32_t burst, num_slots; // our own copies, since the program can write to the channel
+	uint64_t due;		   // samples that those so far stand for
 	uint32_t modules[RK_CHANNEL_MODULES + 1]; // the tally's number for each of the channel's
 	const char *setting;			  // that names the channel
 	const char *environment[3];		  // what a program needs to take part

@@ -103,6 +103,7 @@ struct rk_burst {
 	uint64_t start_site, stop_site;
 	uint8_t stop_code[RK_STOP_CODE_BYTES];
 	uint32_t is_sample; // else it was taken only because its `start_site` was wanted
+	uint32_t thinning;  // the channel's, when it was taken
 	uint32_t length, ending;
 	uint32_t instructions, lines; // that it ran, and of the data cache that it touched
 	struct rk_taken branches[];
@@ -138,6 +139,7 @@ struct rk_channel {
 	atomic_uint num_filters, filters_installed; // different ones, and all
 	atomic_uint confined;			    // processes with a filter that hinders sampling
 	uint32_t frequency, burst, num_slots;
+	atomic_uint thinning; // one in this many of the samples that are due is taken
 	atomic_bool stopped;
 	atomic_uint processes;	     // that loaded the library
 	atomic_uint slow_threads;    // that wanted more samples than ticks, and got no perf event

@@ -19,7 +19,15 @@
 enum {
 	SAMPLES_A_SECOND = 1999, // a prime, to stay out of step with the program
 	BURSTS_A_SECOND = 35,
-	TRACED_A_SECOND = 20, // since each costs about twice as much
+};
+
+// At the usual frequency, only a part of the bursts is taken once there are enough for a first
+// profile. That keeps the cost of a long recording under 3%. A traced burst costs about twice as
+// much.
+enum {
+	UNTHINNED_BURSTS = 100,
+	THINNING = 2,
+	TRACED_THINNING = 3,
 };
 
 static struct rk_error *check_program(const char *path)
@@ -57,7 +65,7 @@ bool rk_recording_has_gaps(const struct rk_recording *recording)
 		recording->target.user_seconds * fmin(recording->options.frequency, SURE_FREQUENCY);
 	// Chance explains three standard deviations, at most.
 	return !recording->is_traced && due >= LEAST_SAMPLES_DUE &&
-	       (double)(recording->tally.samples + recording->tally.lost) <
+	       (double)(recording->bursts.due + recording->tally.lost) <
 		       fmax(due / 2, USUAL_YIELD * due - 3 * sqrt(due));
 }
 
@@ -90,9 +98,7 @@ static struct rk_error *start(struct rk_recording *r)
 	}
 	r->is_traced = !options->plain && needs_tracer(options, program);
 	if (!options->frequency)
-		r->options.frequency = options->plain ? SAMPLES_A_SECOND
-				       : r->is_traced ? TRACED_A_SECOND
-						      : BURSTS_A_SECOND;
+		r->options.frequency = options->plain ? SAMPLES_A_SECOND : BURSTS_A_SECOND;
 	if (!options->plain)
 		RK_TRY(prepare_bursts(r, program));
 	if (program)
@@ -192,6 +198,9 @@ struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options 
 			rk_sampler_drain(&out->sampler);
 		else
 			rk_bursts_drain(&out->bursts);
+		if (!options->plain && !options->frequency &&
+		    out->tally.samples >= UNTHINNED_BURSTS)
+			out->bursts.channel->thinning = out->is_traced ? TRACED_THINNING : THINNING;
 		out->seconds = rk_clock() - started;
 	}
 	stop(out);

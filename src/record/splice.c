@@ -132,7 +132,7 @@ void rk_splicer_add(struct rk_splicer *s, const struct rk_burst *burst)
 	const struct rk_burst *last = parts.data[parts.len - 1].burst;
 	// A burst that was cut short for its cost stands for the full one.
 	bool was_cut = length && length < s->full && last->ending == RK_END_BUDGET;
-	uint64_t weight = weight_of(&parts, was_cut ? s->full : length);
+	uint64_t weight = weight_of(&parts, was_cut ? s->full : length) * burst->thinning;
 	uint64_t *weights = rk_arena_array(&scratch, uint64_t, length + 1);
 	for (uint32_t i = 0; i <= length; i++)
 		weights[i] = weight;

@@ -154,6 +154,20 @@ class Traced(SharedCase):
         for name in times:
             self.assertAlmostEqual(counts[name] / sum(counts.values()), times[name] / sum(times.values()), delta=0.15)
 
+    def test_later_bursts_are_fewer_and_weigh_more(self):
+        # Each function runs for 3 s of CPU time, which is 105 bursts at the usual frequency.
+        source = """#include <time.h>
+            #define WORK(name, end) __attribute__((noipa)) void name(void) { \\
+                while (clock() < end) for (volatile int i = 0; i < 999999; i++); }
+            WORK(early, 3000000) WORK(late, 6000000)
+            int main(void) { early(); late(); }"""
+        run("gcc", "-O2", "-xc", "-", "-o", self.dir / "phases", input=source)
+        report = json.loads(rekindle("record", "-o", self.out, "--json", "-", "--", self.dir / "phases").stdout)
+        early, late = (sum(count for (source, *_), count in read_fdata(self.out).items() if source == name)
+                       for name in ("early", "late"))
+        self.assertLess(report["samples"], 190)
+        self.assertAlmostEqual(late / early, 1.05, delta=0.42)  # it is 0.5 without the weight
+
     def test_system_calls_and_signals_are_undisturbed(self):
         for how in "waits", "pipe", "socket", "devices", "signals", "execs":
             with self.subTest(how):

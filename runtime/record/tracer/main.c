@@ -94,7 +94,8 @@ static void sample(const struct rk_channel *channel)
 			continue;
 		family_update(false);
 		look(now);
-		int64_t pause = (int64_t)(restraint(channel) * period * (0.5 + drand48()));
+		int64_t pause = (int64_t)(restraint(channel) * channel->thinning * period *
+					  (0.5 + drand48()));
 		// However slow the look was, the program gets time to run.
 		int64_t soonest = clock_now(CLOCK_MONOTONIC) + pause / 2;
 		due = due + pause > soonest ? due + pause : soonest;
