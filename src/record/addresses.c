@@ -40,10 +40,12 @@ struct rk_records rk_tally_addresses(struct rk_arena *arena, const struct rk_tal
 				     .samples = tally->plain,
 				     .event = tally->event};
 	const uint32_t *names = name_modules(arena, tally, &records.names);
-	rk_each (trace, &tally->traces) {
+	rk_ids ids = rk_tally_portion(arena, tally, portion);
+	rk_vec_reserve(arena, &records.list, ids.len);
+	rk_vec_reserve(arena, &records.runs, ids.len);
+	rk_each (id, &ids) {
+		const struct rk_trace *trace = &tally->traces.data[*id];
 		uint64_t count = trace->count - (portion == RK_UNSAVED_COUNTS ? trace->saved : 0);
-		if (!count)
-			continue;
 		struct rk_location from = locate(tally, names, trace->from),
 				   to = locate(tally, names, trace->to),
 				   end = locate(tally, names, trace->end);

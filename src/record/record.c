@@ -165,8 +165,11 @@ static bool is_time_to_save(const struct rk_recording *r, double saved_at, uint6
 {
 	double waited = r->seconds - saved_at;
 	double worked = (double)(r->tally.samples - saved_samples) / r->options.frequency;
+	bool is_raw = true;
+	for (uint32_t i = 0; i < r->options.num_subjects; i++)
+		is_raw &= r->options.subjects[i].is_raw;
 	return waited >= SAVE_SECONDS &&
-	       (!saved_samples || waited >= LONGEST_DELAY ||
+	       (is_raw || !saved_samples || waited >= LONGEST_DELAY ||
 		r->tally.unsaved.len <= SAVED_A_SECOND * fmax(waited, worked));
 }
 

@@ -31,13 +31,15 @@ static struct rk_error *explain_absence(const struct rk_recording *r,
 		return rk_error_new("no process loaded the library that takes bursts, which needs "
 				    "glibc 2.35 or later and /proc; use --mode samples");
 	if (!r->tally.samples)
-		return rk_error_new("no sample was taken in %.2f s; give the program more work, or "
-				    "raise --frequency%s",
-				    r->seconds,
-				    r->tally.plain ? ""
-						   : ". Keep a server in the foreground. If it "
-						     "starts a static program, or clears "
-						     "the environment, use --mode samples");
+		return rk_error_new(
+			"no sample was taken in %.2f s; give the program more work, or "
+			"raise --frequency%s",
+			r->seconds,
+			r->tally.plain || r->is_traced
+				? ""
+				: ". Keep a server in the foreground. If it "
+				  "starts a static program, give that as --module; if it clears "
+				  "the environment, use --mode samples");
 	const struct rk_module *busiest = NULL;
 	rk_each (module, &r->tally.modules)
 		if (!busiest || module->samples > busiest->samples)

@@ -99,6 +99,10 @@ class Traced(SharedCase):
         self.assertIsNone(server.poll())
         self.assertEqual(status_of(server.pid)["TracerPid"], "0")
 
+    def test_raw_recording_of_a_running_process(self):
+        self.attach(self.serving(self.app, 0, "serve"), "--duration", 1, *FAST, "--format", "raw")
+        self.assertGreater(self.overlap(), 0.95)
+
     def test_optimized_process(self):
         optimized = self.dir / "app.bolt"
         run(BOLTS[-1], self.app, "-data", self.exact, *LAYOUT, "--enable-bat", "-o", optimized)
