@@ -108,10 +108,11 @@ static struct rk_error *read_record(struct rk_arena *arena, struct rk_str line,
 	return rk_end_of_line(&line);
 }
 
-static struct rk_error *parse(struct rk_arena *arena, const char *path, struct rk_str text,
-			      struct rk_records *out)
+static struct rk_error *read_profile(struct rk_str text, struct rk_profile *profile)
 {
-	*out = (struct rk_records){.path = path, .placing = RK_AT_ADDRESSES};
+	struct rk_arena *arena = &profile->arena;
+	struct rk_records *out = &profile->records;
+	*out = (struct rk_records){.path = profile->path, .placing = RK_AT_ADDRESSES};
 	rk_strings_add(arena, &out->names, rk_str(RK_ADDRESS));
 	rk_strings_add(arena, &out->names, rk_str(RK_OUTSIDE));
 	struct rk_str line;
@@ -119,15 +120,10 @@ static struct rk_error *parse(struct rk_arena *arena, const char *path, struct r
 		rk_skip_blanks(&line);
 		struct rk_error *err = line.len ? read_record(arena, line, out) : NULL;
 		if (err)
-			return rk_bad_line(err, path, number, text,
+			return rk_bad_line(err, out->path, number, text,
 					   "not a pre-aggregated record like 'B 11a0 11c4 12 0'");
 	}
 	return NULL;
-}
-
-static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
-{
-	return parse(&out->arena, out->path, bytes, &out->records);
 }
 
 const struct rk_file_format rk_aggregated = {

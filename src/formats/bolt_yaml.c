@@ -366,29 +366,25 @@ static void make_records(struct reader *r)
 						   0});
 }
 
-static struct rk_error *parse(struct rk_arena *arena, const char *path, struct rk_str text,
-			      struct rk_records *out)
+static struct rk_error *read_profile(struct rk_str text, struct rk_profile *profile)
 {
 	RK_SCRATCH scratch = {0};
-	*out = (struct rk_records){.path = path, .placing = RK_AT_BLOCKS};
-	struct reader r = {
-		.arena = arena, .scratch = &scratch, .records = out, .depth_first = true};
+	profile->records = (struct rk_records){profile->path, .placing = RK_AT_BLOCKS};
+	struct reader r = {.arena = &profile->arena,
+			   .scratch = &scratch,
+			   .records = &profile->records,
+			   .depth_first = true};
 	if (!yaml_parser_initialize(&r.parser))
 		rk_must(NULL);
 	yaml_parser_set_input_string(&r.parser, (const unsigned char *)text.data, text.len);
 	struct rk_error *err = read_document(&r);
-	err = rk_error_wrap(err, "%s:%zu: not a YAML profile of BOLT", path,
+	err = rk_error_wrap(err, "%s:%zu: not a YAML profile of BOLT", profile->path,
 			    r.event.start_mark.line + 1);
 	yaml_event_delete(&r.event);
 	yaml_parser_delete(&r.parser);
 	if (!err)
 		make_records(&r);
 	return err;
-}
-
-static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
-{
-	return parse(&out->arena, out->path, bytes, &out->records);
 }
 
 const struct rk_file_format rk_bolt_yaml = {

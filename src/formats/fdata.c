@@ -129,12 +129,9 @@ struct rk_error *rk_fdata_parse(struct rk_arena *arena, const char *path, struct
 				struct rk_records *out)
 {
 	*out = (struct rk_records){.path = path};
-	if (text.len && memchr(text.data, '\0', text.len))
-		return rk_error_new("%s: not a text file; give a BOLT profile (.fdata)", path);
 	out->list = make_room(arena, text);
 	struct parser parser = {.arena = arena, .records = out};
 	struct rk_str line;
-	text = rk_str_skip_bom(text);
 	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
 		rk_skip_blanks(&line);
 		if (!line.len || (*line.data > '9' && rk_fdata_take_header(arena, line, out)))
@@ -149,9 +146,7 @@ struct rk_error *rk_fdata_parse(struct rk_arena *arena, const char *path, struct
 					? "not a sample like '1 main 4f 12'"
 					: "not a branch record like '1 main 4f 1 parse 0 0 12'");
 	}
-	return out->list.len || out->memory.len
-		       ? NULL
-		       : rk_error_new("%s: the profile is empty; record it again", path);
+	return NULL;
 }
 
 // printf would take a tenth of a whole carry.

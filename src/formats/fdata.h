@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "model/records.h"
 
+// The text must hold no NUL.
 RK_CHECKED struct rk_error *rk_fdata_parse(struct rk_arena *arena, const char *path,
 					   struct rk_str text, struct rk_records *out);
 // These take one line into `records`, or return false if it is not a header, or not a branch or

@@ -26,6 +26,15 @@ static inline struct rk_str rk_next_field(struct rk_str *line)
 	return field;
 }
 
+// Takes what comes before the first `separator` off `text`, and the separator too.
+static inline struct rk_str rk_take_until(struct rk_str *text, char separator)
+{
+	const char *at = text->len ? memchr(text->data, separator, text->len) : NULL;
+	struct rk_str head = rk_str_head(*text, at ? (size_t)(at - text->data) : text->len);
+	*text = rk_str_skip(*text, head.len + 1);
+	return head;
+}
+
 static inline struct rk_error *rk_expected(const char *what, struct rk_str found)
 {
 	if (!found.len)

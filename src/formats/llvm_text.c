@@ -1,5 +1,6 @@
-// LLVM's sample profile as text; samples.h shows an example. Names may hold colons and spaces, so
-// numbers are found from the right.
+// LLVM's sample profile as text; model/lines/profile.h shows an example. Names may hold colons and
+// spaces, so numbers are found from the right.
+#include "formats/fields.h"
 #include "formats/line_formats.h"
 
 #include <inttypes.h>
@@ -21,15 +22,6 @@ static bool take_last_number(struct rk_str *text, uint64_t *out)
 	return true;
 }
 
-// Takes what comes before the first `separator`, and that too.
-static struct rk_str take_until(struct rk_str *text, char separator)
-{
-	const char *at = memchr(text->data, separator, text->len);
-	struct rk_str head = rk_str_head(*text, at ? (size_t)(at - text->data) : text->len);
-	*text = rk_str_skip(*text, head.len + 1);
-	return head;
-}
-
 static struct rk_str skip_spaces(struct rk_str text)
 {
 	while (text.len && *text.data == ' ')
@@ -40,7 +32,7 @@ static struct rk_str skip_spaces(struct rk_str text)
 // The line without blanks at its end; empty if it is a comment.
 static struct rk_str content(struct rk_str line)
 {
-	while (line.len && (line.data[line.len - 1] == ' ' || line.data[line.len - 1] == '\t'))
+	while (line.len && rk_is_blank(line.data[line.len - 1]))
 		line.len--;
 	return rk_str_head(line, rk_str_starts(skip_spaces(line), "#") ? 0 : line.len);
 }
@@ -90,7 +82,7 @@ static struct rk_error *parse_site(struct rk_str text, struct rk_site *out)
 {
 	uint64_t offset, discriminator = 0;
 	bool has_dot = memchr(text.data, '.', text.len);
-	if (!rk_str_to_number(take_until(&text, '.'), 10, &offset) ||
+	if (!rk_str_to_number(rk_take_until(&text, '.'), 10, &offset) ||
 	    (has_dot && !rk_str_to_number(text, 10, &discriminator)))
 		return rk_error_new("expected OFFSET: or OFFSET.DISCRIMINATOR:");
 	if (offset > RK_MAX_LINE_OFFSET || discriminator > UINT32_MAX)
@@ -104,7 +96,7 @@ static struct rk_error *parse_site(struct rk_str text, struct rk_site *out)
 static struct rk_error *parse_counts(struct parser *p, struct rk_site site, struct rk_str text)
 {
 	uint64_t count;
-	if (!rk_str_to_number(take_until(&text, ' '), 10, &count))
+	if (!rk_str_to_number(rk_take_until(&text, ' '), 10, &count))
 		return rk_error_new("expected a count below 2^64");
 	uint32_t line =
 		rk_lines_add_line(p->arena, p->profile, p->stack[p->depth - 1], site, count);
@@ -114,7 +106,7 @@ static struct rk_error *parse_counts(struct parser *p, struct rk_site site, stru
 		do {
 			if (!text.len)
 				return rk_error_new("expected a call target as NAME:COUNT");
-			word = take_until(&text, ' ');
+			word = rk_take_until(&text, ' ');
 		} while (!take_last_number(&word, &count));
 		struct rk_str name = {start, (size_t)(word.data + word.len - start)};
 		if (!name.len)
@@ -134,7 +126,7 @@ static struct rk_error *parse_item(struct parser *p, struct rk_str line)
 	if (*text.data == '!')
 		return parse_metadata(text);
 	struct rk_site site = {0};
-	RK_TRY(parse_site(take_until(&text, ':'), &site));
+	RK_TRY(parse_site(rk_take_until(&text, ':'), &site));
 	text = skip_spaces(text);
 	if (text.len && *text.data >= '0' && *text.data <= '9')
 		return parse_counts(p, site, text);
@@ -151,11 +143,10 @@ static struct rk_error *parse_item(struct parser *p, struct rk_str line)
 	return NULL;
 }
 
-static struct rk_error *parse(struct rk_arena *arena, const char *path, struct rk_str text,
-			      struct rk_line_profile *out)
+static struct rk_error *read_profile(struct rk_str text, struct rk_profile *profile)
 {
-	struct parser p = {.arena = arena, .profile = out};
-	out->format = RK_LINES_TEXT;
+	struct parser p = {.arena = &profile->arena, .profile = &profile->lines};
+	profile->lines.format = RK_LINES_TEXT;
 	struct rk_str line;
 	for (size_t number = 1; rk_str_next_line(&text, &line); number++) {
 		if (!(line = content(line)).len)
@@ -164,7 +155,7 @@ static struct rk_error *parse(struct rk_arena *arena, const char *path, struct r
 				       : *line.data == ' '	      ? parse_item(&p, line)
 								      : parse_header(&p, line);
 		if (err)
-			return rk_error_wrap(err, "%s:%zu", path, number);
+			return rk_error_wrap(err, "%s:%zu", profile->path, number);
 	}
 	return NULL;
 }
@@ -215,11 +206,6 @@ static struct rk_error *write_profile(const struct rk_writing *to, const struct 
 		write_body(stream, profile, &order, *f, 1);
 	}
 	return NULL;
-}
-
-static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out)
-{
-	return parse(&out->arena, out->path, bytes, &out->lines);
 }
 
 const struct rk_file_format rk_llvm_text = {

@@ -54,9 +54,7 @@ static bool take_hex(struct rk_str *text, uint64_t *out)
 // "123", or "123/456" with a thread.
 static bool read_process(struct rk_str field, uint64_t *out)
 {
-	const char *slash = memchr(field.data, '/', field.len);
-	return rk_str_to_number(slash ? rk_str_head(field, (size_t)(slash - field.data)) : field,
-				10, out);
+	return rk_str_to_number(rk_take_until(&field, '/'), 10, out);
 }
 
 // A name such as "face" is no address.
@@ -163,11 +161,6 @@ static struct rk_error *read_record(struct parser *p, struct rk_str record)
 	return NULL;
 }
 
-static struct rk_location locate(struct parser *p, uint64_t task, uint64_t address)
-{
-	return rk_perf_maps_locate(&p->maps, task, address);
-}
-
 // Takes "0x1a2b/" or "0x1a2b(/bin/app)/" off the stack.
 static bool take_end(struct rk_str *stack, uint64_t *out)
 {
@@ -190,7 +183,8 @@ static struct rk_error *read_stack(struct parser *p, uint64_t process, struct rk
 		if (!take_end(&stack, &from) || !take_end(&stack, &to))
 			return rk_expected("a branch like 0x11a0/0x11c4/P/-/-/0",
 					   rk_next_field(&entry));
-		struct rk_record branch = {locate(p, process, from), locate(p, process, to), 1,
+		struct rk_record branch = {rk_perf_maps_locate(&p->maps, process, from),
+					   rk_perf_maps_locate(&p->maps, process, to), 1,
 					   *stack.data == 'M'};
 		rk_next_field(&stack);
 		rk_record_tally(p->arena, &p->records->list, &p->by_branch, &branch);
@@ -230,7 +224,8 @@ static void add_sample(struct parser *p, const struct head *head)
 		p->records->event = rk_str_dup(p->arena, head->event);
 	rk_record_tally(
 		p->arena, &p->samples, &p->by_sample,
-		&(struct rk_record){.from = locate(p, head->process, head->ip), .count = 1});
+		&(struct rk_record){.from = rk_perf_maps_locate(&p->maps, head->process, head->ip),
+				    .count = 1});
 }
 
 static bool is_call_chain(struct rk_str line)

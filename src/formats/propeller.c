@@ -7,6 +7,7 @@
 //	f work alias	!work/alias M=demo.c
 //	c0 1 3		!!0 1 3
 //	c4		!!4
+#include "formats/fields.h"
 #include "formats/format.h"
 #include "formats/symbol_order.h"
 
@@ -19,41 +20,14 @@ struct parser {
 	struct rk_map listed; // the blocks of all functions so far
 };
 
-// Takes the text up to the next separator off `rest`, and the separator too.
-static struct rk_str take(struct rk_str *rest, char separator)
-{
-	const char *end = rest->len ? memchr(rest->data, separator, rest->len) : NULL;
-	struct rk_str field = rk_str_head(*rest, end ? (size_t)(end - rest->data) : rest->len);
-	*rest = rk_str_skip(*rest, field.len + 1);
-	return field;
-}
-
-static struct rk_str skip_blanks(struct rk_str text)
-{
-	while (text.len && isblank((unsigned char)text.data[0]))
-		text = rk_str_skip(text, 1);
-	return text;
-}
-
-static bool next_word(struct rk_str *rest, struct rk_str *word)
-{
-	*word = *rest = skip_blanks(*rest);
-	for (word->len = 0;
-	     word->len < rest->len && !isblank((unsigned char)rest->data[word->len]);)
-		word->len++;
-	*rest = rk_str_skip(*rest, word->len);
-	return word->len;
-}
-
 // "7", or "7.1" for its first clone.
 static struct rk_error *read_block(struct rk_str word, struct rk_cluster_block *out)
 {
-	struct rk_str rest = word, base = take(&rest, '.');
+	struct rk_str rest = word, base = rk_take_until(&rest, '.');
 	uint64_t id, clone = 0;
 	if (!rk_str_to_number(base, 10, &id) || id > INT32_MAX ||
 	    (base.len < word.len && (!rk_str_to_number(rest, 10, &clone) || clone > INT32_MAX)))
-		return rk_error_new("expected a block ID, found '%.*s'",
-				    RK_STR_ARG(rk_str_head(word, 40)));
+		return rk_expected("a block ID", word);
 	*out = (struct rk_cluster_block){(uint32_t)id, (uint32_t)clone, false};
 	return NULL;
 }
@@ -62,7 +36,7 @@ static struct rk_error *read_cluster(struct parser *p, struct rk_str rest)
 {
 	struct rk_clustered_function *function = rk_last(&p->clusters->functions);
 	uint32_t first = function->blocks.len;
-	for (struct rk_str word; next_word(&rest, &word);) {
+	for (struct rk_str word; (word = rk_next_field(&rest)).len;) {
 		struct rk_cluster_block block;
 		RK_TRY(read_block(word, &block));
 		block.starts_cluster = function->blocks.len == first;
@@ -79,12 +53,12 @@ static struct rk_error *read_cluster(struct parser *p, struct rk_str rest)
 // Each word is BLOCK:COUNT, then ,SUCCESSOR:COUNT for each edge.
 static struct rk_error *read_counts(struct parser *p, struct rk_str rest)
 {
-	for (struct rk_str word; next_word(&rest, &word);) {
+	for (struct rk_str word; (word = rk_next_field(&rest)).len;) {
 		for (uint32_t from = RK_NONE; word.len;) {
-			struct rk_str item = take(&word, ',');
+			struct rk_str item = rk_take_until(&word, ',');
 			struct rk_cluster_block block;
 			uint64_t count;
-			RK_TRY(read_block(take(&item, ':'), &block));
+			RK_TRY(read_block(rk_take_until(&item, ':'), &block));
 			if (!rk_str_to_number(item, 10, &count))
 				return rk_error_new("expected a count for block %u", block.id);
 			uint32_t to = from == RK_NONE ? RK_NONE : block.id;
@@ -99,7 +73,7 @@ static struct rk_error *read_counts(struct parser *p, struct rk_str rest)
 static struct rk_error *read_path(struct rk_str rest)
 {
 	struct rk_cluster_block block;
-	for (struct rk_str word; next_word(&rest, &word);)
+	for (struct rk_str word; (word = rk_next_field(&rest)).len;)
 		RK_TRY(read_block(word, &block));
 	return NULL;
 }
@@ -127,15 +101,14 @@ static struct rk_error *read_v0_line(struct parser *p, struct rk_str line)
 		RK_TRY(require_function(p));
 		return read_cluster(p, rk_str_skip(line, 2));
 	}
-	struct rk_str rest = rk_str_skip(line, 1), aliases;
-	next_word(&rest, &aliases);
-	rest = skip_blanks(rest);
+	struct rk_str rest = rk_str_skip(line, 1), aliases = rk_next_field(&rest);
+	rk_skip_blanks(&rest);
 	if (rest.len && (rest.len == 2 || !rk_str_starts(rest, "M=")))
 		return rk_error_new("expected M=FILE after the function's name");
 	p->module = rest.len ? rk_str_dup(p->arena, rk_str_skip(rest, 2)) : NULL;
 	rk_names names = {0};
 	while (aliases.len) {
-		struct rk_str name = take(&aliases, '/');
+		struct rk_str name = rk_take_until(&aliases, '/');
 		if (rk_str_starts(name, "!"))
 			return rk_error_new("a name starts with '!'; a cluster starts with '!!'");
 		if (name.len)
@@ -150,7 +123,7 @@ static struct rk_error *read_v1_line(struct parser *p, struct rk_str line)
 	struct rk_str rest = rk_str_skip(line, 1);
 	if (letter == 'f' || letter == 'm') {
 		rk_names names = {0};
-		for (struct rk_str word; next_word(&rest, &word);)
+		for (struct rk_str word; (word = rk_next_field(&rest)).len;)
 			rk_push(p->arena, &names, rk_str_dup(p->arena, word));
 		if (letter == 'f')
 			return add_function(p, names);

@@ -26,9 +26,8 @@ rk_ids rk_functions_named(struct rk_arena *arena, const struct rk_name_index *in
 	uint32_t id = rk_strings_find(&index->names, name);
 	if (id == RK_NONE)
 		return functions;
-	for (uint32_t k = index->by_name.first[id]; k < index->by_name.first[id + 1]; k++)
-		rk_push(arena, &functions,
-			index->binary->symbols.names.data[index->by_name.item[k]].function);
+	rk_each_member (i, &index->by_name, id)
+		rk_push(arena, &functions, index->binary->symbols.names.data[*i].function);
 	return functions;
 }
 
@@ -41,10 +40,9 @@ bool rk_name_is_shared(const struct rk_name_index *index, const char *name)
 rk_names rk_function_names(struct rk_arena *arena, const struct rk_name_index *index,
 			   uint32_t function)
 {
-	const struct rk_groups *groups = &index->by_function;
 	rk_names names = {0};
-	for (uint32_t k = groups->first[function]; k < groups->first[function + 1]; k++)
-		rk_push(arena, &names, index->binary->symbols.names.data[groups->item[k]].name);
+	rk_each_member (i, &index->by_function, function)
+		rk_push(arena, &names, index->binary->symbols.names.data[*i].name);
 	return names;
 }
 

@@ -1,6 +1,5 @@
 #include "model/overlap.h"
 
-#include "binary/binary.h"
 #include "model/unpack.h"
 
 #include <math.h>
@@ -120,11 +119,11 @@ struct rk_overlap rk_overlap_flows(struct rk_arena *arena, const struct rk_flow 
 				   const struct rk_flow *reference)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_binary *binary = rk_binary_of(reference->program);
+	const struct rk_program *program = reference->program;
 	pair_list pairs = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
+	for (uint32_t f = 0; f < rk_num_functions(program); f++)
 		add_pair(&scratch, &pairs,
-			 (struct pair){rk_binary_function(binary, f)->name, binary->bodies[f],
+			 (struct pair){rk_program_function(program, f)->name, program->bodies[f],
 				       test->counts[f], reference->counts[f]});
 	return compare_pairs(arena, &pairs);
 }
@@ -250,12 +249,8 @@ struct rk_overlap rk_overlap_lines(struct rk_arena *arena, const struct rk_line_
 	for (uint32_t l = 0; l < a.lines.len; l++) {
 		double x = (double)a.lines.data[l].count / a_weight,
 		       y = (double)b.lines.data[l].count / b_weight;
-		struct rk_difference *function = &functions[root[a.lines.data[l].instance]];
-		function->test += x;
-		function->reference += y;
-		function->lost += fabs(x - y) / 2;
-		overlap.blocks += fmin(x, y);
-		tally(&overlap.hot_blocks, x > 0, y > 0);
+		compare_edge(&overlap, &functions[root[a.lines.data[l].instance]], x, y);
+		compare_block(&overlap, x, y);
 	}
 	for (uint32_t i = 0; i < a.instances.len; i++) {
 		tally(&overlap.hot_functions, functions[i].test > 0, functions[i].reference > 0);

@@ -22,7 +22,7 @@ struct rk_difference {
 // profiles: 1 if they are the same up to scale. Functions that the reference could not see into
 // are left out of everything.
 struct rk_overlap {
-	bool of_lines; // with their inline stacks; they stand for blocks, and there are no edges
+	bool of_lines; // with their inline stacks; they stand for both edges and blocks
 	double edges, blocks;
 	struct rk_agreement hot_functions, hot_blocks;
 	RK_VEC(struct rk_difference) differences; // the largest first

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 enum {
-	NAME_WIDTH = 100,
 	MOST_LEFT = 20,
 	MOST_ABANDONED = 10,
 };
@@ -16,16 +15,15 @@ static const char *mode_name(uint32_t mode)
 	return mode == RK_COUNTED_EDGES ? "edges" : mode == RK_COUNTED_PATHS ? "paths" : "values";
 }
 
-static const char *short_name(struct rk_arena *arena, const struct rk_binary *binary, uint32_t f)
+static const char *short_name(struct rk_arena *arena, const struct rk_program *program, uint32_t f)
 {
-	return rk_shorten(arena, rk_display_name(arena, rk_binary_function(binary, f)->name),
-			  NAME_WIDTH);
+	return rk_short_name(arena, rk_program_function(program, f)->name);
 }
 
-static json_t *function_json(const struct rk_binary *binary, uint32_t f)
+static json_t *function_json(const struct rk_program *program, uint32_t f)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_function *function = rk_binary_function(binary, f);
+	const struct rk_function *function = rk_program_function(program, f);
 	const char *name = rk_function_profile_name(&scratch, function->name, function->ordinal);
 	return json_pack("{s:s}", "function", rk_printable(&scratch, rk_str(name)));
 }
@@ -48,7 +46,7 @@ void rk_report_instrumented(FILE *stream, const struct rk_instrumenting *job,
 	fputs(result->left.len ? ".\nLeft as they are:\n" : ".\n", stream);
 	for (uint32_t i = 0; i < result->left.len && i < MOST_LEFT; i++)
 		fprintf(stream, "  %s: %s\n",
-			short_name(&scratch, job->binary, result->left.data[i].function),
+			short_name(&scratch, &job->binary->program, result->left.data[i].function),
 			rk_printable(&scratch, rk_str(result->left.data[i].why)));
 	if (result->left.len > MOST_LEFT)
 		fprintf(stream, "  and %u more, which --json FILE lists\n",
@@ -61,7 +59,7 @@ json_t *rk_instrumented_json(const struct rk_instrumenting *job,
 	RK_SCRATCH scratch = {0};
 	json_t *left = json_array();
 	rk_each (function, &result->left) {
-		json_t *item = function_json(job->binary, function->function);
+		json_t *item = function_json(&job->binary->program, function->function);
 		json_object_set_new(item, "reason",
 				    json_string(rk_printable(&scratch, rk_str(function->why))));
 		json_array_append_new(left, item);
@@ -149,11 +147,6 @@ static rk_ids blocks_of(struct rk_arena *arena, const struct rk_body *body, cons
 	return offsets;
 }
 
-static const char *path_of(struct rk_arena *arena, const struct rk_source_file *file)
-{
-	return rk_printable(arena, rk_str(file->relative ? file->relative : file->path));
-}
-
 static void report_lines(FILE *stream, const struct rk_source_file *files, const rk_keys *lines)
 {
 	RK_SCRATCH scratch = {0};
@@ -162,7 +155,7 @@ static void report_lines(FILE *stream, const struct rk_source_file *files, const
 		has_text |= files[rk_high(*line)].relative != NULL;
 	rk_each (line, lines) {
 		const struct rk_source_file *file = &files[rk_high(*line)];
-		const char *name = rk_path_base(path_of(&scratch, file));
+		const char *name = rk_path_base(rk_source_path(&scratch, file));
 		if (has_text)
 			fprintf(stream, "\n%24s%s:%u  %s", "", name, rk_low(*line),
 				rk_printable(&scratch, rk_text_line(&file->text, rk_low(*line))));
@@ -182,8 +175,7 @@ static void report_path(FILE *stream, const struct rk_counted_showing *showing,
 	rk_counted_path(&scratch, listed->function, listed->path->number, &insns);
 	fprintf(stream, "%14" PRIu64 " %5.1f%%  %s, path %u of %u, %u instructions",
 		listed->path->count, 100 * weight_of(listed->path) / RK_MAX(total, 1),
-		short_name(&scratch, rk_binary_of(showing->profile->flow.program),
-			   listed->function->function),
+		short_name(&scratch, showing->profile->flow.program, listed->function->function),
 		listed->path->number, listed->function->numbers.count, listed->path->length);
 	rk_keys lines = lines_of(&scratch, body, &insns);
 	rk_ids blocks = blocks_of(&scratch, body, &insns);
@@ -211,8 +203,7 @@ static void report_abandoned(FILE *stream, const struct rk_counted_profile *prof
 		const struct rk_counted_function *function =
 			&profile->functions.data[rk_low(most.data[k])];
 		fprintf(stream, "%14" PRIu64 "  %s\n", function->abandoned,
-			short_name(&scratch, rk_binary_of(profile->flow.program),
-				   function->function));
+			short_name(&scratch, profile->flow.program, function->function));
 	}
 	if (most.len > MOST_ABANDONED)
 		fprintf(stream, "%14s  and in %u more functions\n", "", most.len - MOST_ABANDONED);
@@ -253,14 +244,14 @@ static json_t *path_json(const struct rk_counted_showing *showing,
 	rk_counted_path(&scratch, listed->function, listed->path->number, &insns);
 	rk_keys lines = lines_of(&scratch, body, &insns);
 	rk_ids blocks = blocks_of(&scratch, body, &insns);
-	json_t *item = function_json(rk_binary_of(showing->profile->flow.program),
-				     listed->function->function),
+	json_t *item = function_json(showing->profile->flow.program, listed->function->function),
 	       *line_list = json_array(), *block_list = json_array();
 	rk_each (line, &lines)
-		json_array_append_new(line_list,
-				      json_pack("{s:s, s:I}", "file",
-						path_of(&scratch, &showing->files[rk_high(*line)]),
-						"line", (json_int_t)rk_low(*line)));
+		json_array_append_new(
+			line_list,
+			json_pack("{s:s, s:I}", "file",
+				  rk_source_path(&scratch, &showing->files[rk_high(*line)]), "line",
+				  (json_int_t)rk_low(*line)));
 	rk_each (offset, &blocks)
 		json_array_append_new(block_list, json_integer(*offset));
 	set_count(item, "number", listed->path->number);
@@ -275,7 +266,7 @@ static json_t *counters_json(const struct rk_counted_profile *profile,
 			     const struct rk_counted_function *function)
 {
 	const struct rk_count_graph *graph = &function->counters.graph;
-	json_t *item = function_json(rk_binary_of(profile->flow.program), function->function);
+	json_t *item = function_json(profile->flow.program, function->function);
 	uint32_t counted = 0;
 	for (uint32_t a = 0; a < graph->arcs.len; a++)
 		counted += function->counters.of_arc[a] != RK_NONE;

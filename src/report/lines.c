@@ -4,15 +4,6 @@
 
 #include <inttypes.h>
 
-enum {
-	NAME_WIDTH = 100
-};
-
-static const char *short_name(struct rk_arena *arena, const char *symbol)
-{
-	return rk_shorten(arena, rk_display_name(arena, symbol), NAME_WIDTH);
-}
-
 static void report_site(FILE *stream, uint64_t count, int depth, struct rk_site site)
 {
 	fprintf(stream, site.discriminator ? "%14" PRIu64 "  %*s%+d.%u" : "%14" PRIu64 "  %*s%+d",
@@ -28,7 +19,7 @@ void rk_report_instance(FILE *stream, const struct rk_digest *digest, uint32_t i
 			    profile->lines.data[*l].site);
 		rk_each_member (t, &digest->order.targets, *l)
 			fprintf(stream, "  -> %s (%" PRIu64 ")",
-				short_name(
+				rk_short_name(
 					&scratch,
 					profile->names.text.data[profile->targets.data[*t].name]),
 				profile->targets.data[*t].count);
@@ -38,7 +29,7 @@ void rk_report_instance(FILE *stream, const struct rk_digest *digest, uint32_t i
 		report_site(stream, rk_count_round(digest->weights[*child]), depth,
 			    profile->instances.data[*child].site);
 		fprintf(stream, "  inlined %s\n",
-			short_name(&scratch, rk_instance_name(profile, *child)));
+			rk_short_name(&scratch, rk_instance_name(profile, *child)));
 		rk_report_instance(stream, digest, *child, depth + 1);
 	}
 }

@@ -4,8 +4,7 @@
 #include <inttypes.h>
 
 enum {
-	DIFFERENCES_SHOWN = 10,
-	NAME_WIDTH = 72
+	DIFFERENCES_SHOWN = 10
 };
 
 static void report_agreement(FILE *stream, const char *what, const struct rk_agreement *a)
@@ -33,8 +32,7 @@ void rk_report_overlap(FILE *stream, const struct rk_overlap *overlap)
 	for (uint32_t i = 0; i < RK_MIN(overlap->differences.len, DIFFERENCES_SHOWN); i++) {
 		const struct rk_difference *d = &overlap->differences.data[i];
 		fprintf(stream, "%7.2f%% %7.2f%% %7.2f%%  %s\n", 100 * d->lost, 100 * d->test,
-			100 * d->reference,
-			rk_shorten(&scratch, rk_display_name(&scratch, d->name), NAME_WIDTH));
+			100 * d->reference, rk_short_name(&scratch, d->name));
 	}
 }
 

@@ -31,12 +31,6 @@ static int compare_interest(const void *left, const void *right)
 	return order ? order : RK_COMPARE(a->function, b->function);
 }
 
-static json_t *text_json(const char *text)
-{
-	RK_SCRATCH scratch = {0};
-	return text ? json_string(rk_printable(&scratch, rk_str(text))) : json_null();
-}
-
 static json_t *name_json(const char *symbol)
 {
 	RK_SCRATCH scratch = {0};
@@ -64,7 +58,7 @@ static json_t *file_json(const struct rk_line_side *side, uint64_t declared)
 	if (!declared)
 		return json_null();
 	const struct rk_source_file *file = &side->files[rk_high(declared)];
-	return text_json(file->relative ? file->relative : rk_path_base(file->path));
+	return rk_text_json(file->relative ? file->relative : rk_path_base(file->path));
 }
 
 // Rows are [old side, new side, whether their text differs].
@@ -136,9 +130,9 @@ static json_t *page_json(struct rk_carried *carried)
 	json_object_del(totals, "seconds");
 	json_object_del(totals, "losses");
 	json_object_del(totals, "stale");
-	return json_pack("{so sI so so so so so}", "profile", text_json(job->profiles.data[0]),
+	return json_pack("{so sI so so so so so}", "profile", rk_text_json(job->profiles.data[0]),
 			 "profiles", (json_int_t)job->profiles.len, "new",
-			 text_json(job->new.path ?: job->new.sources), "summary", totals,
+			 rk_text_json(job->new.path ?: job->new.sources), "summary", totals,
 			 "method_phrases", phrases_json(rk_method_words, RK_NUM_METHODS),
 			 "evidence_phrases", phrases_json(rk_basis_words, RK_NUM_BASES),
 			 "functions", functions_json(carried));

@@ -8,10 +8,6 @@
 
 #include <inttypes.h>
 
-enum {
-	NAME_WIDTH = 100
-};
-
 static const char *printable(struct rk_arena *arena, const char *text)
 {
 	return rk_printable(arena, rk_str(text));
@@ -71,11 +67,6 @@ static struct rk_groups group_records(struct rk_arena *arena, const struct rk_sh
 			   records->names.text.len);
 }
 
-static const char *path_of(struct rk_arena *arena, const struct rk_source_file *file)
-{
-	return printable(arena, file->relative ? file->relative : file->path);
-}
-
 static void report_totals(FILE *stream, const struct rk_showing *showing)
 {
 	RK_SCRATCH scratch = {0};
@@ -128,9 +119,9 @@ static void report_totals(FILE *stream, const struct rk_showing *showing)
 static void report_records(FILE *stream, const struct rk_records *records,
 			   const struct rk_groups *groups, uint32_t name)
 {
-	for (uint32_t k = groups->first[name]; k < groups->first[name + 1]; k++) {
+	rk_each_member (r, groups, name) {
 		RK_SCRATCH scratch = {0};
-		const struct rk_record *record = &records->list.data[groups->item[k]];
+		const struct rk_record *record = &records->list.data[*r];
 		fprintf(stream, "%14" PRIu64 "  %s", record->count,
 			location_text(&scratch, records, &record->from));
 		if (!records->samples)
@@ -150,7 +141,7 @@ static void report_code(FILE *stream, const struct rk_snapshot *snapshot, uint32
 	rk_each (line, &lines) {
 		const struct rk_source_file *file = &snapshot->files[line->file];
 		if (line == lines.data || line->file != line[-1].file)
-			fprintf(stream, "%14s  %s\n", "", path_of(&scratch, file));
+			fprintf(stream, "%14s  %s\n", "", rk_source_path(&scratch, file));
 		struct rk_str text = rk_text_line(&file->text, line->line);
 		fprintf(stream, "%14" PRIu64 "  %5u%s%s\n", line->count, line->line,
 			text.len ? "  " : "", rk_printable(&scratch, text));
@@ -204,7 +195,8 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 		fprintf(stream, "%6.2f%% %16.0f %14" PRIu64 " %14" PRIu64 "  %s\n",
 			percent_of(digest, function), function->total, function->entries,
 			function->largest,
-			rk_shorten(&scratch, display_name(&scratch, digest, function), NAME_WIDTH));
+			rk_shorten(&scratch, display_name(&scratch, digest, function),
+				   RK_NAME_WIDTH));
 	}
 	struct rk_groups groups = group_records(&scratch, showing);
 	for (uint32_t i = 0; showing->detailed && i < showing->listed.len; i++) {
@@ -235,9 +227,9 @@ static json_t *records_json(const struct rk_records *records, const struct rk_gr
 			    uint32_t name)
 {
 	json_t *list = json_array();
-	for (uint32_t k = groups->first[name]; k < groups->first[name + 1]; k++) {
+	rk_each_member (r, groups, name) {
 		RK_SCRATCH scratch = {0};
-		const struct rk_record *record = &records->list.data[groups->item[k]];
+		const struct rk_record *record = &records->list.data[*r];
 		json_array_append_new(
 			list,
 			json_pack("{ss ss* sI sI}", "from",
@@ -267,9 +259,10 @@ static void add_code_json(json_t *object, const struct rk_snapshot *snapshot, ui
 		const struct rk_source_file *file = &snapshot->files[line->file];
 		struct rk_str text = rk_text_line(&file->text, line->line);
 		json_array_append_new(
-			lines, json_pack("{ss sI sI ss*}", "file", path_of(&scratch, file), "line",
-					 (json_int_t)line->line, "count", (json_int_t)line->count,
-					 "text", text.len ? rk_printable(&scratch, text) : NULL));
+			lines,
+			json_pack("{ss sI sI ss*}", "file", rk_source_path(&scratch, file), "line",
+				  (json_int_t)line->line, "count", (json_int_t)line->count, "text",
+				  text.len ? rk_printable(&scratch, text) : NULL));
 	}
 	json_object_set_new(object, "blocks", blocks);
 	json_object_set_new(object, "lines", lines);

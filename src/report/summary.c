@@ -1,11 +1,11 @@
-#include "report/grounds.h"
 #include "report/report.h"
 #include "report/words.h"
 
+#define LEAST_SHOWN 0.005 // percent; a smaller guess would be printed as 0.00%
+
 enum {
 	LOSSES_SHOWN = 5,
-	LOSSES_LISTED = 50,
-	NAME_WIDTH = 72
+	MOST_LISTED = 50, // functions in a list of the JSON
 };
 
 static bool is_of_order(const struct rk_summary *summary)
@@ -42,8 +42,7 @@ static void report_methods(FILE *stream, const struct rk_summary *summary)
 static void report_fate(FILE *stream, const struct rk_function_fate *fate, double percent)
 {
 	RK_SCRATCH scratch = {0};
-	fprintf(stream, "  %6.2f%%  %s (%s)\n", percent,
-		rk_shorten(&scratch, rk_display_name(&scratch, fate->name), NAME_WIDTH),
+	fprintf(stream, "  %6.2f%%  %s (%s)\n", percent, rk_short_name(&scratch, fate->name),
 		rk_method_words[fate->method].phrase);
 }
 
@@ -64,6 +63,44 @@ static void report_losses(FILE *stream, const struct rk_summary *summary, uint32
 		      stream);
 }
 
+static void report_hints(FILE *stream, const struct rk_summary *summary)
+{
+	RK_SCRATCH scratch = {0};
+	rk_each (hint, &summary->hints)
+		fprintf(stream, "The hint %s runs %.0f%% of the carried code by weight%s.\n",
+			rk_printable(&scratch, rk_str(hint->path)), 100 * hint->coverage,
+			hint->used ? "" : ", and is too unlike the old workload to be used");
+}
+
+// What the output rests on.
+static void report_grounds(FILE *stream, const struct rk_summary *summary, uint32_t most)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_grounds *output = &summary->output;
+	fprintf(stream, "Of the output's weight\n  %6.1f%%  was carried\n",
+		rk_summary_output_percent(summary, output->carried));
+	if (summary->hints.len)
+		fprintf(stream, "  %6.1f%%  was hinted\n",
+			rk_summary_output_percent(summary, output->hinted));
+	fprintf(stream, "  %6.1f%%  was guessed\n",
+		rk_summary_output_percent(summary, output->guessed));
+	for (uint32_t i = 0; i < RK_MIN(output->guesses.len, most); i++) {
+		double percent = rk_summary_output_percent(summary, output->guesses.data[i].weight);
+		if (percent < LEAST_SHOWN)
+			break;
+		fprintf(stream, "%s  %6.2f%%  %s\n", i ? "" : "Largest guesses\n", percent,
+			rk_short_name(&scratch, output->guesses.data[i].name));
+	}
+	report_hints(stream, summary);
+	if (summary->profiled_layout)
+		fputs("The new build was compiled with a profile, so its layout was followed where "
+		      "the match is doubtful.\n",
+		      stream);
+	if (summary->gain > 1)
+		fprintf(stream, "One sample of the old profile counts %.0f in the output.\n",
+			summary->gain);
+}
+
 void rk_report_summary(FILE *stream, const struct rk_summary *summary)
 {
 	fprintf(stream, "Carried %.1f%% of the profile's weight in %.2f s\n",
@@ -75,7 +112,7 @@ void rk_report_summary(FILE *stream, const struct rk_summary *summary)
 				rk_basis_words[basis].phrase);
 	report_methods(stream, summary);
 	report_losses(stream, summary, LOSSES_SHOWN);
-	rk_report_grounds(stream, summary, LOSSES_SHOWN);
+	report_grounds(stream, summary, LOSSES_SHOWN);
 }
 
 void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t most)
@@ -96,26 +133,33 @@ void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t mo
 			    rk_summary_percent(summary, stale.data[i].stale));
 	}
 	report_losses(stream, summary, most);
-	rk_report_grounds(stream, summary, most);
+	report_grounds(stream, summary, most);
 }
 
-static json_t *fate_json(const struct rk_summary *summary, const struct rk_function_fate *fate)
+// Of the first `count` fates, no more than a list holds.
+static json_t *fates_json(const struct rk_summary *summary, const struct rk_function_fate *fates,
+			  uint32_t count)
 {
-	RK_SCRATCH scratch = {0};
-	return json_pack("{ss ss ss sf sf sf}", "name", rk_display_name(&scratch, fate->name),
-			 "symbol", rk_printable(&scratch, rk_str(fate->name)), "method",
-			 rk_method_words[fate->method].key, "weight_percent",
-			 rk_summary_percent(summary, fate->weight), "lost_percent",
-			 rk_summary_percent(summary, fate->lost), "stale_percent",
-			 rk_summary_percent(summary, fate->stale));
+	json_t *list = json_array();
+	for (const struct rk_function_fate *fate = fates;
+	     json_array_size(list) < RK_MIN(count, MOST_LISTED); fate++)
+		json_array_append_new(
+			list,
+			rk_json_with(
+				rk_name_json(fate->name),
+				json_pack("{ss sf sf sf}", "method",
+					  rk_method_words[fate->method].key, "weight_percent",
+					  rk_summary_percent(summary, fate->weight), "lost_percent",
+					  rk_summary_percent(summary, fate->lost), "stale_percent",
+					  rk_summary_percent(summary, fate->stale))));
+	return list;
 }
 
 static json_t *paths_json(const rk_names *paths)
 {
-	RK_SCRATCH scratch = {0};
 	json_t *list = json_array();
 	rk_each (path, paths)
-		json_array_append_new(list, json_string(rk_printable(&scratch, rk_str(*path))));
+		json_array_append_new(list, rk_text_json(*path));
 	return list;
 }
 
@@ -123,6 +167,31 @@ static json_t *faults_json(const struct rk_source_faults *faults)
 {
 	return json_pack("{so so}", "missing", paths_json(&faults->missing), "changed",
 			 paths_json(&faults->changed));
+}
+
+static json_t *grounds_json(const struct rk_summary *summary)
+{
+	const struct rk_grounds *output = &summary->output;
+	json_t *guesses = json_array(), *hints = json_array();
+	for (uint32_t i = 0; i < RK_MIN(output->guesses.len, MOST_LISTED); i++) {
+		const struct rk_guess *guess = &output->guesses.data[i];
+		json_array_append_new(
+			guesses,
+			rk_json_with(rk_name_json(guess->name),
+				     json_pack("{sf}", "guessed_percent",
+					       rk_summary_output_percent(summary, guess->weight))));
+	}
+	rk_each (hint, &summary->hints)
+		json_array_append_new(hints,
+				      json_pack("{so sf sf sb}", "path", rk_text_json(hint->path),
+						"coverage_percent", 100 * hint->coverage, "overlap",
+						hint->overlap, "used", hint->used));
+	return json_pack("{s{sf sf sf} so so sb sf}", "output_percent", "carried",
+			 rk_summary_output_percent(summary, output->carried), "hinted",
+			 rk_summary_output_percent(summary, output->hinted), "guessed",
+			 rk_summary_output_percent(summary, output->guessed), "guesses", guesses,
+			 "hints", hints, "profiled_layout", summary->profiled_layout, "scale",
+			 summary->gain);
 }
 
 // The fields that only some kinds of profile have.
@@ -151,7 +220,7 @@ static json_t *kind_json(const struct rk_summary *summary)
 json_t *rk_summary_json(const struct rk_summary *summary)
 {
 	RK_SCRATCH scratch = {0};
-	json_t *evidence = json_object(), *methods = json_object(), *losses = json_array();
+	json_t *evidence = json_object(), *methods = json_object();
 	for (int basis = RK_NUM_BASES; basis-- > RK_FROM_CODE;)
 		json_object_set_new(
 			evidence, rk_basis_words[basis].key,
@@ -163,14 +232,9 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 				  (json_int_t)summary->by_method[method].functions,
 				  "weight_percent",
 				  rk_summary_percent(summary, summary->by_method[method].weight)));
-	for (uint32_t i = 0; i < RK_MIN(summary->functions.len, LOSSES_LISTED) &&
-			     summary->functions.data[i].lost > 0;
-	     i++)
-		json_array_append_new(losses, fate_json(summary, &summary->functions.data[i]));
-	json_t *stale = json_array();
-	rk_fates fates = rk_summary_stale(&scratch, summary);
-	for (uint32_t i = 0; i < RK_MIN(fates.len, LOSSES_LISTED); i++)
-		json_array_append_new(stale, fate_json(summary, &fates.data[i]));
+	const rk_fates *fates = &summary->functions, unfit = rk_summary_stale(&scratch, summary);
+	json_t *losses = fates_json(summary, fates->data, rk_bisect(fate, fates, fate->lost > 0)),
+	       *stale = fates_json(summary, unfit.data, unfit.len);
 	json_t *all = json_pack(
 		"{si sf sf sf so so so so s{sI sI sI} s{so so} sf sb sf}", "version",
 		RK_JSON_VERSION, "as_is_percent", rk_summary_percent(summary, summary->as_is),
@@ -182,5 +246,5 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 		faults_json(&summary->old_sources), "new", faults_json(&summary->new_sources),
 		"old_fit_percent", summary->fit_percent, "sparse", summary->sparse, "seconds",
 		summary->seconds);
-	return rk_json_with(rk_json_with(all, rk_grounds_json(summary)), kind_json(summary));
+	return rk_json_with(rk_json_with(all, grounds_json(summary)), kind_json(summary));
 }

@@ -79,6 +79,22 @@ const char *rk_shorten(struct rk_arena *arena, const char *text, size_t width)
 	return text;
 }
 
+const char *rk_short_name(struct rk_arena *arena, const char *symbol)
+{
+	return rk_shorten(arena, rk_display_name(arena, symbol), RK_NAME_WIDTH);
+}
+
+const char *rk_source_path(struct rk_arena *arena, const struct rk_source_file *file)
+{
+	return rk_printable(arena, rk_str(file->relative ? file->relative : file->path));
+}
+
+json_t *rk_text_json(const char *text)
+{
+	RK_SCRATCH scratch = {0};
+	return text ? json_string(rk_printable(&scratch, rk_str(text))) : json_null();
+}
+
 json_t *rk_name_json(const char *symbol)
 {
 	RK_SCRATCH scratch = {0};

@@ -6,6 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	RK_SCRATCH arena = {0};
 	struct rk_str text = {(const char *)data, size};
+	if (size && memchr(data, 0, size))
+		return 0;
 	struct rk_records records;
 	struct rk_error *err = rk_fdata_parse(&arena, "input", text, &records);
 	// What merging takes without the parser, the parser takes too, with the same counts.

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "binary/name.h"
+#include "model/records.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -82,12 +83,6 @@ struct rk_str rk_lines_name_of(const char *symbol)
 	return name;
 }
 
-static uint64_t times(uint64_t count, uint64_t weight)
-{
-	uint64_t product;
-	return __builtin_mul_overflow(count, weight, &product) ? RK_COUNT_MAX : product;
-}
-
 // With `fold`, sites lose their discriminators, and a line keeps the highest count that it gets.
 static void add_profile(struct rk_arena *arena, struct rk_line_profile *into,
 			const struct rk_line_profile *from, uint64_t weight, bool fold)
@@ -109,8 +104,8 @@ static void add_profile(struct rk_arena *arena, struct rk_line_profile *into,
 		instances[i] = rk_lines_instance(
 			arena, into, old.parent == RK_NONE ? RK_NONE : instances[old.parent],
 			old.site, names[old.name]);
-		rk_lines_add_totals(into, instances[i], times(old.total, weight),
-				    times(old.head, weight));
+		rk_lines_add_totals(into, instances[i], rk_count_times(old.total, weight),
+				    rk_count_times(old.head, weight));
 	}
 	// Copies that become one instance add up, while the parts of one copy's line do not.
 	struct rk_map parts = {0};
@@ -126,11 +121,11 @@ static void add_profile(struct rk_arena *arena, struct rk_line_profile *into,
 			old.site.discriminator = 0;
 		}
 		lines[l] = rk_lines_add_line(arena, into, instances[old.instance], old.site,
-					     times(old.count, weight));
+					     rk_count_times(old.count, weight));
 	}
 	rk_each (target, &from->targets)
 		rk_lines_add_target(arena, into, lines[target->line], names[target->name],
-				    times(target->count, weight))
+				    rk_count_times(target->count, weight))
 			->unwritten |= target->unwritten;
 	rk_each (symbol, &from->symbols.text)
 		rk_strings_add(arena, &into->symbols, rk_str(*symbol));

@@ -10,12 +10,6 @@ static const char *const kind_keys[RK_NUM_TYPE_KINDS] = {
 	[RK_TYPE_FLOAT] = "float",
 };
 
-static json_t *text_json(const char *text)
-{
-	RK_SCRATCH scratch = {0};
-	return json_string(rk_printable(&scratch, rk_str(text)));
-}
-
 static json_t *share_json(const struct rk_spread *spread, struct rk_value_tally part)
 {
 	struct rk_value_tally share = rk_value_share(spread, part);
@@ -63,11 +57,11 @@ static json_t *stream_json(const struct rk_value_profile *profile,
 	for (uint32_t k = 1; k <= 4; k++)
 		json_array_append_new(invariance,
 				      json_real(100 * rk_value_invariance(counts, i, k)));
-	return json_pack("{so sI so ss so sf sI so}", "name", text_json(parameter->name), "index",
-			 (json_int_t)(parameter - function->parameters.data), "type",
-			 text_json(parameter->type->name), "kind", kind_keys[parameter->type->kind],
-			 "invariance", invariance, "predictability",
-			 100 * rk_value_predictability(counts, i), "changes",
+	return json_pack("{so sI so ss so sf sI so}", "name", rk_text_json(parameter->name),
+			 "index", (json_int_t)(parameter - function->parameters.data), "type",
+			 rk_text_json(parameter->type->name), "kind",
+			 kind_keys[parameter->type->kind], "invariance", invariance,
+			 "predictability", 100 * rk_value_predictability(counts, i), "changes",
 			 (json_int_t)stream->changes, "top", top);
 }
 
@@ -95,7 +89,7 @@ static json_t *site_json(const struct rk_value_profile *profile, const struct rk
 			? NULL
 			: rk_format(&scratch, "0x%" PRIx64, site->address),
 		"file",
-		has_line ? text_json(profile->binary->units.files.text.data[site->position.file])
+		has_line ? rk_text_json(profile->binary->units.files.text.data[site->position.file])
 			 : NULL,
 		"line", has_line ? json_integer(site->position.line) : NULL, "tail_call",
 		site->is_tail_call);
@@ -118,14 +112,14 @@ static json_t *function_json(const struct rk_value_view *view,
 	}
 	rk_each (parameter, &function->parameters)
 		if (parameter->absence && rk_values_want(profile->options, parameter->type))
-			json_array_append_new(absent,
-					      json_pack("{so so ss}", "name",
-							text_json(parameter->name), "type",
-							text_json(parameter->type->name), "reason",
-							rk_absence_words[parameter->absence].key));
+			json_array_append_new(
+				absent,
+				json_pack("{so so ss}", "name", rk_text_json(parameter->name),
+					  "type", rk_text_json(parameter->type->name), "reason",
+					  rk_absence_words[parameter->absence].key));
 	return json_pack("{ss so sI so so so}", "name",
 			 rk_value_function_name(&scratch, profile, function->id), "symbol",
-			 text_json(rk_binary_function(profile->binary, function->id)->name),
+			 rk_text_json(rk_binary_function(profile->binary, function->id)->name),
 			 "calls", (json_int_t)function->counts->calls, "parameters",
 			 streams_json(profile, function, function->counts), "not_located", absent,
 			 "sites", sites);
@@ -140,7 +134,7 @@ static json_t *candidate_json(const struct rk_value_profile *profile,
 	return json_pack(
 		"{ss so so ss sI sI sf sf so? ss}", "function",
 		rk_value_function_name(&scratch, profile, candidate->function->id), "parameter",
-		text_json(parameter->name), "type", text_json(parameter->type->name), "value",
+		rk_text_json(parameter->name), "type", rk_text_json(parameter->type->name), "value",
 		rk_value_text(&scratch, profile, parameter->type, top->value), "count",
 		(json_int_t)top->count, "calls", (json_int_t)candidate->counts->calls, "invariance",
 		100 * rk_value_invariance(candidate->counts, candidate->stream, 1),
