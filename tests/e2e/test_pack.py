@@ -82,7 +82,7 @@ class Packs(Pair):
     def test_misuse(self):
         for operands, message in (([self.pack, self.pack], "one pack alone"),
                                   ([self.pack, "--old-src", self.old.src], "leave out --old-src"),
-                                  ([self.profile], "is not a pack")):
+                                  ([self.profile], "is fdata and not a pack")):
             self.assertIn(message,
                           rekindle("carry", *operands, *self.onto, "-o", "-", status=2).stderr)
         done = rekindle("pack", self.pack, "--binary", self.new.binary, "-o", "-", status=1)
