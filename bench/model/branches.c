@@ -47,7 +47,7 @@ static struct rk_error *read_sources(struct rk_binary *binary, const char *direc
 		wanted[file] = true;
 	}
 	struct rk_tree tree;
-	RK_TRY(rk_tree_open(directory, &tree));
+	RK_TRY(rk_tree_open(directory, NULL, (rk_path_maps){0}, &tree));
 	return rk_tree_read(&tree, binary->pool, *out, wanted, count);
 }
 

@@ -1,7 +1,5 @@
 #include "base/file.h"
 
-#include "base/vec.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>

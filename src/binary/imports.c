@@ -1,7 +1,5 @@
 #include "binary/imports.h"
 
-#include "base/vec.h"
-
 #include <fnmatch.h>
 #include <stdio.h>
 
@@ -21,8 +19,8 @@ static const struct {
 	 "rk_co_no_yield_end __stack_chk_fail",
 	 {"", '-', 0}},
 	{"@(sqrt|cbrt|exp|exp2|expm1|log|log2|log10|log1p|pow|sin|cos|tan|asin|acos|atan|atan2|"
-	 "sinh|"
-	 "cosh|tanh|erf|erfc|hypot|fmod|floor|ceil|trunc|round|lround|llround|rint|lrint|llrint|"
+	 "sinh|cosh|tanh|erf|erfc|hypot|fmod|floor|ceil|trunc|round|lround|llround|rint|lrint|"
+	 "llrint|"
 	 "nearbyint|fabs|fmin|fmax|fma|ldexp)?(f|l)",
 	 {"", '-', RK_SETS_ERRNO}},
 	{"__ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc", {"", 'p', 0}},
@@ -48,8 +46,7 @@ static const struct {
 	{"__snprintf_chk", {"wn--f", '-', 0}},
 	{"_ZSt18_Rb_tree_@(in|de)crement*", {"R", 'R', 0}},
 	{"_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE@(7compare|4size|6length)E@(RKS4_|"
-	 "PKc|"
-	 "v)",
+	 "PKc|v)",
 	 {"RR", '-', 0}},
 
 	{"rand random srand srandom drand48 lrand48 mrand48 srand48 clock __cxa_end_catch",

@@ -3,8 +3,6 @@
 #include "binary/name.h"
 #include "binary/stubs.h"
 
-#include <stdlib.h>
-
 struct entry {
 	const char *name, *unit;
 	uint64_t address, size;

@@ -72,11 +72,9 @@ static const char *spell_tagged(struct rk_arena *arena, Dwarf_Die *type, const c
 static const char *spell(struct rk_arena *arena, Dwarf_Die *type, unsigned depth)
 {
 	const char *name = dwarf_diename(type);
-	switch (dwarf_tag(type)) {
-	case DW_TAG_pointer_type:
-	case DW_TAG_reference_type:
-	case DW_TAG_rvalue_reference_type:
+	if (is_pointer(dwarf_tag(type)))
 		return name ? name : spell_pointer(arena, type, depth);
+	switch (dwarf_tag(type)) {
 	case DW_TAG_const_type:
 		return spell_qualified(arena, type, "const", depth);
 	case DW_TAG_volatile_type:

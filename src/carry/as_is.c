@@ -1,7 +1,8 @@
+// What BOLT would keep of the old profile if it were given the new build with no carry.
 // BOLT looks a function up by name, and drops all of its counts if one record is no edge or call of
 // the code that it finds. A pack has no records, so they are rebuilt from the snapshot's counts.
 // To BOLT a split-off part is a function of its own, and it is judged on its own here too.
-#include "carry/as_is.h"
+#include "carry/steps.h"
 
 enum part {
 	MAIN_PART,

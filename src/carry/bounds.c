@@ -1,3 +1,4 @@
+// Lets the carried count of a function bound the new code that calls it.
 // A function that ran 1,000 times in the old build should be called about 1,000 times in the new
 // one. Say that carried code accounts for 400 of those calls. That leaves 600 for the *open* call
 // sites, whose counts are guesses:
@@ -10,7 +11,7 @@
 // above that of its own callers; the next round then bounds those in turn. A callee may also have
 // gone out of use, so sites are not raised if they were very unlikely to begin with. Only a site
 // with half of the expected calls or more is raised, by its share of those that are missing.
-#include "carry/bounds.h"
+#include "carry/steps.h"
 
 #include "base/tuned.h"
 

@@ -9,9 +9,7 @@
 #include "carry/counting.h"
 
 #include "base/tuned.h"
-#include "carry/bounds.h"
-#include "carry/overrides.h"
-#include "carry/reached.h"
+#include "carry/steps.h"
 #include "infer/infer.h"
 #include "match/callees.h"
 

@@ -1,9 +1,7 @@
 // Gathers all that is known of one new function: what matching carried, what its callers and
 // callees ask of it, and what the hints saw.
 #include "base/tuned.h"
-#include "carry/carry.h"
-#include "carry/overrule.h"
-#include "carry/prior_layout.h"
+#include "carry/steps.h"
 #include "infer/odds.h"
 
 #include <math.h>

@@ -4,7 +4,6 @@
 #include "carry/layout_counts.h"
 
 #include "base/tuned.h"
-#include "binary/binary.h"
 #include "infer/infer.h"
 
 #define ENTRY_COUNT 10000.0

@@ -155,14 +155,10 @@ static bool has_same_code(const struct rk_carry *carry, uint32_t old, uint32_t n
 
 static bool has_same_blocks(const struct mover *m, uint32_t old, uint32_t new)
 {
-	rk_mapped_blocks before = m->order->listed[old].blocks;
 	rk_mapped_blocks after =
 		rk_block_map_find(&m->propeller.map, rk_binary_of(m->carry->new), new);
-	bool same = before.len == after.len && has_same_code(m->carry, old, new);
-	for (uint32_t b = 0; same && b < before.len; b++)
-		same = before.data[b].id == after.data[b].id &&
-		       before.data[b].flags == after.data[b].flags;
-	return same;
+	return rk_mapped_blocks_alike(m->order->listed[old].blocks, after) &&
+	       has_same_code(m->carry, old, new);
 }
 
 static bool answers_to(const struct mover *m, uint32_t function, struct rk_str name)

@@ -1,6 +1,7 @@
+// Guesses which new functions are called through pointers, which no call site shows.
 // A new virtual method or callback has the base name of those that it joins. If indirect calls
 // reached many of the old functions of that name, they may well reach the new one.
-#include "carry/overrides.h"
+#include "carry/steps.h"
 
 #include "base/tuned.h"
 #include "binary/name.h"

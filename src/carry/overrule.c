@@ -1,3 +1,4 @@
+// Lets a hint correct what was carried into a function that has changed.
 // A match can be wrong, and old code can behave differently behind new code. So where a trusted
 // hint says the opposite of a carried count or share, and is surer, the carried one is dropped. A
 // block is judged by how often it runs for each run of the nearest sure block that dominates it.
@@ -5,7 +6,7 @@
 // A hint whose weights overlap much with the old profile's is nearly a profile of the real
 // workload, and of the right build. What is left of the carried counts is then moved part of the
 // way to it.
-#include "carry/overrule.h"
+#include "carry/steps.h"
 
 #include "base/tuned.h"
 #include "binary/regions.h"

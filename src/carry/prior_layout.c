@@ -1,4 +1,6 @@
-#include "carry/prior_layout.h"
+// A build that was compiled with a profile shows that profile in its layout. It is then better
+// evidence than a guess or a doubtful match.
+#include "carry/steps.h"
 
 #include "base/tuned.h"
 #include "infer/odds.h"

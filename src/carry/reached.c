@@ -1,4 +1,5 @@
-#include "carry/reached.h"
+// What the old profile says about how functions were reached, beyond their counts.
+#include "carry/steps.h"
 
 #include "base/tuned.h"
 

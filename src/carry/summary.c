@@ -1,14 +1,13 @@
 #include "carry/summary.h"
 
-#include "carry/as_is.h"
+#include "carry/steps.h"
 #include "carry/traffic.h"
 
 static int compare_fates(const void *left, const void *right)
 {
 	const struct rk_function_fate *a = left, *b = right;
-	return a->lost > b->lost   ? -1
-	       : a->lost < b->lost ? 1
-				   : RK_COMPARE(a->function, b->function);
+	int order = RK_COMPARE(b->lost, a->lost);
+	return order ? order : RK_COMPARE(a->function, b->function);
 }
 
 static int compare_stale(const void *left, const void *right)

@@ -25,8 +25,7 @@ static struct rk_estimate estimate_block(const struct sampling *s, const struct 
 	double length = rk_block_length(body, b), chances = length;
 	if (s->by_branch) {
 		chances = 1;
-		for (uint32_t i = body->blocks[b].first_insn; i < body->blocks[b + 1].first_insn;
-		     i++)
+		rk_each_insn (i, body, b)
 			chances += body->insns[i].kind == RK_INSN_CALL;
 	}
 	double sure = length / (length + HALF_SURE_LENGTH);

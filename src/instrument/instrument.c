@@ -243,14 +243,13 @@ static void start_runtime(struct rk_instrumenting *job, struct rk_runtime_settin
 	struct rk_rewriter *rewriter = job->rewriter;
 	settings->self = rk_runtime_symbol(job, "rk_settings");
 	settings->extra_size = job->extra_size;
-	settings->start = rk_rewriter_start(rewriter);
+	settings->start = rk_rewriter_swap_start(rewriter, rk_runtime_symbol(job, "rk_entry"));
 	settings->register_atfork = rk_rewriter_symbol(rewriter, "__register_atfork");
 	if (rk_rewriter_is_library(rewriter))
 		settings->dso_handle = rk_rewriter_symbol(rewriter, "__dso_handle");
 	memcpy(settings->extra, job->extra, sizeof(settings->extra));
 	rk_rewriter_patch(rewriter, settings->self,
 			  (struct rk_str){(const char *)settings, sizeof(*settings)});
-	rk_rewriter_set_start(rewriter, rk_runtime_symbol(job, "rk_entry"));
 }
 
 static struct rk_error *take_stock(struct rk_arena *arena, const struct rk_instrumenting *job,

@@ -1,6 +1,5 @@
 #include "layout/block_map.h"
 
-#include "base/cursor.h"
 #include "binary/compressed.h"
 
 enum {
@@ -161,4 +160,12 @@ uint32_t *rk_block_map_locate(struct rk_arena *arena, const struct rk_binary *bi
 			block_of[i] = b;
 	}
 	return block_of;
+}
+
+bool rk_mapped_blocks_alike(rk_mapped_blocks a, rk_mapped_blocks b)
+{
+	for (uint32_t i = 0; a.len == b.len && i < a.len; i++)
+		if (a.data[i].id != b.data[i].id || a.data[i].flags != b.data[i].flags)
+			return false;
+	return a.len == b.len;
 }

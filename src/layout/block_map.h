@@ -33,3 +33,5 @@ rk_mapped_blocks rk_block_map_find(const struct rk_block_map *map, const struct 
 // For each instruction of the function's body, the index of its block; RK_NONE for padding.
 uint32_t *rk_block_map_locate(struct rk_arena *arena, const struct rk_binary *binary,
 			      uint32_t function, rk_mapped_blocks blocks);
+// Whether they have the same IDs and flags, in the same order.
+bool rk_mapped_blocks_alike(rk_mapped_blocks a, rk_mapped_blocks b);

@@ -3,8 +3,6 @@
 // belongs to none. So counts move to its blocks by way of instructions.
 #include "layout/blocks.h"
 
-#include "binary/binary.h"
-
 struct translation {
 	struct rk_arena *arena;
 	const struct rk_body *body;
@@ -83,7 +81,7 @@ static uint32_t first_empty_before(const rk_mapped_blocks *blocks, uint32_t b)
 	return b;
 }
 
-struct rk_block_layout rk_layout_blocks(struct rk_arena *arena, const struct rk_flow *flow,
+static struct rk_block_layout layout_of(struct rk_arena *arena, const struct rk_flow *flow,
 					const struct rk_block_map *map, uint32_t function)
 {
 	RK_SCRATCH scratch = {0};
@@ -124,7 +122,7 @@ static void lay_out(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct batch *batch = context;
 	uint32_t f = batch->functions[item];
-	batch->layouts[f] = rk_layout_blocks(&worker->arena, batch->flow, batch->map, f);
+	batch->layouts[f] = layout_of(&worker->arena, batch->flow, batch->map, f);
 }
 
 struct rk_block_layout *rk_layout_all_blocks(const struct rk_flow *flow,

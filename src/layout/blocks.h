@@ -1,4 +1,4 @@
-// Lays out one function in the compiler's own blocks.
+// Lays out each function in the compiler's own blocks.
 #pragma once
 
 #include "layout/block_map.h"
@@ -10,9 +10,7 @@ struct rk_block_layout {
 	uint32_t hot_size; // in bytes
 };
 
-// Empty if nothing is known of the function's inside, or if the map lacks it.
-struct rk_block_layout rk_layout_blocks(struct rk_arena *arena, const struct rk_flow *flow,
-					const struct rk_block_map *map, uint32_t function);
-// The same for every function of the binary, in parallel. The result lives in its pool.
+// [function] Empty where nothing is known of the function's inside, or where the map lacks it.
+// The result lives in the pool of the flow's binary.
 struct rk_block_layout *rk_layout_all_blocks(const struct rk_flow *flow,
 					     const struct rk_block_map *map);

@@ -1,7 +1,5 @@
 #include "layout/functions.h"
 
-#include "binary/binary.h"
-
 struct builder {
 	const struct rk_flow *flow;
 	const struct rk_block_layout *layouts;

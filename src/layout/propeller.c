@@ -1,6 +1,5 @@
 #include "layout/propeller.h"
 
-#include "binary/binary.h"
 #include "layout/functions.h"
 
 struct rk_error *rk_propeller_init(struct rk_arena *arena, const struct rk_binary *binary,
@@ -10,14 +9,6 @@ struct rk_error *rk_propeller_init(struct rk_arena *arena, const struct rk_binar
 				     .index = rk_name_index_of(arena, binary),
 				     .order.clusters.version = version};
 	return rk_block_map_read(arena, binary, &out->map);
-}
-
-static bool have_same_blocks(rk_mapped_blocks a, rk_mapped_blocks b)
-{
-	for (uint32_t i = 0; a.len == b.len && i < a.len; i++)
-		if (a.data[i].id != b.data[i].id || a.data[i].flags != b.data[i].flags)
-			return false;
-	return a.len == b.len;
 }
 
 // Whether clang would apply the entry to a namesake with other blocks too, and so scatter its code.
@@ -31,7 +22,7 @@ static bool reaches_stranger(const struct rk_propeller *p, uint32_t function,
 		rk_ids namesakes = rk_functions_named(&scratch, &p->index, rk_str(*name));
 		rk_each (other, &namesakes) {
 			rk_mapped_blocks blocks = rk_block_map_find(&p->map, binary, *other);
-			if (!blocks.len || have_same_blocks(own, blocks))
+			if (!blocks.len || rk_mapped_blocks_alike(own, blocks))
 				continue;
 			const char *module = rk_function_module(binary, *other);
 			if (!entry->module || (module && strcmp(module, entry->module) == 0))

@@ -45,10 +45,9 @@ static bool *choose_files(struct rk_arena *arena, const struct rk_match *match,
 		const struct rk_body *body = match->new->bodies[f];
 		for (uint32_t s = 0; body && s < body->num_scopes; s++) {
 			const struct rk_position *position = &body->scopes[s].declared;
+			const uint32_t *insns = &body->in_scope.item[body->in_scope.first[s]];
 			if (position->file == RK_NONE && rk_group_size(&body->in_scope, s))
-				position =
-					&body->insns[body->in_scope.item[body->in_scope.first[s]]]
-						 .position;
+				position = &body->insns[*insns].position;
 			if (position->file != RK_NONE)
 				wanted[position->file] = true;
 		}

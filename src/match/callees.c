@@ -17,11 +17,6 @@ static bool is_unfolded(const struct rk_match *match, uint32_t old_function)
 	return rk_group_size(&match->successors, old_function) > 1;
 }
 
-static bool succeeds(const struct rk_match *match, uint32_t old, uint32_t new)
-{
-	return new != RK_NONE && match->old_function[new] == old;
-}
-
 uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint32_t new_function,
 			 uint32_t new_insn)
 {
@@ -29,7 +24,7 @@ uint32_t rk_match_callee(const struct rk_match *match, uint32_t old_callee, uint
 		return old_callee == RK_NONE ? RK_NONE : match->new_function[old_callee];
 	for (uint32_t back = 0; back <= RK_MIN(new_insn, POINTER_LOOKBACK); back++) {
 		uint32_t named = rk_program_referenced(match->new, new_function, new_insn - back);
-		if (succeeds(match, old_callee, named))
+		if (named != RK_NONE && match->old_function[named] == old_callee)
 			return named;
 	}
 	return RK_NONE;

@@ -18,7 +18,7 @@ struct suspect {
 	uint64_t declared; // in new terms; the line is 0 if only the file is known
 	uint32_t instance; // see rk_program_instance
 	uint64_t family;   // if its name holds an ordinal, else 0
-	uint64_t bucket;
+	uint64_t bucket, size;
 	rk_keys code, lines; // sorted fingerprints; lines in new terms
 	bool wanted, described;
 };
@@ -64,22 +64,22 @@ static void list_suspects(struct search *s, const struct rk_newcomers *newcomers
 						 .is_old = true,
 						 .name = old->name,
 						 .unit = old->unit,
+						 .size = old->size,
 						 .instance = old->instance,
 						 .declared = old_declaration(match, old->body)});
 	}
 	for (uint32_t k = 0; s->suspects.len && k < newcomers->functions.len; k++) {
-		const struct rk_function *new =
-			rk_program_function(match->new, newcomers->functions.data[k]);
+		uint32_t f = newcomers->functions.data[k];
+		const struct rk_function *new = rk_program_function(match->new, f);
+		uint64_t stem = rk_str_hash(rk_name_stem(new->name));
 		rk_push(s->arena, &s->suspects,
-			(struct suspect){
-				.function = newcomers->functions.data[k],
-				.name = new->name,
-				.unit = new->unit,
-				.instance = rk_program_instance(match->new,
-								newcomers->functions.data[k]),
-				.known_stem = rk_map_get(&stems, rk_str_hash(rk_name_stem(
-									 new->name))) != RK_NONE,
-				.declared = rk_position_line(&newcomers->declared[k])});
+			(struct suspect){.function = f,
+					 .name = new->name,
+					 .unit = new->unit,
+					 .size = new->size,
+					 .instance = rk_program_instance(match->new, f),
+					 .known_stem = rk_map_get(&stems, stem) != RK_NONE,
+					 .declared = rk_position_line(&newcomers->declared[k])});
 	}
 }
 
@@ -190,13 +190,9 @@ static uint64_t bucket_of(const struct search *s, const struct suspect *suspect)
 		return rk_low(suspect->declared) ? suspect->declared : 0;
 	case RK_BY_BASE_NAME:
 		return rk_str_hash(suspect->parts.base);
-	case RK_BY_CODE: {
+	case RK_BY_CODE:
 		// Only the size is known before decoding. The same code nearly always has the same.
-		const struct rk_old_function *old =
-			suspect->is_old ? &s->match->old->functions[suspect->function] : NULL;
-		return old ? old->size
-			   : rk_program_function(s->match->new, suspect->function)->size;
-	}
+		return suspect->size;
 	default:
 		return suspect->declared ? rk_high(suspect->declared) + 2 : 1;
 	}

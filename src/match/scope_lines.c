@@ -23,7 +23,7 @@ rk_keys rk_scope_own_lines(struct rk_arena *arena, const struct rk_body *body, u
 	return lines;
 }
 
-static bool try_pair(struct rk_scope_lines *lines, uint32_t old, uint64_t new_line)
+bool rk_scope_lines_pair(struct rk_scope_lines *lines, uint32_t old, uint64_t new_line)
 {
 	uint32_t new = rk_keys_find(lines->new.data, lines->new.len, new_line);
 	if (new == RK_NONE || lines->to_old[new] != RK_NONE || lines->to_new[old] != RK_NONE)
@@ -67,7 +67,7 @@ static void pair_by_text(struct rk_arena *arena, const struct rk_match *match,
 		rk_diff_edited(&diff, match->options.metric);
 	for (uint32_t i = 0; i < lines->old.len; i++)
 		if (diff.to_new[i] != RK_NONE && old_text.hash[i])
-			try_pair(lines, i, lines->new.data[diff.to_new[i]]);
+			rk_scope_lines_pair(lines, i, lines->new.data[diff.to_new[i]]);
 }
 
 static bool is_unchanged(const struct rk_line_map *map, const struct rk_scope_lines *lines,
@@ -156,14 +156,14 @@ static void pair_by_code(struct rk_arena *arena, const struct side *old, const s
 	if (!merely_shifted && lines->old.len + lines->new.len > 2) {
 		const uint64_t *anchor = find_anchors(arena, old, new);
 		for (uint32_t i = 0; i < lines->old.len; i++)
-			try_pair(lines, i, anchor[i]);
+			rk_scope_lines_pair(lines, i, anchor[i]);
 	}
 	for (uint32_t step = 0; step < 2 * lines->old.len; step++) {
 		uint32_t i = step < lines->old.len ? step : 2 * lines->old.len - 1 - step;
 		if (lines->to_new[i] != RK_NONE)
 			shift = lines->new.data[lines->to_new[i]] - lines->old.data[i];
 		else
-			try_pair(lines, i, lines->old.data[i] + shift);
+			rk_scope_lines_pair(lines, i, lines->old.data[i] + shift);
 	}
 }
 
@@ -179,8 +179,8 @@ struct rk_scope_lines rk_match_scope_lines(struct rk_arena *arena, const struct 
 	lines.to_old = rk_arena_ids(arena, lines.new.len);
 	uint32_t paired = 0, old_with_text = 0, new_with_text = 0;
 	for (uint32_t i = 0; i < lines.old.len; i++) {
-		paired +=
-			try_pair(&lines, i, rk_line_partner(&match->lines.old, lines.old.data[i]));
+		paired += rk_scope_lines_pair(
+			&lines, i, rk_line_partner(&match->lines.old, lines.old.data[i]));
 		old_with_text += rk_line_has_text(&match->lines.old, lines.old.data[i]);
 	}
 	if (!guess || paired == RK_MAX(lines.old.len, lines.new.len))

@@ -17,3 +17,5 @@ rk_keys rk_scope_own_lines(struct rk_arena *arena, const struct rk_body *body, u
 // With `guess` false, only the map of whole files is consulted.
 struct rk_scope_lines rk_match_scope_lines(struct rk_arena *arena, const struct rk_match *match,
 					   const struct rk_link_ends *scopes, bool guess);
+// Pairs the old line of that index with `new_line`, if the scope has that and both are still free.
+bool rk_scope_lines_pair(struct rk_scope_lines *lines, uint32_t old, uint64_t new_line);

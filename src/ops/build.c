@@ -19,7 +19,7 @@ struct rk_error *rk_build_open(struct rk_pool *pool, const struct rk_build *buil
 
 struct rk_error *rk_build_sources(const struct rk_build *build, struct rk_tree *out)
 {
-	return rk_tree_open_with(build->sources, build->revision, build->path_maps, out);
+	return rk_tree_open(build->sources, build->revision, build->path_maps, out);
 }
 
 static const char *name_some(struct rk_arena *arena, const char *const *names, uint32_t count)

@@ -266,20 +266,15 @@ static struct rk_error *study_data(const struct check *c)
 	return NULL;
 }
 
-static void leave(const struct check *c, uint32_t f, const char *why)
-{
-	if (rk_rewriter_moves(c->rewriter, f))
-		rk_rewriter_leave(c->rewriter, f, why);
-}
-
 static void leave_caller(const struct check *c, uint32_t f, uint32_t reader, bool directly)
 {
 	RK_SCRATCH scratch = {0};
 	if (rk_rewriter_moves(c->rewriter, f))
-		leave(c, f,
-		      rk_format(&c->rewriter->arena, "%s %s, which reads return addresses",
-				directly ? "it calls" : "its calls may lead to",
-				rk_name_demangle(&scratch, name_of(c, reader))));
+		rk_rewriter_leave(c->rewriter, f,
+				  rk_format(&c->rewriter->arena,
+					    "%s %s, which reads return addresses",
+					    directly ? "it calls" : "its calls may lead to",
+					    rk_name_demangle(&scratch, name_of(c, reader))));
 }
 
 // `frames` is how many of the callee's return addresses lie below the caller's own.
@@ -355,8 +350,9 @@ struct rk_error *rk_check_addresses(struct rk_rewriter *rewriter)
 	leave_callers(&c);
 	rewriter->user_of_gs = RK_NONE;
 	for (uint32_t f = count; f--;) {
-		if (c.facts[f].label_taken && !c.facts[f].jumps_indirectly)
-			leave(&c, f, "the program holds an address inside it");
+		if (c.facts[f].label_taken && !c.facts[f].jumps_indirectly &&
+		    rk_rewriter_moves(rewriter, f))
+			rk_rewriter_leave(rewriter, f, "the program holds an address inside it");
 		// What has no unwind table may be data.
 		uint64_t address = binary->symbols.addresses[f];
 		if (c.facts[f].uses_gs && (rk_rewriter_moves(rewriter, f) ||

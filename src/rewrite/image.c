@@ -26,28 +26,27 @@ static uint64_t offset_of(const struct image *image, uint64_t address)
 	return image->first_offset + address - image->rewriter->first_free;
 }
 
+// By how much the first segment's addresses exceed its offsets in the file. There is such a
+// segment.
+static uint64_t first_bias(const struct rk_rewriter *rewriter)
+{
+	const Elf64_Phdr *header = rewriter->program_headers.data;
+	while (header->p_type != PT_LOAD)
+		header++;
+	return header->p_vaddr - header->p_offset;
+}
+
 static uint64_t choose_first_offset(const struct rk_rewriter *rewriter)
 {
-	uint64_t end = rk_round_up(rewriter->binary->elf.input.bytes.len, RK_PAGE);
-	rk_each (header, &rewriter->program_headers) {
-		uint64_t matching = rewriter->first_free - (header->p_vaddr - header->p_offset);
-		if (header->p_type == PT_LOAD)
-			return matching >= end && matching - end <= MAX_PADDING ? matching : end;
-	}
-	return end;
+	uint64_t end = rk_round_up(rewriter->binary->elf.input.bytes.len, RK_PAGE),
+		 matching = rewriter->first_free - first_bias(rewriter);
+	return matching >= end && matching - end <= MAX_PADDING ? matching : end;
 }
 
 uint64_t rk_image_first_free(const struct rk_rewriter *rewriter, uint64_t end_of_memory)
 {
-	rk_each (header, &rewriter->program_headers)
-		if (header->p_type == PT_LOAD)
-			return RK_MAX(
-				end_of_memory,
-				rk_round_up(header->p_vaddr - header->p_offset +
-						    RK_MIN(rewriter->binary->elf.input.bytes.len,
-							   8 * MAX_PADDING),
-					    RK_PAGE));
-	return end_of_memory;
+	uint64_t size = RK_MIN(rewriter->binary->elf.input.bytes.len, 8 * MAX_PADDING);
+	return RK_MAX(end_of_memory, rk_round_up(first_bias(rewriter) + size, RK_PAGE));
 }
 
 static void patch_entries(struct image *image)

@@ -31,7 +31,6 @@ struct rk_point {
 	uint32_t insn; // the instruction whose frame is in force here
 	rk_regs live;  // inserted code must keep these, and the red zone
 	const struct rk_body *body;
-	const struct rk_liveness *liveness;
 	void *state; // what `begin` returned
 };
 

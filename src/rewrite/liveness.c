@@ -109,11 +109,9 @@ static void solve(struct rk_arena *scratch, const struct analysis *a)
 			settled[block] = true;
 			if (!update_block(a, block))
 				continue;
-			for (uint32_t k = body->incoming.first[block];
-			     k < body->incoming.first[block + 1]; k++) {
-				uint32_t from = body->edges[body->incoming.item[k]].from;
-				settled[from] = false;
-				again |= from >= block;
+			rk_each_member (e, &body->incoming, block) {
+				settled[body->edges[*e].from] = false;
+				again |= body->edges[*e].from >= block;
 			}
 		}
 	}

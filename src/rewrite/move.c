@@ -422,11 +422,11 @@ static void list_pieces(struct rk_arena *arena, const struct rk_rewriter *rewrit
 							    functions[p].address + 1)};
 }
 
-void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter,
-		      const struct rk_inserter *inserter, uint32_t function)
+void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter, uint32_t function)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_binary *binary = rewriter->binary;
+	const struct rk_inserter *inserter = rewriter->inserter;
 	const struct rk_body *body = binary->bodies[function];
 	struct rk_moved *moved = &rewriter->functions[function];
 	list_pieces(arena, rewriter, function, inserter->copies);
@@ -437,7 +437,7 @@ void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter
 		moved,
 		body,
 		rk_code_new(&scratch, moved->num_pieces + 1, body->num_blocks),
-		.point = {.function = function, .body = body, .liveness = &m.liveness},
+		.point = {.function = function, .body = body},
 		.liveness = rk_liveness_compute(&scratch, binary, function,
 						(struct rk_liveness_facts){0}),
 		.address = rk_arena_array(&scratch, uint64_t, body->num_insns),

@@ -67,6 +67,7 @@ struct rk_rewriter {
 	uint64_t start_offset; // of the field in the file that holds it, or 0
 	bool is_library;
 	uint32_t user_of_gs;
+	const struct rk_inserter *inserter; // during rk_rewriter_move
 };
 
 static inline uint64_t rk_round_up(uint64_t value, uint64_t unit)
@@ -81,7 +82,7 @@ RK_CHECKED struct rk_error *rk_check_addresses(struct rk_rewriter *rewriter);
 void rk_survey(struct rk_rewriter *rewriter);
 // move.c: sets the function's fragments and pieces, apart from their addresses.
 void rk_move_function(struct rk_arena *arena, const struct rk_rewriter *rewriter,
-		      const struct rk_inserter *inserter, uint32_t function);
+		      uint32_t function);
 // link.c: gives them addresses, and adds their segments.
 RK_CHECKED struct rk_error *rk_link(struct rk_rewriter *rewriter);
 // image.c: the address at which new segments can start.

@@ -9,7 +9,7 @@ static bool fits(struct rk_str file, uint64_t offset, uint64_t size)
 	return offset <= file.len && size <= file.len - offset;
 }
 
-static void read_dynamic(struct rk_rewriter *rewriter, const Elf64_Phdr *dynamic)
+static struct rk_error *read_dynamic(struct rk_rewriter *rewriter, const Elf64_Phdr *dynamic)
 {
 	struct rk_str file = rewriter->binary->elf.input.bytes;
 	uint64_t init = 0;
@@ -21,6 +21,11 @@ static void read_dynamic(struct rk_rewriter *rewriter, const Elf64_Phdr *dynamic
 		memcpy(&entry, file.data + at, sizeof(entry));
 		if (entry.d_tag == DT_NULL)
 			break;
+		// The loader would patch the old code, and not the new.
+		if (entry.d_tag == DT_TEXTREL ||
+		    (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL))
+			return rk_error_new(
+				"the loader changes its code; compile all of it with -fPIC");
 		if (entry.d_tag == DT_INIT)
 			init = at + offsetof(Elf64_Dyn, d_un);
 		is_program |= entry.d_tag == DT_DEBUG ||
@@ -29,6 +34,7 @@ static void read_dynamic(struct rk_rewriter *rewriter, const Elf64_Phdr *dynamic
 	rewriter->is_library = rewriter->header.e_type == ET_DYN && !is_program;
 	if (rewriter->is_library)
 		rewriter->start_offset = init;
+	return NULL;
 }
 
 static struct rk_error *read_headers(struct rk_rewriter *rewriter)
@@ -47,7 +53,7 @@ static struct rk_error *read_headers(struct rk_rewriter *rewriter)
 				RK_MAX(rewriter->first_free,
 				       rk_round_up(header.p_vaddr + header.p_memsz, RK_PAGE));
 		if (header.p_type == PT_DYNAMIC)
-			read_dynamic(rewriter, &header);
+			RK_TRY(read_dynamic(rewriter, &header));
 	}
 	if (!rewriter->first_free)
 		return rk_error_new("it has no segment to load; give the linked program");
@@ -56,18 +62,6 @@ static struct rk_error *read_headers(struct rk_rewriter *rewriter)
 	rewriter->next_free = rewriter->first_free =
 		rk_image_first_free(rewriter, rewriter->first_free);
 	return NULL;
-}
-
-// The loader would patch the old code, and not the new.
-static bool relocates_code(const struct rk_elf *elf)
-{
-	const struct rk_section *section = rk_elf_section(elf, ".dynamic");
-	GElf_Dyn entry;
-	for (int i = 0; section && gelf_getdyn(elf_getdata(section->scn, NULL), i, &entry); i++)
-		if (entry.d_tag == DT_TEXTREL ||
-		    (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL))
-			return true;
-	return false;
 }
 
 static struct rk_error *check_binary(struct rk_rewriter *rewriter)
@@ -79,8 +73,6 @@ static struct rk_error *check_binary(struct rk_rewriter *rewriter)
 	if (rk_elf_section(elf, ".gopclntab"))
 		return rk_error_new("Go's runtime has tables of its own for its code, so that "
 				    "cannot be moved; sample it with 'rekindle record'");
-	if (relocates_code(elf))
-		return rk_error_new("the loader changes its code; compile all of it with -fPIC");
 	RK_TRY(read_headers(rewriter));
 	const struct rk_section *unwind = rk_elf_section(elf, ".eh_frame");
 	return unwind ? rk_unwind_read(&rewriter->arena, unwind->bytes, unwind->header.sh_addr,
@@ -262,14 +254,11 @@ void rk_rewriter_patch(struct rk_rewriter *rewriter, uint64_t address, struct rk
 	}
 }
 
-uint64_t rk_rewriter_start(const struct rk_rewriter *rewriter)
+uint64_t rk_rewriter_swap_start(struct rk_rewriter *rewriter, uint64_t address)
 {
-	return rewriter->start;
-}
-
-void rk_rewriter_set_start(struct rk_rewriter *rewriter, uint64_t address)
-{
+	uint64_t old = rewriter->start;
 	rewriter->start = address;
+	return old;
 }
 
 bool rk_rewriter_is_library(const struct rk_rewriter *rewriter)
@@ -277,23 +266,17 @@ bool rk_rewriter_is_library(const struct rk_rewriter *rewriter)
 	return rewriter->is_library;
 }
 
-struct moving {
-	const struct rk_rewriter *rewriter;
-	const struct rk_inserter *inserter;
-};
-
 static void move_function(void *context, struct rk_worker *worker, uint32_t function)
 {
-	const struct moving *moving = context;
-	if (rk_rewriter_moves(moving->rewriter, function))
-		rk_move_function(&worker->arena, moving->rewriter, moving->inserter, function);
+	if (rk_rewriter_moves(context, function))
+		rk_move_function(&worker->arena, context, function);
 }
 
 struct rk_error *rk_rewriter_move(struct rk_rewriter *rewriter, const struct rk_inserter *inserter)
 {
+	rewriter->inserter = inserter;
 	rk_pool_run(rewriter->binary->pool, "moving functions",
-		    rk_binary_num_functions(rewriter->binary), move_function,
-		    &(struct moving){rewriter, inserter});
+		    rk_binary_num_functions(rewriter->binary), move_function, rewriter);
 	return rk_link(rewriter);
 }
 

@@ -50,10 +50,9 @@ uint64_t rk_image_symbol(struct rk_str image, const char *name);
 // Changes bytes of what was added, or of the binary's own data (not .bss), up to rk_rewriter_write.
 void rk_rewriter_patch(struct rk_rewriter *rewriter, uint64_t address, struct rk_str bytes);
 
-// The address of the code that runs first: an executable's entry point, or a library's DT_INIT. It
-// is 0 for a library that has none.
-uint64_t rk_rewriter_start(const struct rk_rewriter *rewriter);
-void rk_rewriter_set_start(struct rk_rewriter *rewriter, uint64_t address);
+// Changes the address of the code that runs first: an executable's entry point, or a library's
+// DT_INIT. Returns the old one, which is 0 for a library that has none.
+uint64_t rk_rewriter_swap_start(struct rk_rewriter *rewriter, uint64_t address);
 bool rk_rewriter_is_library(const struct rk_rewriter *rewriter);
 
 RK_CHECKED struct rk_error *rk_rewriter_move(struct rk_rewriter *rewriter,

@@ -22,7 +22,7 @@ struct rk_diff rk_diff_init(struct rk_arena *arena, const struct rk_text *old,
 				rk_arena_ids(arena, new->num_lines)};
 }
 
-void rk_diff_pair(struct rk_diff *diff, uint32_t old, uint32_t new)
+static void pair_lines(struct rk_diff *diff, uint32_t old, uint32_t new)
 {
 	diff->to_new[old] = new;
 	diff->to_old[new] = old;
@@ -34,7 +34,7 @@ static bool pair_if_equal(struct rk_diff *diff, uint32_t old, uint32_t new)
 	    diff->to_new[old] != RK_NONE || diff->to_old[new] != RK_NONE ||
 	    diff->old->hash[old] != diff->new->hash[new])
 		return false;
-	rk_diff_pair(diff, old, new);
+	pair_lines(diff, old, new);
 	return true;
 }
 
@@ -132,7 +132,7 @@ static void diff_range(struct rk_diff *diff, struct range r, unsigned depth)
 		return;
 	keep_rising(&scratch, &anchors);
 	rk_each (anchor, &anchors) {
-		rk_diff_pair(diff, rk_high(*anchor), rk_low(*anchor));
+		pair_lines(diff, rk_high(*anchor), rk_low(*anchor));
 		diff_range(diff, (struct range){r.old, rk_high(*anchor), r.new, rk_low(*anchor)},
 			   depth + 1);
 		r.old = rk_high(*anchor) + 1;
@@ -156,7 +156,7 @@ void rk_diff_moved(struct rk_diff *diff)
 	RK_SCRATCH scratch = {0};
 	rk_keys unique = rarest_pairs(&scratch, diff, whole(diff), 1);
 	rk_each (pair, &unique)
-		rk_diff_pair(diff, rk_high(*pair), rk_low(*pair));
+		pair_lines(diff, rk_high(*pair), rk_low(*pair));
 	rk_each (pair, &unique) {
 		uint32_t old = rk_high(*pair), new = rk_low(*pair);
 		for (uint32_t k = 1; pair_if_equal(diff, old + k, new + k);)
@@ -237,7 +237,7 @@ static void pair_hunk(struct rk_diff *diff, struct range r, enum rk_metric metri
 		}
 	}
 	for (; best; best = links.data[best].before)
-		rk_diff_pair(diff, links.data[best].old, links.data[best].new);
+		pair_lines(diff, links.data[best].old, links.data[best].new);
 }
 
 // A hunk is a run of unpaired old lines. Its new side is the run of unpaired lines that follows the

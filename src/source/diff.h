@@ -11,7 +11,6 @@ struct rk_diff {
 
 struct rk_diff rk_diff_init(struct rk_arena *arena, const struct rk_text *old,
 			    const struct rk_text *new);
-void rk_diff_pair(struct rk_diff *diff, uint32_t old, uint32_t new);
 
 // Equal lines that kept their order: rare ones as anchors, then the same again between anchors.
 void rk_diff_in_order(struct rk_diff *diff);

@@ -21,19 +21,14 @@ struct reading {
 	struct rk_error **errors;
 };
 
-struct rk_error *rk_tree_open_with(const char *directory, const char *revision, rk_path_maps maps,
-				   struct rk_tree *out)
+struct rk_error *rk_tree_open(const char *directory, const char *revision, rk_path_maps maps,
+			      struct rk_tree *out)
 {
 	*out = (struct rk_tree){directory, revision, maps};
 	if (directory && !rk_is_directory(directory))
 		return rk_error_new("%s: not a directory; give the root of the source tree",
 				    directory);
 	return NULL;
-}
-
-struct rk_error *rk_tree_open(const char *directory, struct rk_tree *out)
-{
-	return rk_tree_open_with(directory, NULL, (rk_path_maps){0}, out);
 }
 
 static const char *next_tail(const char *tail)
@@ -214,23 +209,21 @@ static struct rk_error *search_below(struct rk_arena *arena, struct reading *rea
 		RK_TRY(rk_git_list(&scratch, &reading->git, &paths));
 	else
 		list_directory(&scratch, reading->tree->directory, &paths);
-	struct {
-		uint32_t count;
-		const char *path;
-	} *hits = rk_arena_alloc(&scratch, tails.text.len, sizeof(*hits));
+	uint32_t *hits = rk_arena_array(&scratch, uint32_t, tails.text.len);
+	const char **first = rk_arena_array(&scratch, const char *, tails.text.len);
 	rk_each (path, &paths.text) {
 		for (const char *tail = *path; tail; tail = next_tail(tail)) {
 			uint32_t t = rk_strings_find(&tails, rk_str(tail));
-			if (t != RK_NONE && !hits[t].count++)
-				hits[t].path = *path;
+			if (t != RK_NONE && !hits[t]++)
+				first[t] = *path;
 		}
 	}
 	for (struct finding *finding = reading->findings; count--; finding++) {
 		const char *tail = loose_tail(finding);
 		uint32_t t = tail ? rk_strings_find(&tails, rk_str(tail)) : RK_NONE;
-		if (t != RK_NONE && hits[t].count == 1)
+		if (t != RK_NONE && hits[t] == 1)
 			RK_TRY(try_path(arena, reading, finding,
-					rk_str_dup(arena, rk_str(hits[t].path))));
+					rk_str_dup(arena, rk_str(first[t]))));
 	}
 	return NULL;
 }

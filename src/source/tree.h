@@ -29,9 +29,8 @@ struct rk_source_file {
 	bool differs; // from the file that was compiled; see model/source_check.h
 };
 
-RK_CHECKED struct rk_error *rk_tree_open(const char *directory, struct rk_tree *out);
-RK_CHECKED struct rk_error *rk_tree_open_with(const char *directory, const char *revision,
-					      rk_path_maps maps, struct rk_tree *out);
+RK_CHECKED struct rk_error *rk_tree_open(const char *directory, const char *revision,
+					 rk_path_maps maps, struct rk_tree *out);
 
 // Sets `missing`, or `relative`, `bytes` and `text`, of each wanted file. They live in the pool.
 RK_CHECKED struct rk_error *rk_tree_read(const struct rk_tree *tree, struct rk_pool *pool,

@@ -2,6 +2,8 @@
 
 #include "tune/numbering.h"
 
+#include <ctype.h>
+
 enum {
 	CONTEXT = 3 // lines
 };
@@ -13,18 +15,13 @@ struct insertion {
 
 typedef RK_VEC(struct insertion) insertions;
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t';
-}
-
 // A directive needs a line of its own. If other code stands before the place, the line is broken.
 static struct insertion on_own_lines(struct rk_arena *arena, const struct rk_loop_file *file,
 				     uint32_t offset, const char *guard, const char *line)
 {
 	struct rk_str text = file->text;
 	uint32_t first = (uint32_t)(text.len - rk_str_skip_bom(text).len), start = offset;
-	while (start > first && is_blank(text.data[start - 1]))
+	while (start > first && isblank((unsigned char)text.data[start - 1]))
 		start--;
 	struct rk_str before = rk_str_head(text, start);
 	bool alone = start == first || (rk_str_ends(before, "\n") && !rk_str_ends(before, "\\\n") &&

@@ -247,11 +247,9 @@ static rk_ids find_writers(struct rk_arena *arena, const struct rk_body *body,
 		} else if (i != body->blocks[block].first_insn) {
 			rk_push(arena, &work, i - 1);
 		} else if (rk_map_add(arena, &seen, block, next) == next) {
-			for (uint32_t k = body->incoming.first[block];
-			     k < body->incoming.first[block + 1]; k++) {
-				uint32_t from = body->edges[body->incoming.item[k]].from;
-				rk_push(arena, &work, body->blocks[from + 1].first_insn - 1);
-			}
+			rk_each_member (e, &body->incoming, block)
+				rk_push(arena, &work,
+					body->blocks[body->edges[*e].from + 1].first_insn - 1);
 		}
 	}
 	return writers;

@@ -25,10 +25,7 @@ struct rk_yield_candidate *rk_candidate_for(struct rk_yield_job *job, uint32_t f
 					    uint32_t insn)
 {
 	__typeof__(job->result->candidates) *list = &job->result->candidates;
-	uint32_t at = list->len;
-	while (at && rk_pair(list->data[at - 1].function, list->data[at - 1].insn) >
-			     rk_pair(function, insn))
-		at--;
+	uint32_t at = rk_bisect(c, list, rk_pair(c->function, c->insn) <= rk_pair(function, insn));
 	if (at && list->data[at - 1].function == function && list->data[at - 1].insn == insn)
 		return &list->data[at - 1];
 	struct rk_yield_candidate candidate = {
@@ -81,14 +78,6 @@ static const struct rk_counts *counts_of(const struct rk_yield_job *job, uint32_
 	return job->stalls.flow.counts ? job->stalls.flow.counts[function] : NULL;
 }
 
-static bool has_samples(const struct rk_body *body, const double *time, uint32_t block)
-{
-	rk_each_insn (i, body, block)
-		if (time[i] > 0)
-			return true;
-	return false;
-}
-
 // Sampled branch counts, if there are any, say how often each neighbour runs for one run of the
 // load.
 static double wait_by_neighbours(const struct rk_yield_job *job, uint32_t f, uint32_t load)
@@ -103,7 +92,7 @@ static double wait_by_neighbours(const struct rk_yield_job *job, uint32_t f, uin
 	     i < RK_MIN(body->num_insns, load + NEIGHBOURHOOD); i++) {
 		uint32_t block = body->insns[i].block;
 		runs += own_count > 0 ? (double)counts->block[block] / own_count
-				      : has_samples(body, time, block);
+				      : rk_tally_in_block(&job->stalls.time, body, block) > 0;
 		samples += rk_step_loads_data(&steps[i]) ? 0 : time[i];
 		longest = fmax(longest, time[i]);
 	}

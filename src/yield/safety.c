@@ -205,12 +205,9 @@ static void close_under_lock(struct search *s, uint32_t f)
 		MOST_HELD = 4
 	};
 	RK_SCRATCH scratch = {0};
-	const struct rk_routine *routine = &s->program->routines[f];
 	const struct rk_body *body = s->program->binary->bodies[f];
 	const struct rk_step *steps = rk_task_code_steps(s->program, f);
-	uint32_t *call_at = rk_arena_ids(&scratch, body->num_insns);
-	for (uint32_t c = 0; c < routine->calls.len; c++)
-		call_at[routine->calls.data[c].insn] = c;
+
 	int *held_into = rk_arena_array(&scratch, int, body->num_blocks);
 	rk_ids work = {0}, locks = {0};
 	for (uint32_t b = 0; b < body->num_blocks; b++)
@@ -222,8 +219,7 @@ static void close_under_lock(struct search *s, uint32_t f)
 		uint32_t b = work.data[--work.len];
 		int held = held_into[b];
 		rk_each_insn (i, body, b) {
-			const struct rk_call_site *call =
-				call_at[i] == RK_NONE ? NULL : &routine->calls.data[call_at[i]];
+			const struct rk_call_site *call = rk_task_code_call_at(s->program, f, i);
 			if (call && held)
 				guard_call(s, f, call, "it may run while a lock is held");
 			held += call ? balance_of(s, call) : spin_balance(steps, &locks, i);

@@ -69,9 +69,7 @@ static double block_ns(const struct placement *p, uint32_t f, uint32_t block)
 	const struct rk_stalls *stalls = &p->job->stalls;
 	const struct rk_body *body = p->job->program.binary->bodies[f];
 	const struct rk_counts *counts = stalls->exact ? stalls->flow.counts[f] : NULL;
-	double samples = 0;
-	rk_each_insn (i, body, block)
-		samples += rk_tally_at(&stalls->time, f, i);
+	double samples = rk_tally_in_block(&stalls->time, body, block);
 	if (counts && counts->block[block] && stalls->time.unit > 0 && samples >= 10)
 		return samples * stalls->time.unit / (double)counts->block[block];
 	return INSN_NS * rk_block_length(body, block);
@@ -85,9 +83,7 @@ static double edge_weight(const struct placement *p, uint32_t f, uint32_t edge)
 	if (stalls->flow.counts && stalls->flow.counts[f])
 		return 1 + (double)stalls->flow.counts[f]->edge[edge];
 	uint32_t to = body->edges[edge].to;
-	double samples = 0;
-	rk_each_insn (i, body, to)
-		samples += rk_tally_at(&stalls->time, f, i);
+	double samples = rk_tally_in_block(&stalls->time, body, to);
 	return 0.1 + samples / rk_block_length(body, to);
 }
 

@@ -86,12 +86,9 @@ static void trace_back(const struct rk_task_code *program, struct rk_stall_tally
 	if (insn != body->blocks[block].first_insn)
 		rk_push(&scratch, &before, insn - 1);
 	else
-		for (uint32_t k = body->incoming.first[block]; k < body->incoming.first[block + 1];
-		     k++)
+		rk_each_member (e, &body->incoming, block)
 			rk_push(&scratch, &before,
-				body->blocks[body->edges[body->incoming.item[k]].from + 1]
-						.first_insn -
-					1);
+				body->blocks[body->edges[*e].from + 1].first_insn - 1);
 	rk_each (previous, &before) {
 		uint32_t load = load_up_to(body, steps, raw, *previous, raw[insn]);
 		if (load != RK_NONE)

@@ -43,3 +43,12 @@ static inline double rk_tally_at(const struct rk_stall_tally *tally, uint32_t fu
 {
 	return tally->at && tally->at[function] ? tally->at[function][insn] : 0;
 }
+
+static inline double rk_tally_in_block(const struct rk_stall_tally *tally,
+				       const struct rk_body *body, uint32_t block)
+{
+	double sum = 0;
+	rk_each_insn (i, body, block)
+		sum += rk_tally_at(tally, body->function, i);
+	return sum;
+}

@@ -177,16 +177,14 @@ static void call_scheduler(struct rk_code *code, const struct rk_hook *hook)
 static void switch_with_special(struct rk_code *code, const struct rk_hook *hook, rk_regs live)
 {
 	int32_t size = special_size(live);
-	if (size)
-		rk_x86_reserve(code, size);
+	rk_x86_reserve(code, size);
 	move_special(code, live, true);
 	if (hook->function == RK_NONE)
 		switch_task(code, hook);
 	else
 		call_scheduler(code, hook);
 	move_special(code, live, false);
-	if (size)
-		rk_x86_reserve(code, -size);
+	rk_x86_reserve(code, -size);
 }
 
 // The part of `live` that exists on a processor whose vectors have `bytes`, which is 16 or 32.

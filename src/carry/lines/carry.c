@@ -3,15 +3,8 @@
 // a line that went to another function goes to that one's instance.
 #include "carry/lines/carry.h"
 
-#include "binary/binary.h"
 #include "binary/name.h"
-#include "carry/lines/estimates.h"
-#include "carry/lines/follow.h"
-#include "carry/lines/gaps.h"
-#include "carry/lines/ordinals.h"
-#include "carry/lines/parts.h"
-#include "carry/lines/renumber.h"
-#include "carry/lines/sources.h"
+#include "carry/lines/steps.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,6 @@
 #include "carry/lines/catalog.h"
 
 #include "base/tuned.h"
-#include "binary/frames.h"
 #include "binary/name.h"
 
 struct reading {
@@ -178,10 +177,9 @@ static int compare_marks(const void *left, const void *right)
 {
 	const struct rk_mark *a = left, *b = right;
 	int order = RK_COMPARE(rk_site_key(a->site), rk_site_key(b->site));
-	if (!order && a->column == b->column && a->callee == b->callee)
-		return RK_COMPARE(a->calls, b->calls);
-	return order ? order
-		     : RK_COMPARE(rk_pair(a->column, a->callee), rk_pair(b->column, b->callee));
+	order = order ? order
+		      : RK_COMPARE(rk_pair(a->column, a->callee), rk_pair(b->column, b->callee));
+	return order ? order : RK_COMPARE(a->calls, b->calls);
 }
 
 struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_line_profile *profile,

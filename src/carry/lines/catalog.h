@@ -56,3 +56,10 @@ static inline uint32_t rk_catalog_line_hash(uint64_t line)
 {
 	return (uint32_t)rk_mix(0, line);
 }
+
+// 0 for code without a line.
+static inline uint64_t rk_line_from(uint64_t declared, uint32_t offset)
+{
+	int64_t number = (int64_t)rk_low(declared) + (int16_t)offset;
+	return declared && number > 0 ? rk_pair(rk_high(declared), (uint32_t)number) : 0;
+}

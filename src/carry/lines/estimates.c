@@ -25,11 +25,8 @@ struct row {
 // As in "OPCODE(ADD) {", which may stand for a case or a loop.
 static bool is_macro_opener(struct rk_str text)
 {
-	static const char *const keywords[] = {"if", "for", "while", "switch", "else", "do", "}"};
-	for (size_t i = 0; i < RK_LENGTH(keywords); i++)
-		if (rk_str_starts(text, keywords[i]))
-			return false;
-	return rk_str_ends(text, ") {");
+	return rk_str_ends(text, ") {") &&
+	       !rk_str_among(text, "if* for* while* switch* else* do* }*");
 }
 
 static bool opens_with(struct rk_str text, const char *keyword)

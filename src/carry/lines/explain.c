@@ -1,12 +1,5 @@
 #include "carry/lines/explain.h"
 
-// 0 for code without a line.
-static uint64_t line_at(uint64_t declared, uint32_t offset)
-{
-	int64_t number = (int64_t)rk_low(declared) + (int16_t)offset;
-	return declared && number > 0 ? rk_pair(rk_high(declared), (uint32_t)number) : 0;
-}
-
 // Lists the lines of the instances, in order, and returns the count of each.
 static uint64_t *add_up(struct rk_arena *arena, const struct rk_lines_view *view,
 			const rk_keys *instances, uint64_t declared, rk_keys *lines)
@@ -15,16 +8,17 @@ static uint64_t *add_up(struct rk_arena *arena, const struct rk_lines_view *view
 	rk_each (instance, instances) {
 		rk_offset_counts rows = rk_view_rows(arena, view, (uint32_t)*instance);
 		rk_each (row, &rows) {
-			if (line_at(declared, row->offset)) {
+			if (rk_line_from(declared, row->offset)) {
 				rk_push(arena, &all, *row);
-				rk_push(arena, lines, line_at(declared, row->offset));
+				rk_push(arena, lines, rk_line_from(declared, row->offset));
 			}
 		}
 	}
 	lines->len = rk_keys_unique(lines->data, lines->len);
 	uint64_t *counts = rk_arena_array(arena, uint64_t, lines->len);
 	rk_each (row, &all) {
-		uint32_t at = rk_keys_find(lines->data, lines->len, line_at(declared, row->offset));
+		uint32_t at =
+			rk_keys_find(lines->data, lines->len, rk_line_from(declared, row->offset));
 		counts[at] = rk_count_add(counts[at], row->count);
 	}
 	return counts;
@@ -34,14 +28,9 @@ static void pair(struct rk_scope_lines *lines, const struct rk_function_fate *fa
 		 uint32_t old_offset, uint32_t new_offset)
 {
 	uint32_t old = rk_keys_find(lines->old.data, lines->old.len,
-				    line_at(fate->declared, old_offset)),
-		 new = rk_keys_find(lines->new.data, lines->new.len,
-				    line_at(fate->new_declared, new_offset));
-	if (old != RK_NONE && new != RK_NONE && lines->to_old[new] == RK_NONE &&
-	    lines->to_new[old] == RK_NONE) {
-		lines->to_new[old] = new;
-		lines->to_old[new] = old;
-	}
+				    rk_line_from(fate->declared, old_offset));
+	if (old != RK_NONE)
+		rk_scope_lines_pair(lines, old, rk_line_from(fate->new_declared, new_offset));
 }
 
 rk_line_pairs rk_lines_pairs(struct rk_arena *arena, struct rk_lines_carry *carry,

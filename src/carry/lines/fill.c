@@ -1,3 +1,4 @@
+// Gives a carried profile the lines, call targets and functions that only a hint has counts for.
 // A hint has the wrong weights, so each line that it adds is scaled by the carried lines nearby
 // that ran about as often in the hint:
 //
@@ -11,10 +12,9 @@
 //
 // What is inlined at such a line comes with it. A function without carried counts is scaled to the
 // calls that it then gets.
-#include "carry/lines/fill.h"
+#include "carry/lines/steps.h"
 
 #include "base/tuned.h"
-#include "binary/binary.h"
 
 #include <math.h>
 #include <stdlib.h>

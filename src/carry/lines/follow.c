@@ -1,12 +1,14 @@
+// Works out the move of a function, or of a place in it, when it is first asked for.
 // A function is found in the new build by its name, and in the new sources by its definition. Each
 // fills in for the other: a new declaration leads to a changed mangled name, and a known name to
 // the right one of several overloads.
-#include "carry/lines/follow.h"
+#include "carry/lines/steps.h"
 
 #include "base/tuned.h"
 #include "binary/name.h"
-#include "carry/lines/renumber.h"
 #include "match/pairs.h"
+
+#define MANGLED "_Z* _R*"
 
 // The old and new offsets or discriminators of the clues that pair, sorted.
 static rk_keys find_anchors(struct rk_arena *arena, const struct rk_clues *old,
@@ -42,11 +44,6 @@ static rk_keys anchor_calls(struct rk_arena *arena, const struct rk_move *move)
 	rk_each (mark, &move->new->marks)
 		rk_clues_add(&scratch, &new, mark->callee, mark->site.offset);
 	return find_anchors(arena, &old, &new);
-}
-
-static bool is_mangled(const char *name)
-{
-	return rk_str_starts(rk_str(name), "_Z") || rk_str_starts(rk_str(name), "_R");
 }
 
 // Among namesakes, the one in the file that the old one's became.
@@ -120,7 +117,7 @@ static const char *respell(struct rk_arena *arena, const char *symbol, struct rk
 	struct rk_str stem = rk_name_stem(symbol);
 	if (rk_str_equal(stem, from))
 		return rk_format(arena, "%.*s%s", RK_STR_ARG(to), symbol + stem.len);
-	if (!is_mangled(symbol) || rk_str_equal(from, to))
+	if (!rk_is_among(symbol, MANGLED) || rk_str_equal(from, to))
 		return symbol;
 	const char *word = rk_format(arena, "%zu%.*s", from.len, RK_STR_ARG(from));
 	for (const char *at = symbol; (at = strstr(at, word)); at++) {
@@ -261,10 +258,7 @@ static bool move_discriminator(struct rk_moves *moves, const struct rk_move *mov
 static uint64_t line_at(const struct rk_source_function *function, uint32_t offset)
 {
 	rk_marks marks = rk_marks_at(function, offset);
-	int64_t number = (int64_t)rk_low(function->declared) + (int16_t)offset;
-	return marks.len    ? marks.data->line
-	       : number > 0 ? rk_pair(rk_high(function->declared), (uint32_t)number)
-			    : 0;
+	return marks.len ? marks.data->line : rk_line_from(function->declared, offset);
 }
 
 static struct rk_destination follow_line(struct rk_moves *moves, const struct rk_move *move,
@@ -323,7 +317,7 @@ const char *rk_definition_symbol(const struct rk_moves *moves, uint32_t definiti
 	const struct rk_source_function *built =
 		most_alike(moves, from->old, &moves->new.by_declaration,
 			   rk_catalog_line_hash(declared), declared);
-	return built			     ? built->name
-	       : is_mangled(from->old->name) ? NULL
-					     : rk_str_dup(moves->arena, to->text.name);
+	return built				       ? built->name
+	       : rk_is_among(from->old->name, MANGLED) ? NULL
+						       : rk_str_dup(moves->arena, to->text.name);
 }

@@ -1,6 +1,5 @@
-#include "carry/lines/gaps.h"
-
-#include "carry/lines/fill.h"
+// Completes a carried profile: first from the hints, then with guesses.
+#include "carry/lines/steps.h"
 
 static void take_hints(struct rk_arena *arena, const struct rk_lines_carry_inputs *inputs,
 		       struct rk_lines_carry *carry)

@@ -1,8 +1,9 @@
+// Pairs the source functions whose names are only ordinals; see match/ordinals.c.
 // A lambda is known by its lines. An instance of a template that was made for it has the same lines
 // as its siblings, or none that we have, so it also takes those of the numbered functions that it
 // calls or inlines. One that has no lines even then takes those of its callers, or
 // the line that it is used at: a lambda may leave no code of its own.
-#include "carry/lines/ordinals.h"
+#include "carry/lines/steps.h"
 
 #include "binary/name.h"
 #include "match/siblings.h"

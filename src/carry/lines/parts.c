@@ -1,8 +1,9 @@
+// Where the code of one site went, if a formatter split its line or joined it with others.
 // A site is a line and a discriminator. The old binary says at which columns its code stands, and
 // each column leads to a new line and column; see match/reflow.c. A new build says which
 // discriminator that place has now. Without one, clang's rule is followed: it numbers the parts of
 // a line from 0, in the order of the code.
-#include "carry/lines/parts.h"
+#include "carry/lines/steps.h"
 
 #define BASE_BITS 0xffU // of a flow-sensitive discriminator, which is all that marks have
 

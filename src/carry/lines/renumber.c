@@ -1,3 +1,4 @@
+// Works out the new names of C++ lambdas, and of what was made for them, from the sources alone.
 // Compilers number a function's lambdas in the order of the text. So the lambdas of the old and the
 // new definition are listed, and pair by where their lines went:
 //
@@ -7,9 +8,7 @@
 // A number is changed only if it is the one that the old text predicts. Lambdas that macros make,
 // or a compiler that counts otherwise, defeat that. Such a name stays as it is if the function's
 // lambdas are as they were. If they are not, it might now be another's, so its counts are lost.
-#include "carry/lines/renumber.h"
-
-#include "binary/binary.h"
+#include "carry/lines/steps.h"
 
 #include <stdlib.h>
 

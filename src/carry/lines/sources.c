@@ -1,8 +1,8 @@
-#include "carry/lines/sources.h"
+// The line map for a line profile, whose new build may not exist yet.
+#include "carry/lines/steps.h"
 
 #include "match/files.h"
 #include "model/source_check.h"
-#include "source/outline.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -36,12 +36,8 @@ static struct rk_error *read_side(struct rk_pool *pool, const struct rk_binary *
 
 static int is_source(const struct dirent *entry)
 {
-	static const char *const endings[] = {".c", ".cc", ".cpp", ".cxx", ".C",
-					      ".h", ".hh", ".hpp", ".hxx", ".inc"};
-	for (size_t i = 0; i < RK_LENGTH(endings); i++)
-		if (rk_str_ends(rk_str(entry->d_name), endings[i]))
-			return true;
-	return false;
+	const char *ending = strrchr(entry->d_name, '.');
+	return ending && rk_str_among(rk_str(ending), ".c .cc .cpp .cxx .C .h .hh .hpp .hxx .inc");
 }
 
 // Adds the files that only the new tree has in the folder of an old one, under the paths that they

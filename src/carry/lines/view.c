@@ -52,15 +52,7 @@ rk_offset_counts rk_view_rows(struct rk_arena *arena, const struct rk_lines_view
 
 uint32_t rk_row_from(const rk_offset_counts *rows, uint32_t offset)
 {
-	uint32_t low = 0, high = rows->len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (rows->data[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return rk_bisect(row, rows, row->offset < offset);
 }
 
 const struct rk_offset_count *rk_row_at(const rk_offset_counts *rows, uint32_t offset)

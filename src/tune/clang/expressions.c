@@ -163,15 +163,11 @@ static void read_unary(struct rk_syntax *syntax, CXCursor cursor, bool in_header
 		count(syntax, RK_COST_ARITHMETIC);
 }
 
-// Compilers turn these into an instruction or two.
-static bool is_builtin(const char *name)
-{
-	return rk_str_among(rk_str(name), "abs labs llabs fabs fabsf __builtin_expect");
-}
-
 static void read_call(struct rk_syntax *syntax, CXCursor cursor, bool in_header)
 {
-	bool builtin = is_builtin(rk_take_string(syntax->scratch, clang_getCursorSpelling(cursor)));
+	const char *name = rk_take_string(syntax->scratch, clang_getCursorSpelling(cursor));
+	// Compilers turn these into an instruction or two.
+	bool builtin = rk_str_among(rk_str(name), "abs labs llabs fabs fabsf __builtin_expect");
 	rk_cursors children = rk_cursor_children(syntax, cursor);
 	for (uint32_t i = builtin; i < children.len; i++)
 		rk_read_expression(syntax, children.data[i], in_header);

@@ -184,10 +184,8 @@ static bool follows_pragma(const struct rk_syntax *syntax, uint32_t keyword)
 static uint32_t keyword_at(const struct rk_syntax *syntax, uint32_t offset)
 {
 	uint32_t t = rk_token_at(syntax, offset);
-	struct rk_str text = t == RK_NONE ? rk_str("") : syntax->tokens.data[t].text;
-	return rk_str_is(text, "for") || rk_str_is(text, "while") || rk_str_is(text, "do")
-		       ? t
-		       : RK_NONE;
+	return t != RK_NONE && rk_str_among(syntax->tokens.data[t].text, "for while do") ? t
+											 : RK_NONE;
 }
 
 // A test that reads an element at a moving place, or that branches, is not a count.
