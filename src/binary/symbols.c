@@ -3,8 +3,6 @@
 #include "binary/name.h"
 #include "binary/stubs.h"
 
-#include <stdlib.h>
-
 enum {
 	MAX_VENEERS = 4 // between one call and its callee
 };

@@ -249,12 +249,8 @@ struct rk_overlap rk_overlap_lines(struct rk_arena *arena, const struct rk_line_
 	for (uint32_t l = 0; l < a.lines.len; l++) {
 		double x = (double)a.lines.data[l].count / a_weight,
 		       y = (double)b.lines.data[l].count / b_weight;
-		struct rk_difference *function = &functions[root[a.lines.data[l].instance]];
-		function->test += x;
-		function->reference += y;
-		function->lost += fabs(x - y) / 2;
-		overlap.blocks += fmin(x, y);
-		tally(&overlap.hot_blocks, x > 0, y > 0);
+		compare_edge(&overlap, &functions[root[a.lines.data[l].instance]], x, y);
+		compare_block(&overlap, x, y);
 	}
 	for (uint32_t i = 0; i < a.instances.len; i++) {
 		tally(&overlap.hot_functions, functions[i].test > 0, functions[i].reference > 0);

@@ -59,7 +59,7 @@ struct rk_error *rk_build_open_for(struct rk_pool *pool, const struct rk_build *
 
 struct rk_error *rk_build_sources(const struct rk_build *build, struct rk_tree *out)
 {
-	return rk_tree_open_with(build->sources, build->revision, build->path_maps, out);
+	return rk_tree_open(build->sources, build->revision, build->path_maps, out);
 }
 
 static const char *name_some(struct rk_arena *arena, const char *const *names, uint32_t count)

@@ -9,10 +9,6 @@
 
 #include <inttypes.h>
 
-enum {
-	NAME_WIDTH = 100
-};
-
 static const char *printable(struct rk_arena *arena, const char *text)
 {
 	return rk_printable(arena, rk_str(text));
@@ -69,11 +65,6 @@ struct rk_groups rk_show_groups(struct rk_arena *arena, const struct rk_digest *
 			sources[r] = records->list.data[r].from.name;
 	return rk_group_by(arena, sources, sizeof(*sources), records->list.len,
 			   records->names.text.len);
-}
-
-static const char *path_of(struct rk_arena *arena, const struct rk_source_file *file)
-{
-	return printable(arena, file->relative ? file->relative : file->path);
 }
 
 static void report_modules(FILE *stream, const struct rk_digest *digest)
@@ -155,9 +146,9 @@ void rk_report_totals(FILE *stream, const struct rk_showing *showing)
 static void report_records(FILE *stream, const struct rk_records *records,
 			   const struct rk_groups *groups, uint32_t name)
 {
-	for (uint32_t k = groups->first[name]; k < groups->first[name + 1]; k++) {
+	rk_each_member (r, groups, name) {
 		RK_SCRATCH scratch = {0};
-		const struct rk_record *record = &records->list.data[groups->item[k]];
+		const struct rk_record *record = &records->list.data[*r];
 		fprintf(stream, "%14" PRIu64 "  %s", record->count,
 			location_text(&scratch, records, &record->from));
 		if (!records->samples)
@@ -177,7 +168,7 @@ static void report_code(FILE *stream, const struct rk_snapshot *snapshot, uint32
 	rk_each (line, &lines) {
 		const struct rk_source_file *file = &snapshot->files[line->file];
 		if (line == lines.data || line->file != line[-1].file)
-			fprintf(stream, "%14s  %s\n", "", path_of(&scratch, file));
+			fprintf(stream, "%14s  %s\n", "", rk_source_path(&scratch, file));
 		struct rk_str text = rk_text_line(&file->text, line->line);
 		fprintf(stream, "%14" PRIu64 "  %5u%s%s\n", line->count, line->line,
 			text.len ? "  " : "", rk_printable(&scratch, text));
@@ -261,7 +252,8 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 			percent_of(digest, function), function->total,
 			digest->counters ? "-" : rk_format(&scratch, "%" PRIu64, function->entries),
 			function->largest,
-			rk_shorten(&scratch, rk_show_name(&scratch, digest, function), NAME_WIDTH));
+			rk_shorten(&scratch, rk_show_name(&scratch, digest, function),
+				   RK_NAME_WIDTH));
 	}
 	struct rk_groups groups = rk_show_groups(&scratch, digest);
 	for (uint32_t i = 0; showing->detailed && i < showing->listed.len; i++) {
@@ -285,9 +277,9 @@ static json_t *records_json(const struct rk_records *records, const struct rk_gr
 			    uint32_t name)
 {
 	json_t *list = json_array();
-	for (uint32_t k = groups->first[name]; k < groups->first[name + 1]; k++) {
+	rk_each_member (r, groups, name) {
 		RK_SCRATCH scratch = {0};
-		const struct rk_record *record = &records->list.data[groups->item[k]];
+		const struct rk_record *record = &records->list.data[*r];
 		json_array_append_new(
 			list,
 			json_pack("{ss ss* sI sI}", "from",
@@ -317,9 +309,10 @@ static void add_code_json(json_t *object, const struct rk_snapshot *snapshot, ui
 		const struct rk_source_file *file = &snapshot->files[line->file];
 		struct rk_str text = rk_text_line(&file->text, line->line);
 		json_array_append_new(
-			lines, json_pack("{ss sI sI ss*}", "file", path_of(&scratch, file), "line",
-					 (json_int_t)line->line, "count", (json_int_t)line->count,
-					 "text", text.len ? rk_printable(&scratch, text) : NULL));
+			lines,
+			json_pack("{ss sI sI ss*}", "file", rk_source_path(&scratch, file), "line",
+				  (json_int_t)line->line, "count", (json_int_t)line->count, "text",
+				  text.len ? rk_printable(&scratch, text) : NULL));
 	}
 	json_object_set_new(object, "blocks", blocks);
 	json_object_set_new(object, "lines", lines);
