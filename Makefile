@@ -11,7 +11,7 @@ packages.bench := python3 clang-19 libstb-dev
 packages.test := python3 gdb libcmocka-dev clang lld clang-19 lld-19 llvm-19 libclang-rt-19-dev \
 	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev clang-22 lld-22 llvm-22 rustc git zstd chromium \
 	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev dwz gcc-12 libclang-rt-22-dev \
-	golang-go libdebuginfod1 libgoogle-perftools-dev
+	g++-12 bear ccache golang-go libdebuginfod1 libgoogle-perftools-dev
 # Debian 12 has gold in binutils itself.
 packages.test += $(if $(shell grep -s '^12\.' /etc/debian_version),,binutils-gold)
 packages.fuzz := clang-19 libclang-rt-19-dev llvm-19

@@ -138,6 +138,9 @@ struct rk_arch {
 	bool (*uses_memory)(uint16_t op);
 	// Only an architecture whose programs we instrument and emulate has these two.
 	const struct rk_entry_rules *entry_rules;
+	// Whether the code starts with an atomic addition to memory. If so, sets `step` to what it
+	// adds, or to 0 if that is in a register. May be NULL.
+	bool (*adds_atomically)(struct rk_str code, uint64_t *step);
 	// Of the instruction that the code starts with, or NULL.
 	const char *(*mnemonic)(struct rk_str code);
 };

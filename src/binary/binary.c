@@ -96,9 +96,9 @@ struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enu
 	RK_TRY(rk_error_wrap(open_units(out, detail == RK_WITH_DEBUG ? debug : NULL, search), "%s",
 			     debug->path));
 	out->program =
-		(struct rk_program){&binary_kind,  out->elf.path,     pool,
-				    &out->symbols, &out->units.files, out->units.checksums.data,
-				    out->bodies,   out->elf.arch};
+		(struct rk_program){&binary_kind,  out->elf.path,	 pool,
+				    &out->symbols, &out->units.files,	 out->units.checksums.data,
+				    out->bodies,   .arch = out->elf.arch};
 	return NULL;
 }
 
@@ -314,7 +314,7 @@ struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot f
 		f, f == RK_NONE ? 0 : (uint32_t)(insn.target - binary->symbols.addresses[f])};
 }
 
-static uint64_t initial_pointer(const struct rk_binary *binary, uint64_t address)
+uint64_t rk_binary_pointer(const struct rk_binary *binary, uint64_t address)
 {
 	uint32_t relocated = rk_map_get(&binary->symbols.relocated, address);
 	if (relocated != RK_NONE)
@@ -334,7 +334,7 @@ static uint32_t referenced(const struct rk_program *program, uint32_t function, 
 	uint32_t taken = rk_function_starting_at(binary, decoded.reference);
 	return taken != RK_NONE ? taken
 				: rk_function_starting_at(
-					  binary, initial_pointer(binary, decoded.reference));
+					  binary, rk_binary_pointer(binary, decoded.reference));
 }
 
 static bool operands(const struct rk_program *program, uint32_t function, uint32_t insn,

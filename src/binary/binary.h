@@ -88,3 +88,5 @@ uint32_t rk_insn_at_address(const struct rk_binary *binary, uint32_t function, u
 uint32_t rk_function_starting_at(const struct rk_binary *binary, uint64_t address);
 // Where the direct call or jump at `from` goes. The function is RK_NONE if it goes to none.
 struct rk_spot rk_binary_target(const struct rk_binary *binary, struct rk_spot from);
+// The pointer that is stored at `address` when the program starts.
+uint64_t rk_binary_pointer(const struct rk_binary *binary, uint64_t address);

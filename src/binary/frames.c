@@ -34,6 +34,13 @@ static uint64_t gcc_release(Dwarf_Die *entry)
 	return version ? strtoull(version, NULL, 10) : 0;
 }
 
+static enum rk_numbering numbering_of(bool is_gcc, bool flow_sensitive)
+{
+	return is_gcc		? RK_NUMBERING_PLAIN
+	       : flow_sensitive ? RK_NUMBERING_FLOW_SENSITIVE
+				: RK_NUMBERING_PACKED;
+}
+
 static struct rk_error *load(struct loading *l, struct rk_worker *worker, uint32_t function)
 {
 	struct rk_binary *binary = l->binary;
@@ -59,10 +66,7 @@ static struct rk_error *load(struct loading *l, struct rk_worker *worker, uint32
 	Dwarf_Die entry;
 	RK_TRY(rk_units_find_entry(&binary->units, worker, function, &entry));
 	uint64_t release = gcc_release(&entry);
-	l->frames[function] = (struct rk_frames){body,
-						 release	     ? RK_NUMBERING_PLAIN
-						 : l->flow_sensitive ? RK_NUMBERING_FLOW_SENSITIVE
-								     : RK_NUMBERING_PACKED,
+	l->frames[function] = (struct rk_frames){body, numbering_of(release, l->flow_sensitive),
 						 rk_gcc_of_release(release)};
 	return NULL;
 }
@@ -73,9 +77,32 @@ static void load_task(void *context, struct rk_worker *worker, uint32_t item)
 	l->errors[item] = load(l, worker, l->functions[item]);
 }
 
-struct rk_error *rk_frames_load(struct rk_binary *binary, const uint32_t *functions, uint32_t count,
-				struct rk_frames *frames)
+static bool is_flow_sensitive(const struct rk_binary *binary)
 {
+	rk_each (name, &binary->symbols.data_names)
+		if (strcmp(*name, "__llvm_fs_discriminator__") == 0)
+			return true;
+	return false;
+}
+
+static struct rk_frames frames_as_they_are(const struct rk_program *program, uint32_t function)
+{
+	const struct rk_body *body = program->bodies[function];
+	struct rk_builder builder = program->builder;
+	return (struct rk_frames){body && body->scopes[0].declared.line ? body : NULL,
+				  numbering_of(builder.gcc, builder.is_flow_sensitive),
+				  builder.gcc};
+}
+
+struct rk_error *rk_frames_load(struct rk_program *program, const uint32_t *functions,
+				uint32_t count, struct rk_frames *frames)
+{
+	struct rk_binary *binary = rk_binary_of(program);
+	if (!binary) {
+		for (uint32_t i = 0; i < count; i++)
+			frames[functions[i]] = frames_as_they_are(program, functions[i]);
+		return NULL;
+	}
 	if (rk_elf_section(&binary->elf, ".pseudo_probe_desc"))
 		return rk_error_new("%s: built with pseudo probes, which take the place of "
 				    "discriminators; build it without -fpseudo-probe-for-profiling",
@@ -90,25 +117,28 @@ struct rk_error *rk_frames_load(struct rk_binary *binary, const uint32_t *functi
 		if (!symbol->offset && binary->bodies[symbol->function])
 			rk_map_number(&scratch, &l.aliases,
 				      alias_key(symbol->function, symbol->name));
-	rk_each (name, &binary->symbols.data_names)
-		l.flow_sensitive |= strcmp(*name, "__llvm_fs_discriminator__") == 0;
+	l.flow_sensitive = is_flow_sensitive(binary);
 	rk_pool_run(binary->pool, "reading inline stacks", count, load_task, &l);
 	return rk_error_wrap(rk_error_first(l.errors, count), "%s", binary->elf.path);
 }
 
-struct rk_error *rk_binary_gcc(struct rk_binary *binary, const uint32_t *functions, uint32_t count,
-			       enum rk_gcc *out)
+struct rk_error *rk_program_builder(struct rk_program *program, const uint32_t *functions,
+				    uint32_t count, struct rk_builder *out)
 {
+	struct rk_binary *binary = rk_binary_of(program);
+	*out = program->builder;
+	if (!binary)
+		return NULL;
 	RK_TRY(rk_binary_load(binary, functions, count));
 	uint64_t bytes[RK_GCC_16 + 1] = {0};
-	*out = RK_NOT_GCC;
+	out->is_flow_sensitive = is_flow_sensitive(binary);
 	for (uint32_t i = 0; i < count; i++) {
 		Dwarf_Die entry;
 		RK_TRY(rk_units_find_entry(&binary->units, rk_pool_caller(binary->pool),
 					   functions[i], &entry));
 		enum rk_gcc gcc = entry.addr ? rk_gcc_of_release(gcc_release(&entry)) : RK_NOT_GCC;
 		bytes[gcc] += gcc ? rk_binary_function(binary, functions[i])->size : 0;
-		*out = bytes[gcc] > bytes[*out] ? gcc : *out;
+		out->gcc = bytes[gcc] > bytes[out->gcc] ? (uint8_t)gcc : out->gcc;
 	}
 	return NULL;
 }

@@ -37,12 +37,15 @@ struct rk_frames {
 };
 
 // Fills in `frames[f]` for each of `functions`, which holds no repeats. They live in the pool.
-RK_CHECKED struct rk_error *rk_frames_load(struct rk_binary *binary, const uint32_t *functions,
+// A program that is no binary has only the scopes of its bodies.
+RK_CHECKED struct rk_error *rk_frames_load(struct rk_program *program, const uint32_t *functions,
 					   uint32_t count, struct rk_frames *frames);
 
-// The gcc that compiled the most code of `functions`. Start-up code may come from another.
-RK_CHECKED struct rk_error *rk_binary_gcc(struct rk_binary *binary, const uint32_t *functions,
-					  uint32_t count, enum rk_gcc *out);
+// Its gcc is the one that compiled the most code of `functions`. Start-up code may come from
+// another.
+RK_CHECKED struct rk_error *rk_program_builder(struct rk_program *program,
+					       const uint32_t *functions, uint32_t count,
+					       struct rk_builder *out);
 
 // The discriminator that a profile has for one in the debug information. `reader` is the gcc whose
 // numbers the profile has, or RK_NOT_GCC for LLVM's.

@@ -7,6 +7,12 @@
 #include "binary/body.h"
 #include "binary/symbols.h"
 
+// What compiled a program, as far as that decides how its discriminators are read; see frames.h.
+struct rk_builder {
+	uint8_t gcc; // enum rk_gcc
+	bool is_flow_sensitive;
+};
+
 struct rk_program {
 	const struct rk_program_kind *kind;
 	const char *path; // for messages
@@ -18,6 +24,7 @@ struct rk_program {
 	// so they outlast the program.
 	struct rk_body **bodies;
 	const struct rk_arch *arch; // NULL unless the bodies are of machine code
+	struct rk_builder builder;  // of a program that has no debug information to ask
 };
 
 // What the branch model wants to know of an instruction, and a body does not keep.

@@ -161,6 +161,8 @@ RK_CHECKED struct rk_error *cli_open_output(struct cli_args *args, enum cli_flag
 RK_CHECKED struct rk_error *cli_commit(struct cli_args *args);
 // Whether an output is standard output, which is then not free for text.
 bool cli_stdout_is_taken(const struct cli_args *args);
+// Whether the command makes a profile of any format out of others.
+bool cli_rewrites_profiles(const struct cli_args *args);
 
 // NULL if the flag was not given.
 static inline FILE *cli_stream(const struct cli_args *args, enum cli_flag flag)

@@ -105,9 +105,8 @@ static void refuse_if_input(const struct cli_args *args, const char *output, con
 static bool updates_in_place(const struct cli_args *args, const char *operand)
 {
 	const char *output = cli_value(args, FLAG_OUTPUT);
-	if ((args->command != &cli_carry && args->command != &cli_convert &&
-	     args->command != &cli_merge) ||
-	    !output || !overwrites(output, operand) || !rk_is_written_whole(output))
+	if (!cli_rewrites_profiles(args) || !output || !overwrites(output, operand) ||
+	    !rk_is_written_whole(output))
 		return false;
 	const char *format = cli_value(args, FLAG_FORMAT);
 	// With no binary, raw recordings add up to another.

@@ -90,8 +90,11 @@ struct rk_writing cli_writing(struct cli_args *args)
 	rk_push(&args->arena, &names, NULL);
 	uint32_t chosen = cli_choice(args, FLAG_FORMAT, names.data, RK_NONE);
 	return (struct rk_writing){chosen == RK_NONE ? NULL : rk_format_named(names.data[chosen]),
-				   compiler_version(args), cli_stream(args, FLAG_OUTPUT),
-				   cli_stream(args, FLAG_SYMBOL_ORDER), &args->pool};
+				   compiler_version(args),
+				   cli_stream(args, FLAG_OUTPUT),
+				   cli_stream(args, FLAG_SYMBOL_ORDER),
+				   &args->pool,
+				   .output = &args->outputs[FLAG_OUTPUT]};
 }
 
 static enum rk_stage stage_named(const struct cli_args *args, const char *name)
@@ -109,6 +112,9 @@ struct rk_carry_job cli_carry_job(struct cli_args *args)
 					    FLAG_OLD_SRC, FLAG_OLD_REV),
 				   cli_new_build(args), .to = cli_writing(args)};
 	job.old.path_maps = job.new.path_maps;
+	job.to.reads_counters_off =
+		job.new.path &&job.new.notes &&job.to.format &&job.to.format->model ==
+		RK_MODEL_COUNTERS;
 	if (job.hints.len && !rk_build_name(&job.new))
 		cli_usage_error(args, "--hint is a profile of the new build, so give that as --new "
 				      "BIN or --new-build DIR");

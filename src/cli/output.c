@@ -50,11 +50,23 @@ rk_progress *cli_progress(void)
 	return isatty(STDERR_FILENO) ? show_progress : NULL;
 }
 
+bool cli_rewrites_profiles(const struct cli_args *args)
+{
+	return args->command == &cli_carry || args->command == &cli_convert ||
+	       args->command == &cli_merge;
+}
+
 struct rk_error *cli_open_output(struct cli_args *args, enum cli_flag flag)
 {
 	if (!cli_value(args, flag))
 		return NULL;
-	RK_TRY(rk_output_open(cli_value(args, flag), &args->outputs[flag]));
+	const char *path = cli_value(args, flag);
+	// Whether a profile may be a folder depends on its format, which is not known yet.
+	bool waits = flag == FLAG_OUTPUT && cli_rewrites_profiles(args) &&
+		     (rk_is_directory(path) || rk_str_ends(rk_str(path), "/"));
+	args->outputs[flag].path = path;
+	if (!waits)
+		RK_TRY(rk_output_open(path, &args->outputs[flag]));
 	args->outputs[flag].spares_inputs = flag != FLAG_OUTPUT || !args->updates_operand;
 	return NULL;
 }

@@ -31,7 +31,7 @@ static bool is_dropped(struct rk_str word)
 {
 	return rk_words_find(word, RK_WORDS(OUTPUT_FLAGS, PROFILE_FLAGS, IDLE_FLAGS),
 			     rk_str_starts) ||
-	       rk_words_find(word, RK_WORDS("-c", "-S"), rk_str_is);
+	       rk_words_find(word, RK_WORDS("-c", "-S", "-fsyntax-only"), rk_str_is);
 }
 
 static bool has_word(const struct rk_compile *compile, const char *wanted)

@@ -10,7 +10,6 @@ static const char *kind_of(struct rk_str bytes)
 	} kinds[] = {
 		{"\x81rforpm\xff", "a raw instrumented LLVM memory profile (.memprofraw)"},
 		{"oncg", "the notes of an instrumented gcc profile (.gcno)"},
-		{"adcg", "an instrumented gcc profile (.gcda)"},
 	};
 	for (size_t i = 0; i < RK_LENGTH(kinds); i++)
 		if (rk_str_starts(bytes, kinds[i].start))

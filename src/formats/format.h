@@ -2,6 +2,7 @@
 // the shell's completion all come from that table.
 #pragma once
 
+#include "base/file.h"
 #include "model/profile.h"
 
 // Where a profile is written, and in which form.
@@ -11,6 +12,9 @@ struct rk_writing {
 	FILE *stream;
 	FILE *symbol_order; // that goes with an order of blocks; may be NULL
 	struct rk_pool *pool;
+	struct rk_output
+		*output; // whose stream that is; it has none if it names a folder. May be NULL
+	bool reads_counters_off; // a carry goes onto an instrumented binary; see ops/increments.h
 };
 
 struct rk_file_format {
@@ -24,6 +28,9 @@ struct rk_file_format {
 	bool (*detect)(struct rk_str bytes);
 	// `out` is empty but for its path, format and model. It must not point into the bytes.
 	struct rk_error *(*read)(struct rk_str bytes, struct rk_profile *out);
+	// Of a format that is a folder, and NULL for any other. Fails if it cannot be written
+	// there.
+	struct rk_error *(*check_folder)(const char *path);
 	// Fails before it writes if the format cannot hold the profile. Other failures show when
 	// the stream is flushed.
 	struct rk_error *(*write)(const struct rk_writing *to, const struct rk_profile *profile);

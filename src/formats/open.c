@@ -83,6 +83,10 @@ struct rk_error *rk_profile_file_open(const char *path, struct rk_profile_file *
 {
 	bool piped = strcmp(path, "-") == 0;
 	*out = (struct rk_profile_file){.path = piped ? "standard input" : path};
+	if (!piped && rk_is_directory(path)) {
+		out->format = &rk_gcda;
+		return NULL;
+	}
 	RK_TRY(rk_input_open(piped ? "/dev/stdin" : path, &out->input));
 	out->bytes = out->input.bytes;
 	return rk_profile_file_identify(out);

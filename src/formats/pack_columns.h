@@ -27,6 +27,8 @@ extern const char rk_column_tags[RK_NUM_COLUMNS][5];
 enum {
 	RK_PACK_SPARSE = 1,
 	RK_PACK_HAS_SOURCES = 2,
+	RK_PACK_FLOW_SENSITIVE = 4,
+	RK_PACK_GCC_SHIFT = 8, // bits; a byte from there on holds the builder's gcc
 };
 
 enum {

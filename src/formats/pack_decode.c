@@ -2,6 +2,7 @@
 // it relies on is checked here. A value that fails its check reads as 0, and the first such place
 // is reported.
 #include "base/cursor.h"
+#include "binary/frames.h"
 #include "binary/units.h"
 #include "formats/pack_columns.h"
 #include "model/notes/counters.h"
@@ -303,6 +304,9 @@ static void get_meta(struct decoder *d, struct rk_snapshot *out)
 	uint32_t flags = get(d, RK_COLUMN_META);
 	out->sparse = flags & RK_PACK_SPARSE;
 	out->has_sources = flags & RK_PACK_HAS_SOURCES;
+	out->builder = (struct rk_builder){
+		(uint8_t)rk_gcc_of_release(flags >> RK_PACK_GCC_SHIFT & UINT8_MAX),
+		flags & RK_PACK_FLOW_SENSITIVE};
 	uint64_t fit = rk_cursor_uint(&d->columns[RK_COLUMN_META], sizeof(fit));
 	memcpy(&out->fit_percent, &fit, sizeof(fit));
 	// Rounding can take it a little over 100.

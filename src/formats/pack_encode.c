@@ -196,7 +196,9 @@ void rk_columns_encode(struct rk_arena *arena, const struct rk_snapshot *snapsho
 	put_string(&e, RK_COLUMN_META, snapshot->binary);
 	put(&e, RK_COLUMN_META,
 	    (snapshot->sparse ? RK_PACK_SPARSE : 0U) |
-		    (snapshot->has_sources ? RK_PACK_HAS_SOURCES : 0U));
+		    (snapshot->has_sources ? RK_PACK_HAS_SOURCES : 0U) |
+		    (snapshot->builder.is_flow_sensitive ? RK_PACK_FLOW_SENSITIVE : 0U) |
+		    (uint32_t)snapshot->builder.gcc << RK_PACK_GCC_SHIFT);
 	put_bytes(&e, RK_COLUMN_META, &snapshot->fit_percent, sizeof(double));
 	put(&e, RK_COLUMN_FILES, snapshot->num_files);
 	for (uint32_t file = 0; file < snapshot->num_files; file++)

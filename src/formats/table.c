@@ -30,5 +30,5 @@ const struct rk_file_format *rk_format_of_lines(const struct rk_line_profile *pr
 
 const struct rk_file_format *rk_format_of_counters(const struct rk_counter_profile *profile)
 {
-	return profile->compiler == RK_COMPILER_LLVM ? &rk_profdata : &rk_compiler_counters;
+	return profile->compiler == RK_COMPILER_LLVM ? &rk_profdata : &rk_gcda;
 }

@@ -14,14 +14,16 @@ static void outline_file(void *context, struct rk_worker *worker, uint32_t file)
 	f->outlines[file] = rk_outline_find(&worker->arena, &f->files->files[file].text);
 }
 
-static struct rk_definition_side find_side(struct rk_pool *pool, const struct rk_line_side *files)
+static struct rk_definition_side find_side(struct rk_pool *pool, const struct rk_line_side *files,
+					   struct rk_outline *outlines)
 {
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	struct rk_definition_side side = {
-		.outlines = rk_arena_array(arena, struct rk_outline, files->num_files),
+		.outlines = outlines ?: rk_arena_array(arena, struct rk_outline, files->num_files),
 		.first = rk_arena_array(arena, uint32_t, files->num_files)};
-	rk_pool_run(pool, "finding definitions", files->num_files, outline_file,
-		    &(struct finding){files, side.outlines});
+	if (!outlines)
+		rk_pool_run(pool, "finding definitions", files->num_files, outline_file,
+			    &(struct finding){files, side.outlines});
 	for (uint32_t file = 0; file < files->num_files; file++) {
 		side.first[file] = side.list.len;
 		rk_each (text, &side.outlines[file].list) {
@@ -36,10 +38,12 @@ static struct rk_definition_side find_side(struct rk_pool *pool, const struct rk
 }
 
 struct rk_definitions rk_definitions_find(struct rk_pool *pool, struct rk_line_map *lines,
+					  struct rk_outline *old_outlines,
 					  const struct rk_match_options *options)
 {
 	return (struct rk_definitions){&rk_pool_caller(pool)->arena, lines, *options,
-				       find_side(pool, &lines->old), find_side(pool, &lines->new)};
+				       find_side(pool, &lines->old, old_outlines),
+				       find_side(pool, &lines->new, NULL)};
 }
 
 uint32_t rk_definition_at(const struct rk_definition_side *side, uint64_t line)

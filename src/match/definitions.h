@@ -28,8 +28,10 @@ struct rk_definitions {
 	struct rk_definition_side old, new;
 };
 
-// The texts of the map's files must be without comments.
+// The texts of the map's files must be without comments. `old_outlines` has one for each old
+// file, or is NULL if they are to be found in the texts.
 struct rk_definitions rk_definitions_find(struct rk_pool *pool, struct rk_line_map *lines,
+					  struct rk_outline *old_outlines,
 					  const struct rk_match_options *options);
 // The definition that holds a line, or RK_NONE.
 uint32_t rk_definition_at(const struct rk_definition_side *side, uint64_t line);

@@ -29,6 +29,7 @@ struct rk_snapshot {
 	struct rk_debug_gaps gaps;		   // a pack does not keep them
 	bool has_sources;			   // a source tree was given
 	const struct rk_counter_profile *counters; // as in struct rk_flow
+	struct rk_builder builder;		   // only a pack has it
 };
 
 // The snapshot lives in the pool of the flow's program.

@@ -9,6 +9,7 @@
 #include "infer/repair.h"
 #include "ops/carry_lines.h"
 #include "ops/counters.h"
+#include "ops/increments.h"
 #include "ops/load.h"
 
 #include <unistd.h>
@@ -128,7 +129,8 @@ static struct rk_error *carry_blocks(struct rk_carried *carried, struct rk_bound
 		options.disabled[RK_STAGE_LEARNING] = options.disabled[RK_STAGE_REPAIR] = true;
 	bool repair = !options.disabled[RK_STAGE_REPAIR];
 	struct rk_tree sources;
-	RK_TRY(rk_build_require_for(&job->new, &carried->given));
+	if (!job->to.reads_counters_off)
+		RK_TRY(rk_build_require_for(&job->new, &carried->given));
 	RK_TRY(rk_build_sources(&job->new, &sources));
 	if (rk_build_is_at_hand(&job->old, &carried->given))
 		RK_TRY(read_old_build(carried, repair, order));
@@ -138,11 +140,16 @@ static struct rk_error *carry_blocks(struct rk_carried *carried, struct rk_bound
 	if (!carry->old.has_sources)
 		sources = (struct rk_tree){0};
 	RK_TRY(open_new_build(carried));
+	struct rk_counter_tables tables;
+	if (job->to.reads_counters_off)
+		RK_TRY(rk_increments_open(&carried->binary, job->to.format, &tables));
 	RK_TRY(load_hints(carried));
 	RK_TRY(rk_match_builds(&carry->old, carry->new, &sources, &options, &carry->match));
 	RK_TRY(rk_carry_count(carry));
 	if (carry->old.counters)
 		RK_TRY(rk_carry_counters(carry));
+	if (job->to.reads_counters_off)
+		RK_TRY(rk_increments_count(&job->new, &tables, carry));
 
 	carried->lines = &carry->match.lines;
 	const struct rk_line_side *new = &carried->lines->new;
@@ -175,7 +182,8 @@ struct rk_error *rk_carry_run(const struct rk_carry_job *job, struct rk_profile 
 	if (out->given.model == RK_MODEL_VALUES)
 		return rk_profile_refusal(&out->given);
 	RK_TRY(rk_build_require_kind(&job->old, &out->given));
-	RK_TRY(rk_build_require_kind(&job->new, &out->given));
+	if (!job->to.reads_counters_off || rk_profile_counters(&out->given))
+		RK_TRY(rk_build_require_kind(&job->new, &out->given));
 	if (job->to.format == &rk_raw)
 		return rk_error_usage("a carried profile was not recorded, so it cannot be raw");
 	if (!rk_build_is_at_hand(&job->old, &out->given))
@@ -185,8 +193,7 @@ struct rk_error *rk_carry_run(const struct rk_carry_job *job, struct rk_profile 
 	if (rk_profile_is_order(&out->given))
 		return carry_order(out);
 	if (out->given.model == RK_MODEL_LINES ||
-	    (format->model == RK_MODEL_LINES && rk_build_is_at_hand(&job->old, &out->given) &&
-	     !job->new.path)) {
+	    (format->model == RK_MODEL_LINES && !job->new.path)) {
 		RK_TRY(rk_carry_lines(job, &out->given, format, &out->by_lines));
 		out->profile = (struct rk_profile){.model = RK_MODEL_LINES,
 						   .lines = out->by_lines.profile};

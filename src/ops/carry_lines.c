@@ -2,6 +2,7 @@
 
 #include "infer/repair.h"
 #include "model/lines/project.h"
+#include "model/packed.h"
 #include "ops/load.h"
 
 static struct rk_error *read_profiles(const struct rk_carry_job *job, struct rk_binary *old,
@@ -20,6 +21,23 @@ static struct rk_error *read_profiles(const struct rk_carry_job *job, struct rk_
 	RK_TRY(rk_flow_load(old, &job->profiles, &first, job->old.min_fit_percent, &flow));
 	if (!job->options.disabled[RK_STAGE_REPAIR])
 		rk_repair(&flow);
+	return rk_flow_lines(&given->arena, &flow, format->dialect, &given->lines);
+}
+
+static struct rk_error *read_pack(const struct rk_carry_job *job,
+				  const struct rk_file_format *format, struct rk_profile *given,
+				  struct rk_lines_carry_inputs *inputs)
+{
+	if (!given->snapshot.has_sources)
+		return rk_error_usage("%s was packed without --src, so it needs --new BIN",
+				      given->path);
+	// The result points into the pack, which lives as long as `given` does.
+	inputs->pack = &given->snapshot;
+	struct rk_flow flow = rk_packed_flow(job->to.pool, inputs->pack, given->path);
+	inputs->old = flow.program;
+	if (flow.sparse)
+		rk_repair(&flow);
+	given->model = RK_MODEL_LINES;
 	return rk_flow_lines(&given->arena, &flow, format->dialect, &given->lines);
 }
 
@@ -52,7 +70,8 @@ static struct rk_error *read_hint(struct rk_arena *arena, const char *path,
 	RK_TRY(rk_profile_open(path, &hint));
 	if (hint.model != RK_MODEL_LINES) {
 		struct rk_flow flow;
-		RK_TRY(rk_flow_of(inputs->new, &hint, inputs->min_fit_percent, &flow));
+		RK_TRY(rk_flow_of(rk_binary_of(inputs->new), &hint, inputs->min_fit_percent,
+				  &flow));
 		rk_repair(&flow);
 		return rk_flow_lines_with_calls(arena, &flow, carried->format, out);
 	}
@@ -93,7 +112,7 @@ static struct rk_error *read_hints(struct rk_arena *arena, const rk_names *paths
 }
 
 static struct rk_error *check_sources(const struct rk_line_side *side,
-				      const struct rk_binary *binary, const char *build,
+				      const struct rk_program *program, const char *build,
 				      const char *sources)
 {
 	bool found = !sources;
@@ -104,8 +123,8 @@ static struct rk_error *check_sources(const struct rk_line_side *side,
 			"%s holds none of the sources of %s; give the root of the source "
 			"tree, or --path-map FROM=TO",
 			sources, build);
-	if (binary)
-		rk_warn_of_sources(binary->pool, side->files, side->num_files, build, sources);
+	if (program)
+		rk_warn_of_sources(program->pool, side->files, side->num_files, build, sources);
 	return NULL;
 }
 
@@ -124,25 +143,31 @@ struct rk_error *rk_carry_lines(const struct rk_carry_job *job, struct rk_profil
 				const struct rk_file_format *format, struct rk_lines_carry *out)
 {
 	if (!job->new.path && !job->new.sources)
-		return rk_error_usage("give --old-src and --new-src, or --new BIN, or all three");
+		return rk_error_usage(
+			job->old.path ? "give --old-src and --new-src, or --new BIN, or all three"
+				      : "give --new-src, or --new BIN, or both");
 	RK_CLEANUP(rk_binary_close) struct rk_binary old = {0}, new = {0};
 	struct rk_lines_carry_inputs inputs = {.path = given->path,
-					       .old = &old,
-					       .new = job->new.path ? &new : NULL,
+					       .old = &old.program,
+					       .new = job->new.path ? &new.program : NULL,
 					       .min_fit_percent = job->old.min_fit_percent,
 					       .options = job->options};
 	RK_TRY(rk_build_sources(&job->old, &inputs.old_sources));
 	RK_TRY(rk_build_sources(&job->new, &inputs.new_sources));
-	RK_TRY(rk_build_open_for(job->to.pool, &job->old, given, RK_WITH_DEBUG, &old));
+	bool has_old = rk_build_is_at_hand(&job->old, given);
+	if (has_old)
+		RK_TRY(rk_build_open_for(job->to.pool, &job->old, given, RK_WITH_DEBUG, &old));
 	if (inputs.new)
 		RK_TRY(rk_build_open(job->to.pool, &job->new, RK_WITH_DEBUG, &new));
-	RK_TRY(read_profiles(job, &old, format, given));
+	RK_TRY(has_old ? read_profiles(job, &old, format, given)
+			     : read_pack(job, format, given, &inputs));
 	RK_TRY(choose_gcc(&given->arena, job->to.gcc, &inputs, &given->lines));
 	RK_TRY(read_hints(&given->arena, &job->hints, &inputs, &given->lines));
 	RK_TRY(rk_lines_carry(&given->lines, &inputs, out));
-	RK_TRY(check_sources(&out->lines.old, &old, old.elf.path, job->old.sources));
+	const char *old_path = inputs.old->path;
+	RK_TRY(check_sources(&out->lines.old, inputs.old, old_path, job->old.sources));
 	if (!inputs.new)
-		RK_TRY(require_compiled_sources(&out->lines.old, old.elf.path));
-	return check_sources(&out->lines.new, inputs.new, job->new.path ?: old.elf.path,
+		RK_TRY(require_compiled_sources(&out->lines.old, old_path));
+	return check_sources(&out->lines.new, inputs.new, job->new.path ?: old_path,
 			     job->new.sources);
 }

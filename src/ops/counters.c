@@ -28,18 +28,24 @@ struct rk_error *rk_build_require_for(const struct rk_build *build,
 					     build->notes_flag);
 }
 
+struct rk_error *rk_build_load_notes(struct rk_pool *pool, const struct rk_build *build,
+				     const struct rk_counter_profile *like, struct rk_notes *out)
+{
+	RK_TRY(rk_notes_load(&rk_pool_caller(pool)->arena, pool, build->notes, like->flags, out));
+	if (out->compiler != like->compiler)
+		return rk_error_new("%s is built with %s, which cannot use a profile from %s; give "
+				    "a build by that compiler",
+				    build->notes,
+				    out->compiler == RK_COMPILER_GCC ? "gcc" : "clang or rustc",
+				    rk_counting_name(like->compiler, like->flags));
+	return NULL;
+}
+
 struct rk_error *rk_build_notes(struct rk_pool *pool, const struct rk_build *build,
 				const struct rk_counter_profile *like, struct rk_program **out)
 {
 	struct rk_notes notes;
-	RK_TRY(rk_notes_load(&rk_pool_caller(pool)->arena, pool, build->notes, like->flags,
-			     &notes));
-	if (notes.compiler != like->compiler)
-		return rk_error_new("%s is built with %s, which cannot use a profile from %s; give "
-				    "a build by that compiler",
-				    build->notes,
-				    notes.compiler == RK_COMPILER_GCC ? "gcc" : "clang or rustc",
-				    rk_counting_name(like->compiler, like->flags));
+	RK_TRY(rk_build_load_notes(pool, build, like, &notes));
 	*out = rk_notes_program(pool, &notes);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 // From the profiles of instrumented builds to counts on a compiler's notes.
 #pragma once
 
+#include "model/notes/notes.h"
 #include "ops/build.h"
 #include "ops/sum.h"
 
@@ -11,7 +12,11 @@ RK_CHECKED struct rk_error *rk_build_require_kind(const struct rk_build *build,
 // Also fails if it is not given.
 RK_CHECKED struct rk_error *rk_build_require_for(const struct rk_build *build,
 						 const struct rk_profile *profile);
-// Gets the notes, instrumented as `like` was. The program lives in the pool.
+// Gets the notes, instrumented as `like` was. They live in the pool.
+RK_CHECKED struct rk_error *rk_build_load_notes(struct rk_pool *pool, const struct rk_build *build,
+						const struct rk_counter_profile *like,
+						struct rk_notes *out);
+// The same as a program.
 RK_CHECKED struct rk_error *rk_build_notes(struct rk_pool *pool, const struct rk_build *build,
 					   const struct rk_counter_profile *like,
 					   struct rk_program **out);

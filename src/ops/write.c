@@ -6,7 +6,8 @@
 #include "model/lines/project.h"
 #include "ops/load.h"
 
-static struct rk_error *require_convertible(const struct rk_profile *profile,
+static struct rk_error *require_convertible(const struct rk_writing *to,
+					    const struct rk_profile *profile,
 					    const struct rk_file_format *format)
 {
 	if (profile->model == RK_MODEL_LINES && format->model != RK_MODEL_LINES)
@@ -19,8 +20,9 @@ static struct rk_error *require_convertible(const struct rk_profile *profile,
 		return rk_error_usage("a compiler's counters have no addresses or sampled lines, "
 				      "so --format takes %s or pack for them, not '%s'",
 				      rk_format_of_counters(counters)->name, format->name);
-	if (!counters && format->model == RK_MODEL_COUNTERS)
-		return rk_error_usage("--format %s is for instrumented profiles; leave it out",
+	if (!counters && format->model == RK_MODEL_COUNTERS && !to->reads_counters_off)
+		return rk_error_usage("--format %s is for instrumented profiles; to make one from "
+				      "a recording, carry that with --new BIN and --new-build DIR",
 				      format->name);
 	if (format == &rk_raw &&
 	    (profile->model != RK_MODEL_RECORDS || profile->records.placing != RK_AT_ADDRESSES))
@@ -36,6 +38,18 @@ static struct rk_error *require_convertible(const struct rk_profile *profile,
 				      "--values'; leave it out",
 				      format->name);
 	return NULL;
+}
+
+static struct rk_error *require_place(const struct rk_output *output,
+				      const struct rk_file_format *format)
+{
+	if (!output || !output->path)
+		return NULL;
+	if (format->check_folder)
+		return format->check_folder(output->path);
+	return output->stream ? NULL
+			      : rk_error_new("cannot write %s: it names a folder; give a file",
+					     output->path);
 }
 
 struct rk_error *rk_result_format(const struct rk_writing *to, const struct rk_profile *profile,
@@ -54,7 +68,8 @@ struct rk_error *rk_result_format(const struct rk_writing *to, const struct rk_p
 			format->name);
 	if (to->gcc && format != &rk_gcc_afdo)
 		return rk_error_usage("--compiler-version goes with --format gcc-afdo");
-	return require_convertible(profile, format);
+	RK_TRY(require_convertible(to, profile, format));
+	return require_place(to->output, format);
 }
 
 enum rk_detail rk_format_detail(const struct rk_file_format *format)
@@ -103,7 +118,7 @@ static struct rk_error *project(struct rk_profile *profile, const struct rk_file
 	case RK_MODEL_SNAPSHOT:
 		RK_TRY(rk_snapshot_of(flow, build, true, &profile->snapshot));
 		rk_warn_of_snapshot(flow->program->pool, &profile->snapshot, build);
-		return NULL;
+		return rk_flow_builder(flow, &profile->snapshot.builder);
 	case RK_MODEL_COUNTERS:
 		profile->counters = *flow->counters;
 		return NULL;

@@ -8,6 +8,7 @@ import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
+import gcc_builds
 from llvm_builds import Build
 from support import BOLTS, REKINDLE, Release, SharedCase, carry_flags, read_fdata, rekindle, run
 
@@ -41,7 +42,7 @@ WRITTEN = [name for name, _, writes, _ in ROWS if writes == "write"]
 KINDS = READ + ["values"]
 LINES = {"llvm-sample", "llvm-sample-binary", "gcc-afdo"}
 ORDERS = {"propeller", "lld-order"}
-COUNTERS = {"profdata", "profraw"}
+COUNTERS = {"profdata", "profraw", "gcda"}
 NO_CODE = LINES | ORDERS | COUNTERS | {"values"}
 # These say nothing without their binary. The YAML says too little of a block that loops to itself.
 UNPLACED = {"counts", "perf-data", "perf-script", "pre-aggregated", "raw", "pprof"}
@@ -62,6 +63,8 @@ class Formats(SharedCase):
         cls.bolt.chmod(0o755)
         cls.noted = Build(cls.shared / "noted", {"app.c": SOURCE}).train()
         cls.notes = cls.noted.write_notes()
+        cls.gcc = gcc_builds.Build(cls.shared / "gcc", {"app.c": SOURCE}).train()
+        cls.gcc.link("-fprofile-generate", "-ftest-coverage")
         cls.inputs = {kind: cls.make(kind, cls.shared / kind) for kind in KINDS}
 
     @classmethod
@@ -74,6 +77,8 @@ class Formats(SharedCase):
             run(f"{path}.app", env={**os.environ, "REKINDLE_PROFILE": str(path)})
         elif kind in ("profdata", "profraw"):
             path.write_bytes((cls.noted.dir / f"run.{kind}").read_bytes())
+        elif kind == "gcda":
+            path.write_bytes(next(cls.gcc.profile.iterdir()).read_bytes())
         elif kind == "bolt-yaml":
             run(BOLTS[-1], binary, "-data", cls.fdata, "-o", "/dev/null", "-w", path)
         elif kind == "perf-data":
@@ -96,14 +101,14 @@ class Formats(SharedCase):
         old, same = self.old, self.inputs[kind]
         both = ["--new", self.new.binary, "--new-src", self.new.src] if kind == "pack" else carry_flags(old, self.new)
         binary = ["--binary", old.binary]
+        noted, folder = (self.gcc, self.gcc.dir / "obj") if kind == "gcda" else (self.noted, self.notes)
         if kind in COUNTERS:
-            both = ["--old-build", self.notes, "--new-build", self.notes]
-        notes, others = ["--build-dir", self.notes], set(KINDS) - COUNTERS
+            both = ["--old-build", folder, "--new-build", folder]
+        notes, others = ["--build-dir", folder], set(KINDS) - COUNTERS
         return [
-            (["carry", self.noted.profile, "--old-build", self.notes, "--new-build", self.notes, "--hint", "IN", "-o", "OUT"],
-             others),
+            (["carry", noted.profile, "--old-build", folder, "--new-build", folder, "--hint", "IN", "-o", "OUT"], others),
             (["pack", "IN", *notes, "-o", "OUT"], others),
-            (["overlap", self.noted.profile, "IN", *notes], others),
+            (["overlap", noted.profile, "IN", *notes], others),
             (["show", "IN", *notes, "--function", "step"], others),
             (["carry", "IN", *both, "-o", "OUT"], {"values"}),
             (["carry", self.fdata, *carry_flags(old, old), "--hint", "IN", "-o", "OUT"], NO_CODE),
@@ -137,7 +142,7 @@ class Formats(SharedCase):
         names = {"IN": "-" if delivery == "pipe" else "input", "OUT": "output"}
         done = subprocess.run([REKINDLE, *(names.get(word, str(word)) for word in words), "-j1"], cwd=folder,
                               input=data if delivery == "pipe" else b"", capture_output=True, timeout=300)
-        written = (folder / "output").read_bytes() if (folder / "output").exists() else b""
+        written = b"".join(file.read_bytes() for file in (folder / "output", *folder.glob("output/*")) if file.is_file())
         return done.returncode, done.stderr.decode(), (b"" if words[0] == "optimize" else done.stdout) + written
 
     def assert_refusal(self, status, message, output):

@@ -235,6 +235,20 @@ static const char *mnemonic(struct rk_str code)
 	return ZYAN_SUCCESS(status) ? ZydisMnemonicGetString(insn.mnemonic) : NULL;
 }
 
+static bool adds_atomically(struct rk_str code, uint64_t *step)
+{
+	ZydisDecodedInstruction insn;
+	if (!has_lock_prefix(code) ||
+	    !ZYAN_SUCCESS(
+		    ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.len, &insn)) ||
+	    (insn.mnemonic != ZYDIS_MNEMONIC_ADD && insn.mnemonic != ZYDIS_MNEMONIC_INC))
+		return false;
+	*step = insn.mnemonic == ZYDIS_MNEMONIC_INC ? 1
+		: insn.raw.imm[0].size		    ? insn.raw.imm[0].value.u
+						    : 0;
+	return true;
+}
+
 static struct rk_stub_shape stub_around(struct rk_str section, uint64_t address,
 					uint64_t entry_size, size_t jump)
 {
@@ -258,5 +272,6 @@ const struct rk_arch rk_x86_64 = {
 	.has_lone_prefix = has_lock_prefix,
 	.uses_memory = uses_memory,
 	.entry_rules = &rk_x86_entry_rules,
+	.adds_atomically = adds_atomically,
 	.mnemonic = mnemonic,
 };

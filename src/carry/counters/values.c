@@ -2,20 +2,23 @@
 // takes the values of the old one at the corresponding line, scaled to its own count.
 #include "carry/counters/values.h"
 
+#include "carry/counters/sites.h"
 #include "model/notes/bind.h"
-
-static uint64_t times_seen(const struct rk_watched *site)
-{
-	uint64_t sum = 0;
-	rk_each (seen, &site->seen)
-		sum = rk_count_add(sum, seen->count);
-	return RK_MAX(sum, site->total);
-}
 
 // An inlined copy of memcpy's wrapper has the wrapper's line, so the innermost call counts too.
 static uint64_t site_key(uint32_t watch, uint64_t line, uint64_t call_line)
 {
 	return rk_mix(rk_mix(watch, line), call_line);
+}
+
+static void keep_busiest(struct rk_arena *arena, struct rk_value_carry *values, uint64_t key,
+			 const struct rk_watched *site)
+{
+	uint32_t s = rk_map_number(arena, &values->site_by_line, key);
+	if (s == values->old_sites.len)
+		rk_push(arena, &values->old_sites, site);
+	else if (rk_site_runs(site) > rk_site_runs(values->old_sites.data[s]))
+		values->old_sites.data[s] = site;
 }
 
 static void index_site(struct rk_arena *arena, struct rk_value_carry *values,
@@ -27,11 +30,9 @@ static void index_site(struct rk_arena *arena, struct rk_value_carry *values,
 		 call = rk_line_partner(old, rk_position_line(&body->scopes[insn->scope].call));
 	if (!line && !call)
 		return;
-	uint32_t s = rk_map_number(arena, &values->site_by_line, site_key(site->watch, line, call));
-	if (s == values->old_sites.len)
-		rk_push(arena, &values->old_sites, site);
-	else if (times_seen(site) > times_seen(values->old_sites.data[s]))
-		values->old_sites.data[s] = site;
+	uint64_t key = site_key(site->watch, line, call);
+	keep_busiest(arena, values, key, site);
+	keep_busiest(arena, values, rk_mix(key, insn->position.column), site);
 }
 
 struct rk_value_carry rk_value_carry_start(struct rk_arena *arena, const struct rk_carry *carry)
@@ -95,23 +96,16 @@ static void take_callees(struct rk_arena *arena, const struct rk_value_carry *va
 	}
 }
 
-// The parts are rounded down, so that they never come to more than the whole.
-static void take_from_line(struct rk_arena *arena, const struct rk_value_carry *values,
-			   const struct rk_body *body, uint64_t count, struct rk_watched *site)
+// That at the same column if there is one, else the busiest of the line. NULL if there is none.
+static const struct rk_watched *old_site(const struct rk_value_carry *values,
+					 const struct rk_body *body, uint32_t watch, uint32_t i)
 {
-	const struct rk_insn *insn = &body->insns[site->insn];
-	uint32_t s = rk_map_get(&values->site_by_line,
-				site_key(site->watch, rk_position_line(&insn->position),
-					 rk_position_line(&body->scopes[insn->scope].call)));
-	const struct rk_watched *old = s == RK_NONE ? NULL : values->old_sites.data[s];
-	uint64_t before = old ? times_seen(old) : 0;
-	if (!before)
-		return;
-	site->total = old->total ? count : 0;
-	rk_each (seen, &old->seen)
-		rk_push(arena, &site->seen,
-			(struct rk_seen){seen->value, (uint64_t)((unsigned __int128)seen->count *
-								 count / before)});
+	const struct rk_insn *insn = &body->insns[i];
+	uint64_t key = site_key(watch, rk_position_line(&insn->position),
+				rk_position_line(&body->scopes[insn->scope].call));
+	uint32_t s = rk_map_get(&values->site_by_line, rk_mix(key, insn->position.column));
+	s = s == RK_NONE ? rk_map_get(&values->site_by_line, key) : s;
+	return s == RK_NONE ? NULL : values->old_sites.data[s];
 }
 
 static void take_order(struct rk_arena *arena, const struct rk_value_carry *values,
@@ -134,26 +128,23 @@ void rk_values_carry(struct rk_arena *arena, const struct rk_value_carry *values
 	const struct rk_note_function *function = &values->new->notes.functions.data[f];
 	const struct rk_body *body = values->carry->new->bodies[f];
 	const struct rk_counts *counts = values->carry->flow.counts[f];
+	enum rk_compiler compiler = values->new->notes.compiler;
 	record->sites = rk_arena_array(arena, struct rk_watched, function->num_sites);
 	for (const struct rk_note_site *noted = function->sites;
 	     noted && noted < function->sites + function->num_sites; noted++) {
-		// gcc checks these against their blocks' counts, and takes no values but all.
-		if (noted->watch == RK_WATCH_INTERVAL || noted->watch == RK_WATCH_POWER) {
-			record->num_sites = 0;
-			return;
-		}
-		if (noted->watch == RK_WATCH_AVERAGE || noted->watch == RK_WATCH_BITS)
-			continue;
 		struct rk_watched *site = &record->sites[record->num_sites++];
-		*site = (struct rk_watched){noted->watch,
-					    .insn = rk_noted_insn(values->new, f, noted->op)};
+		uint32_t insn = rk_noted_insn(values->new, f, noted->op);
+		*site = (struct rk_watched){noted->watch, .insn = insn};
 		if (site->watch == RK_WATCH_ORDER)
 			take_order(arena, values, f, site);
-		else if (site->insn != RK_NONE && counts && site->watch == RK_WATCH_CALLEE)
+		else if (insn != RK_NONE && counts && site->watch == RK_WATCH_CALLEE)
 			take_callees(arena, values, counts, site);
-		else if (site->insn != RK_NONE && counts)
-			take_from_line(arena, values, body, blocks[body->insns[site->insn].block],
-				       site);
+		else if (insn != RK_NONE)
+			*site = rk_site_for(arena, compiler, site->watch,
+					    old_site(values, body, site->watch, insn),
+					    blocks[body->insns[insn].block]);
+		site->insn = insn;
 		rk_watched_normalize(site);
 	}
+	rk_sites_check(compiler, function, record);
 }

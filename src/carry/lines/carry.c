@@ -3,12 +3,13 @@
 // a line that went to another function goes to that one's instance.
 #include "carry/lines/carry.h"
 
-#include "binary/binary.h"
 #include "binary/name.h"
+#include "binary/program.h"
 #include "carry/lines/estimates.h"
 #include "carry/lines/follow.h"
 #include "carry/lines/gaps.h"
 #include "carry/lines/ordinals.h"
+#include "carry/lines/packed.h"
 #include "carry/lines/parts.h"
 #include "carry/lines/renumber.h"
 #include "carry/lines/sources.h"
@@ -333,7 +334,7 @@ static struct rk_error *require_fit(const struct copying *c,
 		"%s: only %.1f%% of its counts lie on lines with code in %s, and %g%% are "
 		"needed. Is that a build of the sources that were profiled, or are old "
 		"and new swapped? --min-fit PERCENT lowers the bar",
-		inputs->path, floor(out->fit_percent * 10) / 10, inputs->old->elf.path,
+		inputs->path, floor(out->fit_percent * 10) / 10, inputs->old->path,
 		inputs->min_fit_percent);
 }
 
@@ -384,30 +385,31 @@ static void summarize(struct copying *c, struct rk_lines_carry *out)
 	rk_summary_finish(c->arena, summary, &out->lines);
 }
 
-static struct rk_error *read_catalog(struct rk_binary *binary,
+static struct rk_error *read_catalog(struct rk_program *program,
 				     const struct rk_line_profile *profile, struct rk_catalog *out)
 {
-	RK_TRY(rk_catalog_read(binary, profile, out));
+	RK_TRY(rk_catalog_read(program, profile, out));
 	if (out->functions.len)
 		return NULL;
 	return rk_error_new("%s: no debug information with the lines where functions are declared; "
 			    "build with -g, and for clang with -fdebug-info-for-profiling too",
-			    binary->elf.path);
+			    program->path);
 }
 
 struct rk_error *rk_lines_require_fit(const struct rk_line_profile *profile, const char *path,
-				      struct rk_binary *binary, double min_fit_percent)
+				      struct rk_program *program, double min_fit_percent)
 {
 	RK_SCRATCH scratch = {0};
 	struct copying c = {.old = profile,
 			    .order = rk_lines_order(&scratch, profile),
 			    .function = rk_arena_ids(&scratch, profile->instances.len)};
-	RK_TRY(read_catalog(binary, profile, &c.moves.old));
+	RK_TRY(read_catalog(program, profile, &c.moves.old));
 	for (uint32_t i = 0; i < profile->instances.len; i++)
 		c.function[i] = identify(&c, i);
 	return require_fit(&c,
-			   &(struct rk_lines_carry_inputs){
-				   .path = path, .old = binary, .min_fit_percent = min_fit_percent},
+			   &(struct rk_lines_carry_inputs){.path = path,
+							   .old = program,
+							   .min_fit_percent = min_fit_percent},
 			   &(struct rk_summary){0});
 }
 
@@ -445,9 +447,10 @@ struct rk_error *rk_lines_carry(const struct rk_line_profile *profile,
 		RK_TRY(read_catalog(inputs->new, profile, &c.moves.new));
 	// We know only the base of flow-sensitive discriminators.
 	c.moves.new.has_discriminators &= !profile->traits.flow_sensitive;
-	RK_TRY(rk_lines_map_sources(inputs->old, inputs->new, &inputs->old_sources,
-				    &inputs->new_sources, &inputs->options, &out->lines));
-	c.moves.definitions = rk_definitions_find(pool, &out->lines, &inputs->options);
+	RK_TRY(rk_lines_map_sources(inputs, &out->lines));
+	c.moves.definitions = rk_definitions_find(
+		pool, &out->lines, inputs->pack ? rk_packed_outlines(arena, inputs->pack) : NULL,
+		&inputs->options);
 	RK_TRY(require_fit(&c, inputs, &out->summary));
 	c.moves.list = rk_arena_array(&scratch, struct rk_move, c.moves.old.functions.len);
 	c.moves.numbers_by_type = rk_numbers_by_type(inputs->old, profile->format == RK_LINES_GCC);

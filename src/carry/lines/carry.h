@@ -6,7 +6,7 @@
 
 // Fails unless the profile is one of that build.
 RK_CHECKED struct rk_error *rk_lines_require_fit(const struct rk_line_profile *profile,
-						 const char *path, struct rk_binary *binary,
+						 const char *path, struct rk_program *program,
 						 double min_fit_percent);
 // The result lives in the old binary's pool, and points to `profile`.
 RK_CHECKED struct rk_error *rk_lines_carry(const struct rk_line_profile *profile,

@@ -6,13 +6,13 @@
 
 struct reading {
 	struct rk_arena *arena, *scratch;
-	struct rk_binary *binary;
+	struct rk_program *program;
 	struct rk_catalog *catalog;
-	struct rk_frames *frames; // [binary's function]
+	struct rk_frames *frames; // [program's function]
 	struct rk_map ids, seen_marks;
 	enum rk_gcc numbering;
 	rk_keys calls; // a numbered source function, and a function of the binary that it calls
-	uint64_t *called_at; // [binary's function] as `used_at` in struct rk_source_function
+	uint64_t *called_at; // [program's function] as `used_at` in struct rk_source_function
 };
 
 static uint64_t name_key(const struct rk_catalog *catalog, const char *symbol)
@@ -115,7 +115,7 @@ static void add_body(struct reading *r, const struct rk_frames *frames)
 		add_mark(r, frames, ids[insn->scope], &insn->position,
 			 insn->callee == RK_NONE
 				 ? 0
-				 : rk_function_key(rk_binary_function(r->binary, insn->callee)),
+				 : rk_function_key(rk_program_function(r->program, insn->callee)),
 			 rk_insn_calls(body, insn));
 		if (insn->callee != RK_NONE && numbered[insn->scope] == RK_NONE)
 			r->called_at[insn->callee] = insn->scope
@@ -130,10 +130,10 @@ static void add_body(struct reading *r, const struct rk_frames *frames)
 static struct rk_error *add_bodies(struct reading *r, const bool *named, bool which)
 {
 	rk_ids functions = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(r->binary); f++)
+	for (uint32_t f = 0; f < rk_num_functions(r->program); f++)
 		if (named[f] == which)
 			rk_push(r->scratch, &functions, f);
-	RK_TRY(rk_frames_load(r->binary, functions.data, functions.len, r->frames));
+	RK_TRY(rk_frames_load(r->program, functions.data, functions.len, r->frames));
 	rk_each (f, &functions)
 		if (r->frames[*f].body)
 			add_body(r, &r->frames[*f]);
@@ -144,10 +144,10 @@ static struct rk_error *add_bodies(struct reading *r, const bool *named, bool wh
 static void name_siblings(struct reading *r, bool *named)
 {
 	struct rk_map families = {0};
-	rk_each (symbol, &r->binary->symbols.names)
+	rk_each (symbol, &r->program->symbols->names)
 		if (named[symbol->function] && rk_name_has_ordinal(symbol->name))
 			rk_map_number(r->scratch, &families, rk_name_family(symbol->name));
-	rk_each (symbol, &r->binary->symbols.names)
+	rk_each (symbol, &r->program->symbols->names)
 		if (families.len && rk_map_get(&families, rk_name_family(symbol->name)) != RK_NONE)
 			named[symbol->function] = true;
 }
@@ -159,11 +159,11 @@ static void index_numbered_calls(struct reading *r)
 		add_numbered_call(
 			r, rk_high(*call),
 			rk_catalog_find(catalog,
-					rk_binary_function(r->binary, rk_low(*call))->name));
-	for (uint32_t f = 0; f < rk_binary_num_functions(r->binary); f++) {
+					rk_program_function(r->program, rk_low(*call))->name));
+	for (uint32_t f = 0; f < rk_num_functions(r->program); f++) {
 		uint32_t id =
 			r->called_at[f]
-				? rk_catalog_find(catalog, rk_binary_function(r->binary, f)->name)
+				? rk_catalog_find(catalog, rk_program_function(r->program, f)->name)
 				: RK_NONE;
 		if (id != RK_NONE && catalog->functions.data[id].numbered)
 			catalog->functions.data[id].used_at = r->called_at[f];
@@ -184,15 +184,15 @@ static int compare_marks(const void *left, const void *right)
 		     : RK_COMPARE(rk_pair(a->column, a->callee), rk_pair(b->column, b->callee));
 }
 
-struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_line_profile *profile,
+struct rk_error *rk_catalog_read(struct rk_program *program, const struct rk_line_profile *profile,
 				 struct rk_catalog *out)
 {
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_catalog){.hashed = profile->traits.hashed};
-	uint32_t num_functions = rk_binary_num_functions(binary);
-	struct reading r = {.arena = &rk_pool_caller(binary->pool)->arena,
+	uint32_t num_functions = rk_num_functions(program);
+	struct reading r = {.arena = &rk_pool_caller(program->pool)->arena,
 			    .scratch = &scratch,
-			    .binary = binary,
+			    .program = program,
 			    .catalog = out,
 			    .called_at = rk_arena_array(&scratch, uint64_t, num_functions),
 			    .numbering = rk_lines_numbering(profile),
@@ -201,7 +201,7 @@ struct rk_error *rk_catalog_read(struct rk_binary *binary, const struct rk_line_
 	rk_each (name, &profile->names.text)
 		rk_map_number(&scratch, &wanted, name_key(out, *name));
 	bool *named = rk_arena_array(&scratch, bool, num_functions), complete = true;
-	rk_each (symbol, &binary->symbols.names)
+	rk_each (symbol, &program->symbols->names)
 		named[symbol->function] |=
 			rk_map_get(&wanted, name_key(out, symbol->name)) != RK_NONE;
 	name_siblings(&r, named);

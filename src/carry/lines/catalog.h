@@ -2,7 +2,7 @@
 // line profile uses.
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/program.h"
 #include "model/lines/profile.h"
 
 // Some code of a function, in any of its copies.
@@ -40,7 +40,7 @@ struct rk_catalog {
 
 // Reads the functions that the profile names, and all others only if those do not account for all
 // of its instances. The catalog lives in the binary's pool.
-RK_CHECKED struct rk_error *rk_catalog_read(struct rk_binary *binary,
+RK_CHECKED struct rk_error *rk_catalog_read(struct rk_program *program,
 					    const struct rk_line_profile *profile,
 					    struct rk_catalog *out);
 // The first function that a name of the profile stands for, or RK_NONE.

@@ -14,7 +14,7 @@
 #include "carry/lines/fill.h"
 
 #include "base/tuned.h"
-#include "binary/binary.h"
+#include "binary/program.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -243,14 +243,14 @@ static void add_functions(struct filling *f)
 }
 
 static bool *find_new_names(struct rk_arena *arena, const struct filling *f,
-			    const struct rk_binary *old)
+			    const struct rk_program *old)
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_map known = {0};
-	for (uint32_t function = 0; function < rk_binary_num_functions(old); function++)
+	for (uint32_t function = 0; function < rk_num_functions(old); function++)
 		rk_map_number(&scratch, &known,
 			      rk_lines_name_hash(
-				      rk_lines_name_of(rk_binary_function(old, function)->name)));
+				      rk_lines_name_of(rk_program_function(old, function)->name)));
 	// The targets of a profile include functions of libraries.
 	rk_each (name, &f->profile->names.text)
 		rk_map_number(&scratch, &known, rk_lines_name_hash(rk_str(*name)));
@@ -306,7 +306,7 @@ static void add_totals(const struct filling *f)
 }
 
 void rk_fill_from_hint(struct rk_arena *arena, const struct rk_lines_view *carried,
-		       const struct rk_line_profile *hint, const struct rk_binary *old,
+		       const struct rk_line_profile *hint, const struct rk_program *old,
 		       struct rk_line_profile *profile)
 {
 	RK_SCRATCH scratch = {0};

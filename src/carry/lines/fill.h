@@ -6,5 +6,5 @@
 // `carried` is a view of `profile`, and `hint` the sum of what is believed. Counts go only on new
 // lines, which are appended.
 void rk_fill_from_hint(struct rk_arena *arena, const struct rk_lines_view *carried,
-		       const struct rk_line_profile *hint, const struct rk_binary *old,
+		       const struct rk_line_profile *hint, const struct rk_program *old,
 		       struct rk_line_profile *profile);

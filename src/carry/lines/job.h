@@ -3,10 +3,13 @@
 
 #include "carry/lines/trust.h"
 #include "carry/summary.h"
+#include "model/snapshot.h"
 
 struct rk_lines_carry_inputs {
-	const char *path;	     // of the profile, for messages
-	struct rk_binary *old, *new; // open with debug information; `new` may be NULL
+	const char *path;	      // of the profile, for messages
+	struct rk_program *old, *new; // open with debug information; `new` may be NULL
+	const struct rk_snapshot
+		*pack; // that `old` was made from, and that holds its sources; or NULL
 	struct rk_tree old_sources, new_sources;
 	double min_fit_percent;
 	struct rk_match_options options;

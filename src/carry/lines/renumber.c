@@ -17,8 +17,11 @@ enum {
 	FIRST_GCC_BY_TYPE = 13, // its major version
 };
 
-bool rk_numbers_by_type(const struct rk_binary *binary, bool is_gcc)
+bool rk_numbers_by_type(const struct rk_program *program, bool is_gcc)
 {
+	const struct rk_binary *binary = rk_binary_of(program);
+	if (!binary)
+		return !is_gcc || program->builder.gcc >= FIRST_GCC_BY_TYPE;
 	// Each compiler leaves a string such as "GCC: (Debian 12.2.0-14) 12.2.0".
 	const struct rk_section *comment = rk_elf_section(&binary->elf, ".comment");
 	struct rk_str rest = comment ? comment->bytes : rk_str("");

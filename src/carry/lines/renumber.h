@@ -7,4 +7,4 @@
 // is declared. Returns false if the lambda that its name stands for is gone, or cannot be told.
 bool rk_move_renumber(struct rk_moves *moves, struct rk_move *move);
 // Whether the build's compiler numbers the lambdas of each parameter list apart.
-bool rk_numbers_by_type(const struct rk_binary *binary, bool is_gcc);
+bool rk_numbers_by_type(const struct rk_program *program, bool is_gcc);

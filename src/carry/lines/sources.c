@@ -1,5 +1,7 @@
 #include "carry/lines/sources.h"
 
+#include "base/file.h"
+#include "carry/lines/packed.h"
 #include "match/files.h"
 #include "model/source_check.h"
 #include "source/outline.h"
@@ -13,8 +15,8 @@ static void drop_comments(void *context, struct rk_worker *worker, uint32_t file
 	*text = rk_text_without_comments(&worker->arena, text);
 }
 
-// All files are read, because a function may have moved to any of them. `binary` may be NULL.
-static struct rk_error *read_side(struct rk_pool *pool, const struct rk_binary *binary,
+// All files are read, because a function may have moved to any of them. `program` may be NULL.
+static struct rk_error *read_side(struct rk_pool *pool, const struct rk_program *program,
 				  const struct rk_tree *tree, const struct rk_strings *paths,
 				  struct rk_line_side *out)
 {
@@ -27,11 +29,18 @@ static struct rk_error *read_side(struct rk_pool *pool, const struct rk_binary *
 		wanted[file] = true;
 	}
 	RK_TRY(rk_tree_read(tree, pool, files, wanted, count));
-	if (binary)
-		rk_sources_check(&binary->program, files);
-	rk_pool_run(pool, "dropping comments", count, drop_comments, files);
+	if (program)
+		rk_sources_check(program, files);
 	*out = (struct rk_line_side){count, files, NULL};
 	return NULL;
+}
+
+static struct rk_line_side without_comments(struct rk_pool *pool, const struct rk_line_side *side)
+{
+	struct rk_source_file *files = rk_arena_copy(&rk_pool_caller(pool)->arena, side->files,
+						     side->num_files, sizeof(*files));
+	rk_pool_run(pool, "dropping comments", side->num_files, drop_comments, files);
+	return (struct rk_line_side){side->num_files, files, NULL};
 }
 
 static int is_source(const struct dirent *entry)
@@ -45,19 +54,20 @@ static int is_source(const struct dirent *entry)
 }
 
 // Adds the files that only the new tree has in the folder of an old one, under the paths that they
-// would have been compiled with.
+// would have been compiled with. Without an old tree, any file may be such a one.
 static void add_neighbours(struct rk_arena *arena, const struct rk_source_file *file,
 			   const struct rk_tree *old, const struct rk_tree *new,
 			   struct rk_strings *paths)
 {
 	int folder = (int)(rk_path_base(file->relative) - file->relative);
-	const char *before = rk_format(arena, "%s/%.*s", old->directory, folder, file->relative),
+	const char *before = rk_format(arena, "%s/%.*s", old->directory ?: "", folder,
+				       file->relative),
 		   *after = rk_format(arena, "%s/%.*s", new->directory, folder, file->relative);
 	struct dirent **entries = NULL;
 	int count = scandir(after, &entries, is_source, alphasort);
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
-		if (!rk_is_file(rk_path_join(arena, before, name)))
+		if (!old->directory || !rk_is_file(rk_path_join(arena, before, name)))
 			rk_strings_add(
 				arena, paths,
 				rk_str(rk_format(arena, "%.*s%s",
@@ -86,19 +96,26 @@ static struct rk_strings expected_paths(struct rk_arena *arena, const struct rk_
 	return paths;
 }
 
-struct rk_error *rk_lines_map_sources(const struct rk_binary *old, const struct rk_binary *new,
-				      const struct rk_tree *old_sources,
-				      const struct rk_tree *new_sources,
-				      const struct rk_match_options *options,
+struct rk_error *rk_lines_map_sources(const struct rk_lines_carry_inputs *inputs,
 				      struct rk_line_map *out)
 {
 	RK_SCRATCH scratch = {0};
+	const struct rk_program *old = inputs->old, *new = inputs->new;
+	const struct rk_match_options *options = &inputs->options;
 	struct rk_pool *pool = old->pool;
-	RK_TRY(read_side(pool, old, old_sources, &old->units.files, &out->old));
+	struct rk_line_side before, after;
+	if (inputs->pack)
+		before = (struct rk_line_side){inputs->pack->num_files, inputs->pack->files, NULL};
+	else
+		RK_TRY(read_side(pool, old, &inputs->old_sources, old->files, &before));
 	struct rk_strings paths =
-		new ? new->units.files
-		    : expected_paths(&scratch, &out->old, old_sources, new_sources);
-	RK_TRY(read_side(pool, new, new_sources, &paths, &out->new));
+		new ? *new->files
+		    : expected_paths(&scratch, &before, &inputs->old_sources, &inputs->new_sources);
+	RK_TRY(read_side(pool, new, &inputs->new_sources, &paths, &after));
+	out->new = without_comments(pool, &after);
+	out->old = inputs->pack ? rk_packed_sources(&rk_pool_caller(pool)->arena, inputs->pack,
+						    &after, &out->new)
+				: without_comments(pool, &before);
 	// A file that is only expected must not keep an old one from its renamed successor.
 	struct rk_source_file *found =
 		rk_arena_array(&scratch, struct rk_source_file, paths.text.len);

@@ -7,21 +7,11 @@
 #include "formats/gcc/gcda.h"
 
 #include "base/bytes.h"
-#include "base/file.h"
-#include "base/folder.h"
-#include "base/process.h"
 #include "formats/gcc/records.h"
-
-#include <errno.h>
 
 enum {
 	COUNTER_SIZE = 8
 };
-
-bool rk_is_gcda(struct rk_str bytes)
-{
-	return rk_str_starts(bytes, RK_GCDA_MAGIC);
-}
 
 // The counters of one record, which may all be zeros that the file leaves out.
 struct counters {
@@ -162,24 +152,6 @@ struct rk_error *rk_gcda_parse(struct rk_arena *arena, struct rk_str bytes, cons
 	return NULL;
 }
 
-struct rk_error *rk_gcda_read_folder(struct rk_arena *arena, const char *path,
-				     struct rk_counter_profile *out)
-{
-	rk_argv paths = {0};
-	RK_TRY(rk_folder_find(arena, path, ".gcda", &paths));
-	if (!paths.len)
-		return rk_error_new("%s is a folder, and holds no .gcda file", path);
-	*out = (struct rk_counter_profile){.path = path};
-	rk_each (file, &paths) {
-		RK_CLEANUP(rk_input_close) struct rk_input input = {0};
-		RK_TRY(rk_input_open(*file, &input));
-		RK_TRY(rk_error_wrap(
-			rk_gcda_parse(arena, input.bytes, *file + strlen(path) + 1, out), "%s",
-			*file));
-	}
-	return NULL;
-}
-
 // Returns where the record's length goes.
 static uint32_t begin_record(struct rk_bytes *out, uint32_t tag)
 {
@@ -291,56 +263,4 @@ rk_gcda_files rk_gcda_encode(struct rk_arena *arena, const struct rk_counter_pro
 							  units.item + units.first[u],
 							  rk_group_size(&units, u), whole)});
 	return files;
-}
-
-static struct rk_error *check_replaceable(struct rk_arena *arena, const char *path)
-{
-	rk_argv files = {0};
-	if (rk_is_standard_output(path) || rk_is_file(path))
-		return rk_error_new("gcc's profile is a folder of files, so -o must name a folder, "
-				    "which %s is not",
-				    path);
-	if (rk_is_directory(path))
-		RK_TRY(rk_folder_find(arena, path, "", &files));
-	rk_each (file, &files) {
-		if (!rk_str_ends(rk_str(*file), ".gcda"))
-			return rk_error_new("%s would be replaced, but it holds %s; name a folder "
-					    "of its own for the profile",
-					    path, *file);
-		if (rk_was_read(*file))
-			return rk_error_new("%s would be replaced, but %s is an input", path,
-					    *file);
-	}
-	return NULL;
-}
-
-struct rk_error *rk_gcda_write_folder(const struct rk_counter_profile *profile, const char *path)
-{
-	RK_SCRATCH scratch = {0};
-	RK_TRY(check_replaceable(&scratch, path));
-	const char *target = rk_path_real(&scratch, NULL, path);
-	RK_CLEANUP(rk_temporary_remove) struct rk_temporary beside = {0};
-	RK_TRY(rk_temporary_make_in(
-		rk_path_join(&scratch,
-			     rk_path_join(&scratch, rk_path_real(&scratch, NULL, "."), target),
-			     ".."),
-		&beside));
-	const char *draft = rk_path_join(&scratch, beside.path, "new");
-	RK_TRY(rk_folder_make(draft));
-	rk_gcda_files files = rk_gcda_encode(&scratch, profile);
-	rk_each (file, &files) {
-		const char *inner = rk_path_join(&scratch, draft, file->key);
-		if (!rk_path_inside(draft, inner))
-			return rk_error_new("%s is no name for a file of a profile", file->key);
-		RK_TRY(rk_folder_make(rk_path_join(&scratch, inner, "..")));
-		RK_TRY(rk_file_save(inner, file->bytes));
-	}
-	const char *former = rk_path_join(&scratch, beside.path, "old");
-	if (rename(target, former) != 0 && errno != ENOENT)
-		return rk_error_errno("cannot replace %s", path);
-	if (rename(draft, target) == 0)
-		return NULL;
-	struct rk_error *err = rk_error_errno("cannot write %s", path);
-	rename(former, target);
-	return err;
 }

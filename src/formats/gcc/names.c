@@ -168,6 +168,9 @@ static void adopt_units(struct adoption *adoption)
 					units.item[i]);
 			choice = RK_MAX(choice, rank);
 		}
+		// A lone file goes with a lone unit, whatever it is called.
+		if (notes->units.len == 1 && adoption->keys.text.len == 1)
+			choice = rk_pair(1, 0);
 		if (choice && rk_high(choice) > rk_high(best[rk_low(choice)]))
 			best[rk_low(choice)] = rk_pair(rk_high(choice), key);
 	}

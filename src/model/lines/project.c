@@ -2,7 +2,6 @@
 // Clones of a function share its name, so their counts add up.
 #include "model/lines/project.h"
 
-#include "binary/binary.h"
 #include "binary/frames.h"
 #include "binary/name.h"
 
@@ -88,11 +87,11 @@ static void add_targets(struct projection *p, uint32_t f, uint32_t insn, uint32_
 				->unwritten |= unwritten;
 }
 
-static uint32_t body_size(const struct rk_binary *binary, uint32_t f)
+static uint32_t body_size(const struct rk_program *program, uint32_t f)
 {
 	uint32_t size = 0;
-	for (; f != RK_NONE; f = rk_binary_function(binary, f)->next_part)
-		size += rk_binary_function(binary, f)->size;
+	for (; f != RK_NONE; f = rk_program_function(program, f)->next_part)
+		size += rk_program_function(program, f)->size;
 	return size;
 }
 
@@ -127,9 +126,8 @@ static void project_function(struct projection *p, uint32_t f)
 		const struct rk_insn *insn = &body->insns[i];
 		if (instances[insn->scope] == RK_NONE || (p->for_gcc && !insn->position.line))
 			continue;
-		uint32_t end = i + 1 < body->num_insns
-				       ? insn[1].offset
-				       : body_size(rk_binary_of(p->flow->program), f);
+		uint32_t end =
+			i + 1 < body->num_insns ? insn[1].offset : body_size(p->flow->program, f);
 		double runs = (double)counts->block[insn->block];
 		bytes[insn->scope] += runs * (end - insn->offset);
 		uint64_t count = rk_count_round(
@@ -158,6 +156,22 @@ static void project_function(struct projection *p, uint32_t f)
 	}
 }
 
+static rk_ids functions_that_ran(struct rk_arena *arena, const struct rk_flow *flow)
+{
+	rk_ids ran = {0};
+	for (uint32_t f = 0; f < rk_num_functions(flow->program); f++)
+		if (flow->counts[f])
+			rk_push(arena, &ran, f);
+	return ran;
+}
+
+struct rk_error *rk_flow_builder(const struct rk_flow *flow, struct rk_builder *out)
+{
+	RK_SCRATCH scratch = {0};
+	rk_ids ran = functions_that_ran(&scratch, flow);
+	return rk_program_builder(flow->program, ran.data, ran.len, out);
+}
+
 static struct rk_error *project(struct rk_arena *arena, const struct rk_flow *flow,
 				enum rk_lines_format format, bool all_calls,
 				struct rk_line_profile *out)
@@ -171,11 +185,8 @@ static struct rk_error *project(struct rk_arena *arena, const struct rk_flow *fl
 			       .profile = out,
 			       .for_gcc = format == RK_LINES_GCC,
 			       .all_calls = all_calls};
-	rk_ids ran = {0};
-	for (uint32_t f = 0; f < num_functions; f++)
-		if (flow->counts[f])
-			rk_push(&scratch, &ran, f);
-	RK_TRY(rk_frames_load(rk_binary_of(flow->program), ran.data, ran.len, p.frames));
+	rk_ids ran = functions_that_ran(&scratch, flow);
+	RK_TRY(rk_frames_load(flow->program, ran.data, ran.len, p.frames));
 	struct rk_debug_gaps gaps = rk_program_gaps(flow->program);
 	if (gaps.split_files.len)
 		return rk_error_new(
@@ -183,8 +194,9 @@ static struct rk_error *project(struct rk_arena *arena, const struct rk_flow *fl
 			"lost; keep .dwo files where they were compiled, or beside the binary",
 			flow->program->path, gaps.split_files.data[0]);
 	if (p.for_gcc) {
-		RK_TRY(rk_binary_gcc(rk_binary_of(flow->program), ran.data, ran.len,
-				     &out->traits.gcc));
+		struct rk_builder builder;
+		RK_TRY(rk_flow_builder(flow, &builder));
+		out->traits.gcc = builder.gcc;
 		out->traits.whole_lines = out->traits.gcc <= RK_GCC_12;
 	}
 	rk_each (f, &ran)
@@ -215,14 +227,17 @@ struct rk_error *rk_flow_lines_with_calls(struct rk_arena *arena, const struct r
 	return project(arena, flow, format, true, out);
 }
 
-struct rk_error *rk_lines_builder(struct rk_binary *binary, const struct rk_line_profile *profile,
+struct rk_error *rk_lines_builder(struct rk_program *program, const struct rk_line_profile *profile,
 				  enum rk_gcc *out)
 {
 	RK_SCRATCH scratch = {0};
 	rk_ids named = {0};
-	for (uint32_t f = 0; f < rk_binary_num_functions(binary); f++)
+	for (uint32_t f = 0; f < rk_num_functions(program); f++)
 		if (rk_strings_find(&profile->names,
-				    rk_name_stem(rk_binary_function(binary, f)->name)) != RK_NONE)
+				    rk_name_stem(rk_program_function(program, f)->name)) != RK_NONE)
 			rk_push(&scratch, &named, f);
-	return rk_binary_gcc(binary, named.data, named.len, out);
+	struct rk_builder builder;
+	RK_TRY(rk_program_builder(program, named.data, named.len, &builder));
+	*out = builder.gcc;
+	return NULL;
 }

@@ -13,5 +13,8 @@ RK_CHECKED struct rk_error *rk_flow_lines_with_calls(struct rk_arena *arena,
 						     enum rk_lines_format format,
 						     struct rk_line_profile *out);
 // The gcc that compiled the profile's functions in that binary.
-RK_CHECKED struct rk_error *
-rk_lines_builder(struct rk_binary *binary, const struct rk_line_profile *profile, enum rk_gcc *out);
+RK_CHECKED struct rk_error *rk_lines_builder(struct rk_program *program,
+					     const struct rk_line_profile *profile,
+					     enum rk_gcc *out);
+// What compiled the functions that ran.
+RK_CHECKED struct rk_error *rk_flow_builder(const struct rk_flow *flow, struct rk_builder *out);
