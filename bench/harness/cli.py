@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, instrument, optimize, realtime, record, report, results, scaling, tune, values, yields
+from . import accuracy, corpus, cost, instrument, optimize, pgo, realtime, record, report, results, scaling, tune, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -41,6 +41,9 @@ PARTS = {
     "yield": Part(
         "hidden cache misses; takes its own subjects in place of pairs", yields.measure, yields.SUBJECTS,
         list(yields.SECTIONS), 11,
+    ),
+    "pgo": Part(
+        "instrumented profiles; takes PAIR-COMPILER in place of pairs", pgo.measure, pgo.SUBJECTS, list(pgo.SECTIONS)
     ),
     "scaling": Part(
         "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
@@ -128,7 +131,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name in ("yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress", "record-attachments", "compare-verdicts"):
+    if name in ("pgo", "yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress", "record-attachments", "compare-verdicts"):
         subjects = {subject: subject for subject in names or part.subjects}
     elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}

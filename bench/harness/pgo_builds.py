@@ -82,6 +82,7 @@ class Release:
     """One side of a pair, with one compiler."""
 
     def __init__(self, pair: str, side: str, compiler: str) -> None:
+        self.production = built(pair) / side / "bin"
         self.pair, side = SAME_SOURCES.get((pair, side), (pair, side))
         self.compiler = compiler
         self.side = built(self.pair) / side
@@ -115,6 +116,14 @@ class Release:
 
     def counting(self) -> Path:
         return self.build("counting", [f"-fprofile-generate={self.folder / 'counts'}"])
+
+    def notes(self) -> Path:
+        """What --build-dir takes. rekindle uses only the compilation database of that build."""
+        return self.counting()
+
+    def notes_seconds(self) -> float:
+        """The CPU time that notes take outside rekindle."""
+        return 0
 
     def profile(self, smoke: bool = False) -> Path:
         """The profile of the training run, or of the smoke run. A file beside it holds the run's CPU time."""
