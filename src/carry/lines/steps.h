@@ -6,10 +6,8 @@
 // The old files are the old binary's. The new ones are the new binary's, or if that is NULL, the
 // old ones' namesakes in the new tree and the files that have appeared beside them. Texts are
 // without comments. The map lives in the old binary's pool.
-RK_CHECKED struct rk_error *
-rk_lines_map_sources(const struct rk_binary *old, const struct rk_binary *new,
-		     const struct rk_tree *old_sources, const struct rk_tree *new_sources,
-		     const struct rk_match_options *options, struct rk_line_map *out);
+RK_CHECKED struct rk_error *rk_lines_map_sources(const struct rk_lines_carry_inputs *inputs,
+						 struct rk_line_map *out);
 
 const struct rk_move *rk_move_of(struct rk_moves *moves, uint32_t old_function);
 
@@ -34,7 +32,7 @@ void rk_moves_pair_siblings(struct rk_moves *moves);
 // is declared. Returns false if the lambda that its name stands for is gone, or cannot be told.
 bool rk_move_renumber(struct rk_moves *moves, struct rk_move *move);
 // Whether the build's compiler numbers the lambdas of each parameter list apart.
-bool rk_numbers_by_type(const struct rk_binary *binary, bool is_gcc);
+bool rk_numbers_by_type(const struct rk_program *program, bool is_gcc);
 
 struct rk_part {
 	struct rk_site site;
@@ -54,7 +52,7 @@ struct rk_site rk_parts_calling(const rk_parts *parts, uint32_t callee);
 // `carried` is a view of `profile`, and `hint` the sum of what is believed. Counts go only on new
 // lines, which are appended.
 void rk_fill_from_hint(struct rk_arena *arena, const struct rk_lines_view *carried,
-		       const struct rk_line_profile *hint, const struct rk_binary *old,
+		       const struct rk_line_profile *hint, const struct rk_program *old,
 		       struct rk_line_profile *profile);
 
 // Adds each of the guessed lines that no hint has a count for, and says what the output rests on.
