@@ -24,13 +24,15 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
         run([options.rekindle, "record", "--format", "raw", "--frequency", options.frequency, "-o", path, "--", *options.command])
     totals = [shown(options.rekindle, path)["total"] for path in paths]
     print("| Recordings | Their size, KiB | Size of the sum, KiB | Records in the sum | Peak memory, MiB |\n|--:|--:|--:|--:|--:|")
-    for number in max(len(paths) // 100, 1), max(len(paths) // 10, 1), len(paths):
-        cost = measure([options.rekindle, "merge", *paths[:number], "-o", folder / "sum"])
+    tenth = max(len(paths) // 10, 1)
+    # Repeats add files and no code, which tells the two kinds of growth apart.
+    for number, times in (tenth, 1), (tenth, 10), (len(paths), 1):
+        cost = measure([options.rekindle, "merge", "-j1", *(paths[:number] * times), "-o", folder / "sum"])
         total = shown(options.rekindle, folder / "sum")
-        if total["total"] != sum(totals[:number]):
+        if total["total"] != times * sum(totals[:number]):
             raise BenchError(f"the sum of {number} recordings has other counts than they have")
         print(
-            f"| {number} | {sum(path.stat().st_size for path in paths[:number]) / 1024:.0f} "
+            f"| {number}{f', each {times} times' if times > 1 else ''} | {times * sum(path.stat().st_size for path in paths[:number]) / 1024:.0f} "
             f"| {(folder / 'sum').stat().st_size / 1024:.0f} | {total['num_records']} | {cost['peak_mib']:.1f} |"
         )
 
