@@ -54,12 +54,12 @@ void modules_prepare(struct rk_channel *channel)
 	char path[RK_CHANNEL_PATH];
 	uint8_t page[RK_MARKED_BYTES] = {0};
 	long file = open_program(), length = name_program(file, path);
-	uint64_t build = SYSTEM(read, file, page, sizeof(page)) > 0 ? rk_build_mark(page) : 0;
+	SYSTEM(read, file, page, sizeof(page));
 	SYSTEM(close, file);
-	if (length > 0 && (program = outlet_module(channel, path, (size_t)length, build)))
+	if (length > 0 && (program = outlet_module(channel, path, (size_t)length, page)))
 		channel->modules[program - 1].is_program = true;
 	vdso_start = getauxval(AT_SYSINFO_EHDR);
-	vdso = outlet_module(channel, RK_VDSO, sizeof(RK_VDSO) - 1, 0);
+	vdso = outlet_module(channel, RK_VDSO, sizeof(RK_VDSO) - 1, NULL);
 }
 
 static char *put_hex(char *at, uint64_t value, char end)
@@ -87,10 +87,10 @@ static long find_full_path(struct finder *f, uint64_t start)
 }
 
 // A library's first page is mapped as it lies in the file.
-static uint64_t build_at(struct memory *memory, uint64_t start)
+static const uint8_t *first_page(struct memory *memory, uint64_t start)
 {
 	const struct page *page = memory_page(memory, start);
-	return page ? rk_build_mark(page->bytes) : 0;
+	return page ? page->bytes : NULL;
 }
 
 static struct span find_span(struct finder *f, uint64_t address)
@@ -119,7 +119,7 @@ static struct span find_span(struct finder *f, uint64_t address)
 		span.module = program;
 	else if (is_file)
 		span.module = outlet_module(f->channel, f->path, (size_t)(full > 0 ? full : length),
-					    build_at(f->memory, start));
+					    first_page(f->memory, start));
 	return span;
 }
 

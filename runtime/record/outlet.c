@@ -40,9 +40,20 @@ uint64_t outlet_hash(const char *path, size_t length, uint64_t build)
 	return hash | 1;
 }
 
-uint32_t outlet_module(struct rk_channel *channel, const char *path, size_t length, uint64_t build)
+// The file may be gone by the time that the recorder looks.
+static void note_build_id(struct rk_channel_module *module, const uint8_t *start)
 {
-	uint64_t hash = outlet_hash(path, length, build);
+	uint32_t length;
+	const uint8_t *id = rk_find_build_id(start, &length);
+	for (uint32_t i = 0; i < length; i++)
+		module->id[i] = id[i];
+	module->id_length = length;
+}
+
+uint32_t outlet_module(struct rk_channel *channel, const char *path, size_t length,
+		       const uint8_t *start)
+{
+	uint64_t build = start ? rk_build_mark(start) : 0, hash = outlet_hash(path, length, build);
 	// From the start, so that a few modules touch few pages.
 	for (uint32_t i = 0; i < RK_CHANNEL_MODULES; i++) {
 		uint64_t found = channel->modules[i].hash;
@@ -53,6 +64,8 @@ uint32_t outlet_module(struct rk_channel *channel, const char *path, size_t leng
 		// Whoever came first may not have finished.
 		if (!channel->modules[i].path) {
 			channel->modules[i].build = build;
+			if (build)
+				note_build_id(&channel->modules[i], start);
 			uint32_t at = add_path(channel, path, length);
 			if (!at)
 				return 0;

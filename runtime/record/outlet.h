@@ -15,7 +15,9 @@ uint32_t outlet_claim(atomic_uchar *states, uint32_t count);
 // Never 0.
 uint64_t outlet_hash(const char *path, size_t length, uint64_t build);
 // Returns the module's number in the channel, or 0 if there is no room.
-uint32_t outlet_module(struct rk_channel *channel, const char *path, size_t length, uint64_t build);
+// `start` is NULL, or the first RK_MARKED_BYTES of its file.
+uint32_t outlet_module(struct rk_channel *channel, const char *path, size_t length,
+		       const uint8_t *start);
 // Runs a burst on a machine whose registers are loaded and whose memory is reset. One that is no
 // sample is taken only if the recorder wants it as a sequel. Returns NULL if there is none.
 struct rk_burst *outlet_take(const struct outlet *outlet, struct machine *m, bool is_sample);

@@ -104,7 +104,16 @@ static uint32_t learn_module(struct rk_bursts *b, uint32_t module)
 		ours = rk_module_reachable(b->tally->arena, entry->thread, path, entry->is_program);
 	else if (*path == '/' && realpath(path, real))
 		ours = real;
-	return rk_tally_module(b->tally, ours, entry->build, entry->is_program);
+	uint32_t number = rk_tally_module(b->tally, ours, entry->build, entry->is_program);
+	struct rk_identity *identity = &b->tally->modules.data[number - 1].identity;
+	char id[RK_CHANNEL_BUILD_ID];
+	for (size_t i = 0; i < sizeof(id); i++)
+		id[i] = (char)entry->id[i];
+	if (!rk_identity_is_known(identity))
+		identity->id =
+			rk_str_hex(b->tally->arena,
+				   rk_str_head((struct rk_str){id, sizeof(id)}, entry->id_length));
+	return number;
 }
 
 static uint64_t translate(struct rk_bursts *b, uint64_t place)

@@ -11,7 +11,7 @@
 
 // Holds the path by which a process opens the channel.
 #define RK_CHANNEL_VARIABLE "REKINDLE_RECORDING"
-#define RK_CHANNEL_MAGIC 0x34646e696b6572U // changes with the layout below
+#define RK_CHANNEL_MAGIC 0x35646e696b6572U // changes with the layout below
 // The path of the module that the kernel puts in every process.
 #define RK_VDSO "[vdso]"
 
@@ -118,6 +118,8 @@ enum rk_slot_state {
 struct rk_channel_module {
 	_Atomic uint64_t hash; // of the path and build; 0 if the entry is free
 	_Atomic uint64_t build;
+	atomic_uchar id[RK_CHANNEL_BUILD_ID];
+	atomic_uint id_length;
 	atomic_uint path; // where it lies among the paths; 0 until it is there
 	atomic_bool is_program;
 	atomic_int thread; // one that has it mapped, if the tracer entered it

@@ -169,7 +169,7 @@ class Raw(SharedCase):
             try:
                 server.stdout.readline()
                 shutil.rmtree(self.dir / "gone")
-                for mode in ("samples",):
+                for mode in "samples", "bursts":
                     done = rekindle("record", "--format", "raw", "--mode", mode, "-p", server.pid, *FAST, "--duration", 1,
                                     "-o", self.dir / mode, status=None)
                     if "forbidden" in done.stderr:
@@ -179,6 +179,13 @@ class Raw(SharedCase):
                         self.assertEqual(functions(self.convert(self.dir / mode, "--binary", self.built / name)), {function})
             finally:
                 server.kill()
+
+    def test_a_program_that_removes_its_files(self):
+        gone = self.build(self.dir / "gone", MAIN.replace('puts("ready");', 'remove(argv[0]); remove(argv[2]);'))
+        shutil.copytree(gone, self.dir / "kept")
+        rekindle("record", "--format", "raw", *FAST, "-o", self.dir / "raw", "--", gone / "app", 100, gone / "libwork.so.1")
+        self.assertFalse((gone / "libwork.so.1").exists())
+        self.assertLessEqual({build_id(self.dir / "kept" / name) for name in ("app", "libwork.so.1")}, set(self.modules(self.dir / "raw")))
 
     def test_debuginfod_is_asked_only_for_what_is_missing(self):
         asked, tree = [], self.dir / "served/buildid" / build_id(self.built / "app")

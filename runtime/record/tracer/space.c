@@ -80,7 +80,9 @@ static void enter_file(pid_t thread, struct rk_channel *channel, struct file *fi
 	size_t length = strlen(file->path), remark = strlen(DELETED);
 	if (length > remark && strcmp(file->path + length - remark, DELETED) == 0)
 		length -= remark;
-	uint32_t module = outlet_module(channel, file->path, length, file->code.build);
+	uint8_t page[RK_MARKED_BYTES];
+	bool has_page = proc_copy(thread, file->code.base, page, sizeof(page));
+	uint32_t module = outlet_module(channel, file->path, length, has_page ? page : NULL);
 	if (module) {
 		if (!channel->modules[module - 1].thread)
 			channel->modules[module - 1].thread = lasting_thread(thread);
@@ -130,7 +132,7 @@ static void read_lines(FILE *maps, pid_t thread, struct rk_channel *channel, str
 		if (!path && strstr(at, RK_VDSO)) {
 			out->vdso = start;
 			code = (struct code){
-				.module = outlet_module(channel, RK_VDSO, strlen(RK_VDSO), 0),
+				.module = outlet_module(channel, RK_VDSO, strlen(RK_VDSO), NULL),
 				.base = start,
 				.bias = start,
 				.build = build_at(thread, start)};
