@@ -274,7 +274,7 @@ def measure_attachments(pair: str) -> Figures:
 def overhead_table() -> str:
     in_program, own = results.load("record-cost", OVERLAPPED), results.load("record-recorder", OVERLAPPED)
     return table(["Pair", "Preloaded: recorder", "In all", "Attached: recorder", "In all", "Stop, ms"], [
-        [pair, *(f"{own[pair][way] + more:.1f}" for way in ("recorded", "attached") for more in (0, added[way][1])),
+        [pair, *(f"{own[pair][way] + more:.1f}" for way in ("recorded", "attached") for more in (0, max(0, added[way][1]))),
          f"{own[pair]['stop_ms']:.2f}"] for pair, added in in_program.items() if pair in own
     ])
 

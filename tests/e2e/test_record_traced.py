@@ -231,7 +231,8 @@ class Traced(SharedCase):
                          f"process {os.getpid()}, .* already traces .*--mode samples")
         run("gcc", "-xc", "-", "-o", self.dir / "confine", input=CONFINE.replace("SYS_perf_event_open", "SYS_ptrace"))
         for what in ("--mode", "bursts", "-p", self.serving(self.other, "idle").pid), ("--", self.calls, "waits", 1):
-            done = run(self.dir / "confine", REKINDLE, "record", "-o", self.out, *what, status=1, input="")
+            done = run(self.dir / "confine", REKINDLE, "record", "-o", self.out, *what, status=1, input="",
+                       env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"})  # the search for leaks needs ptrace too
             self.assertRegex(done.stderr, "ptrace is forbidden.*--mode samples")
             self.assertEqual(done.stdout, "")
 
