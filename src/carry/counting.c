@@ -96,14 +96,29 @@ static void count_functions(struct counting *counting, const rk_ids *functions)
 }
 
 // Branch habits are learned from the new code, whose constants and names may all have changed.
+// Where no share was carried, a trusted hint teaches too: what it ran tells of like code that it
+// did not.
 static const struct rk_body *teach(void *context, struct rk_arena *arena, uint32_t function,
 				   struct rk_evidence *out)
 {
 	const struct rk_carry *carry = context;
-	if (!rk_match_has_counts(&carry->match, function))
+	const struct rk_body *body = carry->new->bodies[function];
+	const struct rk_hint *hint = rk_hints_best(&carry->hints, function);
+	bool carried = rk_match_has_counts(&carry->match, function);
+	if (!carried && !hint)
 		return NULL;
-	*out = rk_match_evidence(arena, &carry->match, function, true);
-	return carry->new->bodies[function];
+	*out = carried ? rk_match_evidence(arena, &carry->match, function, true)
+		       : rk_evidence_new(arena, body);
+	for (uint32_t b = 0; hint && hint->trust[function] >= LEAST_TAUGHT && b < body->num_blocks;
+	     b++) {
+		const struct rk_counts *counts = hint->flow.counts[function];
+		if (!counts->block[b] || out->share_confidence[b] >= LEAST_TAUGHT)
+			continue;
+		out->share_confidence[b] = (float)LEAST_TAUGHT;
+		rk_each_edge (e, body, b)
+			out->share[e] = (float)((double)counts->edge[e] / (double)counts->block[b]);
+	}
+	return body;
 }
 
 // The calls that a function with carried counts should take as its entry count in place of those,
@@ -239,12 +254,12 @@ static void prepare(struct rk_carry *carry)
 	rk_mark_blind(carry);
 	carry->predictor = (struct rk_predictor){carry->new, carry->match.lines.new.files,
 						 .never_ran = rk_find_never_ran(arena, carry)};
+	rk_hints_weigh(&carry->hints, &carry->match);
 	if (!carry->match.options.disabled[RK_STAGE_LEARNING]) {
 		rk_predictor_learn(carry->new->pool, &carry->predictor, num_functions, teach,
 				   carry);
 	}
 	carry->predictor.remembered = rk_arena_array(arena, float *, num_functions);
-	rk_hints_weigh(&carry->hints, &carry->match);
 	for (uint32_t f = 0; f < num_functions; f++) {
 		struct rk_estimate entry = rk_match_entry(&carry->match, f);
 		carry->demand[f].most_calls = entry.ceiling > 0 ? entry.count + carry->sample : 0;
