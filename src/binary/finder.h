@@ -37,8 +37,8 @@ rk_shelf rk_shelf_read(struct rk_arena *arena, const char *folder);
 
 // Beside a file that was given, its neighbours are looked at too.
 struct rk_found rk_finder_find(struct rk_finder *finder, const struct rk_identity *build);
-// For a build of which only the name is known. It looks in the folder that was given, and nowhere
-// else.
+// For a build of which only the name is known. It looks in the folder that was given, or beside the
+// file, and nowhere else.
 struct rk_found rk_finder_find_named(struct rk_finder *finder, const char *name);
 // Finds the file that BOLT made `output` from.
 struct rk_found rk_finder_input(struct rk_finder *finder, const struct rk_found *output);

@@ -163,8 +163,14 @@ struct rk_error *rk_records_foreign(const struct rk_records *records, const stru
 
 struct rk_found rk_module_find(struct rk_finder *finder, const struct rk_profiled *module)
 {
-	return rk_identity_is_known(&module->build) ? rk_finder_find(finder, &module->build)
-						    : rk_finder_find_named(finder, module->name);
+	if (!rk_identity_is_known(&module->build))
+		return rk_finder_find_named(finder, module->name);
+	struct rk_found found = rk_finder_find(finder, &module->build);
+	if (!found.from_bolt || module->build.code)
+		return found;
+	// Only their names are left to tell the outputs of several runs of BOLT apart.
+	struct rk_found named = rk_finder_find_named(finder, module->name);
+	return named.path && strcmp(named.id, found.id) == 0 ? named : found;
 }
 
 struct rk_error *rk_module_open(struct rk_finder *finder, struct rk_pool *pool,
@@ -280,7 +286,7 @@ struct rk_error *rk_module_made_from(struct rk_binary *binary, const struct rk_p
 		*binary->finder = (struct rk_finder){&binary->arena, binary->elf.path,
 						     .debug = binary->search};
 	}
-	struct rk_found found = rk_finder_find(binary->finder, &module->build);
+	struct rk_found found = rk_module_find(binary->finder, module);
 	if (!found.path)
 		return rk_finder_miss(
 			binary->finder, &found,

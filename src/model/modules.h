@@ -35,7 +35,7 @@ rk_profiled_list rk_records_modules(struct rk_arena *arena, const struct rk_reco
 // Whether some module is known by more than its name.
 bool rk_records_name_builds(const struct rk_records *records);
 
-// Goes by its name only if the profile has neither its build id nor a hash of its code.
+// Goes by its name only where its build id and the hash of its code leave that open.
 struct rk_found rk_module_find(struct rk_finder *finder, const struct rk_profiled *module);
 // Opens the file on which rk_records_place can put the counts of a module that was found. That is
 // BOLT's input, if BOLT's output ran; with RK_AS_DEPLOYED, the output does if the input is missing.

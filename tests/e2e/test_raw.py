@@ -260,6 +260,20 @@ class Raw(SharedCase):
         self.optimize(bolt, kept / "app.bolt")
         self.assertIn("without --enable-bat", self.refusal(raw, "--binary", kept / "app.bolt"))
 
+    def test_perf_data_of_one_of_several_layouts(self):
+        data, folder = self.dir / "perf.data", self.dir / "layouts"
+        if run("perf", "record", "-N", "-o", data, "true", status=None).returncode:
+            self.skipTest("perf cannot record here")
+        shutil.copytree(self.built, folder)
+        for name, order in ("first", "reverse"), ("second", "ext-tsp"):
+            self.optimize(BOLTS[-1], folder / name, "--enable-bat", f"-reorder-blocks={order}")
+        run("perf", "record", "-N", "-e", "cpu-clock:u", "-o", data, folder / "second", 100)
+        rekindle("convert", data, "--binary", folder / "second", "-o", self.dir / "out.fdata")
+        rekindle("merge", self.dir / "out.fdata", "--binary", folder / "app", "-o", self.dir / "expected")
+        for binary in folder, folder / "app":
+            self.assertEqual(rekindle("merge", data, "--binary", binary, "-o", "-").stdout.splitlines()[1:],
+                             (self.dir / "expected").read_text().splitlines()[1:])
+
     def test_version_1(self):
         (self.dir / "app").write_bytes(gzip.decompress((STORED / "app.gz").read_bytes()))
         self.assertEqual(self.convert(STORED / "parts-v1.raw", "--debug-dir", self.dir), read_fdata(STORED / "parts-v1.fdata"))

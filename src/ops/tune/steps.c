@@ -85,10 +85,12 @@ struct rk_error *rk_tune_name_skipped(const struct rk_tune_job *job, const rk_lo
 static struct rk_error *load_heat(const struct rk_tune_job *job, rk_heat *heat)
 {
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_build_open(job->pool, &job->build, RK_WITH_DEBUG, &binary));
+	RK_CLEANUP(rk_profile_close) struct rk_profile first;
+	RK_TRY(rk_profile_open(job->profiles.data[0], &first));
+	RK_TRY(rk_build_open_for(job->pool, &job->build, &first, RK_WITH_DEBUG, &binary));
 	struct rk_flow flow;
-	RK_TRY(rk_flow_load(&binary, &job->profiles, NULL, job->build.min_fit_percent, &flow));
-	return rk_error_wrap(rk_heat_of(job->arena, &flow, heat), "%s", job->build.path);
+	RK_TRY(rk_flow_load(&binary, &job->profiles, &first, job->build.min_fit_percent, &flow));
+	return rk_error_wrap(rk_heat_of(job->arena, &flow, heat), "%s", binary.elf.path);
 }
 
 struct rk_error *rk_tune_choose(const struct rk_tune_job *job, const struct rk_toolchain *compiler,
