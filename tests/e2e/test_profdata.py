@@ -1,6 +1,7 @@
 """Carries clang's instrumented profiles, and hands the results to clang."""
 import json
 import os
+import re
 import shutil
 import unittest
 
@@ -175,6 +176,35 @@ class Commands(SharedCase):
         rekindle("carry", self.old.profile, "--old-build", self.old.dir, "--new-build", notes, *self.flags[4:], "-o", output)
         self.assertEqual(records(output), records(self.carried))
 
+    def test_notes_as_they_may_be_saved(self):
+        notes = Build(self.dir / "old", SHAPES).write_notes()
+        texts = {path: path.read_bytes() for path in notes.iterdir()}
+        show = ["show", self.old.profile, "--build-dir", notes, "--function", "total"]
+        shown = rekindle(*show).stdout
+        for path, text in texts.items():
+            path.write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n").rstrip())
+        self.assertEqual(rekindle(*show).stdout, shown)
+        path.write_bytes(text[:text.index(b"\n}\n")])
+        self.assertRegex(rekindle(*show, status=1).stderr, r"\.ll:\d+: the file ends inside a function")
+        path.write_bytes(re.sub(rb"(DILocation\(line: \d+, column: \d+, scope: !\d+)\)", rb"\1, inlinedAt: !999999)", text)
+                         + b"!999999 = !DILocation(scope: !999998, inlinedAt: !999999)\n!999998 = !DISubprogram()\n")
+        self.assertIn("nested more than 1000 deep", rekindle(*show, status=1).stderr)
+
+    def test_merges_packs_of_two_releases(self):
+        packs, output = [self.dir / "old.rkp", self.dir / "new.rkp"], self.dir / "sum"
+        for build, pack in zip((self.old, self.new), packs):
+            rekindle("pack", build.profile, "--build-dir", build.dir, "--src", build.dir, "-o", pack)
+        rekindle("merge", *packs, "--new-build", self.new.dir, "--new-src", self.new.dir, "-o", output)
+        parts = zip(records(self.carried)[TOTAL][1], records(self.new.profile)[TOTAL][1])
+        self.assertEqual(records(output)[TOTAL][1], [carried + fresh for carried, fresh in parts])
+
+    def test_keeps_the_records_of_a_library_that_is_built_apart(self):
+        text, both, output = self.dir / "library.proftext", self.dir / "both", self.dir / "out"
+        text.write_text(":ir\nelsewhere\n7\n2\n5\n3\n")
+        run("llvm-profdata-19", "merge", self.old.profile, text, "-o", both)
+        rekindle("carry", both, *self.flags, "-o", output)
+        self.assertEqual(records(output), {**records(self.carried), "elsewhere": ("7", [5, 3], [])})
+
     def test_drops_context_sensitive_records(self):
         both, output = self.dir / "both.profdata", self.dir / "new.profdata"
         self.old.run(f"-fprofile-use={self.old.profile}", "-fcs-profile-generate", raw=self.dir / "cs.profraw")
@@ -192,6 +222,8 @@ class Commands(SharedCase):
 
     def test_show(self):
         self.assertRegex(rekindle("show", self.old.profile).stdout, r"(?s)Format +profdata.*total\(Shape")
+        rekindle("show", self.old.profile, "--html", self.dir / "page.html")
+        self.assertIn("total(Shape", (self.dir / "page.html").read_text())
         lines = rekindle("show", self.old.profile, "--build-dir", self.old.dir, "--src", self.old.dir, "--function", "main")
         self.assertRegex(lines.stdout, r"\b60 +13 .*try")
 
