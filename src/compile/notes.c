@@ -41,6 +41,10 @@ static struct rk_error *read_notes(struct rk_arena *arena, const struct job *job
 	RK_TRY(rk_error_wrap(
 		rk_gcno_parse(arena, notes.bytes, dump.bytes, &unit->notes, &directory), "%s",
 		unit->path));
+	if (!dump.bytes.len && unit->notes.functions.len)
+		return rk_error_new("%s has no dump beside it, which tells of calls and values; "
+				    "build with -fdump-ipa-profile-details-lineno-asmname too",
+				    unit->path);
 	struct rk_note_unit *own = unit->notes.units.data;
 	if (unit->compile) {
 		const char *prefix = rk_compile_flag_value(unit->compile, "-fprofile-prefix-path=");

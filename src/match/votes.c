@@ -233,10 +233,17 @@ static uint32_t widest_dispatch(const struct rk_half *side)
 	return widest;
 }
 
+// gcc leads the handlers' jumps through one more block.
 static bool is_shared_dispatch(const struct rk_half *side, uint32_t k)
 {
-	uint32_t block = side->blocks.data[k];
-	return 2 * rk_group_size(&side->body->incoming, block) > rk_block_degree(side->body, block);
+	const struct rk_body *body = side->body;
+	uint32_t block = side->blocks.data[k], ways = rk_group_size(&body->incoming, block);
+	for (uint32_t i = body->incoming.first[block]; i < body->incoming.first[block + 1]; i++) {
+		uint32_t from = body->edges[body->incoming.item[i]].from;
+		if (body->blocks[from].flags & RK_BLOCK_EMPTY)
+			ways = RK_MAX(ways, rk_group_size(&body->incoming, from));
+	}
+	return 2 * ways > rk_block_degree(body, block);
 }
 
 // A compiler's own graph has one jump, without a line, for all computed gotos. Where that has taken

@@ -8,6 +8,7 @@ import toolchains
 from support import rekindle, run
 
 RECIPE = ["-Wno-missing-profile", "-fprofile-correction"]
+NOTES = ["-fprofile-generate", "-ftest-coverage", "-fdump-ipa-profile-details-lineno-asmname"]
 ARCS, INTERVAL, POWER, COMMON, CALLEE = range(5)
 
 

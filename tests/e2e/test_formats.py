@@ -64,7 +64,7 @@ class Formats(SharedCase):
         cls.noted = Build(cls.shared / "noted", {"app.c": SOURCE}).train()
         cls.notes = cls.noted.write_notes()
         cls.gcc = gcc_builds.Build(cls.shared / "gcc", {"app.c": SOURCE}).train()
-        cls.gcc.link("-fprofile-generate", "-ftest-coverage")
+        cls.gcc.link(*gcc_builds.NOTES)
         cls.inputs = {kind: cls.make(kind, cls.shared / kind) for kind in KINDS}
 
     @classmethod

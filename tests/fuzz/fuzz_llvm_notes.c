@@ -1,43 +1,14 @@
-// Notes that are accepted must make a program, and any counters must lead to counts that conserve
-// flow.
 #include "formats/llvm_notes.h"
-#include "infer/conserve.h"
-#include "model/notes/program.h"
-#include "model/notes/solve.h"
-
-#include <stdlib.h>
-
-static void check_function(const struct rk_noted_program *noted, uint32_t f)
-{
-	RK_SCRATCH scratch = {0};
-	const struct rk_note_function *function = &noted->notes.functions.data[f];
-	uint64_t *counters = rk_arena_array(&scratch, uint64_t, function->num_counters),
-		 *arcs = rk_arena_array(&scratch, uint64_t, function->num_arcs);
-	for (uint32_t c = 0; c < function->num_counters; c++)
-		counters[c] = rk_mix(function->hash, c) % 1000;
-	rk_notes_solve(function, counters, arcs);
-	arcs = rk_noted_arcs(&scratch, noted, f, rk_noted_counts(&scratch, noted, f, arcs));
-	rk_notes_conserve(function, arcs);
-	if (rk_notes_solve(function, rk_notes_read_off(&scratch, function, arcs), arcs) ==
-	    RK_CLAMPED)
-		abort();
-}
+#include "notes_check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct rk_pool pool;
 	rk_pool_init(&pool, 1, NULL);
-	struct rk_arena *arena = &rk_pool_caller(&pool)->arena;
-	struct rk_notes part, notes = {0};
-	struct rk_error *err = rk_llvm_notes_parse(
-		arena, "input", (struct rk_str){(const char *)data, size}, &part);
-	err = err ? err : rk_notes_join(arena, &notes, &part);
-	if (!err) {
-		const struct rk_noted_program *noted = rk_noted(rk_notes_program(&pool, &notes));
-		for (uint32_t f = 0; f < notes.functions.len; f++)
-			check_function(noted, f);
-	}
-	rk_error_free(err);
+	struct rk_str text = {(const char *)data, size};
+	struct rk_notes part;
+	check_notes(&pool, rk_llvm_notes_parse(&rk_pool_caller(&pool)->arena, "input", text, &part),
+		    &part);
 	rk_pool_deinit(&pool);
 	return 0;
 }

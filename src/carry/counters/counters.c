@@ -15,6 +15,7 @@ struct job {
 	struct rk_value_carry values;
 	struct rk_counter_record *records; // [function]
 	bool *known, *broken;		   // [function]
+	struct rk_map idle_copies; // gcc: the old records that counted nothing, by rk_gcda_copy_key
 };
 
 static const struct rk_counter_record *unchanged_record(const struct job *job, uint32_t f,
@@ -29,19 +30,35 @@ static const struct rk_counter_record *unchanged_record(const struct job *job, u
 											 : NULL;
 }
 
+// gcc counts each unit's copy of an inline function apart, but the linker keeps only one. That
+// one has the counts, even of calls from the units of the others.
+static bool is_discarded_copy(const struct job *job, uint32_t f)
+{
+	const struct rk_carry *carry = job->values.carry;
+	const struct rk_notes *notes = &job->values.new->notes;
+	const struct rk_note_function *function = &notes->functions.data[f];
+	uint32_t kept = rk_map_get(&job->values.old_by_id, function->id);
+	return kept != RK_NONE && carry->old.functions[kept].counts &&
+	       carry->match.new_function[kept] != RK_NONE && carry->match.new_function[kept] != f &&
+	       rk_map_get(&job->idle_copies, rk_gcda_copy_key(notes->units.data[function->unit].key,
+							      function->id)) != RK_NONE;
+}
+
 // Returns whether the counters solve.
 static bool derive(struct rk_arena *arena, const struct job *job, struct rk_counter_record *record)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_noted_program *new = job->values.new;
 	const struct rk_note_function *function = &new->notes.functions.data[record->function];
-	const struct rk_counts *counts = job->values.carry->flow.counts[record->function];
+	const struct rk_counts *counts = is_discarded_copy(job, record->function)
+						 ? NULL
+						 : job->values.carry->flow.counts[record->function];
 	uint64_t *arcs = counts ? rk_noted_arcs(&scratch, new, record->function, counts)
 				: rk_arena_array(&scratch, uint64_t, function->num_arcs);
 	rk_notes_conserve(function, arcs);
 	record->counters = rk_notes_read_off(arena, function, arcs);
-	rk_values_carry(arena, &job->values, rk_notes_block_counts(&scratch, function, arcs),
-			record);
+	rk_values_carry(arena, &job->values, counts,
+			rk_notes_block_counts(&scratch, function, arcs), record);
 	return rk_notes_solve(function, record->counters, arcs) != RK_CLAMPED;
 }
 
@@ -140,7 +157,12 @@ struct rk_error *rk_carry_counters(struct rk_carry *carry)
 	struct job job = {rk_value_carry_start(&scratch, carry),
 			  rk_arena_array(&scratch, struct rk_counter_record, count),
 			  rk_arena_array(&scratch, bool, count),
-			  rk_arena_array(&scratch, bool, count)};
+			  .broken = rk_arena_array(&scratch, bool, count)};
+	if (notes->compiler == RK_COMPILER_GCC)
+		rk_each (record, &carry->old.counters->records)
+			if (rk_record_weight(record) <= 0)
+				rk_map_number(&scratch, &job.idle_copies,
+					      rk_gcda_copy_key(record->unit, record->id));
 	rk_pool_run(carry->new->pool, "deriving counters", count, make_record, &job);
 	for (uint32_t f = 0; f < count; f++)
 		if (job.broken[f])

@@ -122,12 +122,12 @@ static void take_order(struct rk_arena *arena, const struct rk_value_carry *valu
 }
 
 void rk_values_carry(struct rk_arena *arena, const struct rk_value_carry *values,
-		     const uint64_t *blocks, struct rk_counter_record *record)
+		     const struct rk_counts *counts, const uint64_t *blocks,
+		     struct rk_counter_record *record)
 {
 	uint32_t f = record->function;
 	const struct rk_note_function *function = &values->new->notes.functions.data[f];
 	const struct rk_body *body = values->carry->new->bodies[f];
-	const struct rk_counts *counts = values->carry->flow.counts[f];
 	enum rk_compiler compiler = values->new->notes.compiler;
 	record->sites = rk_arena_array(arena, struct rk_watched, function->num_sites);
 	for (const struct rk_note_site *noted = function->sites;

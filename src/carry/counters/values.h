@@ -18,6 +18,8 @@ struct rk_value_carry {
 struct rk_value_carry rk_value_carry_start(struct rk_arena *arena, const struct rk_carry *carry);
 // Updates the sites of a record that was copied: its callees may have new names.
 void rk_values_rename(const struct rk_value_carry *values, struct rk_counter_record *record);
-// Gives a record its sites. `blocks` has the counts that its counters stand for.
+// Gives a record its sites. `blocks` has the counts that its counters stand for, and `counts` its
+// calls; that is NULL if it does not run.
 void rk_values_carry(struct rk_arena *arena, const struct rk_value_carry *values,
-		     const uint64_t *blocks, struct rk_counter_record *record);
+		     const struct rk_counts *counts, const uint64_t *blocks,
+		     struct rk_counter_record *record);

@@ -6,9 +6,9 @@
 
 #include <ctype.h>
 
-// gcc's blocks 0 and 1 stand for the entry and the exit.
 enum {
-	FIRST_BLOCK = 2
+	FIRST_BLOCK = 2,       // gcc's blocks 0 and 1 stand for the entry and the exit
+	EXPECTED_PERCENT = 90, // the chance that gcc gives to what the source expects
 };
 
 uint32_t rk_gcc_file(struct rk_gcc_files *files, struct rk_str name)
@@ -74,15 +74,22 @@ static uint64_t digest_of(struct rk_str text)
 }
 
 // The table of symbols lists the functions with a body in the order in which their texts follow it.
-static void list_bodies(struct rk_arena *arena, struct rk_str table, rk_ids *idents)
+// Each entry starts as "SYMBOL/12 (NAME)".
+static void read_table(struct rk_arena *arena, struct rk_str table, rk_ids *idents,
+		       struct rk_gcc_dump *dump)
 {
 	uint32_t ident = RK_NONE;
+	struct rk_str symbol = {0};
 	for (struct rk_str line; rk_str_next_line(&table, &line);) {
 		if (!rk_str_starts(line, " ")) {
 			ident = RK_NONE;
+			symbol = before(line, "/");
 		} else if (rk_str_starts(line, "  Profile id: ")) {
 			line = after(line, ": ");
 			ident = rk_gcc_take_number(&line);
+		} else if (rk_str_starts(line, "  References: ") && after(line, " (alias").len) {
+			rk_push(arena, &dump->aliases,
+				(struct rk_gcc_alias){symbol, before(after(line, ": "), "/")});
 		} else if (rk_str_starts(line, "  Function flags:") &&
 			   (rk_str_ends(line, " body") || after(line, " body ").len)) {
 			rk_push(arena, idents, ident);
@@ -103,7 +110,7 @@ struct rk_gcc_dump rk_gcc_dump_index(struct rk_arena *arena, struct rk_str text)
 			texts_of(arena, &dump, heading_in(preface))->plain = code;
 			continue;
 		}
-		list_bodies(arena, preface, &idents);
+		read_table(arena, preface, &idents, &dump);
 		struct rk_str symbol = before(after(code, "__gcov0."), "[");
 		if (symbol.len)
 			texts_of(arena, &dump, symbol)->instrumented = code;
@@ -184,13 +191,20 @@ static void add_statement(struct reader *reader, uint32_t block, struct rk_str l
 	rk_push(reader->scratch, &reader->ops, op);
 }
 
-// The line after an `if` says where its true way leads.
+// The line after an `if` says where its true way leads, and how likely gcc thinks that is. That is
+// where __builtin_expect shows.
 static void orient_branch(struct reader *reader, struct rk_str line)
 {
 	struct rk_note_op *branch = rk_last(&reader->ops);
-	struct rk_str number = after(line, "goto <bb ");
-	if (branch->condition != RK_IF_OTHER &&
-	    rk_gcc_take_number(&number) - FIRST_BLOCK != reader->first_target[branch->block])
+	struct rk_str number = after(line, "goto <bb "), chance = after(number, "; [");
+	uint32_t percent = rk_gcc_take_number(&chance);
+	int expected = percent == RK_NONE ? 0
+					  : (percent >= EXPECTED_PERCENT) -
+						    (percent <= 100 - EXPECTED_PERCENT);
+	bool is_first =
+		rk_gcc_take_number(&number) - FIRST_BLOCK == reader->first_target[branch->block];
+	branch->test.expected = (int8_t)(is_first ? expected : -expected);
+	if (!is_first && branch->condition != RK_IF_OTHER)
 		branch->condition ^= RK_IF_NOT;
 }
 

@@ -20,9 +20,14 @@ struct rk_gcc_texts {
 	struct rk_str plain, instrumented;
 };
 
+struct rk_gcc_alias {
+	struct rk_str name, symbol;
+};
+
 struct rk_gcc_dump {
 	struct rk_strings symbols;
 	RK_VEC(struct rk_gcc_texts) texts; // by symbol
+	RK_VEC(struct rk_gcc_alias) aliases;
 	rk_borrowed_list borrowed;
 };
 

@@ -268,6 +268,10 @@ struct rk_error *rk_gcno_parse(struct rk_arena *arena, struct rk_str bytes, stru
 	RK_TRY(finish_function(&parser));
 	if (out->files.text.len)
 		unit.source = out->files.text.data[0];
+	rk_each (alias, &parser.dump.aliases)
+		rk_push(arena, &out->aliases,
+			(struct rk_note_alias){rk_str_dup(arena, alias->name),
+					       rk_str_dup(arena, alias->symbol)});
 	unit.borrowed = parser.dump.borrowed;
 	rk_vec_keep(arena, &unit.borrowed);
 	rk_push(arena, &out->units, unit);

@@ -78,6 +78,11 @@ static uint64_t hash_last_part(const char *key)
 	return rk_str_hash(rk_str(part));
 }
 
+uint64_t rk_gcda_copy_key(const char *unit, uint64_t id)
+{
+	return rk_mix(hash_last_part(unit), id);
+}
+
 static bool has_same_graph(const struct rk_note_function *function,
 			   const struct rk_counter_record *record)
 {
@@ -216,17 +221,17 @@ void rk_gcda_keep_borrowed(struct rk_arena *arena, const struct rk_counter_profi
 	for (uint32_t r = 0; r < old->records.len; r++) {
 		const struct rk_counter_record *record = &old->records.data[r];
 		if (record->digest)
-			kind[r] = rk_map_number(&scratch, &kinds,
-						rk_mix(rk_mix(record->id, record->digest),
-						       hash_last_part(record->unit)));
+			kind[r] = rk_map_number(
+				&scratch, &kinds,
+				rk_mix(rk_gcda_copy_key(record->unit, record->id), record->digest));
 	}
 	struct rk_groups alike =
 		rk_group_by(&scratch, kind, sizeof(*kind), old->records.len, kinds.len);
 	rk_each (unit, &notes->units)
 		rk_each (borrowed, &unit->borrowed) {
 			uint32_t group =
-				rk_map_get(&kinds, rk_mix(rk_mix(borrowed->id, borrowed->digest),
-							  hash_last_part(unit->key)));
+				rk_map_get(&kinds, rk_mix(rk_gcda_copy_key(unit->key, borrowed->id),
+							  borrowed->digest));
 			if (group == RK_NONE)
 				continue;
 			struct members records = members_of(&alike, group);

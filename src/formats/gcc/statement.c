@@ -164,6 +164,23 @@ static uint8_t condition_of(struct rk_str text)
 	return RK_IF_OTHER;
 }
 
+// A test reads as in `if (n_3 > 20)` or `if (p_4 != 0B)`, where B marks a pointer.
+static struct rk_operands operands_of(struct rk_str text)
+{
+	const char *space = memrchr(text.data, ' ', text.len);
+	struct rk_str right = rk_str_skip(text, (size_t)(space - text.data) + 1);
+	bool is_negative = rk_str_starts(right, "-");
+	right = rk_str_skip(right, is_negative);
+	uint32_t number = rk_gcc_take_number(&right);
+	int64_t immediate = number == RK_NONE ? 0 : is_negative ? -(int64_t)number : number;
+	return (struct rk_operands){immediate,
+				    rk_str_starts(right, ".") ? RK_TEST_FLOAT
+				    : number		      ? RK_TEST_COMPARE
+							      : RK_TEST_BITS,
+				    rk_str_starts(right, "B") ? sizeof(uint64_t) : sizeof(uint32_t),
+				    .is_signed = true};
+}
+
 struct rk_str rk_gcc_statement(struct rk_str text, struct rk_note_op *op)
 {
 	static const struct {
@@ -188,6 +205,8 @@ struct rk_str rk_gcc_statement(struct rk_str text, struct rk_note_op *op)
 		op->op = (uint16_t)(i + 1);
 		op->detail = forms[i].has_words ? (uint32_t)read_tokens(text).words : 0;
 		op->condition = op->kind == RK_INSN_BRANCH ? condition_of(text) : RK_IF_OTHER;
+		if (op->kind == RK_INSN_BRANCH)
+			op->test = operands_of(text);
 		return (struct rk_str){0};
 	}
 	struct reading found = read_tokens(text);
