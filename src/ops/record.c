@@ -247,7 +247,7 @@ static struct rk_error *write_subject(struct rk_recording *recording,
 	if (!err || !kept)
 		return err;
 	return keep_raw(recording, free_name(pool, path),
-			rk_error_wrap(err, "fdata is in %s", kept));
+			rk_error_wrap(err, "fdata is kept in %s", kept));
 }
 
 struct rk_error *rk_record_write(const struct rk_record_outputs *outputs,
