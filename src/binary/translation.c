@@ -21,6 +21,7 @@ static void read_landmarks(struct reader *r, struct rk_piece *piece, uint64_t sk
 	uint64_t unmoved = rk_cursor_uleb(&r->in);
 	struct rk_str branch_bits = rk_cursor_bytes(&r->in, unmoved / 8 + (unmoved % 8 != 0));
 	uint64_t input = 0; // twice the offset, and one more for a branch
+	uint64_t last_output = 0;
 	for (uint64_t i = 0; i < count && !r->in.failed; i++) {
 		r->address += rk_cursor_uleb(&r->in);
 		uint64_t output = r->address - start;
@@ -33,8 +34,13 @@ static void read_landmarks(struct reader *r, struct rk_piece *piece, uint64_t sk
 			rk_cursor_bytes(&r->in, HASH_BYTES);
 			rk_cursor_uleb(&r->in); // the block's number
 		}
-		if (output > INT32_MAX || (i && output < rk_last(&piece->landmarks)->output))
+		if (output > UINT32_MAX || output < last_output)
 			rk_cursor_fail(&r->in);
+		last_output = output;
+		// BOLT may list a branch under a cold part although it went into the hot one. Its
+		// offset is then negative, in 32 bits.
+		if (output > INT32_MAX)
+			continue;
 		rk_push(r->arena, &piece->landmarks,
 			(struct rk_landmark){(uint32_t)output, (uint32_t)input / 2, input & 1});
 	}
