@@ -169,7 +169,7 @@ class Raw(SharedCase):
             try:
                 server.stdout.readline()
                 shutil.rmtree(self.dir / "gone")
-                for mode in ("samples",):
+                for mode in "samples", "bursts":
                     done = rekindle("record", "--format", "raw", "--mode", mode, "-p", server.pid, *FAST, "--duration", 1,
                                     "-o", self.dir / mode, status=None)
                     if "forbidden" in done.stderr:
@@ -179,6 +179,13 @@ class Raw(SharedCase):
                         self.assertEqual(functions(self.convert(self.dir / mode, "--binary", self.built / name)), {function})
             finally:
                 server.kill()
+
+    def test_a_program_that_removes_its_files(self):
+        gone = self.build(self.dir / "gone", MAIN.replace('puts("ready");', 'remove(argv[0]); remove(argv[2]);'))
+        shutil.copytree(gone, self.dir / "kept")
+        rekindle("record", "--format", "raw", *FAST, "-o", self.dir / "raw", "--", gone / "app", 100, gone / "libwork.so.1")
+        self.assertFalse((gone / "libwork.so.1").exists())
+        self.assertLessEqual({build_id(self.dir / "kept" / name) for name in ("app", "libwork.so.1")}, set(self.modules(self.dir / "raw")))
 
     def test_debuginfod_is_asked_only_for_what_is_missing(self):
         asked, tree = [], self.dir / "served/buildid" / build_id(self.built / "app")
@@ -252,6 +259,20 @@ class Raw(SharedCase):
         self.assertIn("another run of BOLT", self.refusal(raw, "--binary", self.built / "app", "--debug-dir", kept))
         self.optimize(bolt, kept / "app.bolt")
         self.assertIn("without --enable-bat", self.refusal(raw, "--binary", kept / "app.bolt"))
+
+    def test_perf_data_of_one_of_several_layouts(self):
+        data, folder = self.dir / "perf.data", self.dir / "layouts"
+        if run("perf", "record", "-N", "-o", data, "true", status=None).returncode:
+            self.skipTest("perf cannot record here")
+        shutil.copytree(self.built, folder)
+        for name, order in ("first", "reverse"), ("second", "ext-tsp"):
+            self.optimize(BOLTS[-1], folder / name, "--enable-bat", f"-reorder-blocks={order}")
+        run("perf", "record", "-N", "-e", "cpu-clock:u", "-o", data, folder / "second", 100)
+        rekindle("convert", data, "--binary", folder / "second", "-o", self.dir / "out.fdata")
+        rekindle("merge", self.dir / "out.fdata", "--binary", folder / "app", "-o", self.dir / "expected")
+        for binary in folder, folder / "app":
+            self.assertEqual(rekindle("merge", data, "--binary", binary, "-o", "-").stdout.splitlines()[1:],
+                             (self.dir / "expected").read_text().splitlines()[1:])
 
     def test_version_1(self):
         (self.dir / "app").write_bytes(gzip.decompress((STORED / "app.gz").read_bytes()))
