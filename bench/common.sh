@@ -8,7 +8,7 @@ BOLT=/usr/lib/llvm-$LLVM/bin/llvm-bolt
 source "$HERE/measure.sh"
 
 # load_pair NAME|RECIPE.sh: defines OLD, NEW, compile and workload; sets PAIR, DIR and WORKLOADS.
-# A recipe may also define prepare; smoke, a brief run that stands for the new release's tests; and SAME_NEW_AS, to
+# A recipe may also define fetch; prepare; smoke, a brief run that stands for the new release's tests; and SAME_NEW_AS, to
 # share the new side of another pair.
 load_pair() {
   local recipe=$1
@@ -18,6 +18,8 @@ load_pair() {
   DIR=$CORPUS/$PAIR
   WORKLOADS=$(cd "$(dirname "$recipe")/../workloads" && pwd)
   SAME_NEW_AS='' CROSS='' CLANG_TARGET='' EMULATOR=() BOLT_RUNTIME=()
+  # shellcheck disable=SC2317
+  fetch() { unpack_source "$1" "$SIDE/src"; }
   # shellcheck disable=SC2317
   prepare() { :; }
   unset -f smoke
