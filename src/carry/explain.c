@@ -98,8 +98,8 @@ static struct rk_explanation explain(struct rk_arena *arena, const struct rk_car
 	return explanation;
 }
 
-struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry, const char *name,
-				  rk_explanations *out)
+// New and old functions.
+static rk_keys find_pairs(struct rk_arena *arena, const struct rk_carry *carry, const char *name)
 {
 	const struct rk_match *match = &carry->match;
 	const struct rk_symbol *alias = rk_symbols_find(carry->new->symbols, name);
@@ -117,6 +117,19 @@ struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry
 		if (function->body && rk_name_answers_to(function->name, function->ordinal, name))
 			rk_push(arena, &pairs, rk_pair(match->new_function[f], f));
 	}
+	return pairs;
+}
+
+bool rk_carry_knows(const struct rk_carry *carry, const char *name)
+{
+	RK_SCRATCH scratch = {0};
+	return find_pairs(&scratch, carry, name).len;
+}
+
+struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry, const char *name,
+				  rk_explanations *out)
+{
+	rk_keys pairs = find_pairs(arena, carry, name);
 	if (!pairs.len)
 		return rk_error_new("no function '%s' in the new build or in the profile; 'nm -C' "
 				    "lists their names",

@@ -27,6 +27,8 @@ typedef RK_VEC(struct rk_explanation) rk_explanations;
 // demangled name with or without its namespace and parameters.
 RK_CHECKED struct rk_error *rk_carry_explain(struct rk_arena *arena, struct rk_carry *carry,
 					     const char *name, rk_explanations *out);
+// Whether that would find any.
+bool rk_carry_knows(const struct rk_carry *carry, const char *name);
 
 // Puts paired lines side by side. The counts are those of each side's lines.
 rk_line_pairs rk_line_pairs_of(struct rk_arena *arena, const struct rk_scope_lines *lines,

@@ -12,6 +12,7 @@ struct rk_hint {
 	double novelty;	 // the share of its own weight that lies on blocks without a carried count
 	double scale;	 // carried counts for each of its own, in a typical function
 	bool used;	 // it is trusted somewhere
+	uint32_t module; // in the summary of a product
 	float *trust;	 // [function] how far its branches are believed there, from 0 to 1
 };
 

@@ -44,8 +44,6 @@ static struct rk_source_faults source_faults(struct rk_arena *arena,
 		if (side->files[i].differs)
 			rk_push(arena, &faults.changed, side->files[i].path);
 	}
-	rk_vec_sort(&faults.missing, compare_paths);
-	rk_vec_sort(&faults.changed, compare_paths);
 	return faults;
 }
 
@@ -60,7 +58,7 @@ static struct rk_grounds grounds_of(struct rk_arena *arena, const struct rk_carr
 {
 	struct rk_grounds grounds = {0};
 	for (uint32_t f = 0; f < rk_num_functions(carry->new); f++) {
-		struct rk_guess guess = {f, rk_program_function(carry->new, f)->name, 0};
+		struct rk_guess guess = {f, .name = rk_program_function(carry->new, f)->name};
 		for (uint32_t b = 0; carry->flow.counts[f] && b < carry->new->bodies[f]->num_blocks;
 		     b++) {
 			struct rk_backing backing = rk_carry_backing(carry, f, b);
@@ -74,20 +72,29 @@ static struct rk_grounds grounds_of(struct rk_arena *arena, const struct rk_carr
 		if (guess.weight > 0)
 			rk_push(arena, &grounds.guesses, guess);
 	}
-	rk_vec_sort(&grounds.guesses, compare_guesses);
 	return grounds;
 }
 
-void rk_summary_finish(struct rk_arena *arena, struct rk_summary *summary,
-		       const struct rk_line_map *lines)
+void rk_summary_sort(struct rk_summary *summary)
 {
 	rk_each (fate, &summary->functions) {
 		summary->by_method[fate->method].functions++;
 		summary->by_method[fate->method].weight += fate->weight;
 	}
 	rk_vec_sort(&summary->functions, compare_fates);
+	rk_vec_sort(&summary->output.guesses, compare_guesses);
+	rk_vec_sort(&summary->old_sources.missing, compare_paths);
+	rk_vec_sort(&summary->old_sources.changed, compare_paths);
+	rk_vec_sort(&summary->new_sources.missing, compare_paths);
+	rk_vec_sort(&summary->new_sources.changed, compare_paths);
+}
+
+void rk_summary_finish(struct rk_arena *arena, struct rk_summary *summary,
+		       const struct rk_line_map *lines)
+{
 	summary->old_sources = source_faults(arena, &lines->old);
 	summary->new_sources = source_faults(arena, &lines->new);
+	rk_summary_sort(summary);
 }
 
 static uint64_t declaration(const struct rk_body *body)
@@ -130,16 +137,21 @@ struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry
 				   .profiled_layout = carry->predictor.profiled_layout};
 	for (uint32_t f = 0; f < carry->old.num_functions; f++) {
 		const struct rk_old_function *old = &carry->old.functions[f];
-		if (!old->body)
+		if (!rk_counts_here(old))
 			continue;
+		const uint8_t *elsewhere = old->journey ? old->journey->bases : NULL;
+		// BOLT does not look into another module's profile.
+		if (old->journey && old->journey->from)
+			as_is[f] = 0;
 		struct rk_function_fate fate = rk_carry_fate(carry, f);
 		fate.weight = old->weight;
 		fate.stale = old->weight - as_is[f];
 		out->as_is += as_is[f];
 		for (uint32_t b = 0; b < old->body->num_blocks; b++) {
 			double weight = rk_block_weight(old->body, old->counts, b);
-			out->by_basis[bases[f][b]] += weight;
-			fate.lost += bases[f][b] == RK_LOST ? weight : 0;
+			int basis = RK_MAX(bases[f][b], elsewhere ? elsewhere[b] : RK_LOST);
+			out->by_basis[basis] += weight;
+			fate.lost += basis == RK_LOST ? weight : 0;
 		}
 		rk_push(arena, &out->functions, fate);
 	}

@@ -11,7 +11,8 @@ struct rk_function_fate {
 	uint64_t declared, new_declared; // lines, or 0
 	enum rk_method method;
 	double weight, lost;
-	double stale; // the weight that would be of no use without a carry
+	double stale;	 // the weight that would be of no use without a carry
+	uint32_t module; // of a product
 };
 
 typedef RK_VEC(struct rk_function_fate) rk_fates;
@@ -27,6 +28,7 @@ struct rk_guess {
 	uint32_t function;
 	const char *name;
 	double weight;
+	uint32_t module; // of a product
 };
 
 // What the written counts rest on, by weight.
@@ -38,6 +40,20 @@ struct rk_grounds {
 // What became of an order's entries.
 struct rk_order_tally {
 	uint32_t kept, changed, dropped, added;
+};
+
+struct rk_module_fate {
+	const char *old_name, *new_name; // one is NULL if the module is new, or missing
+	// These are NULL if it has no counts in either release.
+	const struct rk_summary *summary;
+	const struct rk_carry *carry;
+	double weight; // in the product's terms
+};
+
+struct rk_moved_code {
+	const char *from, *to; // modules
+	uint32_t functions;
+	double weight;
 };
 
 struct rk_summary {
@@ -61,14 +77,20 @@ struct rk_summary {
 	bool profiled_layout; // the new build was compiled with a profile
 	struct rk_source_faults old_sources, new_sources;
 	struct rk_order_tally entries;
-	double seconds; // for the caller to set
+	// Only a product has these.
+	RK_VEC(struct rk_module_fate) modules;
+	RK_VEC(struct rk_moved_code) moves;
+	rk_names outside; // modules that ran and are not in it
+	double seconds;	  // for the caller to set
 };
 
 RK_CHECKED struct rk_error *rk_carry_summary(struct rk_arena *arena, struct rk_carry *carry,
 					     struct rk_summary *out);
 // The names and places of an old function and its partner, with no weights yet.
 struct rk_function_fate rk_carry_fate(const struct rk_carry *carry, uint32_t function);
-// Orders the functions, adds them up by method, and lists the faults of the sources.
+// Orders the lists, and adds the functions up by method.
+void rk_summary_sort(struct rk_summary *summary);
+// The same, after it has listed the faults of the sources.
 void rk_summary_finish(struct rk_arena *arena, struct rk_summary *summary,
 		       const struct rk_line_map *lines);
 // The functions with stale weight, the costliest first.

@@ -1,7 +1,7 @@
 // The command line. A flag is defined once and means the same in every command that takes it.
 #pragma once
 
-#include "base/file.h"
+#include "base/folder_output.h"
 #include "base/pool.h"
 
 enum cli_status {
@@ -112,6 +112,7 @@ struct cli_args {
 	rk_names operands;
 	rk_names values[NUM_FLAGS];	     // "" for each use of a flag that takes no value
 	struct rk_output outputs[NUM_FLAGS]; // of the flags that name one, once they are open
+	struct rk_folder_output folder;	     // in the place of -o's output, for a product
 	bool updates_operand;		     // -o is an operand too, and the guard allows it
 	double started;
 	enum cli_status status; // if the command returns no error

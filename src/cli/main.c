@@ -81,6 +81,7 @@ static enum cli_status run_command(const struct cli_command *command, int argc, 
 	struct rk_error *err = command->run(&args);
 	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
 		rk_output_close(&args.outputs[flag]);
+	rk_folder_output_close(&args.folder);
 	if (!err)
 		return args.status;
 	if (err->is_usage)

@@ -94,7 +94,8 @@ struct rk_writing cli_writing(struct cli_args *args)
 				   cli_stream(args, FLAG_OUTPUT),
 				   cli_stream(args, FLAG_SYMBOL_ORDER),
 				   &args->pool,
-				   .output = &args->outputs[FLAG_OUTPUT]};
+				   .output = &args->outputs[FLAG_OUTPUT],
+				   .folder = args->folder.path ? &args->folder : NULL};
 }
 
 static enum rk_stage stage_named(const struct cli_args *args, const char *name)

@@ -1,5 +1,7 @@
 // Messages, progress and output files.
 #include "cli/cli.h"
+#include "formats/table.h"
+#include "ops/product.h"
 #include "report/words.h"
 
 #include <stdarg.h>
@@ -71,10 +73,25 @@ struct rk_error *cli_open_output(struct cli_args *args, enum cli_flag flag)
 	return NULL;
 }
 
+static bool writes_modules(const struct cli_args *args)
+{
+	const char *format = cli_value(args, FLAG_FORMAT);
+	const char *build = args->command == &cli_carry ? cli_value(args, FLAG_NEW)
+			    : args->command == &cli_convert && args->values[FLAG_MODULE].len != 1
+				    ? cli_value(args, FLAG_BINARY)
+				    : NULL;
+	return build && rk_is_directory(build) &&
+	       rk_format_is_by_module(format ? rk_format_named(format) : NULL);
+}
+
+// The folder comes first, since other outputs may lie in it.
 struct rk_error *cli_open_outputs(struct cli_args *args)
 {
+	if (writes_modules(args))
+		RK_TRY(rk_folder_output_open(cli_value(args, FLAG_OUTPUT), &args->folder));
 	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
-		if (cli_flag_role(flag) == CLI_WRITES_FILE)
+		if (cli_flag_role(flag) == CLI_WRITES_FILE &&
+		    (flag != FLAG_OUTPUT || !args->folder.path))
 			RK_TRY(cli_open_output(args, flag));
 	return NULL;
 }
@@ -84,6 +101,8 @@ struct rk_error *cli_commit(struct cli_args *args)
 	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
 		if (cli_stream(args, flag))
 			RK_TRY(rk_output_flush(&args->outputs[flag]));
+	RK_TRY(rk_folder_output_flush(&args->folder));
+	RK_TRY(rk_folder_output_commit(&args->folder));
 	for (enum cli_flag flag = 0; flag < NUM_FLAGS; flag++)
 		if (cli_stream(args, flag))
 			RK_TRY(rk_output_commit(&args->outputs[flag]));

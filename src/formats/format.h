@@ -2,7 +2,7 @@
 // the shell's completion all come from that table.
 #pragma once
 
-#include "base/file.h"
+#include "base/folder_output.h"
 #include "model/profile.h"
 
 // Where a profile is written, and in which form.
@@ -15,6 +15,7 @@ struct rk_writing {
 	struct rk_output
 		*output; // whose stream that is; it has none if it names a folder. May be NULL
 	bool reads_counters_off; // a carry goes onto an instrumented binary; see ops/increments.h
+	struct rk_folder_output *folder; // in place of the stream, for the modules of a product
 };
 
 struct rk_file_format {

@@ -77,6 +77,19 @@ static struct rk_error *match_sources(struct rk_match *match, const struct rk_tr
 	return NULL;
 }
 
+// Calls that another module had inlined, and that are functions of this one now.
+static void propose_arrivals(struct rk_match *match)
+{
+	for (uint32_t f = 0; f < match->old->num_functions; f++) {
+		const struct rk_old_function *old = &match->old->functions[f];
+		const uint32_t *heirs = old->journey ? old->journey->heirs : NULL;
+		for (uint32_t s = 0; heirs && s < old->body->num_scopes; s++)
+			if (heirs[s] != RK_NONE)
+				rk_links_propose(match, &(struct rk_link_ends){f, s, heirs[s], 0},
+						 RK_LINK_HEIR);
+	}
+}
+
 // Partners whose code is not alike are none. A function without one may still have found a place.
 static void settle_methods(struct rk_match *match)
 {
@@ -123,6 +136,7 @@ struct rk_error *rk_match_builds(const struct rk_snapshot *old, struct rk_progra
 		if (old->functions[f].body && out->new_function[f] != RK_NONE)
 			rk_links_propose(out, &(struct rk_link_ends){f, 0, out->new_function[f], 0},
 					 RK_LINK_PARTNERS);
+	propose_arrivals(out);
 	rk_links_unfold(out);
 	rk_links_index_exemplars(out);
 	RK_TRY(rk_links_explore(out, 0));

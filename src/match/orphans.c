@@ -117,7 +117,7 @@ struct rk_error *rk_links_rehome(struct rk_match *match, const struct rk_newcome
 			   .files = rk_arena_array(&scratch, bool, match->lines.new.num_files)};
 	uint8_t **bases = rk_match_bases(&scratch, match);
 	for (uint32_t f = 0; f < match->old->num_functions; f++)
-		if (bases[f])
+		if (bases[f] && !match->old->functions[f].is_fragment)
 			find_orphans(&s, f, bases[f]);
 	rk_ids hosts = {0};
 	rk_keys declared = {0};

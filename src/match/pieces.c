@@ -127,7 +127,7 @@ struct rk_error *rk_links_find_pieces(struct rk_match *match, const struct rk_ne
 	list_hosts(&s, newcomers);
 	uint8_t **bases = rk_match_bases(&scratch, match);
 	for (uint32_t f = 0; f < match->old->num_functions; f++)
-		if (bases[f])
+		if (bases[f] && !match->old->functions[f].is_fragment)
 			add_lost_lines(&s, f, bases[f]);
 	uint32_t first = match->links.len;
 	propose_pieces(&s);

@@ -58,7 +58,7 @@ static void list_suspects(struct search *s, const struct rk_newcomers *newcomers
 		const struct rk_old_function *old = &match->old->functions[f];
 		if (match->new_function[f] == RK_NONE || strchr(old->name, '.'))
 			rk_map_number(s->arena, &stems, rk_str_hash(rk_name_stem(old->name)));
-		if (old->body && match->new_function[f] == RK_NONE)
+		if (old->body && !old->is_fragment && match->new_function[f] == RK_NONE)
 			rk_push(s->arena, &s->suspects,
 				(struct suspect){.function = f,
 						 .is_old = true,

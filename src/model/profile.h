@@ -4,7 +4,7 @@
 #include "model/lines/profile.h"
 #include "model/notes/counters.h"
 #include "model/order.h"
-#include "model/snapshot.h"
+#include "model/product.h"
 #include "model/values/runs.h"
 
 enum rk_model {
@@ -27,6 +27,7 @@ struct rk_profile {
 	struct rk_records records;
 	struct rk_flow flow;
 	struct rk_snapshot snapshot;
+	rk_product_modules modules; // of a product's pack, in place of the snapshot
 	struct rk_line_profile lines;
 	struct rk_counter_profile counters;
 	struct rk_order order;

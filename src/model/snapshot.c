@@ -112,3 +112,17 @@ struct rk_error *rk_snapshot_take(const struct rk_flow *flow, const struct rk_tr
 		out->files[file].path = copy(arena, paths->text.data[file]);
 	return sources->directory ? take_sources(flow->program, sources, out) : NULL;
 }
+
+void rk_snapshot_drop_sources(struct rk_snapshot *snapshot)
+{
+	for (uint32_t file = 0; file < snapshot->num_files; file++)
+		snapshot->files[file] = (struct rk_source_file){.path = snapshot->files[file].path};
+}
+
+bool rk_snapshot_has_counts(const struct rk_snapshot *snapshot)
+{
+	for (uint32_t f = 0; f < snapshot->num_functions; f++)
+		if (snapshot->functions[f].body)
+			return true;
+	return false;
+}

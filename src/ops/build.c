@@ -49,6 +49,8 @@ struct rk_error *rk_build_open_for(struct rk_pool *pool, const struct rk_build *
 {
 	bool searches = build->path && rk_is_directory(build->path) &&
 			profile->records.placing == RK_AT_ADDRESSES;
+	if (build->finder && rk_is_file(build->path))
+		return rk_build_open(pool, build, detail, out);
 	if (!searches && (!names_builds(profile) || !rk_build_is_at_hand(build, profile)))
 		return rk_build_open(pool, build, detail, out);
 	if (build->modules.len > 1)

@@ -12,6 +12,7 @@
 #include "ops/increments.h"
 #include "ops/load.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static struct rk_arena *arena_of(const struct rk_carried *carried)
@@ -52,20 +53,25 @@ struct rk_error *rk_carry_check(const struct rk_carry_job *job, const struct rk_
 	return access(job->old.path, R_OK) == 0 ? NULL : rk_error_errno("%s", job->old.path);
 }
 
-static void take_pack(const struct rk_carry_job *job, const struct rk_profile *pack,
-		      struct rk_snapshot *out)
+void rk_warn_of_pack(const struct rk_carry_job *job, const char *path, bool has_sources)
 {
-	*out = pack->snapshot;
-	if (out->has_sources && !job->new.sources)
+	if (has_sources && !job->new.sources)
 		rk_warn(job->to.pool,
-			"%s holds sources, but without --new-src they were not compared",
-			pack->path);
-	if (!out->has_sources && job->new.sources)
+			"%s holds sources, but without --new-src they were not compared", path);
+	if (!has_sources && job->new.sources)
 		rk_warn(job->to.pool, "%s was packed without --src, so sources were not compared",
-			pack->path);
+			path);
+}
+
+static struct rk_error *take_pack(const struct rk_carry_job *job, const struct rk_profile *pack,
+				  struct rk_snapshot *out)
+{
+	RK_TRY(rk_pack_snapshot(pack, rk_build_name(&job->new), out));
+	rk_warn_of_pack(job, pack->path, out->has_sources);
 	// Sources are compared only if both builds have them.
-	for (uint32_t file = 0; !job->new.sources &&file < out->num_files; file++)
-		out->files[file] = (struct rk_source_file){.path = out->files[file].path};
+	if (!job->new.sources)
+		rk_snapshot_drop_sources(out);
+	return NULL;
 }
 
 // Only the snapshot outlasts this, so the old binary's memory is free again for the new one.
@@ -117,6 +123,33 @@ static struct rk_error *load_hints(struct rk_carried *carried)
 	return NULL;
 }
 
+struct rk_error *rk_carried_count(struct rk_carried *carried)
+{
+	struct rk_carry *carry = &carried->blocks;
+	carried->lines = &carry->match.lines;
+	RK_TRY(rk_carry_count(carry));
+	return carry->old.counters ? rk_carry_counters(carry) : NULL;
+}
+
+void rk_warn_of_new_build(const struct rk_carried *carried)
+{
+	const struct rk_carry *carry = &carried->blocks;
+	const struct rk_line_side *new = &carried->lines->new;
+	struct rk_debug_gaps gaps = rk_program_gaps(carry->new);
+	rk_warn_of_debug(carry->new->pool, &gaps, new->num_files, carry->new->path);
+	rk_warn_of_sources(carry->new->pool, new->files, new->num_files, carry->new->path,
+			   carry->old.has_sources ? carried->job->new.sources : NULL);
+}
+
+struct rk_error *rk_carried_finish(struct rk_carried *carried)
+{
+	carried->profile =
+		(struct rk_profile){.model = RK_MODEL_FLOW, .flow = carried->blocks.flow};
+	carried->profile.flow.checked = carried->profile.flow.fitting =
+		1; // it was made for this build
+	return rk_carry_summary(arena_of(carried), &carried->blocks, &carried->summary);
+}
+
 // `order` is NULL unless the profile is one.
 static struct rk_error *carry_blocks(struct rk_carried *carried, struct rk_bound_order *order)
 {
@@ -135,7 +168,7 @@ static struct rk_error *carry_blocks(struct rk_carried *carried, struct rk_bound
 	if (rk_build_is_at_hand(&job->old, &carried->given))
 		RK_TRY(read_old_build(carried, repair, order));
 	else
-		take_pack(job, &carried->given, &carry->old);
+		RK_TRY(take_pack(job, &carried->given, &carry->old));
 	rk_carry_thicken(pool, carry, repair);
 	if (!carry->old.has_sources)
 		sources = (struct rk_tree){0};
@@ -145,18 +178,11 @@ static struct rk_error *carry_blocks(struct rk_carried *carried, struct rk_bound
 		RK_TRY(rk_increments_open(&carried->binary, job->to.format, &tables));
 	RK_TRY(load_hints(carried));
 	RK_TRY(rk_match_builds(&carry->old, carry->new, &sources, &options, &carry->match));
-	RK_TRY(rk_carry_count(carry));
-	if (carry->old.counters)
-		RK_TRY(rk_carry_counters(carry));
+	RK_TRY(rk_carried_count(carried));
 	if (job->to.reads_counters_off)
 		RK_TRY(rk_increments_count(&job->new, &tables, carry));
-
-	carried->lines = &carry->match.lines;
-	const struct rk_line_side *new = &carried->lines->new;
-	struct rk_debug_gaps gaps = rk_program_gaps(carry->new);
 	rk_warn_of_snapshot(pool, &carry->old, &job->old);
-	rk_warn_of_debug(pool, &gaps, new->num_files, carry->new->path);
-	rk_warn_of_sources(pool, new->files, new->num_files, carry->new->path, sources.directory);
+	rk_warn_of_new_build(carried);
 	return NULL;
 }
 
@@ -202,9 +228,7 @@ struct rk_error *rk_carry_run(const struct rk_carry_job *job, struct rk_profile 
 		return NULL;
 	}
 	RK_TRY(carry_blocks(out, NULL));
-	out->profile = (struct rk_profile){.model = RK_MODEL_FLOW, .flow = out->blocks.flow};
-	out->profile.flow.checked = out->profile.flow.fitting = 1; // it was made for this build
-	return rk_carry_summary(arena_of(out), &out->blocks, &out->summary);
+	return rk_carried_finish(out);
 }
 
 struct rk_error *rk_carried_require_some(const struct rk_carried *carried)
@@ -220,6 +244,10 @@ struct rk_error *rk_carried_require_some(const struct rk_carried *carried)
 
 void rk_carried_close(struct rk_carried *carried)
 {
+	rk_each (module, &carried->modules) {
+		rk_carried_close(*module);
+		free(*module);
+	}
 	rk_profile_close(&carried->profile);
 	rk_profile_close(&carried->given);
 	rk_binary_close(&carried->binary);

@@ -13,6 +13,9 @@ struct rk_carried {
 	struct rk_profile profile; // the result
 	struct rk_summary summary;
 	const struct rk_line_map *lines;
+	// A product has a carry for each module, as its summary lists them.
+	RK_VEC(struct rk_carried *) modules;
+	const char *name; // of a module
 	// The engines' own.
 	struct rk_profile given;
 	struct rk_binary binary; // the new one
@@ -30,6 +33,13 @@ RK_CHECKED struct rk_error *rk_carry_run(const struct rk_carry_job *job, struct 
 // Fails if nothing was carried.
 RK_CHECKED struct rk_error *rk_carried_require_some(const struct rk_carried *carried);
 void rk_carried_close(struct rk_carried *carried);
+
+// The steps that follow matching, for a product's modules to take one by one.
+RK_CHECKED struct rk_error *rk_carried_count(struct rk_carried *carried);
+void rk_warn_of_new_build(const struct rk_carried *carried);
+RK_CHECKED struct rk_error *rk_carried_finish(struct rk_carried *carried);
+// If only one of a pack and the new build has sources.
+void rk_warn_of_pack(const struct rk_carry_job *job, const char *path, bool has_sources);
 
 // A function's old and new lines, side by side.
 rk_line_pairs rk_carried_lines(struct rk_carried *carried, const struct rk_function_fate *fate);

@@ -4,6 +4,7 @@
 #include "model/place.h"
 #include "ops/counters.h"
 #include "ops/load.h"
+#include "ops/product.h"
 
 // Branch records keep their mispredictions and memory records, which a flow has no room for.
 static struct rk_error *place_records(const struct rk_conversion *job, struct rk_profile *profile)
@@ -47,6 +48,14 @@ static struct rk_error *write_records(const struct rk_conversion *job, struct rk
 	return rk_profile_write(&job->to, profile, &job->build);
 }
 
+static void tally_packed(struct rk_conversion *job, const struct rk_snapshot *snapshot)
+{
+	for (uint32_t f = 0; f < snapshot->num_functions; f++)
+		job->packed_functions += snapshot->functions[f].body != NULL;
+	for (uint32_t file = 0; file < snapshot->num_files; file++)
+		job->packed_files += snapshot->files[file].relative != NULL;
+}
+
 static struct rk_error *write_flow(struct rk_conversion *job, const struct rk_file_format *format,
 				   struct rk_profile *first)
 {
@@ -70,10 +79,7 @@ static struct rk_error *write_flow(struct rk_conversion *job, const struct rk_fi
 	if (format->model != RK_MODEL_SNAPSHOT && format->model != RK_MODEL_FLOW)
 		rk_repair(&result.flow);
 	RK_TRY(rk_profile_write(&job->to, &result, &job->build));
-	for (uint32_t f = 0; f < result.snapshot.num_functions; f++)
-		job->packed_functions += result.snapshot.functions[f].body != NULL;
-	for (uint32_t file = 0; file < result.snapshot.num_files; file++)
-		job->packed_files += result.snapshot.files[file].relative != NULL;
+	tally_packed(job, &result.snapshot);
 	return NULL;
 }
 
@@ -88,11 +94,66 @@ static struct rk_error *write_counters(struct rk_conversion *job, struct rk_prof
 	return rk_profile_write(&job->to, profile, &job->build);
 }
 
+static struct rk_error *convert_module(const struct rk_conversion *job,
+				       const struct rk_product *product,
+				       const struct rk_shares *shares, uint32_t m)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_conversion own = {
+		shares->paths[m], rk_product_build(product, m),
+		.to = rk_module_writing(&job->to, product->modules.data[m].name)};
+	struct rk_profile *first = rk_shares_first(&scratch, shares, m);
+	if (own.paths.len == 1)
+		return rk_convert(&own, first);
+	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
+	RK_TRY(rk_build_open(job->to.pool, &own.build, RK_CODE_ONLY, &binary));
+	RK_CLEANUP(rk_profile_close) struct rk_profile sum = {0};
+	RK_TRY(rk_profiles_add(job->to.pool,
+			       &(struct rk_summing){rk_addends_of(&scratch, &own.paths, first),
+						    .binary = &binary,
+						    .min_fit_percent = own.build.min_fit_percent},
+			       &sum));
+	own.paths.len = 1;
+	return rk_convert(&own, &sum);
+}
+
+static struct rk_error *convert_product(struct rk_conversion *job, struct rk_profile *first)
+{
+	const struct rk_file_format *format;
+	RK_TRY(rk_product_format(&job->to, &format));
+	struct rk_product product;
+	struct rk_shares shares;
+	RK_TRY(rk_product_open(job->to.pool, &job->build, &product));
+	RK_TRY(rk_product_share(&product, &job->paths, first, &shares));
+	job->outside = shares.outside;
+	if (format == &rk_pack)
+		RK_TRY(rk_product_snapshots(&product, &shares, true));
+	for (uint32_t m = 0; m < product.modules.len; m++) {
+		const struct rk_product_module *module = &product.modules.data[m];
+		if (format == &rk_pack ? !rk_snapshot_has_counts(&module->snapshot)
+				       : !shares.paths[m].len)
+			continue;
+		struct rk_error *err =
+			format == &rk_pack ? NULL : convert_module(job, &product, &shares, m);
+		if (err && job->to.folder)
+			rk_folder_output_drop(job->to.folder);
+		if (!err)
+			rk_push(&rk_pool_caller(job->to.pool)->arena, &job->modules, module->name);
+		RK_TRY(rk_shares_excuse(&product, &shares, m, err));
+		tally_packed(job, &module->snapshot);
+	}
+	struct rk_profile pack = {.model = RK_MODEL_SNAPSHOT, .modules = product.modules};
+	return format == &rk_pack ? rk_profile_write(&job->to, &pack, &job->build) : NULL;
+}
+
 struct rk_error *rk_convert(struct rk_conversion *job, struct rk_profile *opened)
 {
 	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
 	struct rk_profile *first = &profile;
-	RK_TRY(rk_addend_read(&(struct rk_addend){job->paths.data[0], .opened = opened}, first));
+	bool is_product;
+	RK_TRY(rk_first_profile(&job->build, &job->paths, opened, first, &is_product));
+	if (is_product && (job->to.format != &rk_raw || !first->path))
+		return convert_product(job, first);
 	RK_TRY(rk_build_require_kind(&job->build, first));
 	if (rk_profile_counters(first))
 		return write_counters(job, first);

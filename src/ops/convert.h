@@ -1,4 +1,5 @@
-// Writes profiles of one build in another format. A pack is one such format.
+// Writes profiles of one build in another format. A pack is one such format. A product
+// gives one pack, or else a file for each module.
 #pragma once
 
 #include "ops/write.h"
@@ -9,6 +10,8 @@ struct rk_conversion {
 	struct rk_writing to;
 	// Results: what a pack holds.
 	uint32_t packed_functions, packed_files;
+	// Of a product: the modules with counts, and those that ran and are not in it.
+	rk_names modules, outside;
 };
 
 // `opened` may be NULL, or else is the first of the paths, open; it is used up.

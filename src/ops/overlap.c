@@ -41,6 +41,10 @@ static struct rk_error *compare_on_notes(struct rk_pool *pool, const struct rk_b
 static struct rk_error *require_counts(const struct rk_profile *profile)
 {
 	const struct rk_records *records = &profile->records;
+	if (profile->modules.len)
+		return rk_error_new(
+			"%s is the pack of a product; give the module to compare as --binary BIN",
+			profile->path);
 	if (profile->model == RK_MODEL_LINES && rk_lines_weight(&profile->lines) <= 0)
 		return rk_error_new("%s: all its counts are 0", profile->path);
 	if (profile->model == RK_MODEL_LINES || profile->model == RK_MODEL_SNAPSHOT ||

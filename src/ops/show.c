@@ -3,6 +3,9 @@
 #include "binary/name.h"
 #include "ops/counters.h"
 #include "ops/load.h"
+#include "ops/product.h"
+
+#include <stdlib.h>
 
 static struct rk_error *study_values(struct rk_pool *pool, rk_addends inputs,
 				     struct rk_showing *out)
@@ -98,6 +101,13 @@ static bool answers_to(const struct rk_digest *digest, const struct rk_digest_fu
 		strcmp(digest->records->names.text.data[function->id], wanted) == 0);
 }
 
+static struct rk_error *lacks_function(const struct rk_show_job *job)
+{
+	return rk_error_new(
+		"%s has no counts for a function '%s'; --topn N lists those that it has",
+		job->paths.data[0], job->function);
+}
+
 static struct rk_error *list_functions(struct rk_arena *arena, struct rk_showing *out)
 {
 	const struct rk_show_job *job = out->job;
@@ -112,13 +122,11 @@ static struct rk_error *list_functions(struct rk_arena *arena, struct rk_showing
 	for (uint32_t i = 0; i < digest->functions.len && out->listed.len < job->most; i++)
 		if (!job->function || answers_to(digest, &digest->functions.data[i], job->function))
 			rk_push(arena, &out->listed, i);
-	if (!job->function || out->listed.len || !job->most)
+	if (!job->function || out->listed.len || !job->most || out->name)
 		return NULL;
 	if (digest->records && digest->records->placing == RK_AT_ADDRESSES)
 		return rk_records_require_offsets(digest->records);
-	return rk_error_new(
-		"%s has no counts for a function '%s'; --topn N lists those that it has",
-		job->paths.data[0], job->function);
+	return lacks_function(job);
 }
 
 // Otherwise a profile of addresses is shown as it is, and no server is asked for anything.
@@ -127,43 +135,139 @@ static bool asks_for_code(const struct rk_show_job *job)
 	return job->build.debug.num_directories || job->build.modules.len || job->function;
 }
 
-struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
-			 struct rk_showing *out)
+static struct rk_error *show_one(struct rk_pool *pool, struct rk_profile *first,
+				 struct rk_showing *out)
 {
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
-	*out = (struct rk_showing){job, .detailed = job->function || job->build.sources};
-	RK_CLEANUP(rk_profile_close) struct rk_profile first;
-	RK_TRY(rk_profile_open(job->paths.data[0], &first));
-	rk_addends inputs = rk_addends_of(arena, &job->paths, &first);
-	out->format = first.format->name;
-	if (first.model == RK_MODEL_VALUES)
+	const struct rk_show_job *job = out->job;
+	rk_addends inputs = rk_addends_of(arena, &job->paths, first);
+	out->format = first->format->name;
+	if (first->model == RK_MODEL_VALUES)
 		return study_values(pool, inputs, out);
 	if (job->wants_values)
 		return rk_error_usage("--min-calls and --min-invariance are for the counts "
 				      "of 'instrument --values'");
-	if (rk_profile_is_order(&first))
-		return rk_profile_refusal(&first);
-	if (first.model == RK_MODEL_LINES && job->build.path)
+	if (rk_profile_is_order(first))
+		return rk_profile_refusal(first);
+	if (first->model == RK_MODEL_LINES && job->build.path)
 		return rk_error_usage(
 			"a compiler's profile needs no binary here; leave out --binary");
-	RK_TRY(rk_build_require_kind(&job->build, &first));
-	if (rk_profile_counters(&first) && (job->build.notes || job->build.sources))
+	RK_TRY(rk_build_require_kind(&job->build, first));
+	if (rk_profile_counters(first) && (job->build.notes || job->build.sources))
 		RK_TRY(take_notes(pool, inputs, out));
-	else if ((first.model == RK_MODEL_LINES || first.model == RK_MODEL_COUNTERS) &&
+	else if ((first->model == RK_MODEL_LINES || first->model == RK_MODEL_COUNTERS) &&
 		 inputs.len > 1)
 		RK_TRY(rk_profiles_add(pool, &(struct rk_summing){.inputs = inputs},
 				       &out->profile));
-	else if (job->build.path || job->build.sources || inputs.len > 1 || first.records.counted ||
-		 (asks_for_code(job) && rk_build_is_at_hand(&job->build, &first)))
+	else if (job->build.path || job->build.sources || inputs.len > 1 ||
+		 first->records.counted ||
+		 (asks_for_code(job) && rk_build_is_at_hand(&job->build, first)))
 		RK_TRY(take_snapshot(pool, inputs, out));
 	else
 		RK_TRY(rk_addend_read(inputs.data, &out->profile));
-	rk_arena_adopt(arena, &first.arena);
+	rk_arena_adopt(arena, &first->arena);
 	return list_functions(arena, out);
+}
+
+// `first` may be NULL, or else is the first of the job's paths, open; it is used up.
+static struct rk_error *show_module(struct rk_pool *pool, struct rk_show_job job, const char *name,
+				    struct rk_profile *first, struct rk_showing *out)
+{
+	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	struct rk_showing *module =
+		rk_must(aligned_alloc(_Alignof(struct rk_showing), sizeof(*module)));
+	*module = (struct rk_showing){rk_arena_clone(arena, &job, 1), .detailed = out->detailed,
+				      .name = name};
+	RK_CLEANUP(rk_profile_close) struct rk_profile profile;
+	struct rk_error *err =
+		rk_addend_read(&(struct rk_addend){job.paths.data[0], .opened = first}, &profile);
+	err = err ?: show_one(pool, &profile, module);
+	if (err) {
+		rk_showing_close(module);
+		free(module);
+		return err;
+	}
+	out->total += module->digest.total;
+	out->format = out->format ?: module->format;
+	rk_push(arena, &out->modules, module);
+	return NULL;
+}
+
+static struct rk_error *show_folder(struct rk_pool *pool, struct rk_profile *first,
+				    struct rk_showing *out)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_show_job job = *out->job;
+	struct rk_product product;
+	struct rk_shares shares;
+	RK_TRY(rk_product_open(pool, &out->job->build, &product));
+	RK_TRY(rk_product_share(&product, &job.paths, first, &shares));
+	out->outside = shares.outside;
+	for (uint32_t m = 0; m < product.modules.len; m++) {
+		job.paths = shares.paths[m];
+		job.build = rk_product_build(&product, m);
+		if (job.paths.len)
+			RK_TRY(rk_shares_excuse(&product, &shares, m,
+						show_module(pool, job, product.modules.data[m].name,
+							    rk_shares_first(&scratch, &shares, m),
+							    out)));
+	}
+	return NULL;
+}
+
+static struct rk_error *show_packed(struct rk_pool *pool, struct rk_profile *pack,
+				    struct rk_showing *out)
+{
+	RK_SCRATCH scratch = {0};
+	rk_arena_adopt(&rk_pool_caller(pool)->arena, &pack->arena);
+	const rk_names *chosen = &out->job->build.modules;
+	for (uint32_t m = 0; m < pack->modules.len; m++) {
+		const struct rk_product_module *module = &pack->modules.data[m];
+		bool is_chosen = !chosen->len;
+		rk_each (name, chosen)
+			is_chosen |= rk_module_named(&pack->modules, *name) == m;
+		struct rk_profile own = {pack->path, pack->format, RK_MODEL_SNAPSHOT,
+					 .snapshot = module->snapshot};
+		if (is_chosen && rk_snapshot_has_counts(&module->snapshot))
+			RK_TRY(show_module(pool, *out->job, module->name, &own, out));
+	}
+	return out->modules.len
+		       ? NULL
+		       : rk_error_new("%s has no counts for those modules; it has %s", pack->path,
+				      rk_modules_words(&scratch, &pack->modules));
+}
+
+static int compare_modules(const void *left, const void *right)
+{
+	const struct rk_showing *a = *(struct rk_showing *const *)left,
+				*b = *(struct rk_showing *const *)right;
+	int order = RK_COMPARE(b->digest.total, a->digest.total);
+	return order ? order : strcmp(a->name, b->name);
+}
+
+struct rk_error *rk_show(struct rk_pool *pool, const struct rk_show_job *job,
+			 struct rk_showing *out)
+{
+	*out = (struct rk_showing){job, .detailed = job->function || job->build.sources};
+	RK_CLEANUP(rk_profile_close) struct rk_profile first;
+	bool is_product;
+	RK_TRY(rk_first_profile(&job->build, &job->paths, NULL, &first, &is_product));
+	if (!is_product && (!first.modules.len || job->build.path || job->paths.len > 1))
+		return show_one(pool, &first, out);
+	RK_TRY(is_product ? show_folder(pool, &first, out) : show_packed(pool, &first, out));
+	rk_vec_sort(&out->modules, compare_modules);
+	bool is_listed = !job->function || !job->most;
+	rk_each (module, &out->modules)
+		is_listed |= (*module)->listed.len > 0;
+	return is_listed ? NULL : lacks_function(job);
 }
 
 void rk_showing_close(struct rk_showing *showing)
 {
+	rk_each (module, &showing->modules) {
+		rk_showing_close(*module);
+		free(*module);
+	}
 	rk_profile_close(&showing->profile);
 	rk_binary_close(&showing->binary);
 }

@@ -31,6 +31,12 @@ struct rk_showing {
 	rk_ids listed;			   // indices into the digest's functions
 	bool detailed;			   // with each one's records, blocks or lines
 	struct rk_counted_profile counted; // all zeros unless every input is a count file
+
+	// A product has none of that, but a showing for each module with counts, the busiest first.
+	RK_VEC(struct rk_showing *) modules;
+	const char *name; // of a module
+	rk_names outside; // modules that ran and are not in the product
+	double total;	  // of the modules' digests
 };
 
 // Close `out` after a failure too.

@@ -73,10 +73,30 @@ struct rk_error *rk_require_one_compiler(const struct rk_line_profile *first,
 		other->path, rk_format_of_lines(first)->name);
 }
 
+struct rk_error *rk_pack_snapshot(const struct rk_profile *pack, const char *path,
+				  struct rk_snapshot *out)
+{
+	RK_SCRATCH scratch = {0};
+	*out = pack->snapshot;
+	if (!pack->modules.len)
+		return NULL;
+	uint32_t m = rk_module_named(&pack->modules, path);
+	if (m == RK_NONE)
+		return rk_error_new("%s is the pack of a product, and %s is no one of its modules, "
+				    "which are %s; give the product's folder",
+				    pack->path, path, rk_modules_words(&scratch, &pack->modules));
+	*out = pack->modules.data[m].snapshot;
+	return rk_snapshot_has_counts(out)
+		       ? NULL
+		       : rk_error_new("%s has no counts for %s", pack->path, path);
+}
+
 struct rk_error *rk_pack_flow(const struct rk_profile *pack, struct rk_binary *binary,
 			      struct rk_flow *out)
 {
-	return rk_error_wrap(rk_snapshot_flow(&pack->snapshot, binary, out), "%s", pack->path);
+	struct rk_snapshot snapshot;
+	RK_TRY(rk_pack_snapshot(pack, binary->elf.path, &snapshot));
+	return rk_error_wrap(rk_snapshot_flow(&snapshot, binary, out), "%s", pack->path);
 }
 
 // Fails for a kind of profile that this sum cannot take, whatever the other inputs are.

@@ -48,6 +48,9 @@ RK_CHECKED struct rk_error *rk_require_fdata(const struct rk_profile *profile);
 // Fails unless both line profiles are for gcc, or both for clang.
 RK_CHECKED struct rk_error *rk_require_one_compiler(const struct rk_line_profile *first,
 						    const struct rk_profile *other);
+// What a pack holds of the binary at `path`. Of a product, that is the module of that name.
+RK_CHECKED struct rk_error *rk_pack_snapshot(const struct rk_profile *pack, const char *path,
+					     struct rk_snapshot *out);
 // Puts a pack's counts back on the build that it was made of.
 RK_CHECKED struct rk_error *rk_pack_flow(const struct rk_profile *pack, struct rk_binary *binary,
 					 struct rk_flow *out);

@@ -187,10 +187,39 @@ static void report_fate(FILE *stream, struct rk_arena *arena, const struct rk_li
 		rk_method_words[fate->method].phrase);
 }
 
+static void report_by_module(FILE *stream, const struct rk_carried *product,
+			     const rk_explanations *explanations)
+{
+	RK_SCRATCH scratch = {0};
+	const char *gap = "";
+	for (uint32_t m = 0; m < product->modules.len; m++) {
+		if (!explanations[m].len)
+			continue;
+		const struct rk_carried *module = product->modules.data[m];
+		fprintf(stream, "%sIn %s\n", gap, rk_printable(&scratch, rk_str(module->name)));
+		rk_each (e, &explanations[m]) {
+			const struct rk_old_function *old =
+				e->old_function == RK_NONE
+					? NULL
+					: &module->blocks.old.functions[e->old_function];
+			if (old && old->journey && old->journey->from)
+				fprintf(stream, "%s came from %s.\n",
+					rk_display_name(&scratch, old->name),
+					rk_printable(&scratch, rk_str(old->journey->from)));
+		}
+		rk_report_explanations(stream, module, &explanations[m]);
+		gap = "\n\n";
+	}
+}
+
 void rk_report_explanations(FILE *stream, const struct rk_carried *carried,
 			    const rk_explanations *explanations)
 {
 	RK_SCRATCH scratch = {0};
+	if (carried->modules.len) {
+		report_by_module(stream, carried, explanations);
+		return;
+	}
 	if (rk_profile_is_order(&carried->profile))
 		fputs("An order has no counts. These were made up from it, to guide the "
 		      "matching.\n",

@@ -1,6 +1,7 @@
 // The HTML report: page/page.css and page/page.js around one JSON document. The script builds the
 // view from it with text nodes only, so no name or source line is ever read as markup.
 #include "base/file.h"
+#include "report/modules.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -90,17 +91,21 @@ static void add_source(json_t *function, struct rk_carried *carried,
 	*room -= shown;
 }
 
-static json_t *function_json(const struct rk_carried *carried, const struct rk_function_fate *fate)
+// `carried` is that of the function's module, if the summary is a product's.
+static json_t *function_json(const struct rk_summary *summary, const struct rk_carried *carried,
+			     const struct rk_function_fate *fate)
 {
-	const struct rk_summary *summary = &carried->summary;
-	return json_pack("{so so* so so ss sf sf sf}", "name", name_json(fate->name), "new_name",
+	RK_SCRATCH scratch = {0};
+	return json_pack("{so so* so so ss sf sf sf ss*}", "name", name_json(fate->name),
+			 "new_name",
 			 strcmp(fate->new_name, fate->name) != 0 ? name_json(fate->new_name) : NULL,
 			 "old_file", file_json(&carried->lines->old, fate->declared), "new_file",
 			 file_json(&carried->lines->new, fate->new_declared), "method",
 			 rk_method_words[fate->method].phrase, "weight",
 			 rk_summary_percent(summary, fate->weight), "stale",
 			 rk_summary_percent(summary, fate->stale), "lost",
-			 rk_summary_percent(summary, fate->lost));
+			 rk_summary_percent(summary, fate->lost), "module",
+			 rk_module_shown(&scratch, summary, fate->module));
 }
 
 static json_t *functions_json(struct rk_carried *carried)
@@ -113,9 +118,11 @@ static json_t *functions_json(struct rk_carried *carried)
 	json_t *functions = json_array();
 	uint32_t room = MAX_ROWS;
 	rk_each (fate, &fates) {
-		json_t *function = function_json(carried, fate);
+		struct rk_carried *own =
+			carried->modules.len ? carried->modules.data[fate->module] : carried;
+		json_t *function = function_json(&carried->summary, own, fate);
 		if (room)
-			add_source(function, carried, fate, &room);
+			add_source(function, own, fate, &room);
 		json_array_append_new(functions, function);
 	}
 	return functions;

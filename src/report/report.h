@@ -13,6 +13,7 @@ json_t *rk_summary_json(const struct rk_summary *summary);
 // As JSON, and as one self-contained page. Either stream may be NULL.
 void rk_report_carried(FILE *json, FILE *page, struct rk_carried *carried);
 
+// A product has a list of explanations for each module.
 void rk_report_explanations(FILE *stream, const struct rk_carried *carried,
 			    const rk_explanations *explanations);
 

@@ -4,6 +4,7 @@
 #include "model/modules.h"
 #include "report/counted.h"
 #include "report/lines.h"
+#include "report/modules.h"
 #include "report/values/views.h"
 #include "report/words.h"
 
@@ -89,8 +90,35 @@ static void report_modules(FILE *stream, const struct rk_digest *digest)
 				printable(&scratch, rk_profiled_words(&scratch, module)));
 }
 
+static double module_percent(const struct rk_showing *product, const struct rk_showing *module)
+{
+	return product->total > 0 ? 100 * module->digest.total / product->total : 0;
+}
+
+static void report_product(FILE *stream, const struct rk_showing *product)
+{
+	RK_SCRATCH scratch = {0};
+	fprintf(stream, "Modules           %u with counts\nInstructions run  %.0f\n",
+		product->modules.len, product->total);
+	rk_report_outside(stream, &product->outside);
+	fprintf(stream, "\n%7s %16s %14s  %s\n", "share", "instructions", "functions", "module");
+	rk_each (module, &product->modules)
+		fprintf(stream, "%6.2f%% %16.0f %14u  %s\n", module_percent(product, *module),
+			(*module)->digest.total, (*module)->digest.functions.len,
+			printable(&scratch, (*module)->name));
+}
+
+bool rk_module_is_shown(const struct rk_showing *module)
+{
+	return !module->job->function || module->listed.len;
+}
+
 void rk_report_totals(FILE *stream, const struct rk_showing *showing)
 {
+	if (showing->modules.len) {
+		report_product(stream, showing);
+		return;
+	}
 	RK_SCRATCH scratch = {0};
 	const struct rk_digest *digest = &showing->digest;
 	const struct rk_records *records = digest->records;
@@ -251,6 +279,12 @@ void rk_report_show(FILE *stream, const struct rk_showing *showing)
 	}
 	const struct rk_digest *digest = &showing->digest;
 	rk_report_totals(stream, showing);
+	rk_each (module, &showing->modules) {
+		if (!rk_module_is_shown(*module))
+			continue;
+		fprintf(stream, "\nModule            %s\n", printable(&scratch, (*module)->name));
+		rk_report_show(stream, *module);
+	}
 	if (showing->listed.len)
 		fprintf(stream, "\n%7s %16s %14s %14s  %s\n", "share",
 			digest->snapshot ? "instructions" : "count", "entries", "largest",
@@ -370,8 +404,26 @@ static json_t *kind_json(const struct rk_digest *digest)
 			 records->event ? printable(&scratch, records->event) : NULL);
 }
 
+static json_t *product_json(const struct rk_showing *product)
+{
+	RK_SCRATCH scratch = {0};
+	json_t *modules = json_array();
+	rk_each (module, &product->modules)
+		json_array_append_new(
+			modules,
+			rk_json_with(json_pack("{ss sf}", "name",
+					       printable(&scratch, (*module)->name), "percent",
+					       module_percent(product, *module)),
+				     rk_show_json(*module)));
+	return json_pack("{si ss ss so so}", "version", RK_JSON_VERSION, "format", product->format,
+			 "kind", "product", "total", total_json(product->total), "modules",
+			 modules);
+}
+
 json_t *rk_show_json(const struct rk_showing *showing)
 {
+	if (showing->modules.len)
+		return product_json(showing);
 	RK_SCRATCH scratch = {0};
 	if (showing->profile.model == RK_MODEL_VALUES) {
 		struct rk_value_view view = values_of(showing, showing->job->most_values);

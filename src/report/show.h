@@ -15,6 +15,8 @@ void rk_report_show_page(FILE *stream, const struct rk_showing *showing);
 // The page of all but value tables, and the parts of the text that it is made of.
 void rk_report_profile_page(FILE *stream, const struct rk_showing *showing);
 void rk_report_totals(FILE *stream, const struct rk_showing *showing);
+// Whether a module of a product has anything that was asked for.
+bool rk_module_is_shown(const struct rk_showing *module);
 // With the "/N" that tells local functions apart.
 const char *rk_show_name(struct rk_arena *arena, const struct rk_digest *digest,
 			 const struct rk_digest_function *function);

@@ -60,7 +60,7 @@ static uint32_t write_rows(FILE *stream, struct capture *capture, uint64_t large
 	return RK_MIN(rows, most);
 }
 
-static void write_functions(FILE *stream, const struct rk_showing *showing)
+static void write_functions(FILE *stream, const struct rk_showing *showing, uint32_t parts)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_digest *digest = &showing->digest;
@@ -70,8 +70,9 @@ static void write_functions(FILE *stream, const struct rk_showing *showing)
 	if (!count)
 		return;
 	struct rk_groups groups = rk_show_groups(&scratch, digest);
-	uint32_t room = MAX_ROWS;
-	fputs("<section id=\"profile\"><h2>Functions</h2>\n", stream);
+	uint32_t room = MAX_ROWS / parts;
+	fprintf(stream, "<section %s=\"profile\"><h2>Functions</h2>\n",
+		showing->name ? "class" : "id");
 	for (uint32_t i = 0; i < RK_MIN(count, MAX_FUNCTIONS); i++) {
 		const struct rk_digest_function *function =
 			&digest->functions.data[job->function ? showing->listed.data[i] : i];
@@ -96,6 +97,23 @@ static void write_functions(FILE *stream, const struct rk_showing *showing)
 	fputs("</section>\n", stream);
 }
 
+// The profile is one of `parts` that share the page.
+static void write_profile(FILE *stream, const struct rk_showing *showing, uint32_t parts)
+{
+	fputs("<section>", stream);
+	struct capture text;
+	rk_report_totals(capture_start(&text), showing);
+	write_rows(stream, &text, 0, MAX_ROWS_EACH);
+	fputs("</section>\n", stream);
+	write_functions(stream, showing, parts);
+	if (showing->counted.functions.len) {
+		fputs("<section>", stream);
+		rk_report_paths(capture_start(&text), showing);
+		write_rows(stream, &text, 0, MAX_ROWS_EACH);
+		fputs("</section>\n", stream);
+	}
+}
+
 void rk_report_profile_page(FILE *stream, const struct rk_showing *showing)
 {
 	RK_SCRATCH scratch = {0};
@@ -108,17 +126,15 @@ void rk_report_profile_page(FILE *stream, const struct rk_showing *showing)
 	rk_write_html(stream, rk_printable(&scratch, rk_str(paths->data[0])));
 	if (paths->len > 1)
 		fprintf(stream, " and %u more", paths->len - 1);
-	fputs("</h1>\n<section>", stream);
-	struct capture text;
-	rk_report_totals(capture_start(&text), showing);
-	write_rows(stream, &text, 0, MAX_ROWS_EACH);
-	fputs("</section>\n", stream);
-	write_functions(stream, showing);
-	if (showing->counted.functions.len) {
-		fputs("<section>", stream);
-		rk_report_paths(capture_start(&text), showing);
-		write_rows(stream, &text, 0, MAX_ROWS_EACH);
-		fputs("</section>\n", stream);
+	fputs("</h1>\n", stream);
+	write_profile(stream, showing, 1);
+	rk_each (module, &showing->modules) {
+		if (!rk_module_is_shown(*module))
+			continue;
+		fputs("<h2>", stream);
+		rk_write_html(stream, rk_printable(&scratch, rk_str((*module)->name)));
+		fputs("</h2>\n", stream);
+		write_profile(stream, *module, showing->modules.len);
 	}
 	fputs("</body>\n</html>\n", stream);
 }

@@ -1,4 +1,5 @@
 #include "report/grounds.h"
+#include "report/modules.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -39,11 +40,13 @@ static void report_methods(FILE *stream, const struct rk_summary *summary)
 				rk_method_words[method].phrase);
 }
 
-static void report_fate(FILE *stream, const struct rk_function_fate *fate, double percent)
+static void report_fate(FILE *stream, const struct rk_summary *summary,
+			const struct rk_function_fate *fate, double weight)
 {
 	RK_SCRATCH scratch = {0};
-	fprintf(stream, "  %6.2f%%  %s (%s)\n", percent,
+	fprintf(stream, "  %6.2f%%  %s%s (%s)\n", rk_summary_percent(summary, weight),
 		rk_shorten(&scratch, rk_display_name(&scratch, fate->name), NAME_WIDTH),
+		rk_in_module(&scratch, summary, fate->module),
 		rk_method_words[fate->method].phrase);
 }
 
@@ -52,7 +55,7 @@ static void report_losses(FILE *stream, const struct rk_summary *summary, uint32
 	const struct rk_function_fate *fates = summary->functions.data;
 	for (uint32_t i = 0; i < RK_MIN(summary->functions.len, most) && fates[i].lost > 0; i++) {
 		fputs(i ? "" : "Costliest losses\n", stream);
-		report_fate(stream, &fates[i], rk_summary_percent(summary, fates[i].lost));
+		report_fate(stream, summary, &fates[i], fates[i].lost);
 	}
 	if (summary->fit_percent < 100 && !is_of_order(summary))
 		fprintf(stream,
@@ -78,6 +81,7 @@ void rk_report_summary(FILE *stream, const struct rk_summary *summary)
 			fprintf(stream, "  %6.1f%%  %s\n",
 				rk_summary_percent(summary, summary->by_basis[basis]),
 				rk_basis_words[basis].phrase);
+	rk_report_modules(stream, summary);
 	report_methods(stream, summary);
 	report_losses(stream, summary, LOSSES_SHOWN);
 	rk_report_grounds(stream, summary, LOSSES_SHOWN);
@@ -93,12 +97,12 @@ void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t mo
 		summary->model == RK_MODEL_LINES ? "sources" : "build",
 		rk_summary_carried_percent(summary),
 		rk_summary_percent(summary, summary->by_basis[RK_LOST]));
+	rk_report_modules(stream, summary);
 	report_methods(stream, summary);
 	rk_fates stale = rk_summary_stale(&scratch, summary);
 	for (uint32_t i = 0; i < RK_MIN(stale.len, most); i++) {
 		fputs(i ? "" : "Costliest functions that do not fit as they are\n", stream);
-		report_fate(stream, &stale.data[i],
-			    rk_summary_percent(summary, stale.data[i].stale));
+		report_fate(stream, summary, &stale.data[i], stale.data[i].stale);
 	}
 	report_losses(stream, summary, most);
 	rk_report_grounds(stream, summary, most);
@@ -107,12 +111,13 @@ void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t mo
 static json_t *fate_json(const struct rk_summary *summary, const struct rk_function_fate *fate)
 {
 	RK_SCRATCH scratch = {0};
-	return json_pack("{ss ss ss sf sf sf}", "name", rk_display_name(&scratch, fate->name),
+	return json_pack("{ss ss ss sf sf sf ss*}", "name", rk_display_name(&scratch, fate->name),
 			 "symbol", rk_printable(&scratch, rk_str(fate->name)), "method",
 			 rk_method_words[fate->method].key, "weight_percent",
 			 rk_summary_percent(summary, fate->weight), "lost_percent",
 			 rk_summary_percent(summary, fate->lost), "stale_percent",
-			 rk_summary_percent(summary, fate->stale));
+			 rk_summary_percent(summary, fate->stale), "module",
+			 rk_module_shown(&scratch, summary, fate->module));
 }
 
 static json_t *paths_json(const rk_names *paths)
@@ -188,5 +193,6 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 		faults_json(&summary->old_sources), "new", faults_json(&summary->new_sources),
 		"old_fit_percent", summary->fit_percent, "sparse", summary->sparse, "seconds",
 		summary->seconds);
-	return rk_json_with(rk_json_with(all, rk_grounds_json(summary)), kind_json(summary));
+	all = rk_json_with(rk_json_with(all, rk_grounds_json(summary)), kind_json(summary));
+	return rk_json_with(all, rk_modules_json(summary));
 }

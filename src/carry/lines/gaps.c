@@ -50,7 +50,7 @@ void rk_lines_close_gaps(struct rk_arena *arena, const struct rk_lines_carry_inp
 			 id = rk_map_number(&scratch, &by_name, name);
 		if (id == output->guesses.len)
 			rk_push(arena, &output->guesses,
-				(struct rk_guess){name, profile->names.text.data[name], 0});
+				(struct rk_guess){name, .name = profile->names.text.data[name]});
 		output->guesses.data[id].weight += (double)line->count;
 		output->guessed += (double)line->count;
 	}

@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "ops/carry_product.h"
 #include "report/report.h"
 
 static struct rk_error *run(struct cli_args *args)
@@ -7,9 +8,9 @@ static struct rk_error *run(struct cli_args *args)
 	RK_TRY(cli_open_outputs(args));
 	struct rk_carry_job job = cli_carry_job(args);
 	RK_CLEANUP(rk_carried_close) struct rk_carried carried;
-	RK_TRY(rk_carry_run(&job, NULL, &carried));
+	RK_TRY(rk_carry_modules(&job, NULL, &carried));
 	RK_TRY(rk_carried_require_some(&carried));
-	RK_TRY(rk_profile_write(&job.to, &carried.profile, &job.new));
+	RK_TRY(rk_carried_write(&carried));
 	carried.summary.seconds = rk_clock() - args->started;
 	rk_report_carried(cli_stream(args, FLAG_JSON), cli_stream(args, FLAG_HTML), &carried);
 	RK_TRY(cli_commit(args));

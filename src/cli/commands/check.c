@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "ops/carry_product.h"
 #include "report/report.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@ static struct rk_error *run(struct cli_args *args)
 	uint32_t topn = cli_count(args, FLAG_TOPN, 0, UINT32_MAX, DEFAULT_TOPN);
 	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_carried_close) struct rk_carried result;
-	RK_TRY(rk_carry_run(&job, NULL, &result));
+	RK_TRY(rk_carry_modules(&job, NULL, &result));
 	struct rk_summary *summary = &result.summary;
 	summary->seconds = rk_clock() - args->started;
 	rk_report_carried(cli_stream(args, FLAG_JSON), cli_stream(args, FLAG_HTML), &result);

@@ -1,5 +1,5 @@
-#include "ops/convert.h"
 #include "cli/options.h"
+#include "report/modules.h"
 
 static struct rk_error *run(struct cli_args *args)
 {
@@ -7,7 +7,9 @@ static struct rk_error *run(struct cli_args *args)
 	RK_TRY(cli_open_outputs(args));
 	struct rk_conversion job = {args->operands, cli_build(args), .to = cli_writing(args)};
 	RK_TRY(rk_convert(&job, NULL));
-	return cli_commit(args);
+	RK_TRY(cli_commit(args));
+	rk_report_converted(stderr, &job);
+	return NULL;
 }
 
 const struct cli_command cli_convert = {

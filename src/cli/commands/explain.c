@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "ops/carry_product.h"
 #include "report/report.h"
 
 static struct rk_error *run(struct cli_args *args)
@@ -6,10 +7,10 @@ static struct rk_error *run(struct cli_args *args)
 	struct rk_carry_job job = cli_carry_job(args);
 	const char *name = cli_required(args, FLAG_FUNCTION);
 	RK_CLEANUP(rk_carried_close) struct rk_carried carried;
-	RK_TRY(rk_carry_run(&job, NULL, &carried));
-	rk_explanations explanations;
-	RK_TRY(rk_carried_explain(&carried, name, &explanations));
-	rk_report_explanations(stdout, &carried, &explanations);
+	RK_TRY(rk_carry_modules(&job, NULL, &carried));
+	rk_explanations *explanations;
+	RK_TRY(rk_carried_explain_each(&carried, name, &explanations));
+	rk_report_explanations(stdout, &carried, explanations);
 	return NULL;
 }
 

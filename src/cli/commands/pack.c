@@ -1,5 +1,5 @@
 #include "cli/options.h"
-#include "ops/convert.h"
+#include "report/modules.h"
 
 static struct rk_error *run(struct cli_args *args)
 {
@@ -12,6 +12,7 @@ static struct rk_error *run(struct cli_args *args)
 	fprintf(stderr, "Packed %u function%s that ran, with lines of %u source file%s.\n",
 		job.packed_functions, job.packed_functions == 1 ? "" : "s", job.packed_files,
 		job.packed_files == 1 ? "" : "s");
+	rk_report_converted(stderr, &job);
 	return NULL;
 }
 

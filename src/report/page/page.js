@@ -66,6 +66,29 @@ function overview() {
         key === "unmatched" ? "lost" : "good"))));
 }
 
+function moduleRow(module) {
+  const remark = module.status === "new" ? "new" : module.status === "missing" ? "missing from the new release"
+    : module.old_name !== module.name ? `was ${module.old_name}` : "";
+  const shares = ["weight", "as_is", "carried", "guessed"].map((key) =>
+    element("td", { className: "number" }, module.weight_percent ? percent(module[`${key}_percent`], 1) : "-"));
+  return element("tr", {}, element("td", {}, module.name),
+    element("td", { className: module.status === "missing" ? "lost" : "" }, remark), ...shares);
+}
+
+function moduleList() {
+  if (!summary.modules) return "";
+  const shown = summary.modules.filter((module) => module.weight_percent || module.has_counts || module.status !== "paired");
+  const idle = summary.modules.length - shown.length;
+  const headings = ["Module", "Change", "Weight", "Fits as it is", "Can be carried", "Guessed"].map((title, column) =>
+    element("th", { className: column > 1 ? "number" : "" }, title));
+  return element("section", { id: "modules" }, element("h2", {}, "Modules"),
+    scrollingTable(headings, element("tbody", {}, ...shown.map(moduleRow))),
+    note(`The last three shares are of each module's own weight.${idle ? ` ${count(idle)} more had no counts.` : ""}`),
+    ...summary.moves.map((move) =>
+      note(`Moved from ${move.from} to ${move.to}: ${count(move.functions)} of the functions, with ${percent(move.weight_percent, 1)} of the weight.`)),
+    summary.outside.length ? note(`Not in the product: ${summary.outside.join(", ")}`) : "");
+}
+
 function sourceFaults() {
   const phrases = { missing: "not found", changed: "changed since they were compiled" };
   const lists = Object.entries(summary.sources).flatMap(([build, faults]) =>
@@ -125,6 +148,7 @@ function sourceView(entry) {
 
 const COLUMNS = [
   { key: "name", title: "Function" },
+  ...(summary.modules ? [{ key: "module", title: "Module" }] : []),
   { key: "old_file", title: "File" },
   { key: "method", title: "Match" },
   { key: "weight", title: "Weight", numeric: true, help: "Its share of the weight" },
@@ -150,7 +174,7 @@ function functionList(onChoose) {
   function refresh() {
     const wanted = filter.value.trim().toLowerCase();
     const matches = ({ entry }) =>
-      [entry.name, entry.new_name, entry.old_file].some((text) => text?.toLowerCase().includes(wanted));
+      [entry.name, entry.new_name, entry.old_file, entry.module].some((text) => text?.toLowerCase().includes(wanted));
     body.replaceChildren(...items.filter(matches).map(({ row }) => row));
   }
 
@@ -195,6 +219,7 @@ function main() {
     note(`Weight is ${WEIGHTS[summary.unit]}. Every share is of the whole weight of the profile, or of the output.`),
     summary.sparse ? note("The profile is a thin sample, so code without records is unknown, not cold.") : "",
     overview(),
+    moduleList(),
     sourceFaults(),
     functionList((entry) => source.replaceChildren(...sourceView(entry))),
     source);
