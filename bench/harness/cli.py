@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, instrument, optimize, pgo, realtime, record, report, results, scaling, tune, values, yields
+from . import accuracy, corpus, cost, instrument, optimize, pgo, products, realtime, record, report, results, scaling, tune, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -45,6 +45,7 @@ PARTS = {
     "pgo": Part(
         "instrumented profiles; takes PAIR-COMPILER in place of pairs", pgo.measure, pgo.SUBJECTS, list(pgo.SECTIONS)
     ),
+    "products": Part("modules carried as one product, and each alone", products.measure, products.PAIRS, ["products"]),
     "scaling": Part(
         "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
         scaling.measure_scaling, list(scaling.SHAPES), ["scaling"], 3,
@@ -117,7 +118,7 @@ def complain(error: Exception) -> None:
 
 
 def build(names: Sequence[str]) -> None:
-    pairs = corpus.expand(names or ["main", "trials"])
+    pairs = corpus.expand(names or ["main", "trials", *products.PAIRS])
     run([BENCH / "install"], capture=False)
     run([BENCH / "build", *pairs], capture=False)
 

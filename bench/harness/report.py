@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from . import chart, instrument, optimize, pgo, record, results, tables, tune, values, yields
+from . import chart, instrument, optimize, pgo, products, record, results, tables, tune, values, yields
 from .corpus import MAIN
 from .process import BenchError
 from .settings import RESULTS, ROOT
@@ -27,6 +27,7 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "distance": ("Growing distance between releases", tables.distance),
     "other-workload": ("Trained on another workload", tables.other_workload),
     "compiler-profiles": ("Binaries built with compiler profiles", tables.compiler_profiles),
+    "products": ("Products", products.scores_table),
     "scaling": ("Scaling", tables.scaling),
     "real-time": ("Real time", tables.real_time),
     "values-cost": ("Value profiles", values.cost_table),

@@ -1,4 +1,4 @@
-# libxml2 as a module of xsltproc.
+# libxml2, as one module of a product.
 # shellcheck source=xslt.bash
 source "$HERE/pairs/xslt.bash"
-MODULE=libxml2.so.2
+MODULE=lib/libxml2.so.2

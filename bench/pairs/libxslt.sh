@@ -1,4 +1,4 @@
-# libxslt as a module of xsltproc.
+# libxslt, as one module of a product.
 # shellcheck source=xslt.bash
 source "$HERE/pairs/xslt.bash"
-MODULE=libxslt.so.1
+MODULE=lib/libxslt.so.1

@@ -1,5 +1,6 @@
 # A product of four modules: xsltproc with libxslt, libexslt and libxml2, from 1.1.34 and 2.9.10 to 1.1.35 and 2.9.14.
-# gcc -O2. It is built once, in $CORPUS/xslt. A pair that names one of its libraries in MODULE has that as its binary.
+# gcc -O2. It is built once, in $CORPUS/xslt. Each of its pairs names a file of the installed product in MODULE, and has
+# that as its binary.
 OLD=bullseye NEW=bookworm
 
 product_side() { echo "$CORPUS/xslt/${SIDE##*/}"; }
@@ -31,7 +32,7 @@ install_package() (
   fi
 )
 
-compile() {
+compile_product() {
   local product
   product=$(product_side)
   if [[ ! -d $product/install ]]; then
@@ -40,18 +41,24 @@ compile() {
     install_package libxslt "$product/staging" --without-crypto --with-libxml-prefix="$product/staging"
     mv "$product/staging" "$product/install"
   fi
-  cp "$product/install/lib/$MODULE" "$SIDE/bin"
+}
+
+compile() {
+  compile_product
+  cp "$(product_side)/install/$MODULE" "$SIDE/bin"
 }
 
 prepare() { awk -v n=250 -f "$WORKLOADS/catalog.awk" >"$DIR/catalog.xml"; }
 
-# The last word stands for the library, so it goes where the loader looks first, and xsltproc takes its place.
+# The last word stands for the module. A library goes where the loader looks first, and xsltproc takes its place.
 workload() {
-  local install folder status=0
+  local install folder program=${*: -1} status=0
   install=$(product_side)/install folder=$(mktemp -d)
-  ln -s "${*: -1}" "$folder/$MODULE"
-  LD_LIBRARY_PATH=$folder:$install/lib "${@:1:$#-1}" "$install/bin/xsltproc" "$WORKLOADS/catalog.xsl" "$DIR/catalog.xml" ||
-    status=$?
+  if [[ $MODULE == lib/* ]]; then
+    ln -s "$program" "$folder/${MODULE#lib/}"
+    program=$install/bin/xsltproc
+  fi
+  LD_LIBRARY_PATH=$folder:$install/lib "${@:1:$#-1}" "$program" "$WORKLOADS/catalog.xsl" "$DIR/catalog.xml" || status=$?
   rm -r "$folder"
   return "$status"
 }

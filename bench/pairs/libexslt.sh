@@ -1,0 +1,4 @@
+# libexslt, as one module of a product.
+# shellcheck source=xslt.bash
+source "$HERE/pairs/xslt.bash"
+MODULE=lib/libexslt.so.0
