@@ -15,8 +15,8 @@ static const struct flag {
 	bool optional; // the value is a number, which may be left out
 	bool writes;   // the value is a file that the command writes
 } flags[NUM_FLAGS] = {
-	[FLAG_OLD] = {.name = "old", "BIN", "the build that was profiled"},
-	[FLAG_NEW] = {.name = "new", "BIN", "the build to be optimized"},
+	[FLAG_OLD] = {.name = "old", "BIN", "the build that was profiled, or its folder"},
+	[FLAG_NEW] = {.name = "new", "BIN", "the build to be optimized, or its folder"},
 	[FLAG_OLD_BUILD] = {.name = "old-build",
 			    "DIR",
 			    "for counters: the old compile_commands.json, or notes"},

@@ -38,8 +38,9 @@ ROWS = [line.split(None, 3) for line in rekindle("convert", "--list-formats").st
 READ = [name for name, reads, _, _ in ROWS if reads == "read"]
 WRITTEN = [name for name, _, writes, _ in ROWS if writes == "write"]
 
-# A count file holds one of two things, so it is two kinds of input.
-KINDS = READ + ["values"]
+# A count file holds one of two things, so it is two kinds of input. So is a pack.
+KINDS = READ + ["values", "product"]
+PACKS = {"pack", "product"}
 LINES = {"llvm-sample", "llvm-sample-binary", "gcc-afdo"}
 ORDERS = {"propeller", "lld-order"}
 COUNTERS = {"profdata", "profraw", "gcda"}
@@ -57,6 +58,9 @@ class Formats(SharedCase):
         edited = SOURCE.replace("    if (x % 8", "    if (kind > 9)\n        puts(\"many\");\n    if (x % 8")
         cls.new = Release(cls.shared / "new", {"app.c": "// The next release.\n" + edited}, "clang-19", FLAGS)
         cls.fdata = cls.old.profile()
+        for release in cls.old, cls.new:
+            (cls.shared / f"{release.src.name} product").mkdir()
+            os.link(release.binary, cls.shared / f"{release.src.name} product/app")
         # It changes nothing, and shows the profile that it was given.
         cls.bolt = cls.shared / "bolt"
         cls.bolt.write_text('#!/bin/sh\n[ "$1" = --version ] || cat "$1" "$3" >"$5"\n')
@@ -79,6 +83,8 @@ class Formats(SharedCase):
             path.write_bytes((cls.noted.dir / f"run.{kind}").read_bytes())
         elif kind == "gcda":
             path.write_bytes(next(cls.gcc.profile.iterdir()).read_bytes())
+        elif kind == "product":
+            rekindle("pack", cls.fdata, "--binary", cls.shared / "old product", "--src", cls.old.src, "-o", path)
         elif kind == "bolt-yaml":
             run(BOLTS[-1], binary, "-data", cls.fdata, "-o", "/dev/null", "-w", path)
         elif kind == "perf-data":
@@ -99,13 +105,20 @@ class Formats(SharedCase):
     def uses(self, kind):
         """For each way to give a profile: the words, with IN and OUT, and the kinds that it refuses."""
         old, same = self.old, self.inputs[kind]
-        both = ["--new", self.new.binary, "--new-src", self.new.src] if kind == "pack" else carry_flags(old, self.new)
+        both = ["--new", self.new.binary, "--new-src", self.new.src] if kind in PACKS else carry_flags(old, self.new)
         binary = ["--binary", old.binary]
         noted, folder = (self.gcc, self.gcc.dir / "obj") if kind == "gcda" else (self.noted, self.notes)
         if kind in COUNTERS:
             both = ["--old-build", folder, "--new-build", folder]
         notes, others = ["--build-dir", folder], set(KINDS) - COUNTERS
+        old_folder, new_folder = self.shared / "old product", self.shared / "new product"
+        folders = [*([] if kind in PACKS else ["--old", old_folder, "--old-src", old.src]), "--new", new_folder, "--new-src", self.new.src]
         return [
+            (["carry", "IN", *folders, "-o", "OUT"], NO_CODE),
+            (["check", self.inputs["product"], "--new", old_folder, "--new-src", old.src, "--hint", "IN"], NO_CODE),
+            (["pack", "IN", "--binary", old_folder, "-o", "OUT"], NO_CODE),
+            (["convert", "IN", "--binary", old_folder, "-o", "OUT"], NO_CODE),
+            (["show", "IN", "--binary", old_folder, "--function", "step"], NO_CODE),
             (["carry", noted.profile, "--old-build", folder, "--new-build", folder, "--hint", "IN", "-o", "OUT"], others),
             (["pack", "IN", *notes, "-o", "OUT"], others),
             (["overlap", noted.profile, "IN", *notes], others),
@@ -115,20 +128,20 @@ class Formats(SharedCase):
             (["check", "IN", *both], {"values"}),
             (["explain", "IN", *both, "--function", "step"], {"values"}),
             (["optimize", "IN", *both, "-o", "OUT", "--bolt", self.bolt, "--budget", "0.001", "--", self.new.binary], NO_CODE),
-            (["convert", "IN", "-o", "OUT"], NO_CODE - COUNTERS | UNPLACED | {"pack", "bolt-yaml"}),
+            (["convert", "IN", "-o", "OUT"], NO_CODE - COUNTERS | UNPLACED | PACKS | {"bolt-yaml"}),
             (["convert", "IN", *binary, "-o", "OUT"], NO_CODE),
             (["pack", "IN", *binary, "--src", old.src, "-o", "OUT"], NO_CODE),
-            (["merge", "IN", same, "-o", "OUT"], ORDERS | UNPLACED - {"raw"} | {"pack", "bolt-yaml"}),
+            (["merge", "IN", same, "-o", "OUT"], ORDERS | UNPLACED - {"raw"} | PACKS | {"bolt-yaml"}),
             (["merge", same, "IN", *binary, "-o", "OUT"], ORDERS | LINES | COUNTERS),
-            (["merge", "IN", "--new", self.new.binary, "-o", "OUT"], set(KINDS) - {"pack"}),
-            (["overlap", "IN", same], ORDERS | UNPLACED | {"values"}),
+            (["merge", "IN", "--new", self.new.binary, "-o", "OUT"], set(KINDS) - PACKS),
+            (["overlap", "IN", same], ORDERS | UNPLACED | {"values", "product"}),
             (["overlap", self.fdata, "IN", *binary], NO_CODE),
             (["show", "IN"], ORDERS | {"counts", "values"}),
             (["show", "IN", *binary, "--function", "step"], ORDERS | LINES | COUNTERS),
             (["instrument", old.binary, "--edges", "--profile", "IN", "-o", "OUT"], NO_CODE),
             (["tune", "suggest", old.src / "app.c", "--compiler", "clang-19", "--profile", "IN", *binary], NO_CODE),
             (["yield", old.binary, "--yield-function", "pause_task", "--policy", "all", "--miss-time", "90ns",
-              "--switch-time", "5ns", "--profile", "IN", "-o", "OUT"], NO_CODE | {"pack", "pprof"}),
+              "--switch-time", "5ns", "--profile", "IN", "-o", "OUT"], NO_CODE | PACKS | {"pprof"}),
         ]
 
     def outcome(self, words, kind, delivery, folder):
