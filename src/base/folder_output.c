@@ -2,7 +2,6 @@
 
 #include "base/folder.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,6 +18,12 @@ struct rk_error *rk_folder_output_open(const char *path, struct rk_folder_output
 		return rk_error_errno("cannot write in the folder %s", path);
 	*out = (struct rk_folder_output){.path = path, .was_made = !is_there};
 	return NULL;
+}
+
+void rk_folder_output_defer(const struct rk_folder_output *folder)
+{
+	if (folder->was_made)
+		rmdir(folder->path);
 }
 
 FILE *rk_folder_output_add(struct rk_folder_output *folder, const char *name)
@@ -66,8 +71,7 @@ void rk_folder_output_close(struct rk_folder_output *folder)
 {
 	while (folder->files.len)
 		rk_folder_output_drop(folder);
-	if (folder->was_made)
-		rmdir(folder->path);
+	rk_folder_output_defer(folder);
 	rk_arena_deinit(&folder->arena);
 	*folder = (struct rk_folder_output){0};
 }

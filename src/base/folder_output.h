@@ -21,6 +21,9 @@ struct rk_folder_output {
 
 // Makes the folder if it is missing.
 RK_CHECKED struct rk_error *rk_folder_output_open(const char *path, struct rk_folder_output *out);
+// Removes it again until it is needed, if it was made and is still empty. Then a run that ends at
+// once leaves nothing behind.
+void rk_folder_output_defer(const struct rk_folder_output *folder);
 // `name` may have folders of its own.
 FILE *rk_folder_output_add(struct rk_folder_output *folder, const char *name);
 // Takes back the file that was added last.

@@ -83,7 +83,8 @@ static void add_lists(struct rk_arena *arena, const struct rk_module_fate *modul
 	}
 	add_faults(arena, &sum->old_sources, &own->old_sources);
 	add_faults(arena, &sum->new_sources, &own->new_sources);
-	add_moves(arena, module, sum);
+	if (module->carry)
+		add_moves(arena, module, sum);
 }
 
 void rk_summary_of_product(struct rk_arena *arena, struct rk_module_fate *modules, uint32_t count,

@@ -44,9 +44,8 @@ struct rk_order_tally {
 
 struct rk_module_fate {
 	const char *old_name, *new_name; // one is NULL if the module is new, or missing
-	// These are NULL if it has no counts in either release.
-	const struct rk_summary *summary;
-	const struct rk_carry *carry;
+	const struct rk_summary *summary; // NULL if it has no counts in either release
+	const struct rk_carry *carry; // NULL also if it has only those of hints
 	double weight; // in the product's terms
 };
 

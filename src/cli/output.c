@@ -93,6 +93,7 @@ struct rk_error *cli_open_outputs(struct cli_args *args)
 		if (cli_flag_role(flag) == CLI_WRITES_FILE &&
 		    (flag != FLAG_OUTPUT || !args->folder.path))
 			RK_TRY(cli_open_output(args, flag));
+	rk_folder_output_defer(&args->folder);
 	return NULL;
 }
 

@@ -239,10 +239,39 @@ static struct rk_error *load_hints(struct carrying *c, uint32_t m)
 	return NULL;
 }
 
+// Of a new module that has no old code, the hints are all that is known.
+static struct rk_error *take_hints(struct carrying *c, uint32_t m)
+{
+	struct rk_carried *module = c->out->modules.data[m];
+	rk_addends inputs = {0};
+	for (const struct rk_shares *hint = c->hints; hint < c->hints + c->job->hints.len; hint++)
+		rk_each (path, &hint->paths[m])
+			rk_push(c->arena, &inputs,
+				(struct rk_addend){*path, 1, .opened = path == hint->paths[m].data ? rk_shares_first(c->arena, hint, m) : NULL});
+	if (!inputs.len)
+		return NULL;
+	struct rk_flow *flow = &module->profile.flow;
+	RK_TRY(rk_build_open(c->job->to.pool, &module->job->new, RK_WITH_DEBUG, &module->binary));
+	RK_TRY(rk_flow_add_up(&module->binary, inputs, c->job->new.min_fit_percent, flow));
+	rk_repair(flow);
+	module->profile.model = RK_MODEL_FLOW;
+	module->summary = (struct rk_summary){RK_MODEL_FLOW, .gain = 1};
+	for (uint32_t f = 0; f < rk_num_functions(flow->program); f++) {
+		if (!flow->counts[f])
+			continue;
+		module->summary.new_functions++;
+		module->summary.output.hinted += rk_counts_weight(flow->program->bodies[f], flow->counts[f]);
+	}
+	c->fates.data[m].summary = &module->summary;
+	return NULL;
+}
+
 static struct rk_error *count_modules(struct carrying *c)
 {
 	for (uint32_t m = 0; m < c->fates.len; m++) {
 		struct rk_carried *module = c->out->modules.data[m];
+		if (!module->blocks.new && !c->fates.data[m].old_name && c->job->hints.len)
+			RK_TRY(rk_shares_excuse(&c->new, c->hints, m, take_hints(c, m)));
 		if (!module->blocks.new)
 			continue;
 		if (m < c->new.modules.len)

@@ -7,7 +7,7 @@ import unittest
 import zlib
 
 from products import EDITED, SOURCES, Product, branches, contents
-from support import ROOT, SharedCase, rekindle, run
+from support import ROOT, SharedCase, read_fdata, rekindle, run
 
 OLD = {"lib/libcodec.so.2.9.14": "encode", "lib/libstore-1.2.so": "store audit", "bin/server": "main parse"}
 NEW = {"lib64/libcodec.so.16.0.1": "encode", "lib64/libstore-1.10.so": "store audit", "bin/server": "main parse"}
@@ -150,11 +150,14 @@ class Products(SharedCase):
         for (unsigned slot = 0; slot < key % 9; slot++)
             table[slot] += evictions;
     table[key""")}
-        new = Product(self.dir / "new", NEW, grown)
+        grown["extra.c"] = SOURCES["audit.c"].replace("audit", "extra").replace("40", "70")
+        grown["main.c"] = "unsigned extra(unsigned);\n" + SOURCES["main.c"].replace("sum += serve(i)", "sum += serve(i) + extra(i)")
+        new = Product(self.dir / "new", {"lib/libextra.so": "extra", **NEW}, grown)
         hints = new.count(300)
         out, summary = self.carry(self.pack, *new.as_new(), "--hint", hints)
         self.assertEqual({hint["module"] for hint in summary["hints"]}, set(map(name_of, NEW)))
         self.assertGreater(summary["output_percent"]["hinted"], 5)
+        self.assertEqual(read_fdata(out / "libextra.so.fdata")["[unknown]", 0, "extra", 0], 300)
         alone = rekindle("carry", self.pack, "--new", new.install / "lib64/libstore-1.10.so", "--new-src", new.src,
                          "--hint", next(hints.glob("*libstore*")), "-o", "-").stdout
         self.assertEqual((out / "libstore-1.10.so.fdata").read_text(), alone)
