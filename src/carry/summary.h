@@ -43,10 +43,10 @@ struct rk_order_tally {
 };
 
 struct rk_module_fate {
-	const char *old_name, *new_name; // one is NULL if the module is new, or missing
+	const char *old_name, *new_name;  // one is NULL if the module is new, or missing
 	const struct rk_summary *summary; // NULL if it has no counts in either release
-	const struct rk_carry *carry; // NULL also if it has only those of hints
-	double weight; // in the product's terms
+	const struct rk_carry *carry;	  // NULL also if it has only those of hints
+	double weight;			  // in the product's terms
 };
 
 struct rk_moved_code {

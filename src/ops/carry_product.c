@@ -247,7 +247,11 @@ static struct rk_error *take_hints(struct carrying *c, uint32_t m)
 	for (const struct rk_shares *hint = c->hints; hint < c->hints + c->job->hints.len; hint++)
 		rk_each (path, &hint->paths[m])
 			rk_push(c->arena, &inputs,
-				(struct rk_addend){*path, 1, .opened = path == hint->paths[m].data ? rk_shares_first(c->arena, hint, m) : NULL});
+				(struct rk_addend){
+					*path, 1,
+					.opened = path == hint->paths[m].data
+							  ? rk_shares_first(c->arena, hint, m)
+							  : NULL});
 	if (!inputs.len)
 		return NULL;
 	struct rk_flow *flow = &module->profile.flow;
@@ -260,7 +264,8 @@ static struct rk_error *take_hints(struct carrying *c, uint32_t m)
 		if (!flow->counts[f])
 			continue;
 		module->summary.new_functions++;
-		module->summary.output.hinted += rk_counts_weight(flow->program->bodies[f], flow->counts[f]);
+		module->summary.output.hinted +=
+			rk_counts_weight(flow->program->bodies[f], flow->counts[f]);
 	}
 	c->fates.data[m].summary = &module->summary;
 	return NULL;

@@ -249,7 +249,8 @@ static struct rk_error *share_profile(const struct sharing *s)
 	if (profile->model == RK_MODEL_SNAPSHOT)
 		return NULL;
 	if (profile->model != RK_MODEL_RECORDS)
-		return rk_error_usage("%s is %s, which is not divided into modules; give one binary in place of %s",
+		return rk_error_usage("%s is %s, which is not divided into modules; give one "
+				      "binary in place of %s",
 				      profile->path, rk_profile_noun(profile),
 				      s->product->build->path);
 	if (profile->records.counted)

@@ -30,7 +30,7 @@ const struct cli_command cli_carry = {
 		"--new.\n"
 		"An instrumented profile, .profdata or a folder of .gcda files, takes --old-build\n"
 		"and --new-build in place of the binaries. A folder as --new is a product, and -o\n"
-"is then a folder that gets NAME.fdata for each program and library.",
+		"is then a folder that gets NAME.fdata for each program and library.",
 	.example = "rekindle carry old.fdata --old old/app --new new/app \\\n"
 		   "      --old-src old --new-src new -o new.fdata",
 	.flags = (const enum cli_flag[]){CLI_CARRY_FLAGS, FLAG_OUTPUT, CLI_FORMAT_FLAGS, FLAG_JSON,

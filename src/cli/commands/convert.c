@@ -22,7 +22,7 @@ const struct cli_command cli_convert = {
 		"samples become branch counts by inference. Addresses in a binary that BOLT wrote\n"
 		"with --enable-bat become fdata for BOLT's input. A profile for clang or gcc\n"
 		"converts to another such, with no binary. With a folder as --binary, -o is a\n"
-"folder that gets a file for each program and library.",
+		"folder that gets a file for each program and library.",
 	.example = "perf script --show-mmap-events -F pid,ip,brstack |\n"
 		   "      rekindle convert - --binary app -o app.fdata",
 	.flags = (const enum cli_flag[]){CLI_BUILD_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT,

@@ -26,7 +26,7 @@ const struct cli_command cli_pack = {
 		"--src,\n"
 		"the pack holds the source lines of every function that ran. An instrumented\n"
 		"profile takes --build-dir in place of --binary. A folder as --binary gives one\n"
-"pack of all its programs and libraries.",
+		"pack of all its programs and libraries.",
 	.example = "rekindle pack app.fdata --binary old/app --src old -o app.rkp",
 	.flags = (const enum cli_flag[]){CLI_BUILD_FLAGS, FLAG_MIN_FIT, FLAG_OUTPUT, FLAG_JOBS,
 					 FLAG_END},
