@@ -1,3 +1,4 @@
+#include "report/modules.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -39,10 +40,12 @@ static void report_methods(FILE *stream, const struct rk_summary *summary)
 				rk_method_words[method].phrase);
 }
 
-static void report_fate(FILE *stream, const struct rk_function_fate *fate, double percent)
+static void report_fate(FILE *stream, const struct rk_summary *summary,
+			const struct rk_function_fate *fate, double weight)
 {
 	RK_SCRATCH scratch = {0};
-	fprintf(stream, "  %6.2f%%  %s (%s)\n", percent, rk_short_name(&scratch, fate->name),
+	fprintf(stream, "  %6.2f%%  %s%s (%s)\n", rk_summary_percent(summary, weight),
+		rk_short_name(&scratch, fate->name), rk_in_module(&scratch, summary, fate->module),
 		rk_method_words[fate->method].phrase);
 }
 
@@ -51,7 +54,7 @@ static void report_losses(FILE *stream, const struct rk_summary *summary, uint32
 	const struct rk_function_fate *fates = summary->functions.data;
 	for (uint32_t i = 0; i < RK_MIN(summary->functions.len, most) && fates[i].lost > 0; i++) {
 		fputs(i ? "" : "Costliest losses\n", stream);
-		report_fate(stream, &fates[i], rk_summary_percent(summary, fates[i].lost));
+		report_fate(stream, summary, &fates[i], fates[i].lost);
 	}
 	if (summary->fit_percent < 100 && !is_of_order(summary))
 		fprintf(stream,
@@ -72,8 +75,9 @@ static void report_hints(FILE *stream, const struct rk_summary *summary)
 {
 	RK_SCRATCH scratch = {0};
 	rk_each (hint, &summary->hints)
-		fprintf(stream, "The hint %s runs %.0f%% of the carried code by weight%s.\n",
+		fprintf(stream, "The hint %s runs %.0f%% of the carried code%s by weight%s.\n",
 			rk_printable(&scratch, rk_str(hint->path)), 100 * hint->coverage,
+			rk_in_module(&scratch, summary, hint->module),
 			hint->used ? "" : ", and is too unlike the old workload to be used");
 }
 
@@ -93,8 +97,9 @@ static void report_grounds(FILE *stream, const struct rk_summary *summary, uint3
 		double percent = rk_summary_output_percent(summary, output->guesses.data[i].weight);
 		if (percent < LEAST_SHOWN)
 			break;
-		fprintf(stream, "%s  %6.2f%%  %s\n", i ? "" : "Largest guesses\n", percent,
-			rk_short_name(&scratch, output->guesses.data[i].name));
+		fprintf(stream, "%s  %6.2f%%  %s%s\n", i ? "" : "Largest guesses\n", percent,
+			rk_short_name(&scratch, output->guesses.data[i].name),
+			rk_in_module(&scratch, summary, output->guesses.data[i].module));
 	}
 	report_hints(stream, summary);
 	if (summary->profiled_layout)
@@ -115,6 +120,7 @@ void rk_report_summary(FILE *stream, const struct rk_summary *summary)
 			fprintf(stream, "  %6.1f%%  %s\n",
 				rk_summary_percent(summary, summary->by_basis[basis]),
 				rk_basis_words[basis].phrase);
+	rk_report_modules(stream, summary);
 	report_methods(stream, summary);
 	report_losses(stream, summary, LOSSES_SHOWN);
 	report_grounds(stream, summary, LOSSES_SHOWN);
@@ -130,12 +136,12 @@ void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t mo
 		summary->model == RK_MODEL_LINES ? "sources" : "build",
 		rk_summary_carried_percent(summary),
 		rk_summary_percent(summary, summary->by_basis[RK_LOST]));
+	rk_report_modules(stream, summary);
 	report_methods(stream, summary);
 	rk_fates stale = rk_summary_stale(&scratch, summary);
 	for (uint32_t i = 0; i < RK_MIN(stale.len, most); i++) {
 		fputs(i ? "" : "Costliest functions that do not fit as they are\n", stream);
-		report_fate(stream, &stale.data[i],
-			    rk_summary_percent(summary, stale.data[i].stale));
+		report_fate(stream, summary, &stale.data[i], stale.data[i].stale);
 	}
 	report_losses(stream, summary, most);
 	report_grounds(stream, summary, most);
@@ -145,6 +151,7 @@ void rk_report_check(FILE *stream, const struct rk_summary *summary, uint32_t mo
 static json_t *fates_json(const struct rk_summary *summary, const struct rk_function_fate *fates,
 			  uint32_t count)
 {
+	RK_SCRATCH scratch = {0};
 	json_t *list = json_array();
 	for (const struct rk_function_fate *fate = fates;
 	     json_array_size(list) < RK_MIN(count, MOST_LISTED); fate++)
@@ -152,11 +159,12 @@ static json_t *fates_json(const struct rk_summary *summary, const struct rk_func
 			list,
 			rk_json_with(
 				rk_name_json(fate->name),
-				json_pack("{ss sf sf sf}", "method",
+				json_pack("{ss sf sf sf ss*}", "method",
 					  rk_method_words[fate->method].key, "weight_percent",
 					  rk_summary_percent(summary, fate->weight), "lost_percent",
 					  rk_summary_percent(summary, fate->lost), "stale_percent",
-					  rk_summary_percent(summary, fate->stale))));
+					  rk_summary_percent(summary, fate->stale), "module",
+					  rk_module_shown(&scratch, summary, fate->module))));
 	return list;
 }
 
@@ -176,6 +184,7 @@ static json_t *faults_json(const struct rk_source_faults *faults)
 
 static json_t *grounds_json(const struct rk_summary *summary)
 {
+	RK_SCRATCH scratch = {0};
 	const struct rk_grounds *output = &summary->output;
 	json_t *guesses = json_array(), *hints = json_array();
 	for (uint32_t i = 0; i < RK_MIN(output->guesses.len, MOST_LISTED); i++) {
@@ -183,14 +192,17 @@ static json_t *grounds_json(const struct rk_summary *summary)
 		json_array_append_new(
 			guesses,
 			rk_json_with(rk_name_json(guess->name),
-				     json_pack("{sf}", "guessed_percent",
-					       rk_summary_output_percent(summary, guess->weight))));
+				     json_pack("{sf ss*}", "guessed_percent",
+					       rk_summary_output_percent(summary, guess->weight),
+					       "module",
+					       rk_module_shown(&scratch, summary, guess->module))));
 	}
 	rk_each (hint, &summary->hints)
-		json_array_append_new(hints,
-				      json_pack("{so sf sf sb}", "path", rk_text_json(hint->path),
-						"coverage_percent", 100 * hint->coverage, "overlap",
-						hint->overlap, "used", hint->used));
+		json_array_append_new(
+			hints, json_pack("{so sf sf sb ss*}", "path", rk_text_json(hint->path),
+					 "coverage_percent", 100 * hint->coverage, "overlap",
+					 hint->overlap, "used", hint->used, "module",
+					 rk_module_shown(&scratch, summary, hint->module)));
 	return json_pack("{s{sf sf sf} so so sb sf}", "output_percent", "carried",
 			 rk_summary_output_percent(summary, output->carried), "hinted",
 			 rk_summary_output_percent(summary, output->hinted), "guessed",
@@ -252,5 +264,6 @@ json_t *rk_summary_json(const struct rk_summary *summary)
 		faults_json(&summary->old_sources), "new", faults_json(&summary->new_sources),
 		"old_fit_percent", summary->fit_percent, "sparse", summary->sparse, "seconds",
 		summary->seconds);
-	return rk_json_with(rk_json_with(all, grounds_json(summary)), kind_json(summary));
+	all = rk_json_with(rk_json_with(all, grounds_json(summary)), kind_json(summary));
+	return rk_json_with(all, rk_modules_json(summary));
 }

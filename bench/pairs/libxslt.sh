@@ -1,0 +1,4 @@
+# libxslt, as one module of a product.
+# shellcheck source=xslt.bash
+source "$HERE/pairs/xslt.bash"
+MODULE=lib/libxslt.so.1
