@@ -11,6 +11,7 @@ import resource
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,7 +107,7 @@ class Release:
         database = [{"directory": str(folder), "file": source, "arguments": words} for source, words in commands.items()]
         (folder / "compile_commands.json").write_text(json.dumps(database, indent=1))
         link = [*driver, *objects.values(), *program.libraries, "-o", "bin"]
-        seconds = cpu_seconds(lambda: [run_in(folder, command) for command in (*commands.values(), link)])
+        seconds = sum(cpu_seconds(partial(run_in, folder, command)) for command in (*commands.values(), link))
         (folder / "seconds").write_text(f"{seconds:.2f}")
         return folder
 

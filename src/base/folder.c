@@ -56,7 +56,7 @@ struct rk_error *rk_folder_find(struct rk_arena *arena, const char *path, const 
 		struct stat info;
 		if (lstat(inner, &info) == 0 && S_ISDIR(info.st_mode))
 			RK_TRY(rk_folder_find(arena, inner, suffix, out));
-		else if (rk_str_ends(rk_str(*name), suffix) && rk_is_file(inner))
+		else if (rk_str_ends(rk_str(*name), suffix) && (!*suffix || rk_is_file(inner)))
 			rk_push(arena, out, inner);
 	}
 	return NULL;

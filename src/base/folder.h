@@ -13,6 +13,7 @@ const char *rk_path_inside(const char *folder, const char *path);
 // The names in a folder without "." and "..", sorted.
 RK_CHECKED struct rk_error *rk_folder_list(struct rk_arena *arena, const char *path, rk_argv *out);
 // Adds the paths of all files below a folder whose names end so, sorted within each folder.
+// An empty suffix finds all that is no folder, dangling links included.
 RK_CHECKED struct rk_error *rk_folder_find(struct rk_arena *arena, const char *path,
 					   const char *suffix, rk_argv *out);
 // Makes the folder and those above it, unless they exist.

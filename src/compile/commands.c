@@ -79,7 +79,7 @@ rk_compiles rk_compiles_of(struct rk_arena *arena, const char *directory, rk_arg
 		else if (*word != '-' && rk_is_source_name(word))
 			rk_push(arena, &found,
 				(struct rk_compile){directory, rk_path_real(arena, directory, word),
-						    argv, i});
+						    argv, .source = i});
 	}
 	return found;
 }
@@ -104,6 +104,7 @@ static struct rk_error *read_entry(struct rk_arena *arena, const char *folder, j
 		rk_argv_split(arena, &argv, command);
 	if (!argv.len)
 		return rk_error_new("it has neither a command nor arguments");
+	const char *listed = rk_path_join(arena, folder, directory);
 	directory = rk_str_dup(arena, rk_str(rk_path_real(arena, folder, directory)));
 	struct rk_str path = rk_str(rk_path_real(arena, directory, file));
 	// bear also sees clang start itself.
@@ -112,6 +113,7 @@ static struct rk_error *read_entry(struct rk_arena *arena, const char *folder, j
 	rk_compiles named = rk_compiles_of(arena, directory, argv);
 	rk_each (compile, &named)
 		if (named.len == 1 || rk_str_is(path, compile->path)) {
+			compile->listed_directory = listed;
 			rk_push(arena, out, *compile);
 			return NULL;
 		}

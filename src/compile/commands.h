@@ -10,6 +10,7 @@ struct rk_compile {
 	const char *directory, *path; // absolute
 	rk_argv argv;		      // the compiler first; it does not end in NULL
 	uint32_t source;	      // the file's place in `argv`
+	const char *listed_directory; // as a database spells it, perhaps through links; or NULL
 };
 
 typedef RK_VEC(struct rk_compile) rk_compiles;

@@ -51,6 +51,9 @@ static struct rk_error *read_notes(struct rk_arena *arena, const struct job *job
 		own->source = unit->compile->path;
 		own->key =
 			rk_gcda_name(arena, unit->compile->directory, unit->auxiliary_name, prefix);
+		const char *other = rk_gcda_name(arena, unit->compile->listed_directory,
+						 unit->auxiliary_name, prefix);
+		own->other_key = strcmp(other, own->key) == 0 ? NULL : other;
 	} else {
 		own->key = rk_gcda_name_of_notes(arena, directory, job->path, unit->path);
 	}

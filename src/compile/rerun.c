@@ -25,7 +25,7 @@
 // They do not change the graphs, but cost time or hide where the sources are.
 #define IDLE_FLAGS \
 	"-gline-", "-gsplit-dwarf", "-gz", "-fdebug-prefix-map", "-fdebug-compilation-dir", \
-		"-ffile-compilation-dir", "-fanalyzer", "-flto=", "-ffat-lto-objects", "-Werror"
+		"-ffile-compilation-dir", "-fanalyzer", "-ffat-lto-objects", "-Werror"
 
 static bool is_dropped(struct rk_str word)
 {

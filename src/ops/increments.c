@@ -34,5 +34,7 @@ struct rk_error *rk_increments_count(const struct rk_build *new, struct rk_count
 	struct rk_counter_profile *counters =
 		rk_arena_new(&rk_pool_caller(pool)->arena, struct rk_counter_profile);
 	carry->flow.counters = counters;
-	return rk_count_increments(carry, tables, &notes, new->min_fit_percent, counters);
+	RK_TRY(rk_count_increments(carry, tables, &notes, new->min_fit_percent, counters));
+	rk_gcda_add_other_keys(&rk_pool_caller(pool)->arena, &notes, counters);
+	return NULL;
 }

@@ -66,7 +66,7 @@ class Databases(Case):
             entries = [{"file": f"../{name}.c", "command": shlex.join(["ccache", compiler, *common, *flags, *words])}
                        for name, words in commands.items()]
             self.save(*entries, entries[0], {"file": "start.S", "command": "as start.S"})
-            self.assertRegex(self.carry(profile).stderr, r"Carried +100\.0%")
+            self.assertRegex(self.carry(profile).stderr, r"Carried 100\.0%")
             run("rm", "-r", self.dir / "carried")
 
     def test_names_gcc_s_files_as_gcc_does(self):
@@ -89,6 +89,22 @@ class Databases(Case):
                 # gcc warns of each file and each function that it does not find.
                 for command in commands:
                     run("gcc", f"-fprofile-use={self.dir / 'carried'}", "-Werror", *command, cwd=self.build)
+
+    def test_a_build_folder_behind_a_link(self):
+        command = ["-O2", "-DSTEP=2", "../main.c", "../other.c", "-o", "app"]
+        profile, link = self.train("gcc", command), self.dir / "link"
+        link.symlink_to(self.tree)
+        self.save(*({"directory": str(link / "build"), "file": source, "arguments": ["gcc", *command]} for source in command[2:4]))
+        self.carry(profile)
+        for folder in self.build, link / "build":
+            run("gcc", f"-fprofile-use={self.dir / 'carried'}", "-Werror", *command, cwd=folder, env={**os.environ, "PWD": str(folder)})
+        self.assertEqual(rekindle("show", self.dir / "carried", "--build-dir", self.build).stdout.count(" main\n"), 1)
+
+    def test_keeps_the_flags_that_need_link_time_optimization(self):
+        flags = ["-O2", "-DSTEP=2", "-flto=thin", "-fwhole-program-vtables"]
+        profile = self.train("clang-19", [*flags, "../main.c", "../other.c", "-fuse-ld=lld-19", "-o", "app"])
+        self.save(*({"file": source, "arguments": ["clang-19", *flags, "-c", source]} for source in ("../main.c", "../other.c")))
+        self.assertRegex(self.carry(profile).stderr, r"Carried 100\.0%")
 
     def test_says_what_is_wrong(self):
         profile = self.train("gcc", ["-O2", "-DSTEP=2", "../main.c", "../other.c", "-o", "app"])

@@ -181,6 +181,7 @@ struct rk_error *rk_carry_counters(struct rk_carry *carry)
 	keep_strangers(arena, &job, out);
 	if (carry->old.counters && notes->compiler == RK_COMPILER_GCC)
 		rk_gcda_keep_borrowed(arena, carry->old.counters, notes, out);
+	rk_gcda_add_other_keys(arena, notes, out);
 	carry->flow.counters = out;
 	return NULL;
 }

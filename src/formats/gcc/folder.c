@@ -7,11 +7,20 @@
 #include "formats/gcc/records.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
 static bool detect(struct rk_str bytes)
 {
 	return rk_str_starts(bytes, RK_GCDA_MAGIC);
+}
+
+// A link to a file beside it; see struct rk_other_key.
+static bool is_second_name(const char *path)
+{
+	char target[NAME_MAX + 1];
+	ssize_t len = readlink(path, target, sizeof(target));
+	return len > 0 && !memchr(target, '/', (size_t)len);
 }
 
 static struct rk_error *read_folder(struct rk_arena *arena, const char *path,
@@ -23,6 +32,8 @@ static struct rk_error *read_folder(struct rk_arena *arena, const char *path,
 		return rk_error_new("%s is a folder, and holds no .gcda file", path);
 	*out = (struct rk_counter_profile){.path = path};
 	rk_each (file, &paths) {
+		if (is_second_name(*file))
+			continue;
 		RK_CLEANUP(rk_input_close) struct rk_input input = {0};
 		RK_TRY(rk_input_open(*file, &input));
 		RK_TRY(rk_error_wrap(
@@ -86,6 +97,11 @@ static struct rk_error *write_folder(const struct rk_counter_profile *profile, c
 		RK_TRY(rk_folder_make(rk_path_join(&scratch, inner, "..")));
 		RK_TRY(rk_file_save(inner, file->bytes));
 	}
+	rk_each (name, &profile->other_keys)
+		if (rk_is_file(rk_path_join(&scratch, draft, name->key)) &&
+		    symlink(name->key, rk_path_join(&scratch, draft, name->other)) != 0 &&
+		    errno != EEXIST)
+			return rk_error_errno("cannot write %s in %s", name->other, path);
 	const char *former = rk_path_join(&scratch, beside.path, "old");
 	if (rename(target, former) != 0 && errno != ENOENT)
 		return rk_error_errno("cannot replace %s", path);

@@ -248,3 +248,12 @@ void rk_gcda_keep_borrowed(struct rk_arena *arena, const struct rk_counter_profi
 			rk_last(&new->records)->unit = unit->key;
 		}
 }
+
+void rk_gcda_add_other_keys(struct rk_arena *arena, const struct rk_notes *notes,
+			    struct rk_counter_profile *profile)
+{
+	rk_each (unit, &notes->units)
+		if (unit->other_key)
+			rk_push(arena, &profile->other_keys,
+				(struct rk_other_key){unit->key, unit->other_key});
+}

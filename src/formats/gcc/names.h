@@ -25,3 +25,6 @@ void rk_gcda_adopt(const struct rk_notes *notes, struct rk_counter_profile *prof
 // Adds the adopted records of borrowed functions that are still the same in the new notes.
 void rk_gcda_keep_borrowed(struct rk_arena *arena, const struct rk_counter_profile *old,
 			   const struct rk_notes *notes, struct rk_counter_profile *new);
+// Gives a profile that was made for the notes the second names of their units.
+void rk_gcda_add_other_keys(struct rk_arena *arena, const struct rk_notes *notes,
+			    struct rk_counter_profile *profile);

@@ -178,6 +178,8 @@ struct rk_error *rk_counters_add(struct rk_arena *arena, struct rk_counter_profi
 						   .version = part->version};
 	RK_TRY(rk_counters_require_alike(sum, part));
 	sum->version = RK_MAX(sum->version, part->version);
+	if (!sum->other_keys.len)
+		sum->other_keys = part->other_keys;
 	sum->runs += part->runs;
 	sum->dropped += part->dropped;
 	RK_SCRATCH scratch = {0};

@@ -61,6 +61,12 @@ struct rk_counter_record {
 	uint64_t shape;	   // see rk_note_shape
 };
 
+// gcc names a unit's file after the build's folder as the shell spells it, which may be through a
+// link or not. So such a file is written under both names.
+struct rk_other_key {
+	const char *key, *other;
+};
+
 struct rk_counter_profile {
 	const char *path; // for messages
 	enum rk_compiler compiler;
@@ -69,6 +75,7 @@ struct rk_counter_profile {
 	uint32_t runs;	  // gcc
 	uint32_t dropped; // context-sensitive records that the file had
 	RK_VEC(struct rk_counter_record) records;
+	RK_VEC(struct rk_other_key) other_keys;
 };
 
 // Equal for the records that stand for the same function, in one profile or in several.

@@ -81,9 +81,10 @@ struct rk_note_alias {
 
 // One run of the compiler.
 struct rk_note_unit {
-	const char *source; // its main file
-	const char *key;    // gcc: the name of its .gcda file in a profile's folder. LLVM: ""
-	uint32_t stamp;	    // gcc
+	const char *source;    // its main file
+	const char *key;       // gcc: the name of its .gcda file in a profile's folder. LLVM: ""
+	uint32_t stamp;	       // gcc
+	const char *other_key; // gcc: if its folder has a second name; else NULL
 	rk_borrowed_list borrowed;
 };
 
