@@ -35,12 +35,36 @@ static uint32_t small_number(struct rk_str token)
 	return rk_llvm_number(token, &number) && number < UINT32_MAX ? (uint32_t)number : 0;
 }
 
+// The arguments are tokens. A checksum of another length than MD5's is of another kind.
+static uint32_t add_file(struct rk_llvm_debug *debug, struct rk_str folder, struct rk_str name,
+			 struct rk_str checksum)
+{
+	struct rk_notes *notes = debug->notes;
+	const char *path = rk_path_join(debug->scratch, rk_llvm_unquote(debug->scratch, folder),
+					rk_llvm_unquote(debug->scratch, name));
+	uint32_t file = rk_strings_add(debug->arena, &notes->files, rk_str(path));
+	if (file < notes->checksums.len)
+		return file;
+	struct rk_str digits = rk_str(rk_llvm_unquote(debug->scratch, checksum));
+	struct rk_md5 *md5 = rk_arena_new(debug->arena, struct rk_md5);
+	bool known = digits.len == 2 * sizeof(md5->bytes);
+	for (size_t k = 0; known && k < sizeof(md5->bytes); k++) {
+		uint64_t byte = 0;
+		known = rk_str_to_number(rk_str_head(rk_str_skip(digits, 2 * k), 2), 16, &byte);
+		md5->bytes[k] = (char)byte;
+	}
+	rk_push(debug->arena, &notes->checksums,
+		(struct rk_str){md5->bytes, known ? sizeof(md5->bytes) : 0});
+	return file;
+}
+
 static uint32_t find(struct rk_llvm_debug *debug, struct rk_str token, unsigned depth);
 
 static void parse(struct rk_llvm_debug *debug, uint32_t n, unsigned depth)
 {
 	struct rk_llvm_node *node = &debug->nodes.data[n];
-	struct rk_str text = node->text, name = {0}, symbol = {0}, path = {0}, folder = {0};
+	struct rk_str text = node->text, name = {0}, symbol = {0}, path = {0}, folder = {0},
+		      checksum = {0};
 	bool is_subprogram = rk_str_starts(text, "!DISubprogram");
 	*node = (struct rk_llvm_node){text,
 				      true,
@@ -74,6 +98,8 @@ static void parse(struct rk_llvm_debug *debug, uint32_t n, unsigned depth)
 			path = value;
 		else if (rk_str_is(field, "directory"))
 			folder = value;
+		else if (rk_str_is(field, "checksum"))
+			checksum = value;
 	}
 	if (node->parent != RK_NONE && !is_subprogram)
 		node->subprogram = debug->nodes.data[node->parent].subprogram;
@@ -81,10 +107,7 @@ static void parse(struct rk_llvm_debug *debug, uint32_t n, unsigned depth)
 	if (file != RK_NONE)
 		node->position.file = debug->nodes.data[file].position.file;
 	if (path.len)
-		node->position.file = rk_strings_add(
-			debug->arena, debug->files,
-			rk_str(rk_path_join(debug->scratch, rk_llvm_unquote(debug->scratch, folder),
-					    rk_llvm_unquote(debug->scratch, path))));
+		node->position.file = add_file(debug, folder, path, checksum);
 	if (is_subprogram) {
 		const char *in_source = rk_llvm_unquote(debug->scratch, name);
 		node->name = rk_llvm_unquote(debug->arena, symbol.len ? symbol : name);

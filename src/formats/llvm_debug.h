@@ -10,7 +10,7 @@ enum {
 
 struct rk_llvm_debug {
 	struct rk_arena *arena, *scratch;
-	struct rk_strings *files;
+	struct rk_notes *notes; // for their files
 	RK_VEC(struct rk_llvm_node) nodes;
 	struct rk_map by_number;
 	bool too_deep;

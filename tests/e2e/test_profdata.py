@@ -190,6 +190,14 @@ class Commands(SharedCase):
                          + b"!999999 = !DILocation(scope: !999998, inlinedAt: !999999)\n!999998 = !DISubprogram()\n")
         self.assertIn("nested more than 1000 deep", rekindle(*show, status=1).stderr)
 
+    def test_warns_of_sources_that_are_not_those_of_the_notes(self):
+        old = Build(self.dir / "old", SHAPES)
+        notes = old.write_notes()
+        (old.dir / "total.cc").write_text(SHAPES_TOTAL.replace("i % 10", "i % 11"))
+        done = rekindle("check", self.old.profile, "--old-build", notes, "--old-src", old.dir, "--new-build", self.new.dir,
+                        "--new-src", self.new.dir)
+        self.assertRegex(done.stderr, r"1 source file changed since .*total\.cc")
+
     def test_merges_packs_of_two_releases(self):
         packs, output = [self.dir / "old.rkp", self.dir / "new.rkp"], self.dir / "sum"
         for build, pack in zip((self.old, self.new), packs):

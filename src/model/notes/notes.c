@@ -58,9 +58,14 @@ struct rk_error *rk_notes_join(struct rk_arena *arena, struct rk_notes *notes,
 				    rk_last(&notes->units)->source, part->units.data->source);
 	RK_SCRATCH scratch = {0};
 	uint32_t *files = rk_arena_ids(&scratch, part->files.text.len);
-	for (uint32_t file = 0; file < part->files.text.len; file++)
+	for (uint32_t file = 0; file < part->files.text.len; file++) {
 		files[file] =
 			rk_strings_add(arena, &notes->files, rk_str(part->files.text.data[file]));
+		if (files[file] == notes->checksums.len)
+			rk_push(arena, &notes->checksums,
+				file < part->checksums.len ? part->checksums.data[file]
+							   : rk_str(""));
+	}
 	rk_each (function, &part->functions) {
 		if (rk_map_add(arena, &notes->by_key, rk_note_key(part, function),
 			       notes->functions.len) != notes->functions.len)

@@ -93,10 +93,11 @@ struct rk_note_unit {
 struct rk_notes {
 	const char *path; // for messages
 	enum rk_compiler compiler;
-	uint32_t flags;		 // enum rk_counting_flag
-	uint32_t version;	 // gcc's version word
-	struct rk_strings files; // absolute paths, where the compiler gives its folder
-	struct rk_map by_key;	 // of the functions that rk_notes_join added
+	uint32_t flags;			 // enum rk_counting_flag
+	uint32_t version;		 // gcc's version word
+	struct rk_strings files;	 // absolute paths, where the compiler gives its folder
+	RK_VEC(struct rk_str) checksums; // [file] MD5, or empty; a reader may leave out all
+	struct rk_map by_key;		 // of the functions that rk_notes_join added
 	RK_VEC(struct rk_note_unit) units;
 	RK_VEC(struct rk_note_function) functions;
 	RK_VEC(struct rk_note_alias) aliases;

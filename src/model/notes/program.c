@@ -203,6 +203,7 @@ struct rk_program *rk_notes_program(struct rk_pool *pool, const struct rk_notes 
 	rk_memory_program_init(&noted->memory, pool, notes->path);
 	noted->memory.program.kind = &noted_kind;
 	noted->memory.files = notes->files;
+	noted->memory.program.checksums = notes->checksums.data;
 	noted->notes = *notes;
 	struct maker m = {noted, .scratch = &scratch};
 	add_functions(&m);
