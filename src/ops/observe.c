@@ -82,7 +82,8 @@ static struct rk_error *record(struct rk_judge *judge, const char *folder, const
 		.subjects = rk_arena_array(&scratch, struct rk_subject, variants->len),
 		.num_subjects = variants->len};
 	for (uint32_t i = 0; i < variants->len; i++) {
-		profiles[i] = rk_format(&judge->arena, "%s/%u.fdata", folder, i);
+		profiles[i] = rk_format(&judge->arena, "%s/%s.fdata", folder,
+					rk_path_base(variants->data[i].place));
 		options.subjects[i] = (struct rk_subject){.wanted = variants->data[i].place,
 							  .checkpoint = profiles[i]};
 		options.plain |= !variants->data[i].is_library &&
@@ -119,11 +120,11 @@ struct rk_error *rk_observe(struct rk_pool *pool, struct rk_judge *judge, const 
 		rk_error_free(err);
 	}
 	if (records)
-		RK_TRY(record(judge, folder, profiles));
+		err = record(judge, folder, profiles);
 	for (uint32_t i = 0; i < judge->swap.variants->len; i++) {
 		judge->swap.variants->data[i].candidate = judge->swap.variants->data[i].place;
-		if (!rk_is_file(profiles[i]))
+		if (err || !rk_is_file(profiles[i]))
 			profiles[i] = NULL;
 	}
-	return NULL;
+	return err;
 }

@@ -4,8 +4,10 @@
 #include "bolt/bolt.h"
 #include "bolt/input.h"
 #include "formats/open.h"
-#include "ops/merge.h"
+#include "ops/carry_product.h"
+#include "ops/convert.h"
 #include "ops/observe.h"
+#include "ops/product.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,8 +18,8 @@
 struct module {
 	const char *path, *output;
 	const char *name;    // in the names of its files
-	const char *counts;  // the command's profile, or NULL if the module is left alone
-	const char *profile; // that BOLT reads
+	const char *profile; // that BOLT reads, or NULL if the module stays as it is
+	bool was_observed;
 };
 
 struct optimizer {
@@ -28,6 +30,7 @@ struct optimizer {
 	rk_variants variants;
 	RK_VEC(struct module) modules;
 	struct rk_profile first; // of the old profiles, open
+	rk_names observed;	 // the command's profiles
 	struct rk_judge judge;
 	struct rk_temporary work;
 	struct rk_temporary split_debug; // OUTPUT.dwo, until the output is written
@@ -132,98 +135,135 @@ static struct rk_error *check_carry(struct optimizer *o)
 		if (access(*hint, R_OK) != 0)
 			return rk_error_errno("%s", *hint);
 	if (!carry->profiles.len)
-		return carry->old.path ? rk_error_usage("--old goes with a profile of that build")
-				       : NULL;
-	RK_TRY(rk_profile_open(carry->profiles.data[0], &o->first));
+		return carry->old.path || carry->hints.len
+			       ? rk_error_usage(
+					 "--old and --hint go with a profile of the old build")
+			       : NULL;
+	bool is_product;
+	RK_TRY(rk_first_profile(&carry->new, &carry->profiles, NULL, &o->first, &is_product));
+	if (!o->first.path) // a folder of profiles
+		return NULL;
 	if (o->first.model != RK_MODEL_RECORDS && o->first.model != RK_MODEL_SNAPSHOT)
 		return rk_profile_refusal(&o->first);
-	return rk_carry_check(carry, &o->first);
+	struct rk_carry_job checked = *carry;
+	if (is_product && !carry->old.path) // it may have a pack for each module
+		checked.profiles.len = 1;
+	return rk_carry_check(&checked, &o->first);
 }
 
-// Adds up profiles of the module.
-static struct rk_error *convert(const struct optimizer *o, const struct module *module,
-				rk_names paths, const struct rk_file_format *format, const char *to)
+// `build` is the new build, or one of its modules.
+static struct rk_error *convert(const struct optimizer *o, rk_names paths, const char *build,
+				const struct rk_file_format *format, const char *to)
 {
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
 	RK_TRY(rk_output_open(to, &output));
 	output.spares_inputs = true;
-	struct rk_merge_job job = {
-		rk_addends_of(o->arena, &paths, NULL), .build = o->job->carry.new,
+	struct rk_conversion job = {
+		paths, o->job->carry.new,
 		.to = {format, .stream = output.stream, .pool = o->job->carry.to.pool}};
-	job.build.path = module->path;
-	RK_TRY(rk_merge(&job));
+	job.build.path = build;
+	job.build.modules = (rk_names){0};
+	RK_TRY(rk_convert(&job, NULL));
 	return rk_output_commit(&output);
 }
 
 // A module that the command does not run could not be checked, so it is not changed.
 static struct rk_error *observe(struct optimizer *o)
 {
+	const struct rk_carry_job *carry = &o->job->carry;
 	const char **seen = rk_arena_array(o->arena, const char *, o->modules.len);
-	bool *ran = rk_arena_array(o->arena, bool, o->modules.len), any = false;
+	bool *ran = rk_arena_array(o->arena, bool, o->modules.len);
 	for (uint32_t i = 0; i < o->modules.len; i++)
 		ran[i] = o->variants.data[i].ran;
-	RK_TRY(rk_observe(o->job->carry.to.pool, &o->judge, seen));
+	struct rk_error *err = rk_observe(carry->to.pool, &o->judge, seen);
+	if (err && !carry->profiles.len)
+		return err;
+	if (err)
+		rk_warn(carry->to.pool, "the carry gets no hint, since %s", err->message);
+	rk_error_free(err);
 	for (uint32_t i = 0; i < o->modules.len; i++) {
 		struct module *module = &o->modules.data[i];
-		if (seen[i]) {
-			module->counts = kept_file(o, module, ".command.fdata");
-			RK_TRY(convert(o, module, (rk_names){&seen[i], 1, 1}, &rk_fdata,
-				       module->counts));
-		}
-		if (seen[i] || (ran[i] && o->job->carry.profiles.len))
+		if (seen[i] || (ran[i] && carry->profiles.len))
 			module->profile = kept_file(o, module, ".fdata");
 		else if (o->is_product)
-			rk_warn(o->job->carry.to.pool,
+			rk_warn(carry->to.pool,
 				"the command ran no code of %s, so it stays as it is",
 				module->path);
-		any |= module->profile != NULL;
+		if (!seen[i])
+			continue;
+		module->was_observed = true;
+		const char *counts = kept_file(o, module, ".command.fdata");
+		RK_TRY(convert(o, (rk_names){&seen[i], 1, 1}, module->path, &rk_fdata, counts));
+		// A product needs the files as they came, which tell what module they are of.
+		rk_push(o->arena, &o->observed, o->is_product ? seen[i] : counts);
+		if (!carry->profiles.len)
+			RK_TRY(convert(o, (rk_names){&counts, 1, 1}, module->path, &rk_fdata,
+				       module->profile));
 	}
-	return any ? NULL
-		   : rk_error_new(
-			     "the command gave no profile of %s; give one that runs it for longer",
-			     o->job->carry.new.path);
+	return o->observed.len || carry->profiles.len
+		       ? NULL
+		       : rk_error_new("the command gave no profile of %s; give one that runs it "
+				      "for longer",
+				      carry->new.path);
 }
 
-static rk_names own_profiles(const struct optimizer *o, const struct module *module)
+// With no old profile, what is kept is a pack for the next release, and the page of the profile.
+static struct rk_error *keep_first_profile(const struct optimizer *o)
 {
-	rk_names paths = {0};
-	if (module->counts)
-		rk_push(o->arena, &paths, module->counts);
-	rk_each (hint, &o->job->carry.hints)
-		rk_push(o->arena, &paths, *hint);
-	return paths;
+	const struct rk_build *new = &o->job->carry.new;
+	const char *name =
+		rk_path_base(o->is_product ? rk_path_real(o->arena, NULL, new->path) : new->path);
+	RK_TRY(convert(o, o->observed, new->path, &rk_pack,
+		       rk_format(o->arena, "%s/%s.rkp", o->job->keep, name)));
+	struct rk_show_job job = {o->observed, *new, .most_values = UINT32_MAX, .wants_page = true};
+	RK_CLEANUP(rk_showing_close) struct rk_showing showing;
+	RK_TRY(rk_show(o->job->carry.to.pool, &job, &showing));
+	return o->job->report(o->job, NULL, &showing);
 }
 
-// The first time. The pack is for the next release.
-static struct rk_error *use_own_profile(const struct optimizer *o, const struct module *module)
+static struct rk_error *write_carried(const struct optimizer *o, struct rk_carried *whole,
+				      struct module *module)
 {
-	RK_TRY(convert(o, module, own_profiles(o, module), &rk_fdata, module->profile));
-	return o->job->keep ? convert(o, module, own_profiles(o, module), &rk_pack,
-				      kept_file(o, module, ".rkp"))
-			    : NULL;
+	struct rk_carried *carried =
+		whole->modules.len ? rk_carried_module(whole, module->path) : whole;
+	// What the old release never ran, or did not have, is known only from the command.
+	if (!carried) {
+		const char *counts = kept_file(o, module, ".command.fdata");
+		if (module->was_observed)
+			return convert(o, (rk_names){&counts, 1, 1}, module->path, &rk_fdata,
+				       module->profile);
+		module->profile = NULL;
+		return NULL;
+	}
+	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
+	RK_TRY(rk_output_open(module->profile, &output));
+	output.spares_inputs = true;
+	struct rk_writing to = {&rk_fdata, .stream = output.stream, .pool = whole->job->to.pool};
+	RK_TRY(rk_profile_write(&to, &carried->profile, &carried->job->new));
+	return rk_output_commit(&output);
 }
 
-static struct rk_error *carry(struct optimizer *o, const struct module *module)
+static struct rk_error *carry(struct optimizer *o)
 {
 	// A pool of its own gives the memory back before BOLT needs it.
 	const struct rk_pool *outer = o->job->carry.to.pool;
 	RK_CLEANUP(rk_pool_deinit) struct rk_pool pool;
 	rk_pool_init(&pool, outer->num_workers, outer->progress);
 	pool.warn = outer->warn;
-	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
-	RK_TRY(rk_output_open(module->profile, &output));
-	output.spares_inputs = true;
 	struct rk_carry_job job = o->job->carry;
-	job.hints = own_profiles(o, module);
-	job.to = (struct rk_writing){&rk_fdata, .stream = output.stream, .pool = &pool};
+	job.to = (struct rk_writing){&rk_fdata, .pool = &pool};
+	job.hints = o->observed;
+	rk_each (hint, &o->job->carry.hints)
+		rk_push(o->arena, &job.hints, *hint);
 	RK_CLEANUP(rk_carried_close) struct rk_carried carried = {0};
 	double started = rk_clock();
-	RK_TRY(rk_carry_run(&job, &o->first, &carried));
+	RK_TRY(rk_carry_modules(&job, o->first.path ? &o->first : NULL, &carried));
 	RK_TRY(rk_carried_require_some(&carried));
-	RK_TRY(rk_profile_write(&job.to, &carried.profile, &job.new));
+	rk_each (module, &o->modules)
+		if (module->profile)
+			RK_TRY(write_carried(o, &carried, module));
 	carried.summary.seconds = rk_clock() - started;
-	RK_TRY(o->job->carried(o->job, &carried));
-	return rk_output_commit(&output);
+	return o->job->report(o->job, &carried, NULL);
 }
 
 static struct rk_error *run_bolt(struct optimizer *o, const struct module *module,
@@ -304,12 +344,12 @@ struct rk_error *rk_optimize(struct rk_arena *arena, const struct rk_optimize_jo
 	RK_TRY(rk_judge_prepare(&o.judge));
 	job->announce("Profiling the command");
 	RK_TRY(observe(&o));
-	if (job->carry.profiles.len)
+	if (job->carry.profiles.len) {
 		job->announce("Carrying the profile, with the command's as a hint");
-	rk_each (module, &o.modules)
-		if (module->profile)
-			RK_TRY(job->carry.profiles.len ? carry(&o, module)
-						       : use_own_profile(&o, module));
+		RK_TRY(carry(&o));
+	} else if (job->keep) {
+		RK_TRY(keep_first_profile(&o));
+	}
 	for (uint32_t i = 0; i < o.modules.len; i++)
 		if (o.modules.data[i].profile)
 			RK_TRY(run_bolt(&o, &o.modules.data[i], &o.variants.data[i]));

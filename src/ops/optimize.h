@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ops/carry.h"
+#include "ops/show.h"
 #include "trial/judge.h"
 
 struct rk_optimize_job {
@@ -17,8 +18,10 @@ struct rk_optimize_job {
 	const char *keep; // a folder for the profiles and BOLT's log, or NULL
 	// Is told of each long step as it starts.
 	RK_PRINTF(1) void (*announce)(const char *format, ...);
-	// Is shown the carry, before its memory is freed for BOLT.
-	struct rk_error *(*carried)(const struct rk_optimize_job *job, struct rk_carried *carried);
+	// Is shown the carry, before its memory is freed for BOLT; or else, with `keep`, the
+	// command's profile. The other is NULL.
+	struct rk_error *(*report)(const struct rk_optimize_job *job, struct rk_carried *carried,
+				   struct rk_showing *showing);
 };
 
 struct rk_optimized {

@@ -76,7 +76,8 @@ class Releases(OptimizeCase):
             self.assertTrue(calls > 1000 if pack else calls == 7, calls)
             self.assertIn("have non-empty execution profile", (kept / "app.bolt.log").read_text())
             self.assertNotIn("stale", (kept / "app.bolt.log").read_text())
-            self.assertTrue((kept / ("report.html" if pack else "app.rkp")).is_file())
+            self.assertIn("scaled(n)", (kept / "report.html").read_text())
+            self.assertEqual((kept / "app.rkp").is_file(), not pack)
             pack = [self.dir / f"v{number}.rkp"]
             rekindle("record", "--frequency", "2000", "--format", "pack", "--binary", release.binary, "--src", release.src,
                      "-o", *pack, "--", fast, "40000000")
@@ -131,8 +132,8 @@ class Products(OptimizeCase):
         for part in "bin", "lib":
             (source / "install" / part).mkdir(parents=True)
         (source / "work.c").write_text("\n" * number + f"int work(int n) {{ return n % 3 ? n / 7 : n * {number}; }}\n")
-        (source / "main.c").write_text('#include <stdio.h>\nint work(int);\nint main(void) { int sum = 0; '
-                                       'for (int i = 0; i < 900; i++) sum += work(i); printf("%d\\n", sum); }\n')
+        (source / "main.c").write_text('#include <stdio.h>\nint work(int);\nint main(int n) { int sum = 0; '
+                                       'for (int i = 0; i < (n > 1 ? 9 : 900); i++) sum += work(i); printf("%d\\n", sum); }\n')
         gcc = ["gcc", "-O2", "-g", "-Wl,--emit-relocs"]
         run(*gcc, "-shared", "-fPIC", "work.c", "-Wl,-soname,libwork.so.1", "-o", f"install/lib/libwork.so.1.{number}", cwd=source)
         (source / "install/lib/libwork.so.1").symlink_to(f"libwork.so.1.{number}")
@@ -144,9 +145,9 @@ class Products(OptimizeCase):
         return sorted(str(path.relative_to(folder)) for path in folder.glob("*/*")
                       if not path.is_symlink() and b".note.bolt_bat" in path.read_bytes())
 
-    def test_every_module_that_ran_is_optimized(self):
+    def test_every_module_that_ran_is_optimized_in_two_releases(self):
         install = self.product(1)
-        done = self.optimize("--new", install, "-o", "fast/", *BRIEF, "--", install / "bin/app")
+        done = self.optimize("--new", install, "--new-src", "v1", "--keep", "kept1", "-o", "fast/", *BRIEF, "--", install / "bin/app")
         self.assertRegex(done.stderr, "ran no code of .*bin/unused")
         self.assertEqual(self.optimized(self.dir / "fast"), ["bin/app", "lib/libwork.so.1.1"])
         self.assertEqual(self.optimized(install), [])
@@ -154,6 +155,15 @@ class Products(OptimizeCase):
         self.optimize("--new", install, "-o", install / "inside", "--", install / "bin/app", status=2)
         shutil.rmtree(install)
         self.assertEqual(run(self.dir / "fast/bin/app").stdout, expected)
+
+        install = self.product(2)
+        self.optimize("kept1/install.rkp", "--new", install, "--new-src", "v2", "--keep", "kept2", "-o", "fast2", *BRIEF,
+                      "--", install / "bin/app", "brief")
+        self.assertEqual(self.optimized(self.dir / "fast2"), ["bin/app", "lib/libwork.so.1.2"])
+        self.assertEqual(run(self.dir / "fast2/bin/app").stdout, run(install / "bin/app").stdout)
+        for name, calls in ("command.fdata", 9), ("fdata", 900):
+            counts = read_fdata(self.dir / f"kept2/lib-libwork.so.1.2.{name}")
+            self.assertEqual(sum(count for key, count in counts.items() if key[2:] == ("work", 0)), calls)
 
     def test_a_library_alone(self):
         install = self.product(1)

@@ -4,6 +4,7 @@
 #include "cli/rules.h"
 #include "report/comparison.h"
 #include "report/report.h"
+#include "report/show.h"
 #include "report/words.h"
 
 #include <stdarg.h>
@@ -22,15 +23,20 @@ RK_PRINTF(1) static void announce(const char *format, ...)
 	free(text);
 }
 
-static struct rk_error *report_carry(const struct rk_optimize_job *job, struct rk_carried *carried)
+static struct rk_error *report_profile(const struct rk_optimize_job *job,
+				       struct rk_carried *carried, struct rk_showing *showing)
 {
-	rk_report_summary(stderr, &carried->summary);
+	if (carried)
+		rk_report_summary(stderr, &carried->summary);
 	if (!job->keep)
 		return NULL;
 	RK_SCRATCH scratch = {0};
 	RK_CLEANUP(rk_output_close) struct rk_output page = {0};
 	RK_TRY(rk_output_open(rk_path_join(&scratch, job->keep, "report.html"), &page));
-	rk_report_carried(NULL, page.stream, carried);
+	if (carried)
+		rk_report_carried(NULL, page.stream, carried);
+	else
+		rk_report_show_page(page.stream, showing);
 	return rk_output_commit(&page);
 }
 
@@ -42,7 +48,7 @@ static struct rk_error *run(struct cli_args *args)
 				      .output = cli_required(args, FLAG_OUTPUT),
 				      .keep = cli_value(args, FLAG_KEEP),
 				      .announce = announce,
-				      .carried = report_carry};
+				      .report = report_profile};
 	rk_each (flags, &args->values[FLAG_BOLT_FLAGS])
 		rk_argv_split(&args->arena, &job.bolt_flags, *flags);
 	RK_TRY(cli_open_output(args, FLAG_JSON));
