@@ -17,10 +17,10 @@ from .settings import BENCH, REKINDLE
 
 FLAG_PAIRS = ("lua", "lua-minor", "sqlite", "redis")
 OTHER_FLAGS = ("-plt=hot", "-split-strategy=cdsplit", "-peepholes=all", "-icf=safe", "-indirect-call-promotion=calls")
-CONDITIONS = {"idle": "The same build, idle machine", "busy": "The same build, every other core busy",
+CONDITIONS = {"idle": "The same build, idle machine", "busy": "The same build, busy machine",
               "slower": "5% more work, idle machine"}
 COMPARISONS = 100
-COMPARISON_BUDGET = 1  # seconds
+BUDGETS = {"idle": 1, "busy": 4, "slower": 1}  # seconds; a busy machine needs longer for enough rounds
 REAL_TIME_BUDGET = 120  # seconds, for each of two comparisons
 
 
@@ -102,7 +102,7 @@ def measure_verdicts(condition: str) -> Figures:
     started = time.monotonic()
     with other_cores_busy() if condition == "busy" else contextlib.nullcontext():
         reports = [
-            compare(builds[100], builds[105 if condition == "slower" else 100], COMPARISON_BUDGET, [builds[100]])
+            compare(builds[100], builds[105 if condition == "slower" else 100], BUDGETS[condition], [builds[100]])
             for _ in range(COMPARISONS)
         ]
     return {
