@@ -115,7 +115,7 @@ class Formats(SharedCase):
         folders = [*([] if kind in PACKS else ["--old", old_folder, "--old-src", old.src]), "--new", new_folder, "--new-src", self.new.src]
         return [
             (["carry", "IN", *folders, "-o", "OUT"], NO_CODE),
-            (["check", self.inputs["product"], "--new", old_folder, "--new-src", old.src, "--hint", "IN"], NO_CODE),
+            (["carry", self.inputs["product"], "--new", old_folder, "--new-src", old.src, "--hint", "IN", "-o", "OUT"], NO_CODE),
             (["pack", "IN", "--binary", old_folder, "-o", "OUT"], NO_CODE),
             (["convert", "IN", "--binary", old_folder, "-o", "OUT"], NO_CODE),
             (["show", "IN", "--binary", old_folder, "--function", "step"], NO_CODE),

@@ -7,7 +7,7 @@ import unittest
 import zlib
 
 from products import EDITED, SOURCES, Product, branches, contents
-from support import ROOT, SharedCase, read_fdata, rekindle, run
+from support import ROOT, SharedCase, function_name, read_fdata, rekindle, run
 
 OLD = {"lib/libcodec.so.2.9.14": "encode", "lib/libstore-1.2.so": "store audit", "bin/server": "main parse"}
 NEW = {"lib64/libcodec.so.16.0.1": "encode", "lib64/libstore-1.10.so": "store audit", "bin/server": "main parse"}
@@ -73,6 +73,25 @@ class Products(SharedCase):
         self.assertEqual(branches(self.dir / "twice"), {key: count * (1 + (key[0] == "server.fdata")) for key, count in branches(self.fdata).items()})
         (named / "server.fdata").rename(named / "perf.fdata")
         self.assertRegex(rekindle("show", named, "--binary", self.old.install, status=1).stderr, "perf.fdata does not tell which module.*server")
+
+    def test_recordings_find_their_modules_by_build_id(self):
+        # On the host the files are stripped, and lie in the folder that is packed too.
+        host, recordings = self.dir / "host", [self.dir / "raw", self.dir / "pprof"]
+        shutil.copytree(self.old.install, host, symlinks=True)
+        run("strip", *(host / path for path in OLD))
+        rekindle("record", "--format", "raw", "--frequency", 2000, "-o", recordings[0], "--", host / "bin/server", input="10000000\n")
+        rekindle("convert", recordings[0], "--binary", self.old.install, "--format", "pprof", "-o", recordings[1])
+        for number, file in enumerate(sorted(recordings[1].iterdir())):
+            file.rename(file.with_name(str(number)))
+        if not run("perf", "record", "-N", "-e", "cpu-clock:u", "-o", self.dir / "perf", host / "bin/server", input="10000000\n", status=None).returncode:
+            recordings.append(self.dir / "perf")
+        for recording in recordings:
+            out, summary = self.carry(recording, "--old", host, "--debug-dir", self.old.install, "--old-src", self.old.src, *self.new.as_new())
+            self.assertEqual({(name, function_name(source)) for name, source, _, _ in branches(out) if source in ("scan/1", "encode", "store")},
+                             {("server.fdata", "scan"), ("libcodec.so.16.0.1.fdata", "encode"), ("libstore-1.10.so.fdata", "store")})
+            self.assertGreater(summary["carried_percent"], 95)
+            self.assertRegex(rekindle("show", recording, "--binary", self.new.install, status=1).stderr, "of another build|for no module of")
+        self.assertIn("no symbol table", rekindle("show", recordings[0], "--binary", host, status=1).stderr)
 
     def test_namesakes_pair_by_their_folders(self):
         old = Product(self.dir / "old", {"a/mod.so.1.0": "encode", "b/mod.so.2.0": "store audit", "server": "main parse"})
