@@ -28,6 +28,12 @@ static struct rk_error *read_pack(const struct rk_carry_job *job,
 				  const struct rk_file_format *format, struct rk_profile *given,
 				  struct rk_lines_carry_inputs *inputs)
 {
+	if (given->modules.len && job->old.modules.len != 1)
+		return rk_error_usage("%s is the pack of a product; give the new product as --new "
+				      "DIR, or pick one module with --module",
+				      given->path);
+	if (given->modules.len)
+		RK_TRY(rk_pack_snapshot(given, job->old.modules.data[0], &given->snapshot));
 	if (!given->snapshot.has_sources)
 		return rk_error_usage("%s was packed without --src, so it needs --new BIN",
 				      given->path);
@@ -160,7 +166,7 @@ struct rk_error *rk_carry_lines(const struct rk_carry_job *job, struct rk_profil
 	if (inputs.new)
 		RK_TRY(rk_build_open(job->to.pool, &job->new, RK_WITH_DEBUG, &new));
 	RK_TRY(has_old ? read_profiles(job, &old, format, given)
-			     : read_pack(job, format, given, &inputs));
+		       : read_pack(job, format, given, &inputs));
 	RK_TRY(choose_gcc(&given->arena, job->to.gcc, &inputs, &given->lines));
 	RK_TRY(read_hints(&given->arena, &job->hints, &inputs, &given->lines));
 	RK_TRY(rk_lines_carry(&given->lines, &inputs, out));

@@ -210,7 +210,7 @@ static struct rk_error *share_packed(const struct sharing *s, const char *name)
 {
 	uint32_t m = rk_module_named(&s->product->modules, name);
 	if (m == RK_NONE)
-		return rk_error_new("%s has counts for %s, which is no one module of %s; give the "
+		return rk_error_new("%s has counts for %s, which is not one module of %s; give the "
 				    "build that was packed",
 				    s->profile->path, name, s->product->build->path);
 	give(s, m);
@@ -271,7 +271,7 @@ static struct rk_error *keep_chosen(const struct rk_product *product, struct rk_
 		rk_each (module, &product->modules)
 			is_id |= strcmp(*name, module->id) == 0;
 		if (!is_id && rk_module_named(&product->modules, *name) == RK_NONE)
-			return rk_error_new("%s is no one module of %s, which has %s", *name,
+			return rk_error_new("%s is not one module of %s; give one of %s", *name,
 					    product->build->path,
 					    rk_modules_words(&scratch, &product->modules));
 	}

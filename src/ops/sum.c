@@ -82,8 +82,8 @@ struct rk_error *rk_pack_snapshot(const struct rk_profile *pack, const char *pat
 		return NULL;
 	uint32_t m = rk_module_named(&pack->modules, path);
 	if (m == RK_NONE)
-		return rk_error_new("%s is the pack of a product, and %s is no one of its modules, "
-				    "which are %s; give the product's folder",
+		return rk_error_new("%s is the pack of a product, and %s is not one of its "
+				    "modules; give one of %s",
 				    pack->path, path, rk_modules_words(&scratch, &pack->modules));
 	*out = pack->modules.data[m].snapshot;
 	return rk_snapshot_has_counts(out)

@@ -94,7 +94,7 @@ class Packs(Pair):
         self.assertEqual(self.carry_pack(pack_of([(b"note", b"?"), *reversed(sections)])).stdout,
                          self.carry_pack(data).stdout)
         for bad, message in ((pack_of([(b"NOTE", b"?"), *sections]), "needs a newer rekindle"),
-                             (pack_of(sections, version=2), "has version 2"),
+                             (pack_of(sections, version=3), "has version 3"),
                              (pack_of(sections[1:]), "section META is missing"),
                              (pack_of(sections * 2), "repeated"),
                              (data[:-1], "cut or damaged")):

@@ -209,6 +209,11 @@ class Products(SharedCase):
         rekindle("convert", self.dir / "next.rkp", "--binary", self.new.install, "-o", self.dir / "unpacked")
         self.assertEqual(branches(self.dir / "unpacked"), branches(self.carry(self.pack, *self.new.as_new())[0]))
 
+    def test_a_compilers_profile_needs_no_new_build(self):
+        words = ["carry", self.pack, "--new-src", self.new.src, "--format", "llvm-sample", "-o", "-"]
+        self.assertIn("pick one module with --module", rekindle(*words, status=2).stderr)
+        self.assertRegex(rekindle(*words, "--module", "libcodec.so").stdout, r"\Aencode:\d+:500\n")
+
     def test_show_has_each_module(self):
         for given in [self.pack], [self.fdata, "--binary", self.old.install], [self.counts, "--binary", self.old.install]:
             shown = json.loads(rekindle("show", *given, "--json", "-", "--html", self.dir / "page").stdout)

@@ -29,7 +29,9 @@ static struct rk_error *read_folder(struct rk_arena *arena, const char *path,
 	rk_argv paths = {0};
 	RK_TRY(rk_folder_find(arena, path, ".gcda", &paths));
 	if (!paths.len)
-		return rk_error_new("%s is a folder, and holds no .gcda file", path);
+		return rk_error_new("%s is a folder, and holds no .gcda file; a folder of other "
+				    "profiles needs a folder as the binary",
+				    path);
 	*out = (struct rk_counter_profile){.path = path};
 	rk_each (file, &paths) {
 		if (is_second_name(*file))
