@@ -30,7 +30,7 @@ STEPPED = ("lua", "lua-minor", "sqlite", "cppcheck")  # C and C++, from gcc and 
 CHAIN = ("lua-from-5.4.2", "lua-from-5.4.4")
 RECORDED_SECONDS = 27  # of the program's CPU time, which leaves room under 30 for the recorder
 DEFAULT_FREQUENCY, DEFAULT_BURST, SAMPLES_FREQUENCY = 35, 1024, 1999
-UNTHINNED_BURSTS, THINNING, TRACED_THINNING = 100, 2, 3  # as in src/record/record.c
+UNTHINNED_BURSTS, THINNING = 100, 2  # as in src/record/record.c
 # Stepping costs 10 us an instruction, so most checked bursts are short: (length, bursts for each program).
 STEPPING = ((64, 2500), (DEFAULT_BURST, 50))
 STRESS_RUNS, STRESS_KILLS = 200, 50
@@ -115,9 +115,9 @@ def measure_stepping(pair: str) -> Figures:
             "median": statistics.median(lengths)}
 
 
-def mean_rate(thinning: int) -> Command:
-    """Gives a brief run the bursts a second that a whole recording has at the default settings."""
-    later = (DEFAULT_FREQUENCY * RECORDED_SECONDS - UNTHINNED_BURSTS) / thinning
+def mean_rate() -> Command:
+    """Gives a brief run the bursts a second that a whole recording has at most, at the default settings."""
+    later = (DEFAULT_FREQUENCY * RECORDED_SECONDS - UNTHINNED_BURSTS) / THINNING
     return ["--frequency", str(math.ceil((UNTHINNED_BURSTS + later) / RECORDED_SECONDS))]
 
 
@@ -126,8 +126,8 @@ def measure_cost(pair: str, rounds: int) -> Figures:
     command: Command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *fixed_work(pair)]
     outputs = work_file(pair, "timed.fdata"), work_file(pair, "timed-attached.fdata")
     runners: dict[str, Callable[[], float]] = {
-        "recorded": lambda: float(record(outputs[0], command, mean_rate(THINNING))["program_cpu"]),
-        "attached": lambda: float(record_attached(outputs[1], command, mean_rate(TRACED_THINNING))["program_cpu"]),
+        "recorded": lambda: float(record(outputs[0], command, mean_rate())["program_cpu"]),
+        "attached": lambda: float(record_attached(outputs[1], command, mean_rate())["program_cpu"]),
         "plain": lambda: own_seconds(run(timed(command))),
         "control": lambda: own_seconds(run(timed(command))),
     }

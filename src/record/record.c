@@ -22,12 +22,12 @@ enum {
 };
 
 // At the usual frequency, only a part of the bursts is taken once there are enough for a first
-// profile. That keeps the cost of a long recording under 3%. A traced burst costs about twice as
-// much.
+// profile, to keep the cost near 3%. Those of a large program cost more to take and to count.
 enum {
 	UNTHINNED_BURSTS = 100,
 	THINNING = 2,
-	TRACED_THINNING = 3,
+	THINNING_IF_LARGE = 3,
+	LARGE_TRACES = 50000,
 };
 
 static struct rk_error *check_program(const char *path)
@@ -203,7 +203,8 @@ struct rk_error *rk_record(struct rk_pool *pool, const struct rk_record_options 
 			rk_bursts_drain(&out->bursts);
 		if (!options->plain && !options->frequency &&
 		    out->tally.samples >= UNTHINNED_BURSTS)
-			out->bursts.channel->thinning = out->is_traced ? TRACED_THINNING : THINNING;
+			out->bursts.channel->thinning =
+				out->tally.traces.len > LARGE_TRACES ? THINNING_IF_LARGE : THINNING;
 		out->seconds = rk_clock() - started;
 	}
 	stop(out);
