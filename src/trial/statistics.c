@@ -78,16 +78,17 @@ bool rk_surely_reaches(const struct rk_measure *cpu, const struct rk_measure *wa
 	       (least < 1 || rk_joint_finding(cpu, wall) == RK_FASTER);
 }
 
-static bool is_narrow(const struct rk_ratio *ratio)
+static bool is_narrow(const struct rk_measure *measure)
 {
-	return ratio->low > 0 &&
-	       log(ratio->high / ratio->low) <=
-		       fmax(NARROW_WIDTH, NARROW_SHARE * fabs(log(ratio->median)));
+	const struct rk_ratio *ratio = &measure->speedup;
+	double enough = fmax(fmax(NARROW_WIDTH, measure->resolution),
+			     NARROW_SHARE * fabs(log(ratio->median)));
+	return ratio->low > 0 && log(ratio->high / ratio->low) <= enough;
 }
 
 bool rk_is_settled(const struct rk_measure *cpu, const struct rk_measure *wall, double least)
 {
 	bool is_open = least > 0 && !rk_surely_reaches(cpu, wall, least) &&
 		       fmax(cpu->speedup.high, wall->speedup.high) >= least;
-	return is_narrow(&cpu->speedup) && is_narrow(&wall->speedup) && !is_open;
+	return is_narrow(cpu) && is_narrow(wall) && !is_open;
 }

@@ -94,7 +94,7 @@ class Installed(unittest.TestCase):
         self.assertTrue((self.dir / "root/usr/share/man/man1/rekindle-check.1.gz").is_file())
         self.assert_carries(self.dir / "root/usr")
         self.assertIn("bolt-22", run("dpkg-deb", "-f", package, "Recommends").stdout)
-        first = re.search("^rekindle .*", (ROOT / "README.md").read_text(), re.M)[0]
+        first = re.search("```sh\n(rekindle .*)", (ROOT / "README.md").read_text())[1]
         done = run("sh", "-c", first, cwd=self.release.src, stdin=subprocess.DEVNULL,
                    env={"PATH": f"{self.dir}/root/usr/bin:/usr/bin:/bin"})
         self.assertIn("Wrote app.fast", done.stdout)
