@@ -7,7 +7,7 @@ import unittest
 import zlib
 
 from products import EDITED, SOURCES, Product, branches, contents
-from support import ROOT, SharedCase, function_name, read_fdata, rekindle, run
+from support import ROOT, SharedCase, calls_from, function_name, read_fdata, records_from, rekindle, run
 
 OLD = {"lib/libcodec.so.2.9.14": "encode", "lib/libstore-1.2.so": "store audit", "bin/server": "main parse"}
 NEW = {"lib64/libcodec.so.16.0.1": "encode", "lib64/libstore-1.10.so": "store audit", "bin/server": "main parse"}
@@ -154,6 +154,39 @@ class Products(SharedCase):
             self.assertGreater(summary["carried_percent"], 95)
             carried, true = branches(out), branches(fresh)
             self.assertGreater((carried & true).total(), 0.97 * (carried | true).total())
+
+    def test_a_function_that_is_renamed_goes_with_its_file(self):
+        renamed = {name: re.sub(r"\bparse\b", "lex_request", text).replace("scan(", "skip_blanks(") for name, text in SOURCES.items()}
+        new = Product(self.dir / "new", {"libcodec.so.3": "encode parse", "libstore-2.so": "store audit", "server": "main"}, renamed)
+        counts = read_fdata(self.carry(self.pack, *new.as_new())[0] / "libcodec.so.3.fdata")
+        self.assertEqual(calls_from(counts, "lex_request"), {"skip_blanks": 1875})
+
+    def test_a_callee_that_is_now_in_both_modules_shares_its_runs(self):
+        sources = {**SOURCES, "all.h": SOURCES["all.h"].replace(", audit(unsigned);", '; __attribute__((visibility("hidden"))) unsigned audit(unsigned);'),
+                   "parse.c": SOURCES["parse.c"].replace("digits += 5", "digits += audit(request)")}
+        old = Product(self.dir / "old", {"libstore.so": "store encode", "server": "main parse audit"}, sources)
+        new = Product(self.dir / "new", {"libstore.so": "store encode parse audit", "server": "main audit"}, sources)
+        out, _ = self.carry(old.count(), *old.as_old(), *new.as_new())
+        counts = read_fdata(out / "libstore.so.fdata")
+        self.assertEqual(calls_from(counts, "parse")["audit"], 125)
+        # No guess would come near the loop's trips.
+        rekindle("convert", new.count(), "--binary", new.install, "-o", self.dir / "fresh")
+        trips = [max(records_from(read_fdata(folder / "libstore.so.fdata"), "audit").values()) for folder in (out, self.dir / "fresh")]
+        self.assertAlmostEqual(trips[0] / trips[1], 1, delta=0.25)
+
+    def test_a_library_without_symbols_is_left_out_only_if_it_hardly_ran(self):
+        host = self.dir / "host"
+        shutil.copytree(self.old.install, host, symlinks=True)
+        run("strip", host / "lib/libcodec.so.2.9.14")
+        lines = []
+        for path, function in ("bin/server", "scan"), ("lib/libcodec.so.2.9.14", "encode"):
+            build = re.search(r"Build ID: (\w+)", run("readelf", "-n", host / path).stdout)[1]
+            lines.append(f"S {build}:" + re.search(rf"(\w+) . {function}\n", run("nm", self.old.install / path).stdout)[1])
+        for samples, status in (5, 0), (50, 1):
+            (self.dir / "samples").write_text(f"{lines[0]} 1000\n{lines[1]} {samples}\n")
+            said = rekindle("pack", self.dir / "samples", "--binary", host, "-o", self.dir / "pack", status=status).stderr
+            self.assertRegex(said, "libcodec.so.2.9.14: no symbol table")
+            self.assertEqual("is left out" in said, not status)
 
     def test_a_namesake_in_a_module_that_never_ran_gets_nothing(self):
         modules = {"lib/libcodec.so.2": "encode", "lib/libstore.so": "store audit", "lib/libspare.so": "encode", "bin/server": "main parse"}
