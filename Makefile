@@ -12,9 +12,10 @@ packages.test := python3 gdb libcmocka-dev clang lld clang-19 lld-19 llvm-19 lib
 	bolt-19 libbolt-19-dev bolt-22 libbolt-22-dev clang-22 lld-22 llvm-22 rustc git zstd chromium \
 	valgrind linux-perf man-db dpkg-dev file pkg-config libstb-dev dwz gcc-12 libclang-rt-22-dev \
 	g++-12 bear ccache golang-go libdebuginfod1 libgoogle-perftools-dev
+packages.test += g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 # Debian 12 has gold in binutils itself.
 packages.test += $(if $(shell grep -s '^12\.' /etc/debian_version),,binutils-gold)
-packages.fuzz := clang-19 libclang-rt-19-dev llvm-19
+packages.fuzz := clang-19 lld-19 libclang-rt-19-dev llvm-19
 packages.lint := clang-format-19 clang-tidy-19 mypy ninja-build shellcheck git
 
 # $(call install,GROUP...)
@@ -23,7 +24,7 @@ install = @.ci/install-packages $(sort $(foreach group,build $1,$(packages.$(gro
 build = cmake -S . -B $1 $2 && MAKEFLAGS=--no-print-directory cmake --build $1 -j $(JOBS) -t $3
 ctest = ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 600 --test-dir
 
-.PHONY: all deps deps-ci test test-sanitized lint fuzz demo bench clean
+.PHONY: all deps deps-ci test test-sanitized test-arm64 print-build-packages lint fuzz demo bench clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +49,15 @@ test-sanitized:
 	$(call build,build-sanitize,-DREKINDLE_TESTS=ON -DREKINDLE_SANITIZE=ON,all)
 	$(ctest) build-sanitize
 
+test-arm64:
+	$(call install,test)
+	@.ci/install-toolchains >/dev/null
+	$(call build,build,,rekindle)
+	JOBS=$(JOBS) .ci/cross-arm64
+
+print-build-packages:
+	@echo $(packages.build)
+
 lint:
 	$(call install,test lint)
 	cmake -S . -B build -DREKINDLE_TESTS=ON
@@ -70,4 +80,4 @@ bench:
 	bench/run $(ARGS)
 
 clean:
-	rm -rf build build-fuzz build-sanitize
+	rm -rf build build-arm64 build-fuzz build-sanitize

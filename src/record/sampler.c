@@ -18,9 +18,10 @@
 
 enum {
 	NANOSECONDS = 1000000000,
-	PAGE_BYTES = 4096,
-	RING_BYTES = 64 * PAGE_BYTES, // half of what the kernel lets any user lock
+	RING_BYTES = 256 << 10, // half of what the kernel lets any user lock
 };
+
+#define PAGE_BYTES ((size_t)getpagesize()) // up to 64 KiB on AArch64
 
 struct mapping {
 	uint64_t start, size, file_offset;

@@ -15,11 +15,11 @@ ARCS, INTERVAL, POWER, COMMON, CALLEE = range(5)
 class Build:
     """A source tree that is also the build's folder, with a compilation database."""
 
-    def __init__(self, folder, files, gcc=12, flags=()):
+    def __init__(self, folder, files, gcc=12, flags=(), driver=None):
         self.dir = Path(folder)
         self.objects = {name: "obj/" + Path(name).with_suffix(".o").as_posix().replace("/", "-") for name in files if not name.endswith(".h")}
         is_cxx = any(name.endswith(".cc") for name in files)
-        self.driver = ["g++-12" if is_cxx else str(toolchains.gcc(gcc)), "-O2", "-I.", *flags]
+        self.driver = [driver or ("g++-12" if is_cxx else str(toolchains.gcc(gcc))), "-O2", "-I.", *flags]
         (self.dir / "obj").mkdir(parents=True)
         for name, text in files.items():
             (self.dir / name).parent.mkdir(parents=True, exist_ok=True)

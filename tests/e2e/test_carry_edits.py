@@ -10,12 +10,13 @@ from support import (EVERY_EDGE, Release, SharedCase, calls_from, carry_flags, r
 class Carried(SharedCase):
     compiler, flags, sources = "gcc", ["-O2", "-g"], True
     old_files, new_files = edits.OLD, edits.NEW
+    old_kind = new_kind = Release
 
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        old = Release(cls.shared / "old", cls.old_files, cls.compiler, [*cls.flags, "-I."])
-        cls.new = Release(cls.shared / "new", cls.new_files, cls.compiler, [*cls.flags, "-I."])
+        old = cls.old_kind(cls.shared / "old", cls.old_files, cls.compiler, [*cls.flags, "-I."])
+        cls.new = cls.new_kind(cls.shared / "new", cls.new_files, cls.compiler, [*cls.flags, "-I."])
         cls.output = cls.shared / "carried.fdata"
         cls.summary = json.loads(rekindle(
             "carry", old.profile(flags=EVERY_EDGE), *carry_flags(old, cls.new, cls.sources),

@@ -25,5 +25,13 @@ foreach(compiler g++ clang++-19)
 		list(APPEND seeds seeds/binary/${name})
 	endforeach()
 endforeach()
+set(arm_source ${PROJECT_SOURCE_DIR}/tests/e2e/programs/arm_shapes.c)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/seeds/aarch64)
+add_custom_command(OUTPUT seeds/binary/aarch64 seeds/aarch64/code
+	COMMAND clang-19 --target=aarch64-linux-gnu -O2 -shared -fPIC -nostdlib -fuse-ld=lld-19
+		-Wl,-z,max-page-size=4096,-z,norelro -o seeds/binary/aarch64 ${arm_source}
+	COMMAND llvm-objcopy-19 -O binary -j .text seeds/binary/aarch64 seeds/aarch64/code
+	DEPENDS ${arm_source} VERBATIM)
+list(APPEND seeds seeds/binary/aarch64)
 add_custom_target(fuzz_seeds DEPENDS ${seeds})
 add_dependencies(fuzzers fuzz_seeds)

@@ -16,7 +16,9 @@ enum family {
 };
 
 enum {
-	CALLER_SAVED = 0x4007ffff, // x0 to x18, and x30
+	// x0, x1 and x30. Any other register that is read after a call has outlived it, since gcc
+	// knows what its callees really change.
+	CHANGED_BY_CALL = 0x40000003,
 	PAGE_BITS = 12,		   // of adrp, whatever the system's pages are
 };
 
@@ -314,7 +316,7 @@ static void transfer(insn *a, enum rk_insn_kind kind, uint64_t target)
 {
 	a->decoded.kind = (uint8_t)kind;
 	a->decoded.target = target;
-	a->writes = kind == RK_INSN_CALL ? CALLER_SAVED : 0;
+	a->writes = kind == RK_INSN_CALL ? CHANGED_BY_CALL : 0;
 }
 
 static void jump_or_call(insn *a, uint64_t address)
