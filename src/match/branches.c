@@ -2,7 +2,7 @@
 // code, or under another caller. The work is in telling which new edge is which old one, because a
 // rebuild may reverse any branch.
 #include "base/tuned.h"
-#include "match/pairing.h"
+#include "match/flattened.h"
 
 #include <math.h>
 
@@ -79,6 +79,8 @@ void rk_vote_on_edges(struct rk_pairing *p, uint32_t old, uint32_t new, float co
 	uint32_t old_block = p->old.blocks.data[old], new_block = p->new.blocks.data[new];
 	if (!p->counts->block[old_block] || p->match->options.disabled[RK_STAGE_BRANCH_SHARES])
 		return;
+	if (rk_chains_differ(p, old, new))
+		confidence *= (float)CHAINED_VOTE;
 	if (rk_block_forks(p->old.body, old_block) && rk_block_forks(p->new.body, new_block))
 		vote_on_fork(p, old_block, new_block, confidence);
 	else if (rk_block_last(p->new.body, new_block)->kind == RK_INSN_INDIRECT_JUMP)

@@ -13,9 +13,11 @@
 // 300 times and there is one new one, it votes for 900.
 #include "base/tuned.h"
 #include "match/callees.h"
+#include "match/flattened.h"
 #include "match/median.h"
 #include "match/pairing.h"
 #include "match/pairs.h"
+#include "match/switches.h"
 
 #include <math.h>
 
@@ -45,6 +47,7 @@ struct ballot {
 	uint32_t threaded; // the new token that a switch became, or RK_NONE; see
 			   // align_threaded_switch
 	uint8_t *basis;	   // [old side's block]
+	struct rk_switches switches;
 };
 
 static const struct rk_half *side_of(const struct ballot *b, bool is_new)
@@ -332,7 +335,8 @@ static void vote_on_transfer(struct ballot *b, uint32_t old_token, const struct 
 	const struct rk_token *old = &p->old.tokens.data[old_token];
 	uint32_t old_insn = (uint32_t)(old->insn - p->old.body->insns),
 		 new_insn = (uint32_t)(new->insn - p->new.body->insns);
-	if (new->insn->kind == RK_INSN_BRANCH || new->insn->kind == RK_INSN_INDIRECT_JUMP)
+	if ((new->insn->kind == RK_INSN_BRANCH || new->insn->kind == RK_INSN_INDIRECT_JUMP) &&
+	    !rk_table_change(&b->switches, new->place))
 		rk_vote_on_edges(p, old->block, new->block, weight);
 	if (!rk_insn_calls(p->old.body, old->insn) || !rk_insn_calls(p->new.body, new->insn))
 		return;
@@ -367,7 +371,12 @@ static struct rk_estimate vote_of(struct ballot *b, uint32_t t)
 	credit(b, model, token);
 	if (token->insn->kind >= RK_INSN_CALL)
 		vote_on_transfer(b, model, token, sure, partner != RK_NONE);
-	double count = old_count(b, model);
+	const struct rk_pairing *p = b->p;
+	uint32_t old = p->old.tokens.data[model].block;
+	double count = (double)p->counts->block[p->old.blocks.data[rk_flattened_head(
+		p, false, b->partner[0], old, token->block)]];
+	if (rk_flattened_head(p, true, b->partner[1], token->block, old) != token->block)
+		return (struct rk_estimate){count, 0, weight * (float)COPY_CEILING};
 	if (b->threaded != RK_NONE && t != b->threaded && count > 0 &&
 	    count >= old_count(b, b->partner[1][b->threaded]) * EVERY_DISPATCH)
 		return (struct rk_estimate){count, 0, weight * (float)COPY_CEILING};
@@ -444,6 +453,10 @@ static void count_votes(struct ballot *b)
 					most, places[place].least >= most ? weight / 2 : 0, weight};
 				credit(b, places[place].hottest, token);
 			}
+			// A node of a tree runs at most as often as the table that stands for it.
+			int change = rk_table_change(&b->switches, token->place);
+			vote.floor = change < 0 ? 0 : vote.floor;
+			vote.ceiling = change > 0 ? 0 : vote.ceiling;
 			voted[t] = vote.floor + vote.ceiling;
 			if (voted[t] > 0)
 				votes[num_votes++] = vote;
@@ -487,6 +500,7 @@ static float inherited_share(const struct rk_pairing *p)
 void rk_cast_votes(struct rk_pairing *p)
 {
 	struct ballot b = {.p = p,
+			   .switches = rk_find_switches(p),
 			   .threaded = RK_NONE,
 			   .weight = rk_arena_array(p->arena, float, p->new.tokens.len),
 			   .basis = rk_arena_array(p->arena, uint8_t, p->old.blocks.len)};
@@ -499,6 +513,7 @@ void rk_cast_votes(struct rk_pairing *p)
 	find_families(&b);
 	align_tokens(&b);
 	count_votes(&b);
+	rk_vote_on_trees(p, &b.switches);
 	for (uint32_t t = 0; t < p->old.tokens.len; t++)
 		if (family_of(&b, false, t) && family_of(&b, false, t)->blocks[1])
 			credit(&b, t, &p->old.tokens.data[t]);

@@ -1,6 +1,7 @@
 #include "ops/observe.h"
 
 #include "arch/host.h"
+#include "binary/foreign.h"
 #include "instrument/instrument.h"
 #include "record/record.h"
 
@@ -104,7 +105,7 @@ struct rk_error *rk_observe(struct rk_pool *pool, struct rk_judge *judge, const 
 	const char *folder;
 	RK_TRY(rk_swap_make_folder(&judge->swap, &folder));
 	rk_each (variant, judge->swap.variants) {
-		if (!rk_target_is_foreign(variant->place))
+		if (!rk_is_foreign(variant->place))
 			continue;
 		rk_warn(pool, "%s runs in an emulator, so the command gives no profile of it",
 			variant->place);

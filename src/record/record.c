@@ -1,6 +1,7 @@
 #include "record/record.h"
 
 #include "arch/host.h"
+#include "binary/foreign.h"
 
 #include <math.h>
 
@@ -32,7 +33,7 @@ enum {
 
 static struct rk_error *check_program(const char *path)
 {
-	if (rk_target_is_foreign(path))
+	if (rk_is_foreign(path))
 		return rk_error_new("%s is built for another architecture, so a recording would be "
 				    "one of its emulator; record it on its own machine, or carry "
 				    "the profile of a build for this one",

@@ -1,6 +1,5 @@
 #include "record/target.h"
 
-#include "arch/host.h"
 #include "binary/elf.h"
 
 #include <errno.h>
@@ -58,16 +57,6 @@ bool rk_target_is_privileged(const char *path)
 	       ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
 		(status.st_mode & S_ISGID && status.st_gid != getgid()) ||
 		(getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0));
-}
-
-bool rk_target_is_foreign(const char *path)
-{
-	RK_SCRATCH scratch = {0};
-	RK_CLEANUP(rk_elf_close) struct rk_elf elf;
-	struct rk_error *err = rk_elf_open(&scratch, path, &elf);
-	bool is_foreign = !err && elf.arch->machine != RK_HOST_MACHINE;
-	rk_error_free(err);
-	return is_foreign;
 }
 
 // A library has no interpreter either.

@@ -23,7 +23,6 @@ RK_CHECKED struct rk_error *rk_target_find(struct rk_arena *arena, const char *n
 					   const char **out);
 // Whether starting the file changes the user, the group or the capabilities.
 bool rk_target_is_privileged(const char *path);
-bool rk_target_is_foreign(const char *path); // to this machine's architecture
 bool rk_target_is_static(const char *path);
 // Whether the program can start no other, and has no library but those of C and C++.
 bool rk_target_works_alone(const char *path);

@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "binary/elf.h"
+#include "binary/foreign.h"
 #include "trial/mirror.h"
 
 #include <dirent.h>
@@ -186,7 +187,10 @@ struct rk_error *rk_swap_open(rk_variants *variants, struct rk_swap_options opti
 		find_mount_points(out);
 	}
 	RK_TRY(set_environment(out));
-	return rk_witness_open(!options.is_simulated, &out->witness);
+	bool is_emulated = options.is_simulated;
+	rk_each (variant, variants)
+		is_emulated |= rk_is_foreign(variant->place);
+	return rk_witness_open(!is_emulated, &out->witness);
 }
 
 void rk_swap_close(struct rk_swap *swap)

@@ -33,7 +33,7 @@ class ArmHost(SharedCase):
 
     def test_refusals(self):
         out = ["-o", self.dir / "out"]
-        for words in (["record", *out, "--", self.new.binary], ["instrument", self.olds[0].binary, *out],
+        for words in (["record", *out, "--", self.new.binary], ["instrument", "--edges", self.olds[0].binary, *out],
                       ["yield", self.olds[0].binary, "--profile", self.profiles[0], *out], ["tune", "suggest", "a.c"]):
             self.assertRegex(run(*ON_ARM, *words, status=1).stderr, "this machine is AArch64, and .* only on x86-64; .")
 

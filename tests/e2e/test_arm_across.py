@@ -121,7 +121,8 @@ class Commands(SharedCase):
 
     def test_a_stored_pack_of_aarch64_opens(self):
         stored = ROOT / "tests/fixtures/pack-v1-aarch64.rkp"
-        for new in self.new, Release(self.dir / "x86", edits.NEW, flags=FLAGS):
+        for kind in Release, ArmRelease:
+            new = kind(self.dir / kind.__name__, edits.NEW, flags=FLAGS)
             rekindle("carry", stored, "--new", new.binary, "--new-src", new.src, "-o", self.dir / "out")
             self.assert_carried(self.dir / "out")
 
@@ -134,7 +135,7 @@ class Commands(SharedCase):
 
     def test_commands_that_read(self):
         own = [self.profile, "--binary", self.arm.binary]
-        self.assertIn("unchanged", rekindle("show", *own).stdout)
+        self.assertRegex(rekindle("show", *own).stdout, r"Fit +100.0%(?s:.*) miss\n")
         self.assertRegex(rekindle("overlap", self.profile, *own).stdout, r"Edge overlap +1\.000")
         across = [self.x86_profile, *carry_flags(self.x86, self.new)]
         self.assertGreater(json.loads(rekindle("check", *across, "--json", "-").stdout)["carried_percent"], 90)
@@ -142,20 +143,24 @@ class Commands(SharedCase):
 
     def test_every_format_is_written(self):
         rows = [line.split() for line in rekindle("convert", "--list-formats").stdout.splitlines()]
-        # The others take a block map, a compiler's notes, or a recording.
-        for name in {row[0] for row in rows if row[2] == "write"} - {"propeller", "profdata", "gcda", "raw"}:
+        # The others take a block map, a compiler's notes, a recording or values.
+        for name in {row[0] for row in rows if row[2] == "write"} - {"propeller", "profdata", "gcda", "raw", "counts"}:
             with self.subTest(name):
                 rekindle("convert", self.profile, "--binary", self.arm.binary, "--format", name, "-o", self.dir / name)
                 self.assertGreater((self.dir / name).stat().st_size, 100)
         self.assert_bolt_accepts(self.arm.binary, self.dir / "fdata")
 
     def test_sample_profiles_cross(self):
-        for name, read in ("llvm-sample", read_text), ("gcc-afdo", read_afdo):
+        by_gcc = Release(self.dir / "x86", edits.OLD, flags=FLAGS)
+        for name, read, old, profile, new in (
+                ("llvm-sample", read_text, self.x86, self.x86_profile, self.new),
+                ("gcc-afdo", read_afdo, by_gcc, by_gcc.profile(flags=EVERY_EDGE), ArmRelease(self.dir / "arm", edits.NEW, flags=FLAGS))):
             with self.subTest(name):
-                rekindle("convert", self.x86_profile, "--binary", self.x86.binary, "--format", name, "-o", self.dir / "old")
-                rekindle("carry", self.dir / "old", *carry_flags(self.x86, self.new), "-o", self.dir / name)
+                rekindle("convert", profile, "--binary", old.binary, "--format", name, "-o", self.dir / "old")
+                rekindle("carry", self.dir / "old", *carry_flags(old, new), "-o", self.dir / name)
                 calls = {path[-1]: n for path, n in read(self.dir / name).items() if path[0] == "count_ballots"}
                 self.assertEqual((calls["hit"], calls["miss"]), (250, 750))
+        run(GCC, *FLAGS, "-Werror", f"-fauto-profile={self.dir / 'gcc-afdo'}", "-c", "main.c", cwd=self.dir / "arm")
         run("clang-19", TARGET, *FLAGS, "-Werror", f"-fprofile-sample-use={self.dir / 'llvm-sample'}", "-c", "main.c",
             "-o", self.dir / "main.o", cwd=self.new.src)
 
@@ -165,7 +170,7 @@ class Commands(SharedCase):
         self.assert_carried(self.dir / "kept/app.fdata")
 
     def test_what_writes_or_runs_code_refuses(self):
-        for words, instead in ((["instrument", self.arm.binary], "llvm-bolt -instrument"),
+        for words, instead in ((["instrument", "--edges", self.arm.binary], "llvm-bolt -instrument"),
                                (["yield", self.arm.binary, "--profile", self.profile], "--mode samples")):
             done = rekindle(*words, "-o", self.dir / "out", status=1)
             self.assertRegex(done.stderr, f"built for AArch64, and {words[0]} works only on x86-64; .*{instead}")

@@ -460,6 +460,7 @@ static const struct row with_floats[] = {
 	{0xff200c00, 0x1e200c00, 0xff000000, RK_CLASS_SELECT, gives_nothing},
 	{0xff3ffc00, 0x1e204000, 0, RK_CLASS_COPY, shuffle},
 	{0x5f20fc00, 0x1e200000, 0x001f0000, RK_CLASS_OTHER, convert},
+	{0x5f200000, 0x1e000000, 0x001f0000, RK_CLASS_OTHER, convert}, // with a fixed point
 	{0xbfe0ec00, 0x0e002c00, 0x00001000, RK_CLASS_OTHER, NULL}, // a lane to a register
 	{0, 0, 0xffe0fc00, RK_CLASS_OTHER, gives_nothing},
 };

@@ -18,13 +18,14 @@ KEEP void mark(int value)
 		break;
 #define CASES(work) \
 	CASE(0, work) CASE(1, work) CASE(2, work) CASE(3, work) CASE(4, work) CASE(5, work) \
-	CASE(6, work) CASE(7, work) CASE(8, work) CASE(9, work) CASE(10, work) CASE(11, work)
+	CASE(6, work) CASE(7, work) CASE(8, work) CASE(9, work) CASE(10, work) CASE(11, work) \
+	CASE(12, work) CASE(13, work)
 #define TIMES_8(work) work, work, work, work, work, work, work, work
 
 KEEP void byte_table(unsigned i)
 {
-	switch (i % 15) {
-	case 12:
+	switch (i % 17) {
+	case 14:
 		mark(6);
 		// fall through
 		CASES(mark(1))
@@ -33,8 +34,8 @@ KEEP void byte_table(unsigned i)
 
 KEEP void wide_table(unsigned i)
 {
-	switch (i % 13) {
-		CASES((TIMES_8((sink++, sink++))))
+	switch (i % 15) {
+		CASES((TIMES_8((sink++, sink++)), mark(2)))
 	}
 }
 
@@ -92,7 +93,7 @@ int main(void)
 	for (unsigned i = 0; i < 30; i++) {
 		byte_table(i);
 		wide_table(i);
-		unchecked_table(i % 12);
+		unchecked_table(i % 14);
 		table_in_loop(i % 4);
 		threaded((const unsigned char *)"\0\1\2\0\0\2\1\3" + i % 5);
 		atomics((int)i);
