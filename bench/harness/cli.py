@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, corpus, cost, instrument, optimize, pgo, products, realtime, record, report, results, scaling, tune, values, yields
+from . import accuracy, arm, corpus, cost, instrument, optimize, pgo, products, realtime, record, report, results, scaling, tune, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -46,6 +46,7 @@ PARTS = {
         "instrumented profiles; takes PAIR-COMPILER in place of pairs", pgo.measure, pgo.SUBJECTS, list(pgo.SECTIONS)
     ),
     "products": Part("modules carried as one product, and each alone", products.measure, products.PAIRS, ["products"]),
+    "arm": Part("carries on AArch64 and onto it, under qemu; builds its own twins", arm.measure, arm.PAIRS, list(arm.SECTIONS)),
     "scaling": Part(
         "tenfold growth; takes DIMENSION[=SIZE] in place of pairs",
         scaling.measure_scaling, list(scaling.SHAPES), ["scaling"], 3,

@@ -89,11 +89,11 @@
 #define CLEAR_CLUE 0.6	   // likeness; this much in all leaves no doubt
 
 // Between architectures: match/flattened.c, switches.c and branches.c.
-#define FLAT_LOOKBACK 24    // instructions at a block's end, that are searched for a select or test
-#define MAX_FLATTENED 4	    // branches that one block may stand for
-#define CHAINED_VOTE 0.1    // factor on a share, if one of the branches decides on more tests
-#define LEAST_TREE_RUNS 0.9 // share of a table's runs whose cases a tree must have, to get votes
-#define TREE_SURE 0.45	    // confidence of a share in such a tree
+#define FLAT_LOOKBACK 24 // instructions at a block's end, that are searched for a select or test
+#define MAX_FLATTENED 4	 // branches that one block may stand for
+#define CHAINED_VOTE 0.1 // factor on a share, if one of the branches decides on more tests
+#define MOST_TREE_STRAYS 0.1 // share of a table's runs whose cases a tree may lack, to get votes
+#define TREE_SURE 0.45	     // confidence of a share in such a tree
 
 // From the votes of all links to evidence: match/evidence.c.
 #define HALF_SURE_WEIGHT 3.0   // vote weight that gives a confidence of one half

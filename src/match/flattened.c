@@ -22,14 +22,19 @@ uint32_t rk_fork_above(const struct rk_half *side, uint32_t block)
 	return rk_block_forks(body, from) ? rk_side_block(side, from) : RK_NONE;
 }
 
-// Whether the test that ends a block went into `flat`, by the last of its tokens with a partner.
+// Whether the branch that ends a block went into `flat`: as its branch, or as a test on its line.
 static bool test_went_into(const struct rk_half *side, const struct rk_half *other,
 			   const uint32_t *partner, uint32_t block, uint32_t flat)
 {
-	uint32_t end = side->first_token[block + 1];
-	for (uint32_t t = end; t > side->first_token[block] && t + FLAT_LOOKBACK > end;)
-		if (partner[--t] != RK_NONE)
-			return other->tokens.data[partner[t]].block == flat;
+	uint32_t branch = side->first_token[block + 1] - 1, end = other->first_token[flat + 1];
+	if (partner[branch] != RK_NONE)
+		return other->tokens.data[partner[branch]].block == flat;
+	for (uint32_t t = end; t > other->first_token[flat] && t + FLAT_LOOKBACK > end;) {
+		const struct rk_token *token = &other->tokens.data[--t];
+		if (token->place && token->place == side->tokens.data[branch].place &&
+		    token->op >= RK_CLASS_COMPARE && token->op <= RK_CLASS_SELECT)
+			return true;
+	}
 	return false;
 }
 
@@ -60,5 +65,6 @@ static uint32_t chain_length(const struct rk_half *side, uint32_t block)
 
 bool rk_chains_differ(const struct rk_pairing *p, uint32_t old, uint32_t new)
 {
-	return rk_match_crosses(p->match) && chain_length(&p->old, old) != chain_length(&p->new, new);
+	return rk_match_crosses(p->match) &&
+	       chain_length(&p->old, old) != chain_length(&p->new, new);
 }

@@ -100,8 +100,8 @@ static bool read_test(const struct tree *t, struct node *node)
 		node->bias = subtracts ? operands_of(t->p, token - 1).immediate : 0;
 		node->constant = test.immediate;
 	}
-	bool compares = !test.test || test.test == RK_TEST_COMPARE ||
-			(token == branch && !test.immediate);
+	bool compares =
+		!test.test || test.test == RK_TEST_COMPARE || (token == branch && !test.immediate);
 	return compares && branch->insn->condition >= RK_IF_EQUAL &&
 	       branch->insn->condition < RK_IF_NEGATIVE && node->constant >= 0 && node->bias >= 0 &&
 	       node->constant < VALUES && node->bias < VALUES;
@@ -114,7 +114,7 @@ static uint32_t old_edge_to(const struct tree *t, uint32_t new)
 	uint32_t best = RK_NONE, first = p->old.body->blocks[t->table].first_edge,
 		 degree = RK_MIN(rk_block_degree(p->old.body, t->table), MAX_CASES);
 	float most = (float)LEAST_VOUCHED;
-	for (uint32_t k = 0; new != RK_NONE && k < degree + (t->outside != RK_NONE); k++) {
+	for (uint32_t k = 0; new != RK_NONE &&k < degree + (t->outside != RK_NONE); k++) {
 		uint32_t e = k < degree ? first + k : t->outside, old = rk_side_target(&p->old, e);
 		float likeness = rk_block_likeness(p, old, new) +
 				 (float)(old != RK_NONE && p->new.mate[new] == old);
@@ -166,40 +166,38 @@ static uint32_t descend(struct tree *t, int64_t value, double runs)
 	}
 }
 
-// Returns the runs that found a way down.
-static double spread(struct tree *t)
+// Values whose case was not found share the runs that are left. False if those are too many.
+static bool spread(struct tree *t, double runs)
 {
 	const struct rk_half *old = &t->p->old;
 	uint32_t edge[VALUES], low = VALUES, high = 0;
 	for (uint32_t value = 0; value < VALUES; value++) {
 		edge[value] = descend(t, value, 0);
-		if (edge[value] != RK_NONE &&
-		    (t->outside == RK_NONE ||
-		     rk_side_target(old, edge[value]) != rk_side_target(old, t->outside))) {
+		if (edge[value] == RK_NONE || t->outside == RK_NONE ||
+		    rk_side_target(old, edge[value]) != rk_side_target(old, t->outside)) {
 			low = RK_MIN(low, value);
 			high = value;
 		}
 	}
 	struct rk_map sharing = {0};
+	double left = runs;
 	for (uint32_t value = 0; value < VALUES; value++) {
 		edge[value] = value < low || value > high ? t->outside : edge[value];
-		rk_map_count(t->p->arena, &sharing, edge[value]);
+		if (rk_map_count(t->p->arena, &sharing, edge[value]) == 1 && edge[value] != RK_NONE)
+			left -= (double)t->p->counts->edge[edge[value]];
 	}
-	double total = 0;
 	for (uint32_t value = 0; value < VALUES; value++) {
-		if (edge[value] == RK_NONE)
-			continue;
-		double runs = (double)t->p->counts->edge[edge[value]] /
-			      rk_map_get(&sharing, edge[value]);
-		descend(t, value, runs);
-		total += runs;
+		double all = edge[value] == RK_NONE ? RK_MAX(left, 0)
+						    : (double)t->p->counts->edge[edge[value]];
+		descend(t, value, all / rk_map_get(&sharing, edge[value]));
 	}
-	return total;
+	return left <= MOST_TREE_STRAYS * runs;
 }
 
 static void vote_on_tree(struct rk_pairing *p, uint32_t root, uint32_t table)
 {
-	struct tree t = {p, last_token(&p->new, root)->place, p->old.blocks.data[table], .outside = RK_NONE};
+	struct tree t = {p, last_token(&p->new, root)->place, p->old.blocks.data[table],
+			 .outside = RK_NONE};
 	double runs = (double)p->counts->block[t.table];
 	uint32_t check = rk_fork_above(&p->old, table);
 	if (branches_at(&p->old, check, t.place)) {
@@ -207,13 +205,15 @@ static void vote_on_tree(struct rk_pairing *p, uint32_t root, uint32_t table)
 		t.outside += rk_side_target(&p->old, t.outside) == table;
 		runs += (double)p->counts->edge[t.outside];
 	}
-	if (runs <= 0 || !grow(&t, root) || spread(&t) < LEAST_TREE_RUNS * runs)
+	if (runs <= 0 || !grow(&t, root) || !spread(&t, runs))
 		return;
 	for (const struct node *node = t.nodes; node < t.nodes + t.num_nodes; node++)
 		for (uint32_t way = 0; way < 2; way++)
 			rk_push(p->arena, &p->link->votes.edges,
 				(struct rk_edge_vote){
-					p->new.body->blocks[p->new.blocks.data[node->block]].first_edge + way,
+					p->new.body->blocks[p->new.blocks.data[node->block]]
+							.first_edge +
+						way,
 					(float)TREE_SURE, node->runs[way]});
 }
 
@@ -243,8 +243,7 @@ void rk_vote_on_trees(struct rk_pairing *p, const struct rk_switches *switches)
 	for (uint32_t new = 0; new < p->new.blocks.len; new ++) {
 		uint64_t place = last_token(&p->new, new)->place;
 		if (rk_table_change(switches, place) < 0 && branches_at(&p->new, new, place) &&
-		    is_root(&p->new, new, place) &&
-		    rk_map_get(&table_at, place) != RK_NONE)
+		    is_root(&p->new, new, place) && rk_map_get(&table_at, place) != RK_NONE)
 			vote_on_tree(p, new, rk_map_get(&table_at, place));
 	}
 }

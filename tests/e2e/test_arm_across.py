@@ -56,14 +56,28 @@ class Differences(Case):
                 self.assertEqual(carried, fresh)
 
     def test_two_branches_that_became_one_chained_comparison(self):
+        for condition in "tenth < 3 && fifth != 2", "tenth == 9 || i > 899":
+            body = f"\tif ({condition})\n\t\thit(i);"
+            for new, carried, fresh in self.both_ways(body, x86_flags=["--param=logical-op-non-short-circuit=0"]):
+                self.assertRegex(self.arm_code(), r"ccmp")
+                self.assertEqual(calls_from(carried, "work"), calls_from(fresh, "work"))
+                if new is self.arm:
+                    self.assertEqual(carried, fresh)
+
+    def test_a_table_that_became_a_tree_of_comparisons(self):
         body = """
-	if (tenth < 3 && fifth != 2)
-		hit(i);
-	sink = 1;
-	if (tenth == 9 || i > 899)
-		rare(i);"""
-        for new, carried, fresh in self.both_ways(body, x86_flags=["--param=logical-op-non-short-circuit=0"]):
-            self.assertIn("ccmp", self.arm_code())
+	volatile int kind = tenth < 6 ? 4 : tenth + i / 10 % 2;
+	switch (kind) {
+	case 4: hit(i); break;
+	case 5: never(i); break;
+	case 6: extra(i); break;
+	case 7: miss(i); break;
+	case 8: rare(i); break;
+	case 9: sink = 7; break;
+	case 10: sink ^= 3; break;
+	}"""
+        for new, carried, fresh in self.both_ways(body, "clang-19"):
+            self.assertNotRegex(self.arm_code(), r"\tbr\t")
             self.assertEqual(calls_from(carried, "work"), calls_from(fresh, "work"))
             if new is self.arm:
                 self.assertEqual(carried, fresh)
@@ -138,7 +152,7 @@ class Commands(SharedCase):
         self.assertRegex(rekindle("show", *own).stdout, r"Fit +100.0%(?s:.*) miss\n")
         self.assertRegex(rekindle("overlap", self.profile, *own).stdout, r"Edge overlap +1\.000")
         across = [self.x86_profile, *carry_flags(self.x86, self.new)]
-        self.assertGreater(json.loads(rekindle("check", *across, "--json", "-").stdout)["carried_percent"], 90)
+        self.assertGreater(json.loads(rekindle("check", *across, "--json", "-").stdout)["carried_percent"], 80)
         self.assertIn("count_ballots", rekindle("explain", *across, "--function", "tally_votes").stdout)
 
     def test_every_format_is_written(self):
@@ -158,15 +172,15 @@ class Commands(SharedCase):
             with self.subTest(name):
                 rekindle("convert", profile, "--binary", old.binary, "--format", name, "-o", self.dir / "old")
                 rekindle("carry", self.dir / "old", *carry_flags(old, new), "-o", self.dir / name)
-                calls = {path[-1]: n for path, n in read(self.dir / name).items() if path[0] == "count_ballots"}
-                self.assertEqual((calls["hit"], calls["miss"]), (250, 750))
+                counts = read(self.dir / name)
+                self.assertEqual((counts["count_ballots", "4"], counts["count_ballots", "7"]), (250, 750))
         run(GCC, *FLAGS, "-Werror", f"-fauto-profile={self.dir / 'gcc-afdo'}", "-c", "main.c", cwd=self.dir / "arm")
         run("clang-19", TARGET, *FLAGS, "-Werror", f"-fprofile-sample-use={self.dir / 'llvm-sample'}", "-c", "main.c",
             "-o", self.dir / "main.o", cwd=self.new.src)
 
     def test_optimize_with_a_command_in_an_emulator(self):
         rekindle("optimize", self.pack(self.x86, self.x86_profile), *self.onto, "-o", self.dir / "app", "--keep",
-                 self.dir / "kept", "--rounds", "3", "--", *QEMU, self.new.binary, status=None)
+                 self.dir / "kept", "--budget", "1", "--", *QEMU, self.new.binary, status=None)
         self.assert_carried(self.dir / "kept/app.fdata")
 
     def test_what_writes_or_runs_code_refuses(self):

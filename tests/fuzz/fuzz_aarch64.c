@@ -17,7 +17,8 @@ static void check_jump(const struct rk_arch *arch, const struct rk_listing *list
 		abort();
 	struct rk_stub_shape stub =
 		arch->stub_around(listing->code, ADDRESS, 0, listing->offsets[index]);
-	if (stub.size && (stub.address < ADDRESS || stub.address + stub.size > ADDRESS + listing->code.len))
+	if (stub.size &&
+	    (stub.address < ADDRESS || stub.address + stub.size > ADDRESS + listing->code.len))
 		abort();
 }
 
@@ -26,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	RK_SCRATCH scratch = {0};
 	const struct rk_arch *arch = rk_arch_find(EM_AARCH64);
 	uint32_t *offsets = rk_arena_array(&scratch, uint32_t, size / 4 + 1);
-	struct rk_listing listing = {{(const char *)data, size}, ADDRESS, offsets, (uint32_t)size / 4};
+	struct rk_listing listing = {
+		{(const char *)data, size}, ADDRESS, offsets, (uint32_t)size / 4};
 	for (uint32_t i = 0; i <= listing.count; i++)
 		offsets[i] = 4 * i;
 	struct rk_trail trail = {0};

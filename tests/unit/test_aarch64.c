@@ -10,14 +10,14 @@
 
 static enum rk_insn_kind kind_of(struct rk_str mnemonic)
 {
-	return rk_str_among(mnemonic, "bl blr blra*")			    ? RK_INSN_CALL
-	       : rk_str_among(mnemonic, "b b.al b.nv")			    ? RK_INSN_JUMP
-	       : rk_str_among(mnemonic, "b.* bc.* cbz cbnz tbz tbnz")	    ? RK_INSN_BRANCH
-	       : rk_str_among(mnemonic, "br braa braaz brab brabz")	    ? RK_INSN_INDIRECT_JUMP
+	return rk_str_among(mnemonic, "bl blr blra*")		      ? RK_INSN_CALL
+	       : rk_str_among(mnemonic, "b b.al b.nv")		      ? RK_INSN_JUMP
+	       : rk_str_among(mnemonic, "b.* bc.* cbz cbnz tbz tbnz") ? RK_INSN_BRANCH
+	       : rk_str_among(mnemonic, "br braa braaz brab brabz")   ? RK_INSN_INDIRECT_JUMP
 	       : rk_str_among(mnemonic, "ret retaa retab eret eretaa eretab") ? RK_INSN_RETURN
-	       : rk_str_among(mnemonic, "brk udf hlt")			    ? RK_INSN_TRAP
-	       : rk_str_is(mnemonic, "nop")				    ? RK_INSN_NOP
-									    : RK_INSN_PLAIN;
+	       : rk_str_among(mnemonic, "brk udf hlt")			      ? RK_INSN_TRAP
+	       : rk_str_is(mnemonic, "nop")				      ? RK_INSN_NOP
+									      : RK_INSN_PLAIN;
 }
 
 // objdump writes an address last, before its symbol.
@@ -45,9 +45,10 @@ static bool agrees(const struct rk_a64_instruction *a, struct rk_str mnemonic, c
 	    ((uint64_t)d->immediate & mask) != strtoull(constant + 1, NULL, 16))
 		return false;
 	// A register that changes unseen would lead to a wrong jump table.
-	bool only_reads = d->kind >= RK_INSN_CALL ||
-			  rk_str_among(mnemonic, "st* cmp cmn ccmp ccmn tst cas* swp* ldadd* ldset* "
-						 "ldclr* ldeor* ctermeq ctermne");
+	bool only_reads =
+		d->kind >= RK_INSN_CALL ||
+		rk_str_among(mnemonic, "st* cmp cmn ccmp ccmn tst cas* swp* ldadd* ldset* "
+				       "ldclr* ldeor* ctermeq ctermne");
 	return !has_register || only_reads || a->writes >> strtoul(operands + 1, NULL, 10) & 1;
 }
 

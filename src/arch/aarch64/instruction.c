@@ -19,7 +19,7 @@ enum {
 	// x0, x1 and x30. Any other register that is read after a call has outlived it, since gcc
 	// knows what its callees really change.
 	CHANGED_BY_CALL = 0x40000003,
-	PAGE_BITS = 12,		   // of adrp, whatever the system's pages are
+	PAGE_BITS = 12, // of adrp, whatever the system's pages are
 };
 
 static uint32_t field(const insn *a, unsigned low, unsigned count)
@@ -461,7 +461,7 @@ static const struct row with_floats[] = {
 	{0xff3ffc00, 0x1e204000, 0, RK_CLASS_COPY, shuffle},
 	{0x5f20fc00, 0x1e200000, 0x001f0000, RK_CLASS_OTHER, convert},
 	{0x5f200000, 0x1e000000, 0x001f0000, RK_CLASS_OTHER, convert}, // with a fixed point
-	{0xbfe0ec00, 0x0e002c00, 0x00001000, RK_CLASS_OTHER, NULL}, // a lane to a register
+	{0xbfe0ec00, 0x0e002c00, 0x00001000, RK_CLASS_OTHER, NULL},    // a lane to a register
 	{0, 0, 0xffe0fc00, RK_CLASS_OTHER, gives_nothing},
 };
 
