@@ -55,7 +55,7 @@ struct rk_switches rk_find_switches(const struct rk_pairing *p)
 	return switches;
 }
 
-int rk_table_change(const struct rk_switches *switches, uint64_t place)
+static int change_at(const struct rk_switches *switches, uint64_t place)
 {
 	const rk_keys *old = &switches->places[0], *new = &switches->places[1];
 	if (!old->len && !new->len)
@@ -74,6 +74,32 @@ static bool branches_at(const struct rk_half *side, uint32_t block, uint64_t pla
 	const struct rk_token *token = block == RK_NONE ? NULL : last_token(side, block);
 	return token && token->place == place && token->insn->kind == RK_INSN_BRANCH &&
 	       rk_block_forks(side->body, token->insn->block);
+}
+
+// The branch that ends a token's block, unless that is the range check of a table; else NULL.
+static const struct rk_token *comparison_of(const struct rk_half *side, uint32_t token)
+{
+	const struct rk_token *own = &side->tokens.data[token];
+	if (!branches_at(side, own->block, own->place))
+		return NULL;
+	rk_each_edge (e, side->body, own->insn->block) {
+		uint32_t to = rk_side_target(side, e);
+		if (to != RK_NONE && last_token(side, to)->place == own->place &&
+		    last_token(side, to)->insn->kind == RK_INSN_INDIRECT_JUMP)
+			return NULL;
+	}
+	return last_token(side, own->block);
+}
+
+int rk_table_change(const struct rk_pairing *p, const struct rk_switches *switches, uint32_t token,
+		    uint32_t partner)
+{
+	int change = change_at(switches, p->new.tokens.data[token].place);
+	if (!change || partner == RK_NONE)
+		return change;
+	const struct rk_token *old = comparison_of(&p->old, partner),
+			      *new = comparison_of(&p->new, token);
+	return old && new && old->detail == new->detail ? 0 : change;
 }
 
 static struct rk_operands operands_of(const struct rk_pairing *p, const struct rk_token *token)
@@ -201,6 +227,9 @@ static void vote_on_tree(struct rk_pairing *p, uint32_t root, uint32_t table)
 	double runs = (double)p->counts->block[t.table];
 	uint32_t check = rk_fork_above(&p->old, table);
 	if (branches_at(&p->old, check, t.place)) {
+		// Behind other comparisons, the table has only a part of the runs.
+		if (branches_at(&p->old, rk_fork_above(&p->old, check), t.place))
+			return;
 		t.outside = p->old.body->blocks[p->old.blocks.data[check]].first_edge;
 		t.outside += rk_side_target(&p->old, t.outside) == table;
 		runs += (double)p->counts->edge[t.outside];
@@ -242,7 +271,7 @@ void rk_vote_on_trees(struct rk_pairing *p, const struct rk_switches *switches)
 			rk_map_add(p->arena, &table_at, last_token(&p->old, old)->place, old);
 	for (uint32_t new = 0; new < p->new.blocks.len; new ++) {
 		uint64_t place = last_token(&p->new, new)->place;
-		if (rk_table_change(switches, place) < 0 && branches_at(&p->new, new, place) &&
+		if (change_at(switches, place) < 0 && branches_at(&p->new, new, place) &&
 		    is_root(&p->new, new, place) && rk_map_get(&table_at, place) != RK_NONE)
 			vote_on_tree(p, new, rk_map_get(&table_at, place));
 	}

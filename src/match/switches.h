@@ -11,7 +11,10 @@ struct rk_switches {
 
 // Finds none if both builds are for one architecture.
 struct rk_switches rk_find_switches(const struct rk_pairing *p);
-// 1 if a switch at this place has a table only in the new side, -1 if only in the old one; else 0.
-int rk_table_change(const struct rk_switches *switches, uint64_t place);
+// 1 if a new token belongs to a switch that has a table only in the new side, -1 if only in the old
+// one; else 0. A table may serve only some cases, so it is also 0 for a comparison that both builds
+// make. `partner` is an old token, or RK_NONE.
+int rk_table_change(const struct rk_pairing *p, const struct rk_switches *switches, uint32_t token,
+		    uint32_t partner);
 // Adds the votes for the branches of each new tree that had a table.
 void rk_vote_on_trees(struct rk_pairing *p, const struct rk_switches *switches);

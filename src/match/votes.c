@@ -336,7 +336,7 @@ static void vote_on_transfer(struct ballot *b, uint32_t old_token, const struct 
 	uint32_t old_insn = (uint32_t)(old->insn - p->old.body->insns),
 		 new_insn = (uint32_t)(new->insn - p->new.body->insns);
 	if ((new->insn->kind == RK_INSN_BRANCH || new->insn->kind == RK_INSN_INDIRECT_JUMP) &&
-	    !rk_table_change(&b->switches, new->place))
+	    !rk_table_change(p, &b->switches, (uint32_t)(new - p->new.tokens.data), old_token))
 		rk_vote_on_edges(p, old->block, new->block, weight);
 	if (!rk_insn_calls(p->old.body, old->insn) || !rk_insn_calls(p->new.body, new->insn))
 		return;
@@ -454,7 +454,7 @@ static void count_votes(struct ballot *b)
 				credit(b, places[place].hottest, token);
 			}
 			// A node of a tree runs at most as often as the table that stands for it.
-			int change = rk_table_change(&b->switches, token->place);
+			int change = rk_table_change(p, &b->switches, t, b->partner[1][t]);
 			vote.floor = change < 0 ? 0 : vote.floor;
 			vote.ceiling = change > 0 ? 0 : vote.ceiling;
 			voted[t] = vote.floor + vote.ceiling;
