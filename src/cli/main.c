@@ -61,7 +61,7 @@ static void end_by_signal(int number)
 
 static void clean_up_on_early_end(void)
 {
-	static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+	static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 	atexit(rk_output_abandon_all);
 	// What the caller ignores, as nohup does, stays ignored.
 	for (size_t i = 0; i < RK_LENGTH(numbers); i++)

@@ -10,13 +10,15 @@
 #include "ops/product.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 // A program or library to be optimized. It goes with the variant of the same index.
 struct module {
-	const char *path, *output;
+	const char *path;
+	const char *inside;  // of a product
 	const char *name;    // in the names of its files
 	const char *profile; // that BOLT reads, or NULL if the module stays as it is
 	bool was_observed;
@@ -65,7 +67,10 @@ static struct rk_error *find_product_modules(struct optimizer *o)
 	const char *root = rk_path_real(o->arena, NULL, folder);
 	rk_each (variant, &all) {
 		const char *inside = rk_path_inside(root, variant->place);
-		if (!inside)
+		bool is_hard_link = false;
+		rk_each (known, &o->variants)
+			is_hard_link |= rk_is_same_file(known->place, variant->place);
+		if (!inside || is_hard_link)
 			continue;
 		const char *path = rk_path_join(o->arena, folder, inside);
 		struct rk_error *err = rk_bolt_check_input(path);
@@ -78,9 +83,7 @@ static struct rk_error *find_product_modules(struct optimizer *o)
 		for (char *slash = name; (slash = strchr(slash, '/'));)
 			*slash = '-';
 		rk_push(o->arena, &o->variants, *variant);
-		rk_push(o->arena, &o->modules,
-			(struct module){path, rk_path_join(o->arena, o->job->output, inside),
-					.name = name});
+		rk_push(o->arena, &o->modules, (struct module){path, inside, .name = name});
 	}
 	return o->modules.len ? NULL
 			      : rk_error_new("%s holds nothing that BOLT can optimize", folder);
@@ -92,8 +95,7 @@ static struct rk_error *find_modules(struct optimizer *o)
 	if (o->is_product)
 		return find_product_modules(o);
 	RK_TRY(rk_bolt_check_input(path));
-	rk_push(o->arena, &o->modules,
-		(struct module){path, o->job->output, .name = rk_path_base(path)});
+	rk_push(o->arena, &o->modules, (struct module){path, .name = rk_path_base(path)});
 	return rk_variants_add(o->arena, path, &o->variants);
 }
 
@@ -107,19 +109,66 @@ static bool lies_in(struct rk_arena *arena, const char *path, const char *folder
 	return false;
 }
 
+static const char *output_path(const struct optimizer *o)
+{
+	return rk_output_place_of(o->arena, rk_path_join(o->arena, ".", o->job->output)).path;
+}
+
+// An absolute name that is free, so that what an earlier result needs is not touched.
+static const char *beside_output(const struct optimizer *o, const char *ending)
+{
+	const char *first = rk_format(o->arena, "%s%s", output_path(o), ending), *path = first;
+	for (uint32_t number = 2; access(path, F_OK) == 0; number++)
+		path = rk_format(o->arena, "%s%u", first, number);
+	return path;
+}
+
+// The result is checked in the place of the new build, and may find other libraries in its own.
+static void warn_of_search_paths(const struct optimizer *o)
+{
+	struct rk_pool *pool = o->job->carry.to.pool;
+	const char *new = o->job->carry.new.path, *root = rk_path_real(o->arena, NULL, new);
+	const char *home = rk_path_join(o->arena, root, "..");
+	rk_each (variant, &o->variants) {
+		const char *list = variant->search_path ?: "";
+		if (o->is_product && strstr(list, root))
+			rk_warn(pool,
+				"%s looks for libraries in %s, so its copy uses the optimized ones "
+				"only once the result takes the place of %s",
+				variant->place, list, new);
+		if (!o->is_product && strstr(list, "ORIGIN") &&
+		    !rk_is_same_file(home, rk_path_join(o->arena, output_path(o), "..")))
+			rk_warn(pool,
+				"%s finds its libraries through %s, so the result must be put in "
+				"%s to run",
+				new, list, home);
+	}
+}
+
+static struct rk_error *check_kept_files(const struct optimizer *o)
+{
+	rk_each (module, &o->modules)
+		if (rk_was_read(kept_file(o, module, ".fdata")) ||
+		    rk_was_read(kept_file(o, module, ".command.fdata")))
+			return rk_error_usage("%s holds an input, which would be overwritten; give "
+					      "--keep another folder",
+					      o->job->keep);
+	return NULL;
+}
+
 static struct rk_error *check_outputs(const struct optimizer *o)
 {
 	const char *output = o->job->output, *new = o->job->carry.new.path, *keep = o->job->keep;
-	if (o->is_product && (lies_in(o->arena, output, new) || lies_in(o->arena, new, output) ||
-			      rk_is_file(output)))
-		return rk_error_usage("for a product, -o takes a folder that lies apart from %s",
+	rk_names held = {0};
+	if (o->is_product && access(output, F_OK) == 0)
+		RK_TRY(rk_folder_list(o->arena, output, &held));
+	if (o->is_product && (lies_in(o->arena, output, new) || held.len))
+		return rk_error_usage("for a product, -o takes a new or empty folder outside %s",
 				      new);
 	if (!o->is_product && !rk_is_written_whole(output))
 		return rk_error_usage("-o takes a file here, since the result is a program");
 	RK_CLEANUP(rk_output_close) struct rk_output probe = {0};
-	RK_TRY(rk_output_open(rk_is_directory(output) ? rk_path_join(o->arena, output, "probe")
-						      : rk_path_join(o->arena, ".", output),
-			      &probe));
+	RK_TRY(rk_output_open(o->is_product ? beside_output(o, ".new") : output, &probe));
 	if (keep && ((mkdir(keep, 0777) != 0 && errno != EEXIST) ||
 		     access(rk_format(o->arena, "%s/.", keep), W_OK) != 0))
 		return rk_error_errno("cannot write in %s", keep);
@@ -270,12 +319,9 @@ static struct rk_error *run_bolt(struct optimizer *o, const struct module *modul
 				 struct rk_variant *variant)
 {
 	const struct rk_optimize_job *job = o->job;
-	const char *split =
-		rk_output_place_of(o->arena, rk_format(o->arena, "%s.dwo",
-						       rk_path_join(o->arena, ".", job->output)))
-			.path;
-	if (!o->split_debug.path && access(split, F_OK) != 0)
-		rk_temporary_adopt(split, &o->split_debug);
+	if (!o->split_debug.path)
+		rk_temporary_adopt(beside_output(o, ".dwo"), &o->split_debug);
+	const char *split = o->split_debug.path;
 	variant->candidate = work_file(o, module, ".bolt");
 	return rk_bolt_run(&(struct rk_bolt_job){o->bolt, module->path, module->profile,
 						 variant->candidate, job->bolt_flags,
@@ -283,45 +329,87 @@ static struct rk_error *run_bolt(struct optimizer *o, const struct module *modul
 						 kept_file(o, module, ".bolt.log"), job->announce});
 }
 
-static struct rk_error *write_module(const struct module *module, const char *optimized)
+static struct rk_error *write_program(const struct optimizer *o)
 {
 	RK_CLEANUP(rk_input_close) struct rk_input input = {0};
-	RK_TRY(rk_input_peek(optimized, &input));
+	RK_TRY(rk_input_peek(o->variants.data->candidate, &input));
 	RK_CLEANUP(rk_output_close) struct rk_output output = {0};
-	RK_TRY(rk_output_open(module->output, &output));
+	RK_TRY(rk_output_open(o->job->output, &output));
 	struct stat status;
-	if (stat(module->path, &status) != 0 ||
+	if (stat(o->modules.data->path, &status) != 0 ||
 	    fchmod(fileno(output.stream), status.st_mode & 0777) != 0)
-		return rk_error_errno("cannot write %s", module->output);
+		return rk_error_errno("cannot write %s", o->job->output);
 	fwrite(input.bytes.data, 1, input.bytes.len, output.stream);
 	return rk_output_commit(&output);
 }
 
-// A product is handed over whole, so that it runs where it lies.
-static struct rk_error *write_result(struct optimizer *o)
+// Makes the folders of a product's copy writable, and points its absolute links into the result.
+static struct rk_error *settle_copy(const struct optimizer *o, const char *path, const char *root)
 {
-	RK_CLEANUP(rk_temporary_remove) struct rk_temporary unfinished = {0};
-	if (o->is_product) {
-		if (!rk_is_directory(o->job->output))
-			rk_temporary_adopt(o->job->output, &unfinished);
-		const char *argv[] = {"cp",
-				      "--archive",
-				      "--no-target-directory",
-				      "--remove-destination",
-				      "--",
-				      rk_format(o->arena, "%s/.", o->job->carry.new.path),
-				      o->job->output,
-				      NULL};
-		struct rk_run run;
-		RK_TRY(rk_supervise(o->arena, &(struct rk_launch){.argv = argv}, &run));
-		if (!rk_run_succeeded(&run))
-			return rk_error_new("copying the product %s",
-					    rk_run_failure(o->arena, &run));
+	struct stat status;
+	char target[PATH_MAX] = "";
+	if (lstat(path, &status) != 0)
+		return rk_error_errno("%s", path);
+	const char *inside = readlink(path, target, sizeof(target) - 1) > 0 && *target == '/'
+				     ? rk_path_inside(root, rk_path_real(o->arena, NULL, target))
+				     : NULL;
+	if (inside && (unlink(path) != 0 ||
+		       symlink(rk_path_join(o->arena, output_path(o), inside), path) != 0))
+		return rk_error_errno("cannot write %s", path);
+	if (!S_ISDIR(status.st_mode))
+		return NULL;
+	rk_names names = {0};
+	chmod(path, (status.st_mode & 07777) | S_IRWXU);
+	RK_TRY(rk_folder_list(o->arena, path, &names));
+	rk_each (name, &names)
+		RK_TRY(settle_copy(o, rk_path_join(o->arena, path, *name), root));
+	return NULL;
+}
+
+// In place, so that its owner, mode and hard links stay.
+static struct rk_error *overwrite(const char *path, const char *optimized)
+{
+	RK_CLEANUP(rk_input_close) struct rk_input input = {0};
+	RK_TRY(rk_input_peek(optimized, &input));
+	struct stat status;
+	FILE *file =
+		stat(path, &status) == 0 && chmod(path, S_IRWXU) == 0 ? fopen(path, "we") : NULL;
+	bool written =
+		file && fwrite(input.bytes.data, 1, input.bytes.len, file) == input.bytes.len;
+	written = file && fclose(file) == 0 && written && chmod(path, status.st_mode & 07777) == 0;
+	return written ? NULL : rk_error_errno("cannot write %s", path);
+}
+
+// A product is handed over whole, so that it runs where it lies. It appears complete or not at all.
+static struct rk_error *write_product(const struct optimizer *o)
+{
+	RK_CLEANUP(rk_temporary_remove) struct rk_temporary copy = {0};
+	rk_temporary_adopt(beside_output(o, ".new"), &copy);
+	const char *root = rk_path_real(o->arena, NULL, o->job->carry.new.path);
+	struct rk_run run;
+	RK_TRY(rk_supervise(
+		o->arena, &(struct rk_launch){.argv = RK_WORDS("cp", "--archive", root, copy.path)},
+		&run));
+	struct rk_error *err = settle_copy(o, copy.path, root);
+	if (!rk_run_succeeded(&run)) {
+		rk_error_free(err);
+		return rk_error_new("copying the product %s", rk_run_failure(o->arena, &run));
 	}
+	RK_TRY(err);
 	for (uint32_t i = 0; i < o->modules.len; i++)
 		if (o->modules.data[i].profile)
-			RK_TRY(write_module(&o->modules.data[i], o->variants.data[i].candidate));
-	rk_temporary_keep(&unfinished);
+			RK_TRY(overwrite(
+				rk_path_join(o->arena, copy.path, o->modules.data[i].inside),
+				o->variants.data[i].candidate));
+	if (rename(copy.path, output_path(o)) != 0)
+		return rk_error_errno("cannot write %s", o->job->output);
+	rk_temporary_keep(&copy);
+	return NULL;
+}
+
+static struct rk_error *write_result(struct optimizer *o)
+{
+	RK_TRY(o->is_product ? write_product(o) : write_program(o));
 	rk_temporary_keep(&o->split_debug);
 	return NULL;
 }
@@ -337,8 +425,12 @@ struct rk_error *rk_optimize(struct rk_arena *arena, const struct rk_optimize_jo
 	RK_TRY(check_carry(&o));
 	RK_TRY(rk_bolt_find(arena, job->bolt, &o.bolt));
 	RK_TRY(check_outputs(&o));
+	warn_of_search_paths(&o);
 	RK_TRY(rk_temporary_make(&o.work));
-	RK_TRY(rk_judge_open(&job->rules, &o.variants, &o.judge));
+	RK_TRY(check_kept_files(&o));
+	struct rk_rules rules = job->rules;
+	rules.pursues_losses = true;
+	RK_TRY(rk_judge_open(&rules, &o.variants, &o.judge));
 
 	job->announce("Running the command twice, to learn what it prints");
 	RK_TRY(rk_judge_prepare(&o.judge));

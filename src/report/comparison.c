@@ -97,7 +97,10 @@ void rk_report_comparison(FILE *stream, const struct rk_comparison *comparison,
 			rk_printable(&scratch, rk_str(comparison->difference)));
 		return;
 	}
-	fprintf(stream, "%s\n", checked_words[comparison->checked].phrase);
+	fprintf(stream, "%s\n",
+		comparison->printed_nothing ? "The status is the same. The command printed nothing "
+					      "that could be compared."
+					    : checked_words[comparison->checked].phrase);
 	if (comparison->is_simulated) {
 		report_events(stream, comparison);
 	} else {

@@ -6,6 +6,7 @@
 // What a file's dynamic section says.
 struct linkage {
 	const char *path; // real
+	const char *search_path;
 	bool is_library;
 	RK_VEC(const char *) needed;
 	RK_VEC(const char *) folders; // of its search path, those that start with $ORIGIN
@@ -14,6 +15,7 @@ struct linkage {
 static void add_folders(struct rk_arena *arena, const char *search_path, struct linkage *out)
 {
 	static const char *const spellings[] = {"$ORIGIN", "${ORIGIN}"};
+	out->search_path = rk_str_dup(arena, rk_str(search_path));
 	char *rest = rk_str_dup(arena, rk_str(search_path));
 	int origin = (int)(rk_path_base(out->path) - out->path);
 	for (const char *folder; (folder = strsep(&rest, ":"));)
@@ -54,7 +56,8 @@ struct rk_error *rk_variants_add(struct rk_arena *arena, const char *path, rk_va
 	RK_TRY(read_linkage(arena, path, &linkage));
 	rk_push(arena, variants,
 		(struct rk_variant){linkage.path, linkage.path, linkage.path,
-				    .is_library = linkage.is_library});
+				    .is_library = linkage.is_library,
+				    .search_path = linkage.search_path});
 	return NULL;
 }
 
@@ -88,7 +91,7 @@ static struct rk_error *pair_files(struct rk_arena *arena, const char *baseline,
 			return NULL;
 	rk_push(arena, out,
 		(struct rk_variant){old.path, old.path, new.path, name,
-				    .is_library = new.is_library});
+				    .is_library = new.is_library, .search_path = new.search_path});
 	rk_each (needed, &new.needed) {
 		const char *own = own_library(arena, &new, *needed);
 		const char *other = own_library(arena, &old, *needed);

@@ -12,7 +12,9 @@ struct rk_variant {
 	const char *baseline, *candidate; // the files that take that place
 	const char *name;		  // by which a library without a place is loaded
 	bool is_library;
-	bool ran; // in the last run
+	const char *search_path; // for its libraries, as the linker was given it, or NULL
+	bool was_written;	 // by the last run
+	bool ran;		 // in the last run
 };
 
 typedef RK_VEC(struct rk_variant) rk_variants;

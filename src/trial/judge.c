@@ -14,10 +14,12 @@
 // A simulated difference counts if it exceeds this share, and this many times the control's.
 #define SIMULATED_NOISE 0.001
 #define SIMULATED_STRAYS 3
+#define CLEAR_LOSS 1.1	   // times the baseline's time
 #define LEAST_SECONDS 1e-6 // that a run counts as
 
 enum {
 	MOST_ROUNDS = 5000,
+	ENOUGH_ROUNDS = 13, // for a verdict that one disturbed round does not spoil
 	ROUNDS_A_SKIP = 16, // for each so many rounds played, one more passes between looks
 	DOUBTING_RUNS = 3,  // of the baseline, before a difference is blamed on the candidate
 	EXCERPT_BYTES = 60, // of a line that differs
@@ -230,6 +232,20 @@ static double budget_of(const struct rk_judge *judge)
 	return fmin(MOST_BUDGET, fmax(LEAST_BUDGET, BUDGET_RUNS * judge->reference.wall_seconds));
 }
 
+static bool is_clear_loss(const double *seconds)
+{
+	return seconds[RK_CANDIDATE] > CLEAR_LOSS * seconds[RK_BASELINE] + RK_NEGLIGIBLE_SECONDS;
+}
+
+// Whether too few rounds for a verdict were played, and the user's budget does not settle that.
+static bool needs_more(const struct rk_rules *rules, const rounds *played)
+{
+	bool always_lost = rules->pursues_losses;
+	rk_each (round, played)
+		always_lost &= is_clear_loss(round->cpu) || is_clear_loss(round->wall);
+	return played->len < ENOUGH_ROUNDS && (rules->budget <= 0 || always_lost);
+}
+
 static struct rk_error *play_rounds(struct rk_arena *arena, struct rk_judge *judge,
 				    struct rk_comparison *out)
 {
@@ -245,9 +261,11 @@ static struct rk_error *play_rounds(struct rk_arena *arena, struct rk_judge *jud
 		rk_push(&scratch, &played, round);
 		double spent = rk_clock() - started;
 		bool is_last = rules->rounds ? played.len == rules->rounds
-					     : spent >= budget || played.len == MOST_ROUNDS;
+					     : (spent >= budget && !needs_more(rules, &played)) ||
+						       played.len == MOST_ROUNDS;
 		if (rules->progress && !rules->rounds && !is_last)
-			rules->progress("Seconds of timing", (uint32_t)spent, (uint32_t)budget + 1);
+			rules->progress("Seconds of timing", (uint32_t)spent,
+					(uint32_t)fmax(budget, spent) + 1);
 		if (!is_last && (rules->rounds || played.len < next_look))
 			continue;
 		next_look = played.len + played.len / ROUNDS_A_SKIP + 1;
@@ -318,6 +336,8 @@ struct rk_error *rk_judge_compare(struct rk_arena *arena, struct rk_judge *judge
 	if (judge->rules.progress)
 		judge->rules.progress("", 1, 1);
 	out->checked = checked_output(judge);
+	out->printed_nothing =
+		!judge->reference.out.len && (!judge->reference.err.len || judge->stderr_varies);
 	if (!err && !out->difference)
 		out->finding = rk_joint_finding(&out->cpu, &out->wall);
 	return err;

@@ -30,6 +30,7 @@ struct rk_rules {
 	uint32_t rounds;
 	double budget;	      // seconds; 0 for one that suits the command
 	double least_speedup; // a ratio that the user wants decided, or 0
+	bool pursues_losses;  // rounds go on past the budget while the candidate loses each by far
 	bool simulates;
 	bool avoids_namespace;
 	rk_progress *progress;
@@ -64,6 +65,7 @@ struct rk_comparison {
 	bool is_simulated;
 	struct rk_events baseline_events, candidate_events;
 	enum rk_checked_output checked; // in the end
+	bool printed_nothing;
 	bool used_namespace;
 };
 

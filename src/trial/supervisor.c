@@ -78,11 +78,13 @@ void rk_replay_close(struct rk_replay *replay)
 	*replay = (struct rk_replay){0};
 }
 
-static _Noreturn void copy_input(int copy, int pipe)
+static _Noreturn void copy_input(const struct rk_replay *replay, int pipe)
 {
 	static char chunk[CHUNK_BYTES];
-	for (ssize_t got; (got = read(STDIN_FILENO, chunk, sizeof(chunk))) > 0;)
-		if (write(copy, chunk, (size_t)got) != got ||
+	bool is_first = replay->kind == RK_REPLAY_PIPE_UNREAD;
+	int from = is_first ? STDIN_FILENO : replay->descriptor;
+	for (ssize_t got; (got = read(from, chunk, sizeof(chunk))) > 0;)
+		if ((is_first && write(replay->descriptor, chunk, (size_t)got) != got) ||
 		    write(pipe, chunk, (size_t)got) != got)
 			break;
 	_exit(EXIT_SUCCESS);
@@ -93,14 +95,15 @@ static int open_input(const struct rk_replay *replay, pid_t *copier)
 {
 	if (!replay || replay->kind == RK_REPLAY_NOTHING)
 		return open("/dev/null", O_RDONLY | O_CLOEXEC);
-	if (replay->kind != RK_REPLAY_PIPE_UNREAD)
-		return lseek(replay->descriptor, replay->start, SEEK_SET) < 0 ? -1
-									      : replay->descriptor;
+	if (lseek(replay->descriptor, replay->start, SEEK_SET) < 0)
+		return -1;
+	if (replay->kind == RK_REPLAY_FILE)
+		return replay->descriptor;
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) != 0 || (*copier = fork()) < 0)
 		return -1;
 	if (!*copier)
-		copy_input(replay->descriptor, ends[1]);
+		copy_input(replay, ends[1]);
 	close(ends[1]);
 	return ends[0];
 }

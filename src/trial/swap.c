@@ -333,6 +333,12 @@ struct rk_error *rk_swap_run(struct rk_arena *arena, struct rk_swap *swap, enum 
 	}
 	RK_TRY(rk_supervise(arena, &launch, out));
 	rk_witness_testify(&swap->witness, swap->watches[side], swap->variants);
+	rk_each (variant, swap->variants)
+		if (variant->was_written)
+			return rk_error_new(
+				"the command rewrites %s, so the build under test would not run; "
+				"give one that only runs it, and neither builds nor installs it",
+				variant->place);
 	return NULL;
 }
 

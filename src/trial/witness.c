@@ -44,7 +44,7 @@ struct rk_error *rk_witness_watch(struct rk_witness *witness, const char *path, 
 	if (witness->starts >= 0 &&
 	    fanotify_mark(witness->starts, FAN_MARK_ADD, FAN_OPEN_EXEC, AT_FDCWD, path) != 0)
 		stop_asking_starts(witness);
-	*watch = inotify_add_watch(witness->openings, path, IN_OPEN);
+	*watch = inotify_add_watch(witness->openings, path, IN_OPEN | IN_MODIFY);
 	return *watch < 0 ? rk_error_errno("cannot watch %s", path) : NULL;
 }
 
@@ -57,9 +57,13 @@ void rk_witness_testify(struct rk_witness *witness, const int *watches, rk_varia
 	while (witness->starts >= 0 && read(witness->starts, starts, sizeof(starts)) > 0)
 		started = true;
 	rk_each (variant, variants)
-		variant->ran = false;
+		variant->ran = variant->was_written = false;
 	while (read(witness->openings, &event, sizeof(event)) > 0)
-		for (uint32_t i = 0; event.mask & IN_OPEN && i < variants->len; i++)
-			if (watches[i] == event.wd)
-				variants->data[i].ran = started || variants->data[i].is_library;
+		for (uint32_t i = 0; i < variants->len; i++) {
+			struct rk_variant *variant = &variants->data[i];
+			if (watches[i] != event.wd)
+				continue;
+			variant->ran |= event.mask & IN_OPEN && (started || variant->is_library);
+			variant->was_written |= (event.mask & IN_MODIFY) != 0;
+		}
 }

@@ -20,5 +20,6 @@ void rk_witness_close(struct rk_witness *witness);
 // Watches the file until it is removed. `watch` is the number under which it is reported.
 RK_CHECKED struct rk_error *rk_witness_watch(struct rk_witness *witness, const char *path,
 					     int *watch);
-// Sets `ran` of each variant by what happened since the last call. `watches` has one for each.
+// Sets `ran` and `was_written` of each variant by what happened since the last call. `watches` has
+// one for each.
 void rk_witness_testify(struct rk_witness *witness, const int *watches, rk_variants *variants);

@@ -178,6 +178,7 @@ class Judging(CompareCase):
         with open(self.dir / "input") as file:
             self.assertIn("line 50001", self.difference("old/bin/app", "input", stdin=file))
         self.assertIn("line 50001", self.difference("old/bin/app", "input", input=text))
+        self.assertIsNone(self.compare("sh", "-c", "old/bin/app log; wc", input=text)["difference"])
         silent, other_end = os.pipe()
         self.assertIsNone(self.compare("old/bin/app", "log", stdin=silent)["difference"])
         os.close(silent)
@@ -204,6 +205,7 @@ class Judging(CompareCase):
 
     def test_commands_that_cannot_be_judged(self):
         for script, message in [("echo broken >&2; exit 4", "ended with status 4: broken"),
+                                *[("cp loose old/bin/app", "the command rewrites")] * HAS_NAMESPACES,
                                 ("echo $$", "output differs between runs"),
                                 (f"mkdir '{self.dir}/once'", "does not work every time")]:
             with self.subTest(script):

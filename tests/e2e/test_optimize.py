@@ -90,6 +90,10 @@ class Releases(OptimizeCase):
                 release = self.release(number, compiler=compiler, flags=["-O1", *flags])
                 before = sorted(os.listdir(release.src))
                 self.optimize("--new", release.binary, "-o", "fast", "--bolt", BOLTS[number % 2], *BRIEF, "--", release.binary)
+                if "-gsplit-dwarf" in flags:
+                    other = self.release(7, "int more;", compiler=compiler, flags=flags).binary
+                    self.optimize("--new", other, "-o", "fast", "--min-speedup", "900", *BRIEF, "--", other, status=3)
+                    self.assertEqual([path.name for path in self.dir.glob("fast.*")], ["fast.dwo"])
                 self.assert_gdb_shows_lines(self.dir / "fast")
                 self.assertEqual(sorted(os.listdir(release.src)), before)
 
@@ -147,9 +151,13 @@ class Products(OptimizeCase):
 
     def test_every_module_that_ran_is_optimized_in_two_releases(self):
         install = self.product(1)
+        os.link(install / "bin/app", install / "bin/same")
+        (install / "lib/libwork.so").symlink_to(install / "lib/libwork.so.1.1")
         done = self.optimize("--new", install, "--new-src", "v1", "--keep", "kept1", "-o", "fast/", *BRIEF, "--", install / "bin/app")
         self.assertRegex(done.stderr, "ran no code of .*bin/unused")
-        self.assertEqual(self.optimized(self.dir / "fast"), ["bin/app", "lib/libwork.so.1.1"])
+        self.assertEqual(self.optimized(self.dir / "fast"), ["bin/app", "bin/same", "lib/libwork.so.1.1"])
+        self.assertTrue((self.dir / "fast/lib/libwork.so").samefile(self.dir / "fast/lib/libwork.so.1.1"))
+        self.optimize("--new", install, "-o", "fast", "--", install / "bin/app", status=2)
         self.assertEqual(self.optimized(install), [])
         expected = run(install / "bin/app").stdout
         self.optimize("--new", install, "-o", install / "inside", "--", install / "bin/app", status=2)
@@ -179,7 +187,7 @@ class Refusals(OptimizeCase):
         release, other = self.release(1), self.release(2).binary
         for result, words in (other, "behaves differently: it printed"), ("/bin/false", "ended with status 1"), (slower, "slower"):
             with self.subTest(words):
-                done = self.optimize("--new", release.binary, "-o", "fast", *self.fake_bolt(f'cp "{result}" "$5"'), "--budget", "5", "--",
+                done = self.optimize("--new", release.binary, "-o", "fast", *self.fake_bolt(f'cp "{result}" "$5"'), *BRIEF, "--",
                                      release.binary, status=3)
                 self.assertIn(words, done.stdout)
                 self.assertIn("Did not write fast", done.stdout)

@@ -9,7 +9,7 @@ static struct rk_error *run(struct cli_args *args)
 	const char *baseline = args->operands.data[0], *candidate = args->operands.data[1];
 	RK_TRY(cli_open_outputs(args));
 	struct rk_comparison comparison;
-	RK_TRY(rk_compare(&args->arena, baseline, candidate, &rules, &comparison));
+	RK_TRY(rk_compare(&args->pool, baseline, candidate, &rules, &comparison));
 	if (cli_stream(args, FLAG_JSON))
 		rk_report_json(cli_stream(args, FLAG_JSON), rk_comparison_json(&comparison));
 	rk_report_comparison(cli_stdout_is_taken(args) ? stderr : stdout, &comparison, baseline,
