@@ -242,7 +242,7 @@ class Folders(SharedCase):
         self.refuses("holds no .gcda file", folder)
         zeros = (0x01a10000).to_bytes(4, "little") + (-2**30).to_bytes(4, "little", signed=True)
         for text, message in ((data[:100], r"m\.gcda: at byte \d+: the file is cut short"),
-                              (data[:4] + b"*11B" + data[8:], "from gcc 11"), (data[:-4] + zeros, "at most 16777216")):
+                              (data[:4] + b"*11B" + data[8:], "from gcc 11"), (data[:-4] + zeros, "at most 4194304")):
             (folder / "m.gcda").write_bytes(text)
             self.refuses(message, folder)
 

@@ -65,7 +65,7 @@ struct parser {
 	struct rk_counter_profile *profile;
 	struct rk_counter_record record; // its ident is 0 between functions
 	RK_VEC(struct rk_watched) sites;
-	uint32_t zeros;
+	uint32_t zeros[2]; // of arcs, and of values
 };
 
 static void finish_record(struct parser *parser)
@@ -107,9 +107,10 @@ static struct rk_error *read_record(struct parser *parser, uint32_t tag, struct 
 				length / COUNTER_SIZE};
 	if (in->failed)
 		return rk_error_new("the file is cut short");
-	if (is_zeros && (parser->zeros += body.left) > RK_MAX_GCDA_ZEROS)
-		return rk_error_new("a file may have at most %u counters that never ran",
-				    RK_MAX_GCDA_ZEROS);
+	uint32_t most = kind ? RK_MAX_GCDA_ZERO_VALUES : RK_MAX_GCDA_ZEROS;
+	if (is_zeros && (parser->zeros[kind != 0] += body.left) > most)
+		return rk_error_new("a file may have at most %u counters of %s that never ran",
+				    most, kind ? "values" : "arcs");
 	struct rk_counter_record *record = &parser->record;
 	if (tag == RK_GCOV_SUMMARY) {
 		record->runs = rk_gcov_word(&body.data);

@@ -4,7 +4,8 @@
 #include "model/notes/counters.h"
 
 // Files give counters that are all zero by their number alone, so a small one can claim many.
-#define RK_MAX_GCDA_ZEROS (1U << 24)
+#define RK_MAX_GCDA_ZEROS (1U << 22)
+#define RK_MAX_GCDA_ZERO_VALUES (1U << 18)
 
 // Adds the records of one file, whose name within its folder is `key`, to `profile`.
 RK_CHECKED struct rk_error *rk_gcda_parse(struct rk_arena *arena, struct rk_str bytes,
