@@ -3,9 +3,14 @@
 #include "base/file.h"
 #include "base/json.h"
 
+enum {
+	MAX_RESPONSE_FILES = 200 // in one command; they may name one another
+};
+
 bool rk_is_source_name(const char *path)
 {
-	return rk_words_find(rk_str(path), RK_WORDS(".c", ".cc", ".cpp", ".cxx", ".c++", ".C"),
+	return rk_words_find(rk_str(path),
+			     RK_WORDS(".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".CPP"),
 			     rk_str_ends);
 }
 
@@ -24,8 +29,8 @@ bool rk_flag_takes_value(const char *flag)
 				      "-U", "-x", "-o", "-MF", "-MT", "-MQ", "-MJ", "-Xclang",
 				      "-Xlinker", "-Xassembler", "-Xpreprocessor", "-mllvm",
 				      "--param", "-target", "-L", "-l", "-B", "-arch", "-aux-info",
-				      "-dumpdir", "-dumpbase", "-dumpbase-ext",
-				      "--serialize-diagnostics"),
+				      "-gen-cdb-fragment-path", "-dumpdir", "-dumpbase",
+				      "-dumpbase-ext", "--serialize-diagnostics"),
 			     rk_str_is);
 }
 
@@ -40,31 +45,48 @@ static uint32_t after_own_launcher(rk_argv argv)
 	return next;
 }
 
+// It may also be a launcher's setting, as in `env LANG=C` or `ccache debug=true`.
+static bool is_launcher(const char *word)
+{
+	return word[strcspn(word, "=/")] == '=' ||
+	       rk_words_find(rk_str(rk_path_base(word)),
+			     RK_WORDS("env", "ccache", "sccache", "distcc", "icecc", "buildcache"),
+			     rk_str_is);
+}
+
+static void add_word(struct rk_arena *arena, const char *directory, const char *word,
+		     uint32_t *files_left, rk_argv *out)
+{
+	const char *path =
+		*word == '@' && *files_left ? rk_path_real(arena, directory, word + 1) : NULL;
+	struct rk_str text;
+	struct rk_error *err = path ? rk_file_load(arena, path, &text) : NULL;
+	rk_argv inner = {0};
+	if (path && !err) {
+		--*files_left;
+		rk_argv_split(arena, &inner, text.data);
+	} else {
+		rk_push(arena, out, word);
+	}
+	rk_error_free(err);
+	rk_each (next, &inner)
+		add_word(arena, directory, *next, files_left, out);
+}
+
 // Expands @FILE, and drops the launchers that stand before the compiler.
 static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_argv argv)
 {
 	rk_argv plain = {0};
+	uint32_t files_left = MAX_RESPONSE_FILES;
 	uint32_t first = after_own_launcher(argv);
 	if (first && first < argv.len &&
 	    (*argv.data[first] == '-' || rk_is_source_name(argv.data[first])))
 		rk_push(arena, &plain, "cc");
-	while (first + 1 < argv.len &&
-	       rk_words_find(rk_str(rk_path_base(argv.data[first])),
-			     RK_WORDS("ccache", "sccache", "distcc", "icecc", "buildcache"),
-			     rk_str_is) &&
+	while (first + 1 < argv.len && is_launcher(argv.data[first]) &&
 	       *argv.data[first + 1] != '-')
 		first++;
-	for (uint32_t i = first; i < argv.len; i++) {
-		const char *word = argv.data[i];
-		const char *path = *word == '@' ? rk_path_real(arena, directory, word + 1) : NULL;
-		struct rk_str text;
-		struct rk_error *err = path ? rk_file_load(arena, path, &text) : NULL;
-		if (path && !err)
-			rk_argv_split(arena, &plain, text.data);
-		else
-			rk_push(arena, &plain, word);
-		rk_error_free(err);
-	}
+	for (uint32_t i = first; i < argv.len; i++)
+		add_word(arena, directory, argv.data[i], &files_left, &plain);
 	return plain;
 }
 
@@ -72,11 +94,16 @@ rk_compiles rk_compiles_of(struct rk_arena *arena, const char *directory, rk_arg
 {
 	rk_compiles found = {0};
 	argv = plain_command(arena, directory, argv);
+	bool is_said = false; // -x has said that the next files are C or C++
 	for (uint32_t i = 1; i < argv.len; i++) {
 		const char *word = argv.data[i];
+		if (rk_str_starts(rk_str(word), "-x"))
+			is_said = rk_words_find(
+				rk_str(word[2] || i + 1 == argv.len ? word + 2 : argv.data[i + 1]),
+				RK_WORDS("c", "c++"), rk_str_is);
 		if (rk_flag_takes_value(word))
 			i++;
-		else if (*word != '-' && rk_is_source_name(word))
+		else if (*word != '-' && (is_said || rk_is_source_name(word)))
 			rk_push(arena, &found,
 				(struct rk_compile){directory, rk_path_real(arena, directory, word),
 						    argv, .source = i});
@@ -108,16 +135,16 @@ static struct rk_error *read_entry(struct rk_arena *arena, const char *folder, j
 	directory = rk_str_dup(arena, rk_str(rk_path_real(arena, folder, directory)));
 	struct rk_str path = rk_str(rk_path_real(arena, directory, file));
 	// bear also sees clang start itself.
-	if (!rk_is_source_name(file) || (argv.len > 1 && strcmp(argv.data[1], "-cc1") == 0))
+	if (argv.len > 1 && strcmp(argv.data[1], "-cc1") == 0)
 		return NULL;
 	rk_compiles named = rk_compiles_of(arena, directory, argv);
 	rk_each (compile, &named)
-		if (named.len == 1 || rk_str_is(path, compile->path)) {
+		if ((named.len == 1 && rk_is_source_name(file)) || rk_str_is(path, compile->path)) {
 			compile->listed_directory = listed;
 			rk_push(arena, out, *compile);
 			return NULL;
 		}
-	return rk_error_new("its command does not name %s", file);
+	return rk_is_source_name(file) ? rk_error_new("its command does not name %s", file) : NULL;
 }
 
 struct rk_error *rk_compiles_read(struct rk_arena *arena, const char *path, rk_compiles *out)

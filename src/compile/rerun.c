@@ -7,7 +7,7 @@
 
 // They make the compiler write a file, or say what it writes.
 #define OUTPUT_FLAGS \
-	"-o", "-M", "-Wp,-M", "-Wa,", "-save-temps", "--save-temps", "-save-stats", \
+	"-o", "-M", "-gen-cdb-", "-da", "-Wa,", "-save-temps", "--save-temps", "-save-stats", \
 		"--save-stats", "-ftime-trace", "-fproc-stat-report", "-fstack-usage", \
 		"-fcallgraph-info", "-fdump-", "-fopt-info", "-fsave-optimization-record", \
 		"-foptimization-record-", "-aux-info", "--serialize-diagnostics", \
@@ -91,6 +91,21 @@ static bool passes_on(const rk_argv *argv, uint32_t at, const char *flag)
 	       strcmp(argv->data[at + 1], flag) == 0;
 }
 
+// Keeps all of -Wp,A,B but what asks for a file of dependencies.
+static void add_preprocessor_flags(struct rk_arena *arena, const char *word, rk_argv *out)
+{
+	const char *kept = "-Wp";
+	char *rest = rk_str_dup(arena, rk_str(word + strlen("-Wp,")));
+	for (const char *flag; (flag = strsep(&rest, ","));)
+		if (rk_words_find(rk_str(flag), RK_WORDS("-MD", "-MMD", "-MF", "-MT", "-MQ"),
+				  rk_str_is))
+			strsep(&rest, ",");
+		else if (!rk_str_starts(rk_str(flag), "-M"))
+			kept = rk_format(arena, "%s,%s", kept, flag);
+	if (strchr(kept, ','))
+		rk_push(arena, out, kept);
+}
+
 // The compiler, its one source, and the flags that decide what code it makes.
 static rk_argv essentials(struct rk_arena *arena, const struct rk_compile *compile)
 {
@@ -107,7 +122,9 @@ static rk_argv essentials(struct rk_arena *arena, const struct rk_compile *compi
 			i += 3;
 			continue;
 		}
-		if (rk_str_starts(flag, "-ffile-prefix-map="))
+		if (rk_str_starts(flag, "-Wp,"))
+			add_preprocessor_flags(arena, word, &kept);
+		else if (rk_str_starts(flag, "-ffile-prefix-map="))
 			rk_push(arena, &kept,
 				rk_format(arena, "-fmacro-prefix-map%s", strchr(word, '=')));
 		else if (!is_dropped(flag) &&

@@ -1,7 +1,9 @@
 #include "match/functions.h"
 
 #include "binary/name.h"
+#include "formats/gcc/names.h"
 #include "match/pairs.h"
+#include "model/notes/program.h"
 
 void rk_match_set_partners(struct rk_match *match, uint32_t old, uint32_t new,
 			   enum rk_method method)
@@ -94,8 +96,36 @@ static void pair_by(struct rk_match *match, uint64_t (*key_of)(const char *name)
 	}
 }
 
+// gcc counts each object apart. So the copies of an inline function, or of a source that is
+// compiled twice, are told apart by their objects, whether they ran or not.
+static void pair_within_objects(struct rk_match *match, const struct rk_notes *notes)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_strings keys = {0};
+	struct rk_map old = {0};
+	rk_each (record, &match->old->counters->records) {
+		uint32_t key = rk_strings_add(&scratch, &keys, rk_str(record->unit));
+		if (record->function != RK_NONE)
+			rk_map_add(&scratch, &old,
+				   rk_mix(exact_key(match->old->functions[record->function].name),
+					  key),
+				   record->function);
+	}
+	const uint32_t *partners = rk_gcda_pair_units(&scratch, notes, &keys);
+	for (uint32_t f = 0; f < notes->functions.len; f++) {
+		const struct rk_note_function *function = &notes->functions.data[f];
+		uint32_t partner = rk_map_get(
+			&old, rk_mix(exact_key(function->symbol), partners[function->unit]));
+		if (partner != RK_NONE && match->new_function[partner] == RK_NONE)
+			rk_match_set_partners(match, partner, f, RK_BY_NAME);
+	}
+}
+
 void rk_match_names(struct rk_match *match)
 {
+	const struct rk_noted_program *noted = rk_noted(match->new);
+	if (noted && noted->notes.compiler == RK_COMPILER_GCC && match->old->counters)
+		pair_within_objects(match, &noted->notes);
 	pair_by(match, exact_key);
 	// The hashes in Rust's names change with a crate's version, flags and dependencies.
 	pair_by(match, rust_key);

@@ -6,6 +6,7 @@
 #include "carry/lines/explain.h"
 #include "carry/orders.h"
 #include "carry/thin.h"
+#include "compile/commands.h"
 #include "infer/repair.h"
 #include "ops/carry_lines.h"
 #include "ops/counters.h"
@@ -131,10 +132,29 @@ struct rk_error *rk_carried_count(struct rk_carried *carried)
 	return carry->old.counters ? rk_carry_counters(carry) : NULL;
 }
 
+// A source that is still there but has no notes was more likely missed than taken out of the build.
+static void warn_of_uncompiled(const struct rk_carried *carried)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_line_map *lines = carried->lines;
+	const struct rk_build *new = &carried->job->new;
+	for (uint32_t file = 0; new->sources &&file < lines->old.num_files; file++) {
+		const char *name = lines->old.files[file].relative;
+		if (name && rk_is_source_name(name) && lines->new_file[file] == RK_NONE &&
+		    rk_is_file(rk_path_join(&scratch, new->sources, name)))
+			rk_warn(carried->job->to.pool,
+				"%s ran and still exists, but %s does not compile it, so its "
+				"counts are lost; does that list the whole build?",
+				name, new->notes);
+	}
+}
+
 void rk_warn_of_new_build(const struct rk_carried *carried)
 {
 	const struct rk_carry *carry = &carried->blocks;
 	const struct rk_line_side *new = &carried->lines->new;
+	if (carry->old.counters)
+		warn_of_uncompiled(carried);
 	struct rk_debug_gaps gaps = rk_program_gaps(carry->new);
 	rk_warn_of_debug(carry->new->pool, &gaps, new->num_files, carry->new->path);
 	rk_warn_of_sources(carry->new->pool, new->files, new->num_files, carry->new->path,

@@ -54,16 +54,18 @@ class Databases(Case):
 
     def test_leaves_the_build_folder_alone(self):
         (self.build / "flags.rsp").write_text('-O2 "-DSTEP=(1 + 1)"\n')
-        common = ["@flags.rsp", "-g", "-gsplit-dwarf", "-MD", "-MT", "x", "-MF", "obj/x.d", "-fstack-usage", "-Werror",
+        (self.build / "outer.rsp").write_text("@inner.rsp")
+        (self.build / "inner.rsp").write_text("-MMD -MF obj/z.d")
+        common = ["@flags.rsp", "@outer.rsp", "-g", "-gsplit-dwarf", "-MD", "-MT", "x", "-MF", "obj/x.d", "-fstack-usage", "-Werror",
                   "-fsave-optimization-record", "-frandom-seed=1", f"-ffile-prefix-map={self.tree}=."]
-        own = {"gcc": ["-save-temps", "-fdump-tree-all", "-fcallgraph-info", "-Wp,-MD,obj/y.d", "-Wa,-al=obj/x.lst"],
+        own = {"gcc": ["-save-temps", "-fdump-tree-all", "-fcallgraph-info", "-da", "-Wp,-DA,-MD,obj/y.d", "-Wa,-al=obj/x.lst"],
                "clang-19": ["-ftime-trace", "-MJ", "obj/x.json", "--serialize-diagnostics", "obj/x.dia", "-save-stats"]}
         for compiler, flags in own.items():
             commands = {name: ["-c", f"../{name}.c", f"-oobj/{name}.o"] for name in ("main", "other")}
             profile = self.train(compiler, *(["@flags.rsp", *words] for words in commands.values()),
                                  ["obj/main.o", "obj/other.o", "-o", "app"])
             (self.build / "obj/main.gcda").write_text("of the user's")
-            entries = [{"file": f"../{name}.c", "command": shlex.join(["ccache", compiler, *common, *flags, *words])}
+            entries = [{"file": f"../{name}.c", "command": shlex.join(["env", "A=1", "ccache", compiler, *common, *flags, *words])}
                        for name, words in commands.items()]
             self.save(*entries, entries[0], {"file": "start.S", "command": "as start.S"})
             self.assertRegex(self.carry(profile).stderr, r"Carried 100\.0%")
@@ -105,6 +107,19 @@ class Databases(Case):
         profile = self.train("clang-19", [*flags, "../main.c", "../other.c", "-fuse-ld=lld-19", "-o", "app"])
         self.save(*({"file": source, "arguments": ["clang-19", *flags, "-c", source]} for source in ("../main.c", "../other.c")))
         self.assertRegex(self.carry(profile).stderr, r"Carried 100\.0%")
+
+    def test_a_source_that_only_x_calls_c_and_one_that_is_not_listed(self):
+        (self.tree / "other.inc").write_text(OTHER)
+        commands = [["-O2", "-DSTEP=2", "-x", "c", "-c", source] for source in ("../other.inc", "../main.c")]
+        profile = self.train("gcc", *commands, ["main.o", "other.o", "-o", "app"])
+        entries = [{"file": words[-1], "arguments": ["gcc", *words]} for words in commands]
+        self.save(*entries)
+        self.carry(profile)
+        self.assertEqual(sorted(os.listdir(self.dir / "carried")), sorted(os.listdir(profile)))
+        rekindle("pack", profile, "--build-dir", self.build, "--src", self.tree, "-o", self.dir / "app.rkp")
+        self.save(entries[0])
+        done = rekindle("carry", self.dir / "app.rkp", "--new-build", self.build, "--new-src", self.tree, "-o", self.dir / "part")
+        self.assertIn("main.c ran and still exists", done.stderr)
 
     def test_says_what_is_wrong(self):
         profile = self.train("gcc", ["-O2", "-DSTEP=2", "../main.c", "../other.c", "-o", "app"])

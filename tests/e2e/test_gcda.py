@@ -96,6 +96,23 @@ class OwnSources(Case):
         self.check(SHAPES)
         self.check(SHAPES, flags=["-flto"])
 
+    def test_copies_keep_their_own_counts_in_any_order(self):
+        inline = "inline __attribute__((noinline)) int weigh(int x) { for (int k = x % 3; k; k--) x ^= x >> k; return x; }\n"
+        files = {"first/lib.cc": inline + "int lib(int x) { return x % 7 ? weigh(x) : 1; }\n"}
+        files["second/lib.cc"] = files["first/lib.cc"]
+        files["tool.cc"] = "int main(int n, char **) { return n > 2; }\n"
+        files["main.cc"] = inline + "int lib(int);\nint main() { int s = 0; for (int i = 0; i < 900; i++) s += lib(i) + weigh(i); return !s; }\n"
+        for linked in ("main.cc", "second/lib.cc"), ("first/lib.cc", "main.cc"):
+            with self.subTest(linked):
+                build = Build(self.dir / linked[0][:4], files)
+                build.objects = {source: build.objects[source] for source in linked}
+                self.assertEqual(records(carry(build.train(), build)), records(build.profile))
+                edited = {name: text.replace("x % 3; k; k--)", "x % 3; k; k--) if (x == 12345) __builtin_abort(); else") for name, text in files.items()}
+                new = Build(self.dir / f"new {linked[0][:4]}", edited)
+                new.objects = build.objects
+                self.assertEqual(*({key: record[ARCS] for key, record in records(path).items()}
+                                   for path in (carry(build, new), new.train().profile)))
+
     def test_later_releases(self):
         self.check({"machine.c": MACHINE}, gcc=14, flags=["-flto"])
         self.check({"machine.c": MACHINE}, gcc=16)
@@ -224,6 +241,9 @@ class Folders(SharedCase):
         (output / "gone.gcda").write_text("")
         rekindle("carry", self.old.profile, *self.flags, "-o", f"{output}/")
         self.assertEqual(os.listdir(output), os.listdir(self.carried))
+        (output / "link").symlink_to(self.old.dir)
+        self.assertIn("link", rekindle("carry", self.old.profile, *self.flags, "-o", output, status=1).stderr)
+        (output / "link").unlink()
         (output / "notes.txt").write_text("mine")
         self.assertIn("notes.txt", rekindle("carry", self.old.profile, *self.flags, "-o", output, status=1).stderr)
         self.assertEqual((output / "notes.txt").read_text(), "mine")

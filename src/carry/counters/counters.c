@@ -15,7 +15,6 @@ struct job {
 	struct rk_value_carry values;
 	struct rk_counter_record *records; // [function]
 	bool *known, *broken;		   // [function]
-	struct rk_map idle_copies; // gcc: the old records that counted nothing, by rk_gcda_copy_key
 };
 
 static const struct rk_counter_record *unchanged_record(const struct job *job, uint32_t f,
@@ -38,10 +37,11 @@ static bool is_discarded_copy(const struct job *job, uint32_t f)
 	const struct rk_notes *notes = &job->values.new->notes;
 	const struct rk_note_function *function = &notes->functions.data[f];
 	uint32_t kept = rk_map_get(&job->values.old_by_id, function->id);
-	return kept != RK_NONE && carry->old.functions[kept].counts &&
-	       carry->match.new_function[kept] != RK_NONE && carry->match.new_function[kept] != f &&
-	       rk_map_get(&job->idle_copies, rk_gcda_copy_key(notes->units.data[function->unit].key,
-							      function->id)) != RK_NONE;
+	uint32_t partner = carry->match.old_function[f];
+	return notes->compiler == RK_COMPILER_GCC && partner != RK_NONE &&
+	       !carry->old.functions[partner].counts && kept != RK_NONE &&
+	       carry->old.functions[kept].counts && carry->match.new_function[kept] != RK_NONE &&
+	       carry->match.new_function[kept] != f;
 }
 
 // Returns whether the counters solve.
@@ -78,9 +78,10 @@ static void make_record(void *context, struct rk_worker *worker, uint32_t f)
 					     .shape = rk_note_shape(function)};
 	const struct rk_counter_record *old = unchanged_record(job, f, record->shape);
 	uint32_t partner = carry->match.old_function[f];
-	job->known[f] = old || carry->flow.counts[f] ||
+	job->known[f] = old || (carry->flow.counts[f] && !is_discarded_copy(job, f)) ||
 			(partner != RK_NONE && job->values.old_records[partner]) ||
-			rk_map_get(&job->values.old_by_id, function->id) != RK_NONE;
+			(notes->compiler != RK_COMPILER_GCC &&
+			 rk_map_get(&job->values.old_by_id, function->id) != RK_NONE);
 	const struct rk_counter_record *summarized = old
 							     ?: partner == RK_NONE
 								? NULL
@@ -158,11 +159,6 @@ struct rk_error *rk_carry_counters(struct rk_carry *carry)
 			  rk_arena_array(&scratch, struct rk_counter_record, count),
 			  rk_arena_array(&scratch, bool, count),
 			  .broken = rk_arena_array(&scratch, bool, count)};
-	if (notes->compiler == RK_COMPILER_GCC)
-		rk_each (record, &carry->old.counters->records)
-			if (rk_record_weight(record) <= 0)
-				rk_map_number(&scratch, &job.idle_copies,
-					      rk_gcda_copy_key(record->unit, record->id));
 	rk_pool_run(carry->new->pool, "deriving counters", count, make_record, &job);
 	for (uint32_t f = 0; f < count; f++)
 		if (job.broken[f])

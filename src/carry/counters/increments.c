@@ -206,6 +206,6 @@ struct rk_error *rk_count_increments(const struct rk_carry *carry,
 		return NULL;
 	return rk_error_new(
 		"only %.1f%% of the counts of %s belong to functions of %s, and %g%% are needed; "
-		"are both built from the same sources, with the same compiler and flags?",
+		"are both built from the same sources, by the same commands?",
 		floor(percent * 10) / 10, carry->new->path, notes->path, min_fit_percent);
 }

@@ -78,7 +78,7 @@ static uint64_t hash_last_part(const char *key)
 	return rk_str_hash(rk_str(part));
 }
 
-uint64_t rk_gcda_copy_key(const char *unit, uint64_t id)
+static uint64_t copy_key(const char *unit, uint64_t id)
 {
 	return rk_mix(hash_last_part(unit), id);
 }
@@ -147,11 +147,9 @@ static void adopt_unit(struct adoption *adoption, uint32_t unit, uint32_t key)
 		mark_borrowed(adoption->profile, records, &adoption->notes->units.data[unit]);
 }
 
-// Units whose keys end alike pair best first.
-static void adopt_units(struct adoption *adoption)
+uint32_t *rk_gcda_pair_units(struct rk_arena *scratch, const struct rk_notes *notes,
+			     const struct rk_strings *keys)
 {
-	struct rk_arena *scratch = adoption->scratch;
-	const struct rk_notes *notes = adoption->notes;
 	struct rk_map endings = {0};
 	uint32_t *ending = rk_arena_ids(scratch, notes->units.len);
 	for (uint32_t u = 0; u < notes->units.len; u++)
@@ -161,8 +159,8 @@ static void adopt_units(struct adoption *adoption)
 		rk_group_by(scratch, ending, sizeof(*ending), notes->units.len, endings.len);
 	uint64_t *best =
 		rk_arena_array(scratch, uint64_t, notes->units.len); // shared parts and key
-	for (uint32_t key = 0; key < adoption->keys.text.len; key++) {
-		const char *name = adoption->keys.text.data[key];
+	for (uint32_t key = 0; key < keys->text.len; key++) {
+		const char *name = keys->text.data[key];
 		uint32_t group = rk_map_get(&endings, hash_last_part(name));
 		struct members units =
 			group == RK_NONE ? (struct members){0} : members_of(&namesakes, group);
@@ -174,14 +172,16 @@ static void adopt_units(struct adoption *adoption)
 			choice = RK_MAX(choice, rank);
 		}
 		// A lone file goes with a lone unit, whatever it is called.
-		if (notes->units.len == 1 && adoption->keys.text.len == 1)
+		if (notes->units.len == 1 && keys->text.len == 1)
 			choice = rk_pair(1, 0);
 		if (choice && rk_high(choice) > rk_high(best[rk_low(choice)]))
 			best[rk_low(choice)] = rk_pair(rk_high(choice), key);
 	}
+	uint32_t *partners = rk_arena_ids(scratch, notes->units.len);
 	for (uint32_t u = 0; u < notes->units.len; u++)
 		if (best[u])
-			adopt_unit(adoption, u, rk_low(best[u]));
+			partners[u] = rk_low(best[u]);
+	return partners;
 }
 
 static void rename_callees(const struct rk_map *renamed, struct rk_watched *site)
@@ -205,7 +205,10 @@ void rk_gcda_adopt(const struct rk_notes *notes, struct rk_counter_profile *prof
 	adoption.functions =
 		rk_group_by(&scratch, &notes->functions.data->unit, sizeof(*notes->functions.data),
 			    notes->functions.len, notes->units.len);
-	adopt_units(&adoption);
+	const uint32_t *partners = rk_gcda_pair_units(&scratch, notes, &adoption.keys);
+	for (uint32_t u = 0; u < notes->units.len; u++)
+		if (partners[u] != RK_NONE)
+			adopt_unit(&adoption, u, partners[u]);
 	rk_each (record, &profile->records)
 		for (uint32_t s = 0; s < record->num_sites; s++)
 			if (record->sites[s].watch == RK_WATCH_CALLEE)
@@ -223,14 +226,14 @@ void rk_gcda_keep_borrowed(struct rk_arena *arena, const struct rk_counter_profi
 		if (record->digest)
 			kind[r] = rk_map_number(
 				&scratch, &kinds,
-				rk_mix(rk_gcda_copy_key(record->unit, record->id), record->digest));
+				rk_mix(copy_key(record->unit, record->id), record->digest));
 	}
 	struct rk_groups alike =
 		rk_group_by(&scratch, kind, sizeof(*kind), old->records.len, kinds.len);
 	rk_each (unit, &notes->units)
 		rk_each (borrowed, &unit->borrowed) {
 			uint32_t group =
-				rk_map_get(&kinds, rk_mix(rk_gcda_copy_key(unit->key, borrowed->id),
+				rk_map_get(&kinds, rk_mix(copy_key(unit->key, borrowed->id),
 							  borrowed->digest));
 			if (group == RK_NONE)
 				continue;

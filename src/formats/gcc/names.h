@@ -16,8 +16,9 @@ const char *rk_gcda_name(struct rk_arena *arena, const char *directory, const ch
 // The same for the .gcno file at `path`, which was found below `root` and written in `directory`.
 const char *rk_gcda_name_of_notes(struct rk_arena *arena, const char *directory, const char *root,
 				  const char *path);
-// Stands for one unit's copy of a function, in whichever folder the unit is built.
-uint64_t rk_gcda_copy_key(const char *unit, uint64_t id);
+// For each unit of the notes, the one of `keys` that ends most like its own, or RK_NONE.
+uint32_t *rk_gcda_pair_units(struct rk_arena *scratch, const struct rk_notes *notes,
+			     const struct rk_strings *keys);
 
 // Gives the records the keys, idents and line checksums that they have in the notes, which may
 // have been made in another folder. Records that fit no function stay as they are.

@@ -60,6 +60,10 @@ static uint32_t reached(const struct binding *b, uint32_t callee)
 	const struct rk_notes *notes = &b->noted->notes;
 	if (callee >= notes->functions.len || b->ran[callee])
 		return callee;
+	// gcc's copies pair by their objects, so in a new build this call would not lead to that
+	// one.
+	if (notes->compiler == RK_COMPILER_GCC)
+		return RK_NONE;
 	return rk_map_get(&b->by_id, notes->functions.data[callee].id);
 }
 
