@@ -189,7 +189,7 @@ struct rk_error *rk_swap_open(rk_variants *variants, struct rk_swap_options opti
 	RK_TRY(set_environment(out));
 	bool is_emulated = options.is_simulated;
 	rk_each (variant, variants)
-		is_emulated |= rk_is_foreign(variant->place);
+		is_emulated |= rk_is_foreign(variant->candidate);
 	return rk_witness_open(!is_emulated, &out->witness);
 }
 
