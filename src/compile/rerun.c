@@ -115,8 +115,7 @@ static rk_argv essentials(struct rk_arena *arena, const struct rk_compile *compi
 	for (uint32_t i = 1; i < argv->len; i++) {
 		const char *word = argv->data[i];
 		struct rk_str flag = rk_str(word);
-		const char *value =
-			rk_flag_takes_value(word) && i + 1 < argv->len ? argv->data[i + 1] : NULL;
+		bool has_value = rk_flag_takes_value(word) && i + 1 < argv->len;
 		// CMake names the header as well, so a precompiled one need not have been built.
 		if (passes_on(argv, i, "-include-pch") || passes_on(argv, i, "-dependency-file")) {
 			i += 3;
@@ -129,8 +128,9 @@ static rk_argv essentials(struct rk_arena *arena, const struct rk_compile *compi
 				rk_format(arena, "-fmacro-prefix-map%s", strchr(word, '=')));
 		else if (!is_dropped(flag) &&
 			 (i == compile->source || !rk_is_source_name(word) || *word == '-'))
-			rk_argv_add(arena, &kept, RK_WORDS(word, value));
-		i += value != NULL;
+			rk_argv_add(arena, &kept,
+				    RK_WORDS(word, has_value ? argv->data[i + 1] : NULL));
+		i += has_value;
 	}
 	rk_argv_add(arena, &kept, RK_WORDS("-w", "-S"));
 	return kept;
