@@ -41,7 +41,8 @@ const bool *rk_find_never_ran(struct rk_arena *arena, const struct rk_carry *car
 static void add_direct_calls(const struct rk_old_function *caller, double *calls)
 {
 	rk_each (call, &caller->counts->calls)
-		if (call->callee != RK_NONE && caller->body->insns[call->insn].callee != RK_NONE)
+		if (call->callee != RK_NONE &&
+		    caller->body->insns[call->insn].callee == call->callee)
 			calls[call->callee] += (double)call->count;
 	for (uint32_t i = 0; caller->counts->opaque && i < caller->body->num_insns; i++)
 		if (caller->body->insns[i].callee != RK_NONE)

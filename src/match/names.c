@@ -5,6 +5,12 @@
 #include "match/pairs.h"
 #include "model/notes/program.h"
 
+// How many parts of a unit's label are compared, from its end; see model/notes/program.c.
+enum {
+	LEAST_UNIT_PARTS = 3,
+	MOST_UNIT_PARTS = 10,
+};
+
 void rk_match_set_partners(struct rk_match *match, uint32_t old, uint32_t new,
 			   enum rk_method method)
 {
@@ -84,6 +90,10 @@ static void pair_by(struct rk_match *match, uint64_t (*key_of)(const char *name)
 	rk_each (pair, &pairs) {
 		uint32_t from = old.functions.data[rk_high(*pair)],
 			 to = new.functions.data[rk_low(*pair)];
+		// Notes name a function that they only call, which is then none of their own.
+		if (rk_noted(match->new) &&
+		    match->old->functions[from].is_fragment == rk_program_has_body(match->new, to))
+			continue;
 		uint32_t rival = match->old_function[to];
 		if (match->new_function[from] != RK_NONE) {
 			match->old_function[to] = rival == RK_NONE ? from : rival;
@@ -121,12 +131,47 @@ static void pair_within_objects(struct rk_match *match, const struct rk_notes *n
 	}
 }
 
+// 0 leaves out a function that has a partner, or no unit.
+static uint64_t copy_key(const char *name, const char *unit, uint32_t partner, unsigned parts)
+{
+	size_t start = strlen(unit);
+	while (start && parts)
+		parts -= strchr("/#", unit[--start]) != NULL;
+	start += !parts;
+	return *unit && partner == RK_NONE
+		       ? rk_mix(exact_key(name), rk_str_hash(rk_str(unit + start)))
+		       : 0;
+}
+
+// A compiler's notes have a function once for each object that holds it: an inline function, or all
+// of a source that is compiled twice. Only some of the copies ran, and each must meet its own.
+static void pair_copies(struct rk_match *match, unsigned parts)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t num_old = match->old->num_functions, num_new = rk_num_functions(match->new);
+	uint64_t *old = rk_arena_array(&scratch, uint64_t, num_old),
+		 *new = rk_arena_array(&scratch, uint64_t, num_new);
+	for (uint32_t f = 0; f < num_old; f++)
+		old[f] = copy_key(match->old->functions[f].name, match->old->functions[f].unit,
+				  match->new_function[f], parts);
+	for (uint32_t f = 0; f < num_new; f++)
+		new[f] = copy_key(rk_program_function(match->new, f)->name,
+				  rk_program_function(match->new, f)->unit, match->old_function[f],
+				  parts);
+	rk_keys pairs = rk_pair_equal(&scratch, old, num_old, new, num_new, RK_TIES_UNPAIRED);
+	rk_each (pair, &pairs)
+		rk_match_set_partners(match, rk_high(*pair), rk_low(*pair), RK_BY_FILE);
+}
+
 void rk_match_names(struct rk_match *match)
 {
 	const struct rk_noted_program *noted = rk_noted(match->new);
 	if (noted && noted->notes.compiler == RK_COMPILER_GCC && match->old->counters)
 		pair_within_objects(match, &noted->notes);
 	pair_by(match, exact_key);
+	for (unsigned parts = LEAST_UNIT_PARTS; rk_noted(match->new) && parts <= MOST_UNIT_PARTS;
+	     parts++)
+		pair_copies(match, parts);
 	// The hashes in Rust's names change with a crate's version, flags and dependencies.
 	pair_by(match, rust_key);
 }

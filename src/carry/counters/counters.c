@@ -29,19 +29,18 @@ static const struct rk_counter_record *unchanged_record(const struct job *job, u
 											 : NULL;
 }
 
-// gcc counts each unit's copy of an inline function apart, but the linker keeps only one. That
-// one has the counts, even of calls from the units of the others.
-static bool is_discarded_copy(const struct job *job, uint32_t f)
+// Of the copies of a function, the linker keeps one. That one has the counts, even of the calls
+// that name another.
+static const struct rk_counts *counts_of(const struct job *job, uint32_t f)
 {
 	const struct rk_carry *carry = job->values.carry;
-	const struct rk_notes *notes = &job->values.new->notes;
-	const struct rk_note_function *function = &notes->functions.data[f];
-	uint32_t kept = rk_map_get(&job->values.old_by_id, function->id);
-	uint32_t partner = carry->match.old_function[f];
-	return notes->compiler == RK_COMPILER_GCC && partner != RK_NONE &&
-	       !carry->old.functions[partner].counts && kept != RK_NONE &&
-	       carry->old.functions[kept].counts && carry->match.new_function[kept] != RK_NONE &&
-	       carry->match.new_function[kept] != f;
+	uint32_t partner = carry->match.old_function[f],
+		 kept = rk_map_get(&job->values.old_by_id,
+				   job->values.new->notes.functions.data[f].id);
+	bool idle = partner != RK_NONE && !carry->old.functions[partner].counts &&
+		    kept != RK_NONE && carry->old.functions[kept].counts &&
+		    carry->match.new_function[kept] != RK_NONE;
+	return idle ? NULL : carry->flow.counts[f];
 }
 
 // Returns whether the counters solve.
@@ -50,9 +49,7 @@ static bool derive(struct rk_arena *arena, const struct job *job, struct rk_coun
 	RK_SCRATCH scratch = {0};
 	const struct rk_noted_program *new = job->values.new;
 	const struct rk_note_function *function = &new->notes.functions.data[record->function];
-	const struct rk_counts *counts = is_discarded_copy(job, record->function)
-						 ? NULL
-						 : job->values.carry->flow.counts[record->function];
+	const struct rk_counts *counts = counts_of(job, record->function);
 	uint64_t *arcs = counts ? rk_noted_arcs(&scratch, new, record->function, counts)
 				: rk_arena_array(&scratch, uint64_t, function->num_arcs);
 	rk_notes_conserve(function, arcs);
@@ -78,10 +75,8 @@ static void make_record(void *context, struct rk_worker *worker, uint32_t f)
 					     .shape = rk_note_shape(function)};
 	const struct rk_counter_record *old = unchanged_record(job, f, record->shape);
 	uint32_t partner = carry->match.old_function[f];
-	job->known[f] = old || (carry->flow.counts[f] && !is_discarded_copy(job, f)) ||
-			(partner != RK_NONE && job->values.old_records[partner]) ||
-			(notes->compiler != RK_COMPILER_GCC &&
-			 rk_map_get(&job->values.old_by_id, function->id) != RK_NONE);
+	job->known[f] = old || counts_of(job, f) ||
+			(partner != RK_NONE && job->values.old_records[partner]);
 	const struct rk_counter_record *summarized = old
 							     ?: partner == RK_NONE
 								? NULL
@@ -120,7 +115,8 @@ static void cover_every_file(const struct job *job)
 			rk_map_get(&covered, place_of(&notes->functions.data[f])) == RK_NONE;
 }
 
-// LLVM finds records by name, and warns if it finds only another copy's.
+// LLVM finds records by name, and warns if it finds only another copy's. One that had no record
+// before is left as it was, since zeros would make it cold.
 static void list_known(struct rk_arena *arena, const struct job *job,
 		       struct rk_counter_profile *out)
 {
@@ -131,7 +127,8 @@ static void list_known(struct rk_arena *arena, const struct job *job,
 		if (job->known[f])
 			rk_map_add(&scratch, &named, job->records[f].id, f);
 	for (uint32_t f = 0; f < notes->functions.len; f++)
-		if (job->known[f] || rk_map_get(&named, job->records[f].id) != RK_NONE)
+		if (job->known[f] || (job->values.carry->match.old_function[f] == RK_NONE &&
+				      rk_map_get(&named, job->records[f].id) != RK_NONE))
 			rk_push(arena, &out->records, job->records[f]);
 }
 

@@ -45,10 +45,28 @@ static uint64_t symbol_key(const char *symbol, uint32_t unit)
 	return rk_mix(rk_str_hash(rk_str(symbol)), unit);
 }
 
+// What tells a unit from all others, from the end backwards: "KEY OR SOURCE/N/FILE NAME". N numbers
+// the units that are alike up to there, as when clang compiles one source twice.
+static const char **label_units(struct rk_arena *arena, const struct rk_notes *notes)
+{
+	RK_SCRATCH scratch = {0};
+	struct rk_map seen = {0};
+	const char **labels = rk_arena_array(arena, const char *, notes->units.len);
+	for (uint32_t u = 0; u < notes->units.len; u++) {
+		const struct rk_note_unit *unit = &notes->units.data[u];
+		const char *name = *unit->key ? unit->key : unit->source;
+		uint32_t *number = rk_map_slot(&scratch, &seen, rk_str_hash(rk_str(name)));
+		*number = *number == RK_NONE ? 0 : *number + 1;
+		labels[u] = rk_format(arena, "%s/%u/%s", name, *number, rk_path_base(unit->source));
+	}
+	return labels;
+}
+
 static void add_functions(struct maker *m)
 {
 	struct rk_noted_program *noted = m->noted;
 	struct rk_arena *arena = &rk_pool_caller(noted->memory.program.pool)->arena;
+	const char **labels = label_units(arena, &noted->notes);
 	rk_each (function, &noted->notes.functions) {
 		uint32_t f = (uint32_t)(function - noted->notes.functions.data);
 		rk_map_add(m->scratch, &m->by_symbol, symbol_key(function->symbol, function->unit),
@@ -60,6 +78,7 @@ static void add_functions(struct maker *m)
 		const char *source = noted->notes.units.data[function->unit].source;
 		rk_memory_program_add(&noted->memory, function->symbol,
 				      is_global ? "" : rk_path_base(source));
+		rk_program_function(&noted->memory.program, f)->unit = labels[function->unit];
 		rk_map_add(arena, &noted->by_id, function->id, f);
 	}
 	rk_each (alias, &noted->notes.aliases) {
