@@ -1,5 +1,7 @@
 #include "record/tracer.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -48,6 +50,14 @@ static long number_in(const char *path, const char *start)
 	return number;
 }
 
+static bool is_tracer(long pid)
+{
+	RK_SCRATCH scratch = {0};
+	const char *program =
+		rk_path_real(&scratch, NULL, rk_format(&scratch, "/proc/%ld/exe", pid));
+	return strcmp(rk_path_base(program), TRACER) == 0;
+}
+
 static struct rk_error *explain_refusal(pid_t pid, const char *status, const char *who)
 {
 	long scope = number_in(YAMA, "");
@@ -85,6 +95,11 @@ struct rk_error *rk_tracer_aim(struct rk_tracer *tracer, pid_t pid, bool running
 	long other = number_in(status, "TracerPid:"), owner = number_in(status, "Tgid:");
 	if (owner && owner != pid)
 		return rk_error_new("%d is a thread; give its process, %ld", pid, owner);
+	if (other && is_tracer(other))
+		return rk_error_new("the " TRACER
+				    " of another recording, process %ld, already traces %s; wait "
+				    "for it to end, or use --mode samples",
+				    other, who);
 	if (other)
 		return rk_error_new("process %ld, such as a debugger, already traces %s; use "
 				    "--mode samples",
@@ -121,6 +136,8 @@ void rk_tracer_close(struct rk_tracer *tracer)
 	shutdown(part->socket, SHUT_WR);
 	if (poll(&end, 1, PARTING_MILLISECONDS) > 0)
 		waitpid(part->pid, NULL, 0);
+	else
+		tracer->stays = part->pid;
 	close(part->socket);
 	*part = (struct rk_record_part){0};
 }

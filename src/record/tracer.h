@@ -9,6 +9,7 @@
 struct rk_tracer {
 	struct rk_record_part part;
 	bool was_lost; // it ended before it was told to
+	pid_t stays;   // its number, if it had not ended when it was closed
 };
 
 // `program` is the file that we are about to start, or NULL.

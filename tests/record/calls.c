@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <pty.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -94,11 +96,21 @@ static void *read_socket(void *descriptor)
 	}
 }
 
+static int open_terminal(int ends[2])
+{
+	struct termios raw = {0};
+	cfmakeraw(&raw);
+	return openpty(&ends[0], &ends[1], NULL, &raw, NULL);
+}
+
 // These return fewer bytes than they were asked for.
-static void transfers(bool by_socket)
+static void transfers(const char *how)
 {
 	int ends[2];
-	faults += by_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends);
+	bool by_socket = strcmp(how, "socket") == 0;
+	faults += by_socket		     ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends)
+		  : strcmp(how, "pipe") == 0 ? pipe(ends)
+					     : open_terminal(ends);
 	for (int i = 0; i < BYTES; i++)
 		sent[i] = (char)(i % PATTERN);
 	pthread_t reader;
@@ -231,8 +243,9 @@ int main(int argc, char **argv)
 	const char *how = argv[1];
 	if (strcmp(how, "waits") == 0)
 		waits();
-	else if (strcmp(how, "pipe") == 0 || strcmp(how, "socket") == 0)
-		transfers(how[0] == 's');
+	else if (strcmp(how, "pipe") == 0 || strcmp(how, "socket") == 0 ||
+		 strcmp(how, "terminal") == 0)
+		transfers(how);
 	else if (strcmp(how, "devices") == 0)
 		devices();
 	else if (strcmp(how, "signals") == 0)

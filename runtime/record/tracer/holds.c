@@ -5,6 +5,7 @@
 // the signal that the thread had stopped for.
 #include "tracer/holds.h"
 
+#include "tracer/dues.h"
 #include "tracer/mend.h"
 #include "tracer/proc.h"
 
@@ -174,6 +175,8 @@ static void at_first_stop(struct hold *hold)
 	if (!process || (!in_kernel && !had_processor(hold)))
 		return;
 	running++;
+	if (!in_kernel)
+		dues_note_sample(hold->thread);
 	// It may have become a program of another architecture.
 	if (!registers_load(hold->thread, registers, &machine)) {
 		process->space.is_ours = false;
@@ -220,6 +223,14 @@ static void forget_ended(void)
 			hold->thread = hold->pid;
 		else
 			forget(link);
+	}
+}
+
+void holds_give_up(void)
+{
+	for (struct hold *hold = holds; hold; hold = hold->next) {
+		hold->transfer.is_given_up = true;
+		ptrace(PTRACE_INTERRUPT, hold->thread, NULL, NULL);
 	}
 }
 

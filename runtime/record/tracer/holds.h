@@ -12,5 +12,7 @@ void holds_prepare(struct rk_channel *channel);
 bool holds_take(struct process *process, pid_t thread, int64_t moment);
 // Deals with the threads that have stopped. Returns whether any are still traced.
 bool holds_serve(void);
+// Makes the calls that are being completed return what they have moved. It may need repeating.
+void holds_give_up(void);
 // How many threads had a processor, since this was last asked.
 unsigned holds_count_running(void);

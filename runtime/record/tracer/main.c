@@ -3,7 +3,9 @@
 // although the recorder has been killed. src/record/tracer.c is the other end of its input.
 //
 // At random moments it looks at every thread, and stops those that are running. One that sleeps is
-// left alone. So samples fall by CPU time, however brief a thread's life or its spells of work.
+// left alone. So samples fall by CPU time, however brief a thread's life. Between those looks it
+// glances at the threads that have had too few, as dues.c explains.
+#include "tracer/dues.h"
 #include "tracer/holds.h"
 #include "tracer/proc.h"
 
@@ -28,8 +30,11 @@ enum {
 	// that thread's burst. If many other threads make it dearer, looks are that much rarer.
 	THREAD_BUDGET = 400000,
 	BRANCH_BUDGET = 500,
-	LOOKS_AVERAGED = 32,
 };
+
+#define LOOKS_AVERAGED 32.0
+#define GLANCES_A_LOOK 16.0 // at most
+#define GLANCE_INTERVAL 3e5 // on average, at least
 
 // Waits for at most that many nanoseconds, or for a thread to stop. Returns whether there is input.
 static bool await(int64_t time, int input)
@@ -41,15 +46,34 @@ static bool await(int64_t time, int input)
 	return ppoll(&(struct pollfd){.fd = input, .events = POLLIN}, 1, &limit, &mask) > 0;
 }
 
+// Returns whether the thread was asked to stop.
+static bool take(struct process *process, pid_t thread, int64_t moment)
+{
+	if (!holds_take(process, thread, moment))
+		return false;
+	if (holds_serve()) {
+		await(STOP_WAIT, -1);
+		holds_serve();
+	}
+	return true;
+}
+
+static bool glance_at(pid_t pid, pid_t thread)
+{
+	int64_t moment = clock_now(CLOCK_MONOTONIC);
+	struct process *process = family_find(pid);
+	return process && proc_state(pid, thread).letter == 'R' && take(process, thread, moment);
+}
+
 static void look(int64_t moment)
 {
 	for (struct process *process = family; process; process = process->next) {
 		for (pid_t thread; (thread = family_next_thread(process));) {
-			if (proc_state(process->pid, thread).letter == 'R' &&
-			    holds_take(process, thread, moment) && holds_serve()) {
-				await(STOP_WAIT, -1);
-				holds_serve();
-			}
+			struct proc_state state = proc_state(process->pid, thread);
+			if (state.letter)
+				dues_note_time(process->pid, thread, state.user_time);
+			if (state.letter == 'R')
+				take(process, thread, moment);
 		}
 	}
 }
@@ -82,23 +106,54 @@ static bool take_question(void)
 	return answer(family != NULL);
 }
 
+// `interval` is the mean one between looks.
+static int64_t next_glance(double interval)
+{
+	double mean = interval / GLANCES_A_LOOK;
+	mean = mean > GLANCE_INTERVAL ? mean : GLANCE_INTERVAL;
+	return clock_now(CLOCK_MONOTONIC) + (int64_t)(mean * (0.5 + drand48()));
+}
+
 static void sample(const struct rk_channel *channel)
 {
-	double period = (double)NANOSECONDS / channel->frequency;
-	int64_t due = clock_now(CLOCK_MONOTONIC) + (int64_t)(period * drand48());
+	double period = (double)NANOSECONDS / channel->frequency, interval = period;
+	int64_t due = clock_now(CLOCK_MONOTONIC) + (int64_t)(period * drand48()), glance = due;
 	for (;; holds_serve()) {
 		int64_t now = clock_now(CLOCK_MONOTONIC);
-		if (await(now < due ? due - now : 0, STDIN_FILENO) && !take_question())
+		int64_t next = glance < due && dues_are_owed() ? glance : due;
+		if (await(now < next ? next - now : 0, STDIN_FILENO) && !take_question())
 			return;
-		if ((now = clock_now(CLOCK_MONOTONIC)) < due)
+		if ((now = clock_now(CLOCK_MONOTONIC)) < next)
 			continue;
+		if (now < due) {
+			dues_glance(glance_at);
+			glance = next_glance(interval);
+			continue;
+		}
 		family_update(false);
+		dues_begin_look(now, interval);
 		look(now);
-		int64_t pause = (int64_t)(restraint(channel) * channel->thinning * period *
-					  (0.5 + drand48()));
+		interval = restraint(channel) * channel->thinning * period;
+		glance = next_glance(interval);
+		int64_t pause = (int64_t)(interval * (0.5 + drand48()));
 		// However slow the look was, the program gets time to run.
 		int64_t soonest = clock_now(CLOCK_MONOTONIC) + pause / 2;
 		due = due + pause > soonest ? due + pause : soonest;
+	}
+}
+
+// Only we can give a call that a stop cut short its whole count, so we stay while it blocks. After
+// SIGTERM it gets a second, and then returns what it has moved, as it would for a signal.
+static void part(void)
+{
+	sigset_t pending;
+	for (int64_t last = clock_now(CLOCK_MONOTONIC); holds_serve(); await(NANOSECONDS, -1)) {
+		int64_t now = clock_now(CLOCK_MONOTONIC);
+		if (now - last >= NANOSECONDS && sigpending(&pending) == 0 &&
+		    sigismember(&pending, SIGTERM)) {
+			holds_give_up();
+			last = now;
+		}
 	}
 }
 
@@ -171,7 +226,6 @@ int main(int argc, char **argv)
 	family_start(first, argv[2], argv[1]);
 	if (answer(try_tracing(first, argv[2])) && take_question())
 		sample(channel);
-	while (holds_serve())
-		await(NANOSECONDS, -1);
+	part();
 	return EXIT_SUCCESS;
 }

@@ -2,12 +2,14 @@
 // system call takes the stop for a signal, and ends in one of three ways:
 //
 //	read, futex, poll	The kernel starts it again by itself.
-//	epoll_wait, semop	It fails with EINTR. That is replaced by the kernel's own code for
-//				"start again, unless a handler runs", which keeps real signals
-// right. 	write of 100 kB		It returns 64 kB, where it would have waited for room. The
-// thread is 				sent back to write the other 36, and then sees 100.
+//	epoll_wait, semop	It fails with EINTR. That is replaced by the kernel's own code
+//				for "start again, unless a handler runs", which keeps real
+//				signals right.
+//	write of 100 kB		It returns 64 kB, where it would have waited for room. The
+//				thread is sent back to write the other 36, and then sees 100.
 #include "tracer/mend.h"
 
+#include "tracer/devices.h"
 #include "tracer/proc.h"
 
 #include <errno.h>
@@ -17,7 +19,6 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 enum {
@@ -26,7 +27,6 @@ enum {
 	RESTART_UNLESS_HANDLED = 514,
 	RESTART_BY_ANOTHER_CALL = 516,
 	MOST_MOVED = 0x7ffff000,       // bytes, by one call
-	MEMORY_DEVICES = 1,	       // the major number of /dev/zero and /dev/urandom
 	SYSCALL_STOP = SIGTRAP | 0x80, // as a status
 	PLAIN_FLAGS = MSG_NOSIGNAL | MSG_MORE | MSG_WAITALL | MSG_CMSG_CLOEXEC,
 };
@@ -122,11 +122,13 @@ static bool would_have_gone_on(pid_t thread, const struct call *piece)
 	if (stat(path.text, &file) != 0)
 		return false;
 	if (piece->number == SYS_read)
-		return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES;
+		return S_ISCHR(file.st_mode) && device_fills_buffers(file.st_rdev);
 	if (proc_field(proc_path(thread, "fdinfo/%d", descriptor), "flags", 8) & O_NONBLOCK)
 		return false;
+	if (S_ISCHR(file.st_mode))
+		return device_empties_buffers(file.st_rdev);
 	if (piece->number == SYS_write)
-		return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode);
+		return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode);
 	if (piece->number == SYS_sendfile)
 		return !S_ISFIFO(file.st_mode);
 	int flags = (int)piece->arguments[3];
@@ -185,7 +187,8 @@ static bool after_piece(pid_t thread, struct transfer *transfer, long result)
 	bool was_interrupted = result == -EINTR || result <= -FIRST_RESTART;
 	transfer->call.result += result > 0 ? result : 0;
 	struct call piece;
-	if ((result <= 0 && !was_interrupted) || !next_piece(thread, &transfer->call, &piece))
+	if (transfer->is_given_up || (result <= 0 && !was_interrupted) ||
+	    !next_piece(thread, &transfer->call, &piece))
 		return false;
 	send_back(thread, transfer, &piece);
 	return true;

@@ -8,6 +8,7 @@ struct transfer {
 	struct registers registers; // with which it returned
 	struct call call;	    // its result is the bytes that have been moved so far
 	bool has_entered;	    // the call for the next piece
+	bool is_given_up;	    // so it returns after this piece
 };
 
 enum mending {

@@ -23,7 +23,8 @@ struct proc_path proc_path(pid_t pid, const char *name, ...)
 }
 
 enum {
-	KEPT_OPEN = 256 // files of each kind
+	KEPT_OPEN = 256,	// files of each kind
+	FIELDS_BEFORE_TIME = 9, // of stat, between the parent and the user time
 };
 
 struct kept {
@@ -67,16 +68,24 @@ static void read_kept(struct kept *table, pid_t pid, pid_t thread, const char *n
 	out[length < 0 ? 0 : length] = '\0';
 }
 
+int64_t proc_time_step(void)
+{
+	return NANOSECONDS / sysconf(_SC_CLK_TCK);
+}
+
 // The file starts as in "75 (any name) R 71 ".
 struct proc_state proc_state(pid_t pid, pid_t thread)
 {
 	static struct kept files[KEPT_OPEN];
-	char text[128];
+	char text[320], *rest;
 	read_kept(files, pid, thread, "stat", text, sizeof(text));
 	const char *end = strrchr(text, ')');
 	if (!end || strlen(end) < strlen(") R 1"))
 		return (struct proc_state){0};
-	return (struct proc_state){end[2], (pid_t)strtol(end + 3, NULL, 10)};
+	pid_t parent = (pid_t)strtol(end + 3, &rest, 10);
+	for (int i = 0; i < FIELDS_BEFORE_TIME; i++)
+		(void)strtoll(rest, &rest, 10);
+	return (struct proc_state){end[2], parent, strtoll(rest, NULL, 10) * proc_time_step()};
 }
 
 struct proc_usage proc_usage(pid_t pid, pid_t thread)

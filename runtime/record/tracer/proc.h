@@ -19,6 +19,7 @@ struct proc_path {
 struct proc_state {
 	char letter; // as ps shows it; 0 if there is no such thread
 	pid_t parent;
+	int64_t user_time; // in nanoseconds of CPU time outside the kernel
 };
 
 // In nanoseconds. A wait for a processor is counted when it ends. Zeros if the kernel does not
@@ -34,6 +35,8 @@ size_t proc_read(struct proc_path path, char *out, size_t size);
 // The number behind "\nNAME:" in a file such as status, or 0.
 uint64_t proc_field(struct proc_path path, const char *name, int base);
 struct proc_state proc_state(pid_t pid, pid_t thread);
+// The nanoseconds by which `user_time` grows at once.
+int64_t proc_time_step(void);
 struct proc_usage proc_usage(pid_t pid, pid_t thread);
 // The number that a new process or thread got last.
 pid_t proc_last_number(void);
