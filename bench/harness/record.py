@@ -272,10 +272,15 @@ def measure_attachments(pair: str) -> Figures:
 
 
 def overhead_table() -> str:
-    in_program, own = results.load("record-cost", OVERLAPPED), results.load("record-recorder", OVERLAPPED)
+    """A sum needs the pair's result from `record-cost` too."""
+    added = results.load("record-cost", OVERLAPPED)
+
+    def cells(pair: str, way: str, own: float) -> list[str]:
+        return [f"{own:.1f}", f"{own + max(0, added[pair][way][1]):.1f}" if pair in added else "-"]
+
     return table(["Pair", "Preloaded: recorder", "In all", "Attached: recorder", "In all", "Stop, ms"], [
-        [pair, *(f"{own[pair][way] + more:.1f}" for way in ("recorded", "attached") for more in (0, max(0, added[way][1]))),
-         f"{own[pair]['stop_ms']:.2f}"] for pair, added in in_program.items() if pair in own
+        [pair, *cells(pair, "recorded", own["recorded"]), *cells(pair, "attached", own["attached"]), f"{own['stop_ms']:.2f}"]
+        for pair, own in results.load("record-recorder", OVERLAPPED).items()
     ])
 
 

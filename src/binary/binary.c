@@ -42,11 +42,12 @@ static struct rk_error *read_translation(struct rk_binary *binary)
 		"'llvm-objcopy --only-keep-debug', in a --debug-dir");
 }
 
-static struct rk_error *open_files(struct rk_binary *binary, const char *path,
+static struct rk_error *open_files(struct rk_binary *binary, const char *path, const char *source,
 				   enum rk_detail detail, const struct rk_debug_search *search)
 {
 	const struct rk_elf *elf = &binary->elf;
-	RK_TRY(rk_elf_open(&binary->arena, path, &binary->elf));
+	RK_TRY(rk_elf_open(&binary->arena, source, &binary->elf));
+	binary->elf.path = path;
 	binary->optimized = rk_elf_is_from_bolt(elf);
 	if (binary->optimized && detail != RK_AS_DEPLOYED)
 		return rk_error_new("%s was already rewritten by BOLT; give the binary that the "
@@ -81,11 +82,12 @@ static struct rk_error *open_units(struct rk_binary *binary, const struct rk_elf
 	return NULL;
 }
 
-struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enum rk_detail detail,
-				     const struct rk_debug_search *search, struct rk_binary *out)
+struct rk_error *rk_binary_open_from(struct rk_pool *pool, const char *path, const char *source,
+				     enum rk_detail detail, const struct rk_debug_search *search,
+				     struct rk_binary *out)
 {
 	*out = (struct rk_binary){.pool = pool, .search = *search};
-	RK_TRY(open_files(out, path, detail, search));
+	RK_TRY(open_files(out, path, source, detail, search));
 	const struct rk_elf *debug = out->debug_file.handle ? &out->debug_file : &out->elf;
 	// Stripping debug information also drops the symbols that name each local function's file.
 	RK_TRY(rk_symbols_read(&out->arena, &out->elf,
@@ -100,6 +102,12 @@ struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enu
 				    &out->symbols, &out->units.files,	 out->units.checksums.data,
 				    out->bodies,   .arch = out->elf.arch};
 	return NULL;
+}
+
+struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char *path, enum rk_detail detail,
+				     const struct rk_debug_search *search, struct rk_binary *out)
+{
+	return rk_binary_open_from(pool, path, path, detail, search, out);
 }
 
 struct rk_error *rk_binary_open(struct rk_pool *pool, const char *path, enum rk_detail detail,

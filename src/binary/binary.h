@@ -39,6 +39,11 @@ RK_CHECKED struct rk_error *rk_binary_open_with(struct rk_pool *pool, const char
 						enum rk_detail detail,
 						const struct rk_debug_search *search,
 						struct rk_binary *out);
+// For a file that may have lost its path. It is read from `source`, such as /proc/self/fd/3.
+RK_CHECKED struct rk_error *rk_binary_open_from(struct rk_pool *pool, const char *path,
+						const char *source, enum rk_detail detail,
+						const struct rk_debug_search *search,
+						struct rk_binary *out);
 void rk_binary_close(struct rk_binary *binary);
 // Worked out on first use, since it may take reading all the code.
 const struct rk_identity *rk_binary_identity(struct rk_binary *binary);

@@ -78,10 +78,14 @@ static const char *ask_libdwfl(struct rk_arena *arena, const struct rk_elf *bina
 	Dwfl *session = rk_must(dwfl_begin(&callbacks));
 	const char *path = rk_path_real(arena, NULL, binary->path), *found = NULL;
 	struct rk_str bytes = binary->input.bytes;
+	// The path may hold another build by now. The module takes the descriptor over.
+	int file = binary->input.mapped ? fcntl(binary->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
 	Dwfl_Module *module = binary->input.mapped
-				      ? dwfl_report_elf(session, path, path, -1, 0, true)
+				      ? dwfl_report_elf(session, path, path, file, 0, true)
 				      : dwfl_report_offline_memory(session, path, path,
 								   (char *)bytes.data, bytes.len);
+	if (!module && file >= 0)
+		close(file);
 	dwfl_report_end(session, NULL, NULL);
 	// It looks once it is asked for something that the binary lacks.
 	if (rk_elf_symbol_table(binary))

@@ -55,7 +55,7 @@ static const struct flag {
 			   "sources compiled under FROM are in TO; may be repeated",
 			   .repeats = true},
 	[FLAG_MODE] = {.name = "mode", "MODE", "record 'bursts' (default) or plain 'samples'"},
-	[FLAG_PID] = {.name = "pid", "PID", "take plain samples of this running process", 'p'},
+	[FLAG_PID] = {.name = "pid", "PID", "record this running process", 'p'},
 	[FLAG_FREQUENCY] = {.name = "frequency",
 			    "N",
 			    "samples for each second of CPU time, up to 10000",

@@ -19,7 +19,8 @@ struct rk_error *rk_build_open(struct rk_pool *pool, const struct rk_build *buil
 	RK_TRY(rk_build_require(build));
 	if (build->finder)
 		return rk_finder_open(build->finder, pool, build->path, detail, out);
-	return rk_binary_open_with(pool, build->path, detail, &build->debug, out);
+	return rk_binary_open_from(pool, build->path, build->read_from ?: build->path, detail,
+				   &build->debug, out);
 }
 
 static bool names_builds(const struct rk_profile *profile)
@@ -134,7 +135,7 @@ void rk_warn_of_sources(struct rk_pool *pool, const struct rk_source_file *files
 
 void rk_warn_of_misfit(struct rk_pool *pool, double fit_percent, const char *binary)
 {
-	if (fit_percent < QUIET_FIT)
+	if (fit_percent < (double)QUIET_FIT)
 		rk_warn(pool,
 			"%.1f%% of the profile's counts do not fit %s, and are lost; is that the "
 			"very build that was profiled?",

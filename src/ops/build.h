@@ -16,6 +16,7 @@ struct rk_build {
 	const char *notes, *notes_flag;
 	rk_names modules;	  // to pick from a profile of several, by name or build id
 	struct rk_finder *finder; // that found the binary, and will find its debug file; or NULL
+	const char *read_from;	  // in place of the path, if that has lost the binary; or NULL
 };
 
 // For messages. NULL if the build was not given.

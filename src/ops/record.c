@@ -37,13 +37,21 @@ static struct rk_error *try_build(const struct rk_record_outputs *outputs)
 	return build->path ? rk_build_open(outputs->to.pool, build, RK_CODE_ONLY, &binary) : NULL;
 }
 
-// Fails if no profile in that format can come of the file.
-static struct rk_error *try_module(const struct rk_record_outputs *outputs, const char *path)
+// Fails if no profile in that format can come of the subject.
+static struct rk_error *try_subject(const struct rk_record_outputs *outputs,
+				    const struct rk_record_options *options,
+				    const struct rk_subject *subject)
 {
+	RK_SCRATCH scratch = {0};
+	RK_CLEANUP(rk_module_close) struct rk_module module;
+	RK_TRY(rk_record_foresee(outputs->to.pool, options, subject, &module));
+	const char *path = module.path;
+	if (!path)
+		return NULL;
 	const struct rk_file_format *format = outputs->to.format;
 	bool converts = format != &rk_fdata && !outputs->build.path;
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open_with(outputs->to.pool, path,
+	RK_TRY(rk_binary_open_from(outputs->to.pool, path, rk_module_source(&scratch, &module),
 				   converts ? rk_format_detail(format) : RK_AS_DEPLOYED,
 				   &outputs->build.debug, &binary));
 	if (converts && format->model == RK_MODEL_LINES && !binary.debug_file.handle &&
@@ -87,10 +95,9 @@ struct rk_error *rk_record_plan(struct rk_record_outputs *outputs,
 			if (strcmp(path, outputs->paths[k]) == 0)
 				return rk_error_usage("two modules would both go to '%s'", path);
 		RK_TRY(try_output(outputs, path));
-		const char *module = rk_record_foresee(arena, options, subject);
 		subject->is_raw = outputs->to.format == &rk_raw;
-		if (module && !subject->is_raw)
-			RK_TRY(suggest_raw(try_module(outputs, module)));
+		if (!subject->is_raw)
+			RK_TRY(suggest_raw(try_subject(outputs, options, subject)));
 		// A stream cannot be written again and again.
 		if (rk_is_written_whole(path)) {
 			subject->checkpoint = outputs->to.format == &rk_fdata || subject->is_raw
@@ -117,11 +124,10 @@ static struct rk_error *convert(const struct rk_record_outputs *outputs, const c
 	if (!job.build.path && profile->records.placing == RK_AT_BLOCKS)
 		return rk_error_new("BOLT wrote %s, so this format needs BOLT's input as --binary",
 				    module->path);
-	if (!job.build.path && rk_module_was_replaced(module))
-		return rk_error_new(
-			"%s is another build now, so this format needs the earlier one as --binary",
-			module->path);
-	job.build.path = job.build.path ?: module->path;
+	if (!job.build.path) {
+		job.build.path = module->path;
+		job.build.read_from = rk_module_source(&profile->arena, module);
+	}
 	if (job.to.format == &rk_fdata) {
 		RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 		RK_TRY(rk_build_open(job.to.pool, &job.build, RK_CODE_ONLY, &binary));
@@ -270,9 +276,8 @@ void rk_warn_of_gaps(struct rk_pool *pool, const struct rk_recording *r)
 		const struct rk_module *module = &r->tally.modules.data[subject->module - 1];
 		if (module->was_read && rk_module_was_replaced(module))
 			rk_warn(pool,
-				"%s was replaced or removed during the recording; the profile is "
-				"of "
-				"the build that ran first",
+				"%s was replaced or removed; the profile is of the build that ran "
+				"first",
 				module->path);
 	}
 	if (r->was_outlived)
@@ -300,6 +305,11 @@ void rk_warn_of_gaps(struct rk_pool *pool, const struct rk_recording *r)
 			r->untraced);
 	if (r->tracer.was_lost)
 		rk_warn(pool, "the process burst-tracer was killed, so sampling ended early");
+	if (r->tracer.stays)
+		rk_warn(pool,
+			"a call that a stop cut short is blocked, so burst-tracer stays as process "
+			"%d until that call ends",
+			r->tracer.stays);
 	if (r->tally.lost)
 		rk_warn(pool, "%" PRIu64 " samples came too fast to be counted; lower --frequency",
 			r->tally.lost);

@@ -99,12 +99,12 @@ static uint32_t learn_module(struct rk_bursts *b, uint32_t module)
 	uint32_t at = entry->path % RK_CHANNEL_PATHS;
 	snprintf(path, sizeof(path), "%.*s",
 		 (int)RK_MIN(RK_CHANNEL_PATH - 1, RK_CHANNEL_PATHS - at), b->channel->paths + at);
-	const char *ours = path;
+	struct rk_module found = {path, .build = entry->build, .is_program = entry->is_program};
 	if (entry->thread)
-		ours = rk_module_reachable(b->tally->arena, entry->thread, path, entry->is_program);
+		rk_module_locate(b->tally->arena, &found, entry->thread);
 	else if (*path == '/' && realpath(path, real))
-		ours = real;
-	uint32_t number = rk_tally_module(b->tally, ours, entry->build, entry->is_program);
+		found.path = real;
+	uint32_t number = rk_tally_module(b->tally, found);
 	struct rk_identity *identity = &b->tally->modules.data[number - 1].identity;
 	char id[RK_CHANNEL_BUILD_ID];
 	for (size_t i = 0; i < sizeof(id); i++)

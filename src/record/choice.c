@@ -56,11 +56,11 @@ uint32_t rk_choose_busiest(const struct rk_tally *tally)
 }
 
 // The loader's name for a library is often a link to it.
-static bool is_called(const char *path, const char *wanted)
+bool rk_is_called(const char *path, const char *wanted)
 {
 	size_t len = strlen(wanted);
 	const char *name = rk_path_base(path);
-	return rk_is_same_file(wanted, path) ||
+	return strcmp(wanted, path) == 0 || rk_is_same_file(wanted, path) ||
 	       (strncmp(name, wanted, len) == 0 &&
 		(!name[len] || (name[len] == '.' && strstr(wanted, ".so"))));
 }
@@ -68,7 +68,7 @@ static bool is_called(const char *path, const char *wanted)
 uint32_t rk_choose_named(const struct rk_tally *tally, const char *name, uint32_t chosen)
 {
 	for (uint32_t m = 0; !chosen && m < tally->modules.len; m++)
-		if (is_called(tally->modules.data[m].path, name))
+		if (rk_is_called(tally->modules.data[m].path, name))
 			chosen = m + 1;
 	return earliest_build(tally, chosen);
 }

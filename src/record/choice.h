@@ -3,6 +3,9 @@
 
 #include "record/tally.h"
 
+// Whether the user means the module at `path` by `wanted`, which is a path or a bare name.
+bool rk_is_called(const char *path, const char *wanted);
+
 // Both return 0 if there is none. Of several builds under one path, they give the earliest that is
 // not known to be unreadable.
 

@@ -4,8 +4,6 @@
 #include "record/channel.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static int open_file(const char *path)
@@ -32,6 +30,37 @@ uint64_t rk_module_build_at(const char *path)
 static bool holds_build(const struct rk_module *module, int file)
 {
 	return file > 0 && (!module->build || build_in(file) == module->build);
+}
+
+// Returns -1 if the build is out of reach.
+static int open_build(const struct rk_module *module)
+{
+	const char *ways[] = {module->link ?: "", module->path};
+	for (size_t i = 0; i < RK_LENGTH(ways); i++) {
+		int file = open_file(ways[i]);
+		if (holds_build(module, file))
+			return file;
+		if (file >= 0)
+			close(file);
+	}
+	return -1;
+}
+
+static bool read_start(pid_t process, uint64_t address, uint8_t out[RK_MARKED_BYTES])
+{
+	RK_SCRATCH scratch = {0};
+	int memory = open(rk_format(&scratch, "/proc/%d/mem", process), O_RDONLY | O_CLOEXEC);
+	if (memory < 0)
+		return false;
+	bool is_whole = pread(memory, out, RK_MARKED_BYTES, (off_t)address) == RK_MARKED_BYTES;
+	close(memory);
+	return is_whole;
+}
+
+uint64_t rk_module_build_in(pid_t process, uint64_t address)
+{
+	uint8_t start[RK_MARKED_BYTES];
+	return read_start(process, address, start) ? rk_build_mark(start) : 0;
 }
 
 // `start` has RK_MARKED_BYTES. A file without section headers has only this to go by.
@@ -76,32 +105,22 @@ static void identify_by_file(struct rk_arena *arena, struct rk_module *module, i
 
 void rk_module_identify(struct rk_arena *arena, struct rk_module *module)
 {
-	// A process's program is reached through a link, whose own name says nothing.
-	char real[PATH_MAX] = "";
-	bool is_link = rk_str_starts(rk_str(module->path), "/proc/") &&
-		       readlink(module->path, real, sizeof(real) - 1) > 0;
-	module->name = rk_str_dup(arena, rk_str(rk_path_base(is_link ? real : module->path)));
+	module->name = rk_path_base(module->path);
 	module->identity.id = "";
-	int file = open_file(module->path);
-	if (holds_build(module, file))
-		identify_by_file(arena, module, file);
-	if (file >= 0)
-		close(file);
+	int file = open_build(module);
+	if (file < 0)
+		return;
+	identify_by_file(arena, module, file);
+	close(file);
 }
 
 void rk_module_identify_in(struct rk_arena *arena, struct rk_module *module, pid_t process,
 			   uint64_t address)
 {
-	if (rk_identity_is_known(&module->identity) || module->segments.len)
-		return;
-	RK_SCRATCH scratch = {0};
-	int memory = open(rk_format(&scratch, "/proc/%d/mem", process), O_RDONLY | O_CLOEXEC);
-	if (memory < 0)
-		return;
 	uint8_t start[RK_MARKED_BYTES];
-	if (pread(memory, start, sizeof(start), (off_t)address) == sizeof(start))
+	if (!rk_identity_is_known(&module->identity) && !module->segments.len &&
+	    read_start(process, address, start))
 		identify_by_start(arena, module, start);
-	close(memory);
 }
 
 uint64_t rk_module_address(const struct rk_module *module, uint64_t offset)
@@ -116,17 +135,20 @@ bool rk_module_hold(struct rk_module *module)
 {
 	if (module->file)
 		return holds_build(module, module->file);
-	int file = open_file(module->path);
-	if (holds_build(module, file))
-		module->file = file;
-	else if (file >= 0)
-		close(file);
+	int file = open_build(module);
+	module->file = RK_MAX(file, 0);
 	return module->file;
 }
 
 bool rk_module_was_replaced(const struct rk_module *module)
 {
 	return module->build && rk_module_build_at(module->path) != module->build;
+}
+
+const char *rk_module_source(struct rk_arena *arena, const struct rk_module *module)
+{
+	return rk_module_was_replaced(module) ? rk_format(arena, "/proc/self/fd/%d", module->file)
+					      : module->path;
 }
 
 void rk_module_close(struct rk_module *module)
@@ -136,14 +158,17 @@ void rk_module_close(struct rk_module *module)
 	module->file = 0;
 }
 
-const char *rk_module_reachable(struct rk_arena *arena, pid_t pid, const char *path,
-				bool is_program)
+static bool is_another_file(const char *theirs, const char *ours)
 {
-	const char *theirs = is_program ? rk_format(arena, "/proc/%d/exe", pid)
-					: rk_format(arena, "/proc/%d/root%s", pid, path);
-	struct stat real, ours;
-	if (stat(theirs, &real) != 0 ||
-	    (stat(path, &ours) == 0 && ours.st_dev == real.st_dev && ours.st_ino == real.st_ino))
-		return path;
-	return theirs;
+	return rk_is_file(theirs) && !rk_is_same_file(theirs, ours);
+}
+
+void rk_module_locate(struct rk_arena *arena, struct rk_module *module, pid_t pid)
+{
+	const char *inside = rk_format(arena, "/proc/%d/root%s", pid, module->path);
+	const char *program = rk_format(arena, "/proc/%d/exe", pid);
+	if (is_another_file(inside, module->path))
+		module->path = inside;
+	if (module->is_program && is_another_file(program, module->path))
+		module->link = program;
 }

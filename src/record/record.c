@@ -2,6 +2,8 @@
 
 #include "arch/host.h"
 #include "binary/foreign.h"
+#include "record/choice.h"
+#include "record/mapped.h"
 
 #include <math.h>
 
@@ -46,10 +48,42 @@ static struct rk_error *check_program(const char *path)
 	return NULL;
 }
 
-const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_options *options,
-			      const struct rk_subject *subject)
+static const struct rk_module *find_mapped(const rk_mapped_list *list, const char *wanted)
 {
-	const char *path = subject->wanted;
+	rk_each (code, list)
+		if (code->module.path && rk_is_called(code->module.path, wanted))
+			return &code->module;
+	return NULL;
+}
+
+// A process goes on with the build that it has loaded, whatever is deployed meanwhile. If its
+// mappings cannot be read, the start of the recording says why.
+static struct rk_error *foresee_running(struct rk_pool *pool, pid_t pid, const char *wanted,
+					struct rk_module *out)
+{
+	rk_mapped_list list;
+	rk_error_free(rk_mapped_read(&rk_pool_caller(pool)->arena, pid, &list));
+	const struct rk_module *found = find_mapped(&list, wanted);
+	if (found) {
+		*out = *found;
+		return rk_module_hold(out)
+			       ? NULL
+			       : rk_error_new("%s was replaced or removed after process %d had "
+					      "loaded it, so its samples would have no symbols",
+					      out->path, pid);
+	}
+	// It may yet load the file.
+	if ((found = find_mapped(&list, rk_path_base(wanted))))
+		rk_warn(pool,
+			"process %d has loaded %s, and not %s; give that as --module if you mean "
+			"it",
+			pid, found->path, wanted);
+	return NULL;
+}
+
+static const char *foresee_path(struct rk_arena *arena, const struct rk_record_options *options,
+				const char *path)
+{
 	if (path)
 		return strchr(path, '/') && rk_is_file(path) ? path : NULL;
 	if (!options->argv)
@@ -58,6 +92,17 @@ const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_opt
 	bool is_sure = !err && rk_target_works_alone(path);
 	rk_error_free(err);
 	return is_sure ? path : NULL;
+}
+
+struct rk_error *rk_record_foresee(struct rk_pool *pool, const struct rk_record_options *options,
+				   const struct rk_subject *subject, struct rk_module *out)
+{
+	*out = (struct rk_module){0};
+	if (!options->argv && subject->wanted)
+		RK_TRY(foresee_running(pool, options->pid, subject->wanted, out));
+	if (!out->path)
+		out->path = foresee_path(&rk_pool_caller(pool)->arena, options, subject->wanted);
+	return NULL;
 }
 
 bool rk_recording_has_gaps(const struct rk_recording *recording)
@@ -127,7 +172,7 @@ static double usual_longest_stop(const struct rk_channel *channel)
 	uint32_t steps = 0;
 	while (within < USUAL_STOPS * all && steps < RK_CHANNEL_STOPS)
 		within += channel->stops[steps++];
-	return steps * (RK_STOP_STEP / 1e9);
+	return steps * ((double)RK_STOP_STEP / 1e9);
 }
 
 static void stop(struct rk_recording *r)

@@ -48,9 +48,12 @@ struct rk_recording {
 	double stop_seconds; // within which the tracer let go of 99 threads in 100
 };
 
-// The file that the subject is sure to be of, or NULL if only the run can tell.
-const char *rk_record_foresee(struct rk_arena *arena, const struct rk_record_options *options,
-			      const struct rk_subject *subject);
+// Gives the file that the subject is sure to be of, with no path if only the run can tell. Fails if
+// that file is out of reach. Close `out` after a failure too.
+RK_CHECKED struct rk_error *rk_record_foresee(struct rk_pool *pool,
+					      const struct rk_record_options *options,
+					      const struct rk_subject *subject,
+					      struct rk_module *out);
 // Whether the samples are sure to miss much of the command's CPU time.
 bool rk_recording_has_gaps(const struct rk_recording *recording);
 // Returns when the program ends or the duration is over. Close the recording after a failure too.

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "formats/perf_maps.h"
+#include "record/mapped.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -127,14 +128,14 @@ static bool stands_for_file(struct rk_sampled_process *process, struct mapping c
 }
 
 static void add_mapping(struct rk_sampler *s, struct rk_sampled_process *process,
-			struct mapping mapping, const char *path, bool is_program)
+			struct mapping mapping, struct rk_module module)
 {
+	const char *path = module.path;
 	if (rk_perf_is_anonymous(rk_str(path)) && stands_for_file(process, mapping))
 		return;
 	// Other code that is in no file is called "//anon".
 	if ((path[0] == '/' && path[1] != '/') || strcmp(path, RK_VDSO) == 0)
-		mapping.module =
-			rk_tally_module(s->tally, path, rk_module_build_at(path), is_program);
+		mapping.module = rk_tally_module(s->tally, module);
 	uint32_t kept = 0;
 	rk_each (old, &process->mappings)
 		if (old->start < mapping.start ||
@@ -159,6 +160,7 @@ static void replay(struct rk_sampler *s, const union event *event)
 {
 	struct rk_sampled_process *process;
 	uint64_t place;
+	const char *path;
 	switch (event->header.type) {
 	case PERF_RECORD_SAMPLE:
 		place = place_of(find_process(s, event->sample.pid), event->sample.ip);
@@ -167,10 +169,12 @@ static void replay(struct rk_sampler *s, const union event *event)
 		break;
 	case PERF_RECORD_MMAP:
 		process = need_process(s, event->map.pid);
+		path = (const char *)event + sizeof(event->map);
 		add_mapping(s, process,
 			    (struct mapping){event->map.start, event->map.size,
 					     event->map.file_offset, 0},
-			    (const char *)event + sizeof(event->map), process->starting);
+			    (struct rk_module){path, .build = rk_module_build_at(path),
+					       .is_program = process->starting});
 		process->starting = false;
 		break;
 	case PERF_RECORD_COMM:
@@ -309,44 +313,24 @@ static void list_threads(struct rk_arena *arena, pid_t pid, rk_ids *out)
 	closedir(folder);
 }
 
-// A line is "55000-56000 r-xp 00001000 fe:00 7    /bin/app".
 static struct rk_error *read_mappings(struct rk_arena *arena, struct rk_sampler *s,
 				      struct rk_sampled_process *process)
 {
-	char program[RK_CHANNEL_PATH] = "";
-	if (readlink(rk_format(arena, "/proc/%u/exe", process->pid), program, sizeof(program) - 1) <
-	    0)
-		return rk_error_errno("cannot find the program of process %u", process->pid);
-	FILE *maps = fopen(rk_format(arena, "/proc/%u/maps", process->pid), "re");
-	if (!maps)
-		return rk_error_errno("cannot read the mappings of process %u", process->pid);
-	uint64_t file_start = 0; // of the file that the lines have come to
-	for (char line[RK_CHANNEL_PATH + 128], *at; fgets(line, sizeof(line), maps);) {
-		line[strcspn(line, "\n")] = '\0';
-		struct mapping mapping = {.start = strtoull(line, &at, 16)};
-		mapping.size = strtoull(at + 1, &at, 16) - mapping.start;
-		const char *path = rk_str_ends(rk_str(at), " " RK_VDSO) ? RK_VDSO : strchr(at, '/');
-		mapping.file_offset = strtoull(at + strlen(" r-xp"), NULL, 16);
-		if (path && !mapping.file_offset)
-			file_start = mapping.start;
-		if (at[3] != 'x')
-			continue;
-		if (!path) {
-			if (!strstr(at, "[vsyscall]"))
-				stands_for_file(process, mapping);
+	rk_mapped_list list;
+	RK_TRY(rk_mapped_read(arena, (pid_t)process->pid, &list));
+	rk_each (code, &list) {
+		struct mapping mapping = {code->start, code->size, code->file_offset, 0};
+		if (!code->module.path) {
+			stands_for_file(process, mapping);
 			continue;
 		}
-		bool is_program = strcmp(path, program) == 0;
-		add_mapping(s, process, mapping,
-			    rk_module_reachable(arena, (pid_t)process->pid, path, is_program),
-			    is_program);
+		add_mapping(s, process, mapping, code->module);
 		const struct mapping *added = rk_last(&process->mappings);
 		if (added->start == mapping.start && added->module)
 			rk_module_identify_in(s->tally->arena,
 					      &s->tally->modules.data[added->module - 1],
-					      (pid_t)process->pid, file_start);
+					      (pid_t)process->pid, code->file_start);
 	}
-	fclose(maps);
 	return NULL;
 }
 

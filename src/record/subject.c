@@ -76,13 +76,11 @@ static struct rk_error *read_module(struct rk_recording *r, struct rk_subject *s
 				    module->path);
 	if (subject->binary)
 		return NULL;
-	const char *path = rk_module_was_replaced(module)
-				   ? rk_format(r->tally.arena, "/proc/self/fd/%d", module->file)
-				   : module->path;
 	subject->binary =
 		rk_must(aligned_alloc(_Alignof(struct rk_binary), sizeof(struct rk_binary)));
-	struct rk_error *err = rk_binary_open_with(r->pool, path, RK_AS_DEPLOYED, &r->options.debug,
-						   subject->binary);
+	struct rk_error *err =
+		rk_binary_open_from(r->pool, module->path, rk_module_source(r->tally.arena, module),
+				    RK_AS_DEPLOYED, &r->options.debug, subject->binary);
 	if (err)
 		rk_subject_close(subject);
 	module->was_read |= !err;

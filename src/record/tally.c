@@ -6,17 +6,18 @@ enum {
 	MOST_FILES_HELD = 256 // the files of further modules are opened when they are needed
 };
 
-uint32_t rk_tally_module(struct rk_tally *tally, const char *path, uint64_t build, bool is_program)
+uint32_t rk_tally_module(struct rk_tally *tally, struct rk_module module)
 {
 	uint32_t id = rk_map_number(tally->arena, &tally->by_build,
-				    rk_mix(rk_str_hash(rk_str(path)), build));
+				    rk_mix(rk_str_hash(rk_str(module.path)), module.build));
 	if (id == tally->modules.len) {
-		rk_push(tally->arena, &tally->modules,
-			(struct rk_module){.path = rk_str_dup(tally->arena, rk_str(path)),
-					   .build = build});
-		rk_module_identify(tally->arena, rk_last(&tally->modules));
+		module.path = rk_str_dup(tally->arena, rk_str(module.path));
+		if (module.link)
+			module.link = rk_str_dup(tally->arena, rk_str(module.link));
+		rk_module_identify(tally->arena, &module);
+		rk_push(tally->arena, &tally->modules, module);
 	}
-	tally->modules.data[id].is_program |= is_program;
+	tally->modules.data[id].is_program |= module.is_program;
 	return id + 1;
 }
 

@@ -44,8 +44,8 @@ struct rk_tally {
 	uint64_t lengths[RK_MAX_BURST + 1]; // bursts by their taken branches
 };
 
-// Returns the module's number.
-uint32_t rk_tally_module(struct rk_tally *tally, const char *path, uint64_t build, bool is_program);
+// Returns the module's number. Only its path, link, build and `is_program` need be set.
+uint32_t rk_tally_module(struct rk_tally *tally, struct rk_module module);
 // `sample` is a number for the sample that held it.
 void rk_tally_trace(struct rk_tally *tally, uint64_t from, uint64_t to, uint64_t end,
 		    uint64_t weight, uint64_t sample);

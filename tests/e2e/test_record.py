@@ -255,9 +255,10 @@ class Record(SharedCase):
                     self.assertNotRegex(done.stderr, "was replaced|another build")
                 self.assertIn("often", functions(self.out))
         script = script.replace("-e out.fdata", "-e out.fdata.partial.fdata") + "cp /bin/sh new; mv new app"
-        done, _ = self.record("sh", "-c", script, self.app, cwd=self.dir, status=1,
+        done, _ = self.record("sh", "-c", script, self.app, cwd=self.dir,
                               flags=(*FAST, "--module", "app", "--format", "lld-order"))
-        self.assertIn("the earlier one as --binary", done.stderr)
+        self.assertIn("was replaced", done.stderr)
+        self.assertIn("often", self.out.read_text().split())
 
     def test_samples_of_a_running_process(self):
         self.need_events()

@@ -2,6 +2,7 @@
 import json
 import os
 import random
+import select
 import shutil
 import signal
 import subprocess
@@ -39,6 +40,17 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "headless")) { pthread_create(&thread, 0, serve, 0); pthread_exit(0); }
     if (!strcmp(argv[1], "daemon") || !strcmp(argv[1], "clock")) serve(0);
     pause();
+}
+"""
+# Writes until a call returns less than it was given, and then tells how much it has written in all.
+WRITER = r"""
+#include <stdio.h>
+#include <unistd.h>
+static char bytes[1 << 20];
+int main(void) {
+    long all = 0, moved;
+    do { for (volatile int i = 0; i < 99999; i++); all += moved = write(1, bytes, sizeof bytes); } while (moved == sizeof bytes);
+    fprintf(stderr, "%ld", all);
 }
 """
 
@@ -158,6 +170,16 @@ class Traced(SharedCase):
         for name in times:
             self.assertAlmostEqual(counts[name] / sum(counts.values()), times[name] / sum(times.values()), delta=0.15)
 
+    def test_server_that_works_in_brief_spells_gets_its_share(self):
+        run("gcc", "-O2", "-static", ROOT / "tests/record/spells.c", "-o", self.dir / "spells")
+        done = rekindle("record", "-o", self.out, "--frequency", 300, "--", self.dir / "spells", 2000)
+        if "yama" in done.stderr:
+            self.skipTest("Yama forbids tracing")
+        times = {name: float(value) for name, value in map(str.split, done.stdout.splitlines())}
+        rates = {name: sum(count for (source, *_), count in read_fdata(self.out).items() if source == f"{name}/1") / time_taken
+                 for name, time_taken in times.items()}
+        self.assertAlmostEqual(rates["server"] / rates["client"], 1, delta=0.35)
+
     def test_later_bursts_are_fewer_and_weigh_more(self):
         # Each function runs for 3 s of CPU time, which is 105 bursts at the usual frequency.
         source = """#include <time.h>
@@ -173,7 +195,7 @@ class Traced(SharedCase):
         self.assertAlmostEqual(late / early, 1.05, delta=0.42)  # it is 0.5 without the weight
 
     def test_system_calls_and_signals_are_undisturbed(self):
-        for how in "waits", "pipe", "socket", "devices", "signals", "execs":
+        for how in "waits", "pipe", "socket", "terminal", "devices", "signals", "execs":
             with self.subTest(how):
                 done = rekindle("record", "-o", self.out, "--frequency", 10000, "--burst", 16, "--json", "-", "--",
                                 self.calls, how, 500, input="", status=None, timeout=60)
@@ -222,6 +244,70 @@ class Traced(SharedCase):
         server.stdin.close()
         self.come_and_go(server, 8)
         self.assertEqual(server.stdout.read(), "0 faults\n")
+
+    def block_in_a_cut_write(self):
+        """Returns a writer whose recorder has been killed, what was read from it, and the tracer that holds it."""
+        writer = self.start(self.dir / "writer", stderr=subprocess.PIPE)
+        self.attach(writer, "--duration", 0.01, status=None)
+        recorder = self.start(REKINDLE, "record", "-o", self.out, "--mode", "bursts", "--frequency", 10000, "-p", writer.pid)
+        read = 0
+        while (status := status_of(writer.pid))["TracerPid"] == "0" or status["State"][0] != "S":
+            self.assertIsNone(recorder.poll())
+            read += len(os.read(writer.stdout.fileno(), 1 << 16))
+            time.sleep(0.001)
+        recorder.kill()
+        recorder.wait()
+        tracer = os.pidfd_open(int(status["TracerPid"]))
+        self.addCleanup(os.close, tracer)
+        return writer, read, tracer
+
+    def test_tracer_stays_only_for_a_write_that_it_must_complete(self):
+        run("gcc", "-O2", "-xc", "-", "-o", self.dir / "writer", input=WRITER)
+        writer, _, tracer = self.block_in_a_cut_write()
+        self.assertIn("burst-tracer of another recording", self.attach(writer, "--duration", 0.01, status=1))
+        self.assertEqual(len(writer.stdout.buffer.read(3 << 20)), 3 << 20)
+        self.assertTrue(select.select([tracer], [], [], 60)[0])
+        self.assertIsNone(writer.poll())
+        # If it is told to end, the write returns early, with its true count.
+        writer, read, tracer = self.block_in_a_cut_write()
+        signal.pidfd_send_signal(tracer, signal.SIGTERM)
+        self.assertTrue(select.select([tracer], [], [], 60)[0])
+        rest, written = writer.communicate(timeout=60)
+        self.assertEqual(int(written), read + len(rest))
+
+    def deploy(self):
+        """Starts a program with a library, and then replaces both with stripped files of another build."""
+        for folder, flags in (self.dir, ()), (self.dir / "next", ("-s", "-O0")):
+            folder.mkdir(exist_ok=True)
+            run("gcc", "-O2", *flags, "-shared", "-fPIC", "-DNAME=first", "-xc", "-", "-o", folder / "libfirst.so", input=LIBRARY)
+            run("gcc", "-O2", "-g", *flags, "-xc", "-", "-o", folder / "app", "-xnone", "-Wl,--no-as-needed",
+                self.dir / "libfirst.so", input=PROGRAM)
+        server = self.serving(self.dir / "app", 0, "serve")
+        for name in "app", "libfirst.so":
+            os.replace(self.dir / "next" / name, self.dir / name)
+        return server
+
+    def test_replaced_program_keeps_its_name(self):
+        server, app = self.deploy(), self.dir / "app"
+        for mode, flags in (("bursts", ("--module", app)), ("bursts", ("--module", "app", "--format", "callgrind")),
+                            ("samples", ("--format", "callgrind"))):
+            self.attach(server, "--duration", 0.01, status=None)
+            done = rekindle("record", "-o", self.out, "--mode", mode, "-p", server.pid, "--duration", 0.3, *FAST, *flags,
+                            "--json", "-", status=None)
+            if "forbidden" in done.stderr:
+                self.skipTest("perf events are forbidden here")
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertEqual(json.loads(done.stdout)["profiles"][0]["module"], str(app))
+            self.assertIn("often", self.out.read_text())
+            self.assertNotRegex(done.stderr + self.out.read_text(), r"/proc/|\bexe\b|deleted")
+
+    def test_replaced_library_is_refused_before_the_recording(self):
+        server = self.deploy()
+        for mode, module in ("bursts", "libfirst.so"), ("samples", self.dir / "libfirst.so"):
+            done = rekindle("record", "-o", self.out, "--mode", mode, "-p", server.pid, "--module", module, status=1, timeout=60)
+            self.assertRegex(done.stderr, "libfirst.so was replaced.*--format raw")
+        self.assertIn(f"has loaded {self.dir / 'app'}, and not {self.app}",
+                      self.attach(server, "--duration", 0.01, "--module", self.app, status=1))
 
     def test_refusals(self):
         ended = self.start("true")

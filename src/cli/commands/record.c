@@ -108,11 +108,13 @@ const struct cli_command cli_record = {
 		"Runs the program, interrupts it at random, and works out the branches that it is\n"
 		"about to take. That needs no root and no rebuild. --mode samples takes only the\n"
 		"program counter, and is the default with -p, where --mode bursts needs ptrace.\n"
+		"Without --frequency, a second of CPU time gives 1999 samples, or 35 bursts; "
+		"after\n"
+		"the first 100 bursts, one in two is taken, or one in three of a large program.\n"
 		"--format raw keeps every module by build id, and needs no symbols. Otherwise\n"
 		"the profile is that of the program or library that did the work. With several\n"
-		"--module flags, OUT is a folder. For a binary that BOLT made with --enable-bat, "
-		"the\n"
-		"profile is one of BOLT's input, which --binary names. The exit status is the\n"
+		"--module flags, OUT is a folder. For a binary that BOLT made with --enable-bat,\n"
+		"the profile is one of BOLT's input, which --binary names. The exit status is the\n"
 		"program's, or 1 if it succeeded and there is no profile.",
 	.example = "rekindle record -o app.fdata -- ./app --its-option",
 	.flags = (const enum cli_flag[]){FLAG_OUTPUT, FLAG_MODE, FLAG_PID, FLAG_FREQUENCY,
