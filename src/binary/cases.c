@@ -53,8 +53,14 @@ static uint32_t case_at(const struct rk_draft *draft, uint64_t address)
 static bool looks_like_table(const struct rk_draft *draft, const struct rk_table_shape *shape,
 			     uint64_t table)
 {
-	uint64_t first = read_entry(draft, shape, table, 0);
-	return case_at(draft, first) != RK_NONE || is_end_of_part(draft, first);
+	// One entry of a compact table proves little.
+	uint32_t checked = shape->entry_size <= COMPACT_ENTRY ? RK_MAX(shape->bound, 1) : 1;
+	for (uint32_t index = 0; index < RK_MIN(checked, MAX_COMPACT); index++) {
+		uint64_t address = read_entry(draft, shape, table, index);
+		if (case_at(draft, address) == RK_NONE && !is_end_of_part(draft, address))
+			return false;
+	}
+	return true;
 }
 
 static void find_sites(const struct rk_draft *draft, const struct rk_function *part,

@@ -57,6 +57,51 @@ odd:	nop
 1:	b near
 	.size odd, . - odd
 """
+# Each case follows a call that never returns, and so does the jump, so only the range check tells the table's length.
+AFTER_ABORTS = """
+	.globl odd
+	.type odd, %function
+odd:	cmp w0, 2
+	b.ls 1f
+	tbz w0, 31, 4f
+	bl abort
+1:	adr x1, table
+	ldrb w0, [x1, w0, uxtw]
+	adr x2, 9f
+	add x0, x2, w0, sxtb 2
+	br x0
+9:	bl abort
+2:	b near
+	bl abort
+3:	b near
+	bl abort
+4:	ret
+	.size odd, . - odd
+	.section .rodata
+table:	.byte (2b - 9b) / 4, (3b - 9b) / 4, (4b - 9b) / 4, 100
+"""
+# x1 also holds the address of other bytes, the first of which would pass for an entry.
+LOOKALIKE = """
+	.globl odd
+	.type odd, %function
+odd:	adr x1, table
+	tbz w0, 31, 1f
+	adr x1, other
+	ret
+1:	cmp w0, 2
+	b.hi 4f
+	ldrb w0, [x1, w0, uxtw]
+	adr x2, 2f
+	add x0, x2, w0, sxtb 2
+	br x0
+2:	b near
+3:	b near
+4:	ret
+	.size odd, . - odd
+	.section .rodata
+table:	.byte (3b - 2b) / 4, (4b - 2b) / 4, (3b - 2b) / 4
+other:	.byte 1, 100, 100
+"""
 RUST = """
 #[derive(Clone, Copy)]
 enum Op { Add, Sub, Mul, Shift, Flip, Halve }
@@ -167,6 +212,7 @@ class Linkers(Traced):
                 self.assertEqual(calls_from(counts, "odd"), {"near": 50})
                 self.assertEqual(counts["odd", 0x10, "odd", 0x18], 50)
                 self.assertNotIn("do not fit", self.done.stderr)
+                self.assert_bolt_accepts(release.binary, self.output)
 
 
 class Data(Traced):
@@ -176,6 +222,17 @@ class Data(Traced):
         self.assertEqual(calls_from(counts, "odd"), {"near": 50})
         self.assert_jumps(counts, "odd")
         self.assert_bolt_accepts(release.binary, self.output)
+
+    def assert_table_is_read(self, code):
+        counts = self.carry(ArmRelease(self.dir, {"main.c": CALLER % "odd(i % 4)", "odd.s": code}, flags=["-O2", *FIXED]))
+        self.assertEqual(calls_from(counts, "odd"), {"near": 50})
+        self.assert_jumps(counts, "odd")
+
+    def test_a_range_check_is_found_past_a_call_that_never_returns(self):
+        self.assert_table_is_read(AFTER_ABORTS)
+
+    def test_other_bytes_are_not_taken_for_the_table(self):
+        self.assert_table_is_read(LOOKALIKE)
 
     def test_an_unknown_instruction_spoils_only_its_function(self):
         files = {"main.c": CALLER % "if (i % 4) near(i); else unknown()", "odd.s": UNKNOWN}

@@ -187,11 +187,12 @@ static uint32_t find_bound(const struct rk_listing *listing, const struct step *
 {
 	struct step step = *jump;
 	uint32_t first = jump->index;
-	while (jump->index - first < NEAR && step_back(listing, &step)) {
-		if (step.a.decoded.kind == RK_INSN_BRANCH)
-			return checks_range(&step, true) ? checked_by(listing, step) : 0;
+	while (jump->index - first < NEAR && step_back(listing, &step) &&
+	       step.a.decoded.kind != RK_INSN_BRANCH)
 		first = step.index;
-	}
+	if (checks_range(&step, true))
+		return checked_by(listing, step);
+	// What seems to fall into the block may be a call that never returns.
 	uint64_t start = listing->address + listing->offsets[first],
 		 end = listing->address + listing->offsets[jump->index];
 	struct search s = {listing, FAR};
