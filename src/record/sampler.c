@@ -2,6 +2,7 @@
 // They are replayed in order of time, so that each address meets the mappings that it had then.
 #include "record/sampler.h"
 
+#include "arch/host.h"
 #include "base/file.h"
 #include "formats/perf_maps.h"
 #include "record/mapped.h"
@@ -242,9 +243,12 @@ static struct rk_error *explain_refusal(pid_t pid, bool running)
 				    pid);
 	return rk_error_new(
 		"perf events are forbidden here (%s). They need kernel.perf_event_paranoid at 2 or "
-		"less, in a container CAP_PERFMON%s. --mode bursts works without them, on a "
-		"program that it starts or on a process that you may trace",
-		strerror(errno), running ? ", and a process of your own" : "");
+		"less, in a container CAP_PERFMON%s. %s",
+		strerror(errno), running ? ", and a process of your own" : "",
+		RK_HOST_MACHINE == EM_X86_64
+			? "--mode bursts works without them, on a program that it starts or on a "
+			  "process that you may trace"
+			: "'llvm-bolt -instrument' works without them");
 }
 
 static struct rk_error *share_ring(struct rk_sampler *s, int descriptor, int *owner)
