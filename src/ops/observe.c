@@ -1,7 +1,6 @@
 #include "ops/observe.h"
 
 #include "arch/host.h"
-#include "binary/foreign.h"
 #include "instrument/instrument.h"
 #include "record/record.h"
 
@@ -104,13 +103,9 @@ struct rk_error *rk_observe(struct rk_pool *pool, struct rk_judge *judge, const 
 {
 	const char *folder;
 	RK_TRY(rk_swap_make_folder(&judge->swap, &folder));
-	rk_each (variant, judge->swap.variants) {
-		if (!rk_is_foreign(variant->place))
-			continue;
-		rk_warn(pool, "%s runs in an emulator, so the command gives no profile of it",
-			variant->place);
-		return NULL;
-	}
+	if (judge->emulated)
+		return rk_error_new("%s runs in an emulator, which cannot be profiled",
+				    judge->emulated);
 	struct rk_error *err =
 		RK_HOST_MACHINE == EM_X86_64 ? count(pool, judge, folder, profiles) : NULL;
 	bool records = err || RK_HOST_MACHINE != EM_X86_64;

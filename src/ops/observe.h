@@ -3,7 +3,7 @@
 // A test run may last a millisecond, which gives a recording nothing. So the command runs copies
 // that count every branch, in the place of the real files. It is recorded only if the rewriter
 // refuses one of them, or the command fails with the copies. On AArch64 it is always recorded, in
-// plain samples, and under an emulator it gives no profile.
+// plain samples, and under an emulator profiling fails.
 #pragma once
 
 #include "trial/judge.h"

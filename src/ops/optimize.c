@@ -434,10 +434,16 @@ struct rk_error *rk_optimize(struct rk_arena *arena, const struct rk_optimize_jo
 
 	job->announce("Running the command twice, to learn what it prints");
 	RK_TRY(rk_judge_prepare(&o.judge));
+	if (o.judge.emulated && !job->carry.profiles.len)
+		return rk_error_new(
+			"%s runs in an emulator, which cannot be profiled; give a profile "
+			"to carry, which may be of a build for this machine",
+			o.judge.emulated);
 	job->announce("Profiling the command");
 	RK_TRY(observe(&o));
 	if (job->carry.profiles.len) {
-		job->announce("Carrying the profile, with the command's as a hint");
+		job->announce("Carrying the profile%s",
+			      o.observed.len ? ", with the command's as a hint" : "");
 		RK_TRY(carry(&o));
 	} else if (job->keep) {
 		RK_TRY(keep_first_profile(&o));
@@ -447,7 +453,8 @@ struct rk_error *rk_optimize(struct rk_arena *arena, const struct rk_optimize_jo
 			RK_TRY(run_bolt(&o, &o.modules.data[i], &o.variants.data[i]));
 	job->announce("Comparing the result with %s", job->carry.new.path);
 	RK_TRY(rk_judge_compare(arena, &o.judge, &out->comparison));
+	// What slows an emulator down says nothing about the real machine.
 	out->is_written = rk_comparison_passes(&out->comparison, &job->rules) &&
-			  out->comparison.finding != RK_SLOWER;
+			  (out->comparison.finding != RK_SLOWER || out->comparison.is_emulated);
 	return out->is_written ? write_result(&o) : NULL;
 }

@@ -112,6 +112,10 @@ void rk_report_comparison(FILE *stream, const struct rk_comparison *comparison,
 		report_times(stream, "Wall time", &comparison->wall);
 	}
 	report_finding(stream, comparison, baseline, candidate);
+	if (comparison->is_emulated)
+		fputs("The builds are for another architecture. An emulator's times say nothing "
+		      "about their speed there.\n",
+		      stream);
 }
 
 static json_t *ratio_json(const struct rk_ratio *ratio)
@@ -147,14 +151,15 @@ json_t *rk_comparison_json(const struct rk_comparison *comparison)
 	RK_SCRATCH scratch = {0};
 	const char *difference = comparison->difference;
 	bool is_timed = !difference && !comparison->is_simulated;
-	return json_pack("{si ss ss? ss sb si so? so? so?}", "version", RK_JSON_VERSION, "verdict",
-			 difference ? "differs" : findings[comparison->finding], "difference",
-			 difference ? rk_printable(&scratch, rk_str(difference)) : NULL,
-			 "compared_output", checked_words[comparison->checked].key, "namespace",
-			 comparison->used_namespace, "rounds", (int)comparison->rounds, "cpu",
-			 is_timed ? measure_json(&comparison->cpu) : NULL, "wall",
-			 is_timed ? measure_json(&comparison->wall) : NULL, "simulated",
-			 difference || is_timed ? NULL : events_json(comparison));
+	return json_pack(
+		"{si ss ss? ss sb sb si so? so? so?}", "version", RK_JSON_VERSION, "verdict",
+		difference ? "differs" : findings[comparison->finding], "difference",
+		difference ? rk_printable(&scratch, rk_str(difference)) : NULL, "compared_output",
+		checked_words[comparison->checked].key, "namespace", comparison->used_namespace,
+		"emulated", comparison->is_emulated, "rounds", (int)comparison->rounds, "cpu",
+		is_timed ? measure_json(&comparison->cpu) : NULL, "wall",
+		is_timed ? measure_json(&comparison->wall) : NULL, "simulated",
+		difference || is_timed ? NULL : events_json(comparison));
 }
 
 void rk_report_optimized(FILE *stream, const struct rk_optimize_job *job,

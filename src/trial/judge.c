@@ -1,5 +1,7 @@
 #include "trial/judge.h"
 
+#include "binary/foreign.h"
+
 #include <math.h>
 
 // A later run hangs if it takes this many times as long as the first, and this many seconds more.
@@ -38,6 +40,12 @@ struct rk_error *rk_judge_open(const struct rk_rules *rules, rk_variants *varian
 			       struct rk_judge *out)
 {
 	RK_TRY(rk_judge_open_with(rules, NULL, NULL, out));
+	rk_each (variant, variants)
+		if (variant->place &&
+		    rk_is_foreign(variant->place) != rk_is_foreign(variant->candidate))
+			return rk_error_new("%s and %s are for different architectures, so one "
+					    "cannot take the other's place",
+					    variant->place, variant->candidate);
 	return rk_swap_open(variants,
 			    (struct rk_swap_options){rules->avoids_namespace, rules->simulates},
 			    &out->swap);
@@ -170,12 +178,27 @@ static struct rk_error *run_candidate(struct rk_arena *arena, struct rk_judge *j
 	return NULL;
 }
 
+static struct rk_error *find_emulated(struct rk_judge *judge)
+{
+	rk_each (variant, judge->swap.variants)
+		if (!judge->emulated && variant->ran && variant->place &&
+		    rk_is_foreign(variant->place))
+			judge->emulated = variant->place;
+	return judge->emulated && judge->rules.simulates
+		       ? rk_error_new("%s is for another architecture, so --simulate would count "
+				      "the events of its emulator; compare on its own machine",
+				      judge->emulated)
+		       : NULL;
+}
+
 struct rk_error *rk_judge_prepare(struct rk_judge *judge)
 {
 	struct rk_run run;
 	if (judge->has_reference)
 		return NULL;
 	RK_TRY(run_unchanged(judge, RK_BASELINE, &run));
+	if (!judge->runner)
+		RK_TRY(find_emulated(judge));
 	return run_unchanged(judge, RK_BASELINE, &run);
 }
 
@@ -331,6 +354,7 @@ struct rk_error *rk_judge_compare(struct rk_arena *arena, struct rk_judge *judge
 				      .used_namespace = !judge->runner && !judge->swap.mirror};
 	rk_swap_forget(&judge->swap);
 	RK_TRY(rk_judge_prepare(judge));
+	out->is_emulated = judge->emulated;
 	rk_swap_forget(&judge->swap);
 	struct rk_error *err = (out->is_simulated ? simulate : play_rounds)(arena, judge, out);
 	if (judge->rules.progress)

@@ -52,6 +52,8 @@ struct rk_judge {
 	bool has_reference;
 	struct rk_run reference; // the baseline's first run
 	bool stderr_varies;
+	// A build for another architecture that the command ran, or NULL. Preparing finds it.
+	const char *emulated;
 	uint64_t draws; // of random numbers
 };
 
@@ -63,6 +65,7 @@ struct rk_comparison {
 	uint32_t rounds;
 	struct rk_measure cpu, wall; // seconds; in a simulation, both are estimated cycles
 	bool is_simulated;
+	bool is_emulated; // the times are an emulator's
 	struct rk_events baseline_events, candidate_events;
 	enum rk_checked_output checked; // in the end
 	bool printed_nothing;

@@ -178,10 +178,23 @@ class Commands(SharedCase):
         run("clang-19", TARGET, *FLAGS, "-Werror", f"-fprofile-sample-use={self.dir / 'llvm-sample'}", "-c", "main.c",
             "-o", self.dir / "main.o", cwd=self.new.src)
 
-    def test_optimize_with_a_command_in_an_emulator(self):
-        rekindle("optimize", self.pack(self.x86, self.x86_profile), *self.onto, "-o", self.dir / "app", "--keep",
-                 self.dir / "kept", "--budget", "1", "--", *QEMU, self.new.binary, status=None)
+    def test_an_emulators_times_do_not_withhold_the_result(self):
+        script = 'grep -q bolt.org.text "$0" && sleep 0.15; exec "$@" "$0"'
+        done = rekindle("optimize", self.pack(self.x86, self.x86_profile), *self.onto, "-o", self.dir / "app", "--budget", "1",
+                        "--keep", self.dir / "kept", "--json", "-", "--", "sh", "-c", script, self.new.binary, *QEMU)
+        report = json.loads(done.stdout)
+        self.assertEqual((report["emulated"], report["written"]), (True, True))
+        self.assertLess(report["wall"]["speedup"]["median"], 1)
+        self.assertIn("An emulator's times say nothing", done.stderr)
         self.assert_carried(self.dir / "kept/app.fdata")
+        run(*QEMU, self.dir / "app")
+
+    def test_what_an_emulator_cannot_tell_is_refused(self):
+        arm, new = self.arm.binary, self.new.binary
+        for words, reason in ((["optimize", "--new", arm, "-o", self.dir / "app"], "give a profile to carry"),
+                              (["compare", arm, new, "--simulate"], "the events of its emulator"),
+                              (["compare", arm, self.x86.binary], "different architectures")):
+            self.assertIn(reason, rekindle(*words, "--", *QEMU, arm, status=1).stderr)
 
     def test_what_writes_or_runs_code_refuses(self):
         for words, instead in ((["instrument", "--edges", self.arm.binary], "llvm-bolt -instrument"),
