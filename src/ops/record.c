@@ -29,6 +29,11 @@ static struct rk_error *try_build(const struct rk_record_outputs *outputs)
 	if (outputs->to.format == &rk_raw && (outputs->modules.len || build->path))
 		return rk_error_usage("a raw recording holds every module and needs no binary; "
 				      "leave out --module and --binary");
+	if (build->path && rk_is_directory(build->path))
+		return rk_error_usage(
+			"%s is a folder; to profile a product, record with --format raw, and give "
+			"that and the folder to 'rekindle pack' or 'rekindle convert'",
+			build->path);
 	const struct rk_file_format *format;
 	RK_TRY(rk_result_format(&outputs->to,
 				&(struct rk_profile){.records.placing = RK_AT_ADDRESSES}, &format));
@@ -42,7 +47,6 @@ static struct rk_error *try_subject(const struct rk_record_outputs *outputs,
 				    const struct rk_record_options *options,
 				    const struct rk_subject *subject)
 {
-	RK_SCRATCH scratch = {0};
 	RK_CLEANUP(rk_module_close) struct rk_module module;
 	RK_TRY(rk_record_foresee(outputs->to.pool, options, subject, &module));
 	const char *path = module.path;
@@ -51,9 +55,8 @@ static struct rk_error *try_subject(const struct rk_record_outputs *outputs,
 	const struct rk_file_format *format = outputs->to.format;
 	bool converts = format != &rk_fdata && !outputs->build.path;
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
-	RK_TRY(rk_binary_open_from(outputs->to.pool, path, rk_module_source(&scratch, &module),
-				   converts ? rk_format_detail(format) : RK_AS_DEPLOYED,
-				   &outputs->build.debug, &binary));
+	RK_TRY(rk_subject_open_file(outputs->to.pool, options, &module,
+				    converts ? rk_format_detail(format) : RK_AS_DEPLOYED, &binary));
 	if (converts && format->model == RK_MODEL_LINES && !binary.debug_file.handle &&
 	    !rk_elf_debug_section(&binary.elf, ".debug_info"))
 		return rk_error_new(
@@ -79,6 +82,7 @@ struct rk_error *rk_record_plan(struct rk_record_outputs *outputs,
 	const rk_names *modules = &outputs->modules;
 	uint32_t count = options->num_subjects = RK_MAX(modules->len, 1);
 	RK_TRY(try_build(outputs));
+	options->binary = outputs->build.path;
 	if (count > 1 && mkdir(outputs->path, 0777) != 0 && errno != EEXIST)
 		return rk_error_errno("cannot make the folder %s", outputs->path);
 	outputs->paths = rk_arena_array(arena, const char *, count);

@@ -28,6 +28,7 @@ struct rk_record_options {
 	uint32_t burst;
 	double duration; // seconds; 0 for as long as it runs
 	struct rk_debug_search debug;
+	const char *binary; // which may be the subject's file as it was before stripping; or NULL
 	struct rk_subject *subjects;
 	uint32_t num_subjects;
 };
@@ -67,6 +68,11 @@ void rk_recording_close(struct rk_recording *recording);
 RK_CHECKED struct rk_error *rk_subject_records(struct rk_arena *arena,
 					       struct rk_recording *recording,
 					       struct rk_subject *subject, struct rk_records *out);
+// Opens the file of a module that is held. Close `out` after a failure too.
+RK_CHECKED struct rk_error *rk_subject_open_file(struct rk_pool *pool,
+						 const struct rk_record_options *options,
+						 const struct rk_module *module,
+						 enum rk_detail detail, struct rk_binary *out);
 // Gives the counts of every module by address, and the subject the module that did the work.
 RK_CHECKED struct rk_error *rk_subject_addresses(struct rk_arena *arena,
 						 struct rk_recording *recording,

@@ -67,6 +67,26 @@ static bool is_intact(struct rk_module *module, const struct rk_binary *binary)
 	       (!binary || (size_t)status.st_size == binary->elf.input.bytes.len);
 }
 
+struct rk_error *rk_subject_open_file(struct rk_pool *pool, const struct rk_record_options *options,
+				      const struct rk_module *module, enum rk_detail detail,
+				      struct rk_binary *out)
+{
+	const char *source = rk_module_source(&rk_pool_caller(pool)->arena, module);
+	struct rk_debug_search search = options->debug;
+	struct rk_error *err =
+		rk_binary_open_from(pool, module->path, source, detail, &search, out);
+	if (!err || !options->binary || search.file)
+		return err;
+	// The unstripped build does as a debug file.
+	rk_binary_close(out);
+	search.file = options->binary;
+	struct rk_error *again =
+		rk_binary_open_from(pool, module->path, source, detail, &search, out);
+	bool has_failed = again;
+	rk_error_free(has_failed ? again : err);
+	return has_failed ? err : NULL;
+}
+
 static struct rk_error *read_module(struct rk_recording *r, struct rk_subject *subject)
 {
 	struct rk_module *module = &r->tally.modules.data[subject->module - 1];
@@ -79,8 +99,7 @@ static struct rk_error *read_module(struct rk_recording *r, struct rk_subject *s
 	subject->binary =
 		rk_must(aligned_alloc(_Alignof(struct rk_binary), sizeof(struct rk_binary)));
 	struct rk_error *err =
-		rk_binary_open_from(r->pool, module->path, rk_module_source(r->tally.arena, module),
-				    RK_AS_DEPLOYED, &r->options.debug, subject->binary);
+		rk_subject_open_file(r->pool, &r->options, module, RK_AS_DEPLOYED, subject->binary);
 	if (err)
 		rk_subject_close(subject);
 	module->was_read |= !err;

@@ -35,6 +35,15 @@ class Kept(SharedCase):
             self.assertIn(said, done.stderr)
             self.assertEqual(done.stdout, "")
 
+    def test_unstripped_build_gives_the_symbols(self):
+        self.build("app", WORK + MAIN)
+        self.build("other", WORK + MAIN, "-O0")
+        run("strip", "app", "-o", "stripped", cwd=self.dir)
+        self.record("--binary", "app", "--", "./stripped")
+        self.assertEqual(self.names("out"), {"in_app"})
+        self.assertIn("no symbol table", self.record("--binary", "other", "--", "./stripped", status=1).stderr)
+        self.assertRegex(self.record("--binary", ".", "--", "./app", status=2).stderr, "folder.*--format raw")
+
     def test_stripped_program_behind_a_script_is_kept_raw(self):
         self.build("app", WORK + MAIN, "-no-pie")
         run("strip", "app", "-o", "stripped", cwd=self.dir)
