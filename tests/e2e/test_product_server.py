@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import subprocess
+import time
 import unittest
+from pathlib import Path
 
 from products import EDITED, Product, branches, contents
 from support import BOLTS, REKINDLE, SharedCase, function_name, read_fdata, rekindle, run
@@ -35,8 +37,8 @@ class Server(SharedCase):
             run(f"{os.path.dirname(BOLT)}/llvm-strip", cls.host / path)
 
     @contextlib.contextmanager
-    def running(self):
-        with subprocess.Popen([self.host / "bin/server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as server:
+    def running(self, *launcher):
+        with subprocess.Popen([*launcher, self.host / "bin/server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as server:
             self.answer = self.ask(server)
             yield server
         self.assertEqual(server.returncode, 0)
@@ -49,6 +51,8 @@ class Server(SharedCase):
         """Keeps the server busy while it is recorded, and returns the recorder's status and messages."""
         words = [REKINDLE, "record", "-p", server.pid, "--mode", "bursts", "--frequency", 2000, "--duration", 2, *flags]
         with open(self.dir / "said", "w+") as said, subprocess.Popen(map(str, words), stderr=said) as recorder:
+            while recorder.poll() is None and "memfd:rekindle" not in Path(f"/proc/{recorder.pid}/maps").read_text():
+                time.sleep(0.01)
             while recorder.poll() is None:
                 self.ask(server)
             text = (self.dir / "said").read_text()
@@ -88,9 +92,13 @@ class Server(SharedCase):
             build = re.search(r"Build ID: (..)(\w+)", run("readelf", "-n", self.kept / path).stdout)
             (self.dir / ".build-id" / build[1]).mkdir(parents=True, exist_ok=True)
             shutil.copy(self.kept / path, self.dir / ".build-id" / build[1] / f"{build[2]}.debug")
+        flags = (*(word for name in names for word in ("--module", name)), "--debug-dir", self.dir, "--format", "lld-order",
+                 "-o", self.dir / "live")
         with self.running() as server:
-            status, said = self.record(server, *(word for name in names for word in ("--module", name)), "--debug-dir", self.dir,
-                                       "--format", "lld-order", "-o", self.dir / "live")
+            self.assertRegex(self.record(server, *flags)[1], "^rekindle: .*BOLT's input.*--format raw")
+        # That is foreseen unless the process loads the modules only after the recording has begun.
+        with self.running("sh", "-c", 'read -r _; echo; read -r _ || exit 0; echo; exec "$0"') as server:
+            status, said = self.record(server, *flags)
         self.assertEqual(status, 1)
         self.assertIn("kept raw", said)
         rekindle("convert", self.dir / "live/server.lld-order.kept1", "--binary", self.old.install, "--debug-dir", self.kept, "-o", self.dir / "later")
