@@ -21,15 +21,27 @@ from .tune_corpus import FLAGS, LOOPS, NEEDED, PROGRAMS, Loop
 from .tune_sources import WORK
 
 COMPILERS = ["gcc", "clang-19"]
-STRATEGIES = ["precise", "fuzzy"]
+COMPILER = os.environ.get("CC", "gcc")
+RIVALS = ["plain", "unrolled", "database", "pgo"]
 PLACES = 4  # offsets of a function within a cache line
+SEARCH_SECONDS = 150
+LOOP_SECONDS = 0.02  # that each held-out loop runs in the benchmark of its search
 TRAINING_SECONDS = {"gcc": 480, "clang-19": 330}
 
+Rounds = list[dict[str, float]]  # the seconds of each side
 
-def cpu_run(command: Command, folder: Path) -> tuple[float, bytes, str]:
+
+def file_name(loop: Loop) -> str:
+    return f"{loop.package}-{Path(loop.file).stem}"
+
+
+LOOP_FILES = list(dict.fromkeys(map(file_name, LOOPS)))
+
+
+def cpu_run(command: Command, folder: Path, **settings: str) -> tuple[float, bytes, str]:
     """CPU seconds, output and messages."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    environment = {**os.environ, "DATA": str(WORK / "data"), "LC_ALL": "C", "MAKEFLAGS": ""}
+    environment = {**os.environ, "DATA": str(WORK / "data"), "LC_ALL": "C", "MAKEFLAGS": f"-j{os.cpu_count()}", **settings}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     messages = done.stderr.decode(errors="replace")
@@ -45,11 +57,14 @@ def spread(ratios: Sequence[float]) -> tuple[float, float, float]:
     return statistics.median(ordered), ordered[outside], ordered[-1 - outside]
 
 
-def in_turn(sides: Sequence[str], rounds: int, time: Callable[[str], float]) -> dict[str, tuple[float, float, float]]:
-    """Each side's speedup over the first. Each round has an order of its own."""
+def in_turn(sides: Sequence[str], rounds: int, time: Callable[[str], float]) -> Rounds:
+    """Each round has an order of its own."""
     order = random.Random(1)
-    samples = [{side: time(side) for side in order.sample(sides, len(sides))} for _ in range(rounds)]
-    return {side: spread([sample[sides[0]] / sample[side] for sample in samples]) for side in sides[1:]}
+    return [{side: time(side) for side in order.sample(sides, len(sides))} for _ in range(rounds)]
+
+
+def speedup(rounds: Rounds, side: str, baseline: str = "plain") -> tuple[float, float, float]:
+    return spread([seconds[baseline] / seconds[side] for seconds in rounds])
 
 
 def shown(ratio: Sequence[float], digits: int) -> str:
@@ -58,7 +73,7 @@ def shown(ratio: Sequence[float], digits: int) -> str:
 
 def apply(folder: Path, *words: str | Path) -> dict[str, Any]:
     """Tunes the project in `folder`, applies the patch, and returns the report."""
-    cpu_run([REKINDLE, "tune", "apply", "-j1", "-o", "tuned.patch", "--json", "tuned.json", *words], folder)
+    cpu_run([REKINDLE, "tune", "apply", "-o", "tuned.patch", "--json", "tuned.json", *words], folder)
     run(["git", "-C", folder, "apply", "--allow-empty", "tuned.patch"], env={"GIT_CEILING_DIRECTORIES": str(folder.parent)})
     return dict(json.loads((folder / "tuned.json").read_text()))
 
@@ -73,8 +88,18 @@ def train(compilers: Sequence[str], _rounds: int | None) -> None:
         print(f"To ship it: cp {database} {ROOT}/src/tune/data")
 
 
-def loop_programs(folder: Path, loops: Sequence[Loop], compiler: str) -> list[list[Path]]:
-    """For each loop of one file, a program for each place. The function is reached through a pointer."""
+def profile(folder: Path, executable: str, workload: str) -> list[str]:
+    """Counts the workload's branches with the program that is built, and returns the flags that name the profile."""
+    shutil.copy(folder / executable, folder / "profiled")
+    cpu_run([REKINDLE, "instrument", "profiled", "--edges", "-o", executable], folder)
+    cpu_run(["sh", "-c", workload], folder, REKINDLE_PROFILE=str(folder / "run.%p.rkc"))
+    cpu_run([REKINDLE, "merge", *folder.glob("run.*.rkc"), "--binary", "profiled", "-o", "profile.fdata"], folder)
+    shutil.copy(folder / "profiled", folder / executable)
+    return ["--profile", str(folder / "profile.fdata"), "--binary", str(folder / "profiled")]
+
+
+def write_loop_project(folder: Path, loops: Sequence[Loop], compiler: str) -> list[str]:
+    """Makes `timed`, which reaches each function of one file through a pointer. Returns the compiler's command."""
     arrays = "int *i32, *bits, *small; long *i64; short *i16; float *f32; unsigned char *bytes, *small_bytes; void *out;"
     names = "i32 bits small i64 i16 f32 bytes small_bytes out".split()
     text = f'#include "{loops[0].file}"\n#define N 1024\nstruct inputs {{ {arrays} }};\n'
@@ -85,134 +110,193 @@ def loop_programs(folder: Path, loops: Sequence[Loop], compiler: str) -> list[li
             + f"__typeof__({loop.function}) *volatile f = {loop.function};\nunsigned long sum = 0;\n"
             f"while (calls--) {loop.call};\nreturn sum;\n}}\n"
         )
+    text += f"void *const run_loops[] = {{{', '.join(f'run_loop_{index}' for index in range(len(loops)))}}};\n"
     (folder / "timed.c").write_text(text)
-    flags = [*shlex.split(FLAGS[loops[0].package]), "-w", "-O3", "-ffunction-sections", "-fdata-sections"]
-    cpu_run([compiler, *flags, "-S", "timed.c"], folder)
-    needed = NEEDED.get(loops[0].package, [])
-    cpu_run([compiler, *flags, "-r", "-xc", "/dev/null", *needed, "-o", "needed.o"], folder)
+    flags = f"{FLAGS[loops[0].package]} -w -ffunction-sections -fdata-sections"
+    command = [compiler, "-O3", *shlex.split(flags)]
+    cpu_run([*command, "-r", "-xc", "/dev/null", *NEEDED.get(loops[0].package, []), "-o", "needed.o"], folder)
+    (folder / "GNUmakefile").write_text(
+        f"timed: timed.c\n\t{shlex.join(command)} $(MORE) $< needed.o {WORK}/loop.o -Wl,--gc-sections -lm -o $@\n"
+    )
+    (folder / "compile_commands.json").write_text(json.dumps(tune_sources.entries(folder, ["timed.c"], compiler, flags)))
+    return command
+
+
+def placed_programs(folder: Path, side: str, command: Sequence[str], functions: set[str]) -> list[Path]:
+    """A program for each place of these functions in a cache line."""
+    cpu_run([*command, "-S", "timed.c"], folder)
     assembly = (folder / "timed.s").read_text()
-    programs: list[list[Path]] = [[] for _ in loops]
     for place in range(PLACES):
         moved = assembly
-        for label in {f"\n{loop.function}:" for loop in loops}:
-            moved = moved.replace(label, f"\n.p2align 6\n.fill {16 * place}{label}")
+        for function in functions:
+            moved = moved.replace(f"\n{function}:", f"\n.p2align 6\n.fill {16 * place}\n{function}:")
         (folder / "placed.s").write_text(moved)
-        cpu_run([compiler, "-c", "placed.s"], folder)
-        for index, paths in enumerate(programs):
-            paths.append(folder / f"loop-{Path(loops[0].file).stem}-{index}-{place}")
-            link = ["-Wl,--gc-sections", f"-Wl,--defsym=run_loop=run_loop_{index}", "-lm"]
-            cpu_run([compiler, WORK / "loop.o", "placed.o", "needed.o", *link, "-o", paths[-1]], folder)
-    return programs
+        link: Command = ["needed.o", WORK / "loop.o", "-Wl,--gc-sections", "-lm"]
+        cpu_run([command[0], "placed.s", *link, "-o", WORK / f"{side}-{place}"], folder)
+    return [WORK / f"{side}-{place}" for place in range(PLACES)]
 
 
-def time_loop(programs: Mapping[str, Sequence[Path]], rounds: int) -> list[str]:
+def time_loop(programs: Mapping[str, Sequence[Path]], index: int, rounds: int) -> Rounds:
     hashes: set[str] = set()
 
     def time(side: str) -> float:
-        answers = [run([program, "0.002"]).split() for program in programs[side]]
+        answers = [run([program, str(index), "0.002"]).split() for program in programs[side]]
         hashes.update(answer[0] for answer in answers)
         return sum(float(answer[1]) for answer in answers)
 
-    ratios = in_turn(list(programs), rounds, time)
+    played = in_turn(list(programs), rounds, time)
     if len(hashes) != 1:
-        raise BenchError(f"the output of {programs['tuned'][0]} differs")
-    return [shown(ratios["tuned"], 2), f"{ratios['control'][0]:.2f}"]
+        raise BenchError(f"the output of loop {index} in {programs['tuned'][0]} differs")
+    return played
 
 
-def measure_loops(compilers: Sequence[str], rounds: int | None) -> None:
+def chosen_in(report: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [found for found in report["functions"] + report["loops"] if found["verdict"] == "chosen"]
+
+
+def measure_file(loops: Sequence[Loop], compiler: str, rounds: int) -> list[list[str]]:
+    folder = tune_sources.fresh_copy(loops[0].package, WORK / "loops")
+    command = write_loop_project(folder, loops, compiler)
+    functions = {loop.function for loop in loops}
+    programs = {
+        "plain": placed_programs(folder, "plain", command, functions),
+        "unrolled": placed_programs(folder, "unrolled", [*command, "-funroll-loops"], functions),
+    }
+    nanoseconds = [float(run([programs["plain"][0], str(i), "0.01"]).split()[1]) for i in range(len(loops))]
+    workload = "; ".join(f"./timed {i} 0 {math.ceil(LOOP_SECONDS * 1e7 / each)}" for i, each in enumerate(nanoseconds))
+    cpu_run(["make", "MORE=-g"], folder)
+    flags = profile(folder, "timed", workload)
+    report = apply(folder, "-p", ".", *flags, "--verify", "--budget", str(SEARCH_SECONDS), "--", "sh", "-c", workload)
+    aligned = {found["function"] for found in report["functions"] if found["verdict"] == "chosen"}
+    programs["tuned"] = placed_programs(folder, "tuned", command, functions - aligned)
+    rows = []
+    for index, loop in enumerate(loops):
+        played = time_loop(programs, index, rounds)
+        options = [found["options"] for found in chosen_in(report) if found["function"] == loop.function]
+        named = ", ".join(dict.fromkeys(",".join(options).split(","))) or "none"
+        figures = [shown(speedup(played, side), 2) for side in ("unrolled", "tuned")]
+        rows.append([f"{loop.package} `{loop.function}` {loop.case}".strip(), named, *figures])
+    return rows
+
+
+def measure_loops(files: Sequence[str], rounds: int | None) -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     run(["gcc", "-O2", "-c", BENCH / "workloads/loop.c", "-o", WORK / "loop.o"])
-    for compiler in compilers or COMPILERS:
-        rows = []
-        for name in dict.fromkeys(loop.package for loop in LOOPS):
-            plain, tuned = (tune_sources.fresh_copy(name, WORK / side) for side in ("plain", "tuned"))
-            for file in dict.fromkeys(loop.file for loop in LOOPS if loop.package == name):
-                loops = [loop for loop in LOOPS if (loop.package, loop.file) == (name, file)]
-                report = apply(tuned, file, "--compiler", compiler, "--cflags", f"{FLAGS[name]} -O3")
-                built = [loop_programs(folder, loops, compiler) for folder in (plain, tuned)]
-                for loop, before, after in zip(loops, *built):
-                    mine = [found for found in report["loops"] if found["function"] == loop.function]
-                    options = sorted({found["options"] for found in mine if found["verdict"] == "chosen"})
-                    figures = time_loop({"plain": before, "control": before, "tuned": after}, rounds or 31)
-                    rows.append([f"{name} `{loop.function}` {loop.case}".strip(), "; ".join(options) or "none", *figures])
-        results.save("tune-loops", compiler, results.current_setup(), {"rows": rows})
-        print(loops_table(compiler))
-        reached = sum(row[1] != "none" and float(row[2].split()[0]) >= 1.25 for row in rows)
-        print(f"\n{reached} of {len(rows)} loops gain 1.25x or more with {compiler}; every output is identical.\n")
+    for name in files or LOOP_FILES:
+        rows = measure_file([loop for loop in LOOPS if file_name(loop) == name], COMPILER, rounds or 21)
+        results.save(f"tune-loops-{COMPILER}", name, results.current_setup(), {"rows": rows})
+    print(loops_table())
 
 
 def saved_rows(part: str, subjects: Sequence[str]) -> list[list[str]]:
-    return [row for figures in results.load(part, subjects).values() for row in figures["rows"]]
+    return [row for figures in results.load(f"{part}-{COMPILER}", subjects).values() for row in figures["rows"]]
 
 
-def loops_table(compiler: str = "gcc") -> str:
-    return table(["Loop", f"Options ({compiler})", "Speedup", "Control"], saved_rows("tune-loops", [compiler]))
+def loops_table() -> str:
+    rows = saved_rows("tune-loops", LOOP_FILES)
+    if rows:
+        means = [statistics.geometric_mean(float(row[column].split()[0]) for row in rows) for column in (2, 3)]
+        rows.append(["**Geometric mean**", "", *(f"**{mean:.2f}**" for mean in means)])
+    return table(["Loop", "Options", "`-funroll-loops`", "`tune`"], rows)
 
 
-def compile_overheads(folder: Path) -> dict[str, float]:
-    """In percent. Each file is compiled in all three ways before the next, so that drift hits all alike."""
-    launchers: dict[str, Command] = {"plain": [], **{s: [REKINDLE, "tune", "cc", "--match", s] for s in STRATEGIES}}
-    seconds = dict.fromkeys(launchers, 0.0)
+def compile_overhead(folder: Path) -> float:
+    """Each file is compiled in both ways before the next, so that drift hits both alike."""
+    launchers: list[Command] = [[], [REKINDLE, "tune", "cc"]]
+    seconds = [0.0, 0.0]
     for entry in json.loads((folder / "compile_commands.json").read_text()):
-        for way, launcher in launchers.items():
+        for way, launcher in enumerate(launchers):
             seconds[way] += cpu_run([*launcher, *entry["arguments"], "-w", "-o", WORK / "overhead.o"], folder)[0]
-    return {strategy: 100 * (seconds[strategy] / seconds["plain"] - 1) for strategy in STRATEGIES}
+    return seconds[1] / seconds[0] - 1
 
 
-def measure_program(name: str, compiler: str, rounds: int) -> list[list[str]]:
-    program = PROGRAMS[name]
-    plain = tune_sources.project(name, compiler, WORK / "plain")
-    overheads = compile_overheads(plain)
-    cpu_run(["make"], plain)
-    folders = {"plain": plain, "control": WORK / "control"}
-    folders |= {side: WORK / side for strategy in STRATEGIES for side in (strategy, f"{strategy}-verified")}
-    reports = {}
-    for side, folder in list(folders.items())[1:]:
-        shutil.rmtree(folder, ignore_errors=True)
-        shutil.copytree(plain, folder, symlinks=True)
-        commands = folder / "compile_commands.json"
-        commands.write_text(commands.read_text().replace(json.dumps(str(plain)), json.dumps(str(folder))))
-        if side != "control":
-            verify = ["--verify", "--rounds", "12", "--", "sh", "-c", program.workload] if "verified" in side else []
-            reports[side] = apply(folder, "-p", ".", "--match", side.split("-")[0], *verify)
-            cpu_run(["make"], folder)
+def side_folder(name: str, side: str) -> Path:
+    return WORK / f"programs-{COMPILER}" / name / side
+
+
+def build_rivals(name: str) -> list[str]:
+    """Builds all that the search is compared with, once. Returns the flags that name the program's profile."""
+    program, ready = PROGRAMS[name], side_folder(name, "ready")
+    if ready.exists():
+        return list(json.loads(ready.read_text()))
+    folders = {side: tune_sources.project(name, COMPILER, side_folder(name, side)) for side in RIVALS}
+    cpu_run(["make", "MORE=-g"], folders["plain"])
+    flags = profile(folders["plain"], program.executable, program.workload)
+    cpu_run(["make", "MORE=-funroll-loops"], folders["unrolled"])
+    apply(folders["database"], "-p", ".")
+    cpu_run(["make"], folders["database"])
+    cpu_run(["make", "MORE=-fprofile-generate"], folders["pgo"])
+    cpu_run(["sh", "-c", program.workload], folders["pgo"])
+    if "clang" in COMPILER:
+        run([COMPILER.replace("clang", "llvm-profdata"), "merge", *folders["pgo"].glob("*.profraw"), "-o", folders["pgo"] / "default.profdata"])
+    cpu_run(["make", "-B", "MORE=-fprofile-use"], folders["pgo"])
+    ready.write_text(json.dumps(flags))
+    return flags
+
+
+def suggest(folder: Path, *words: str) -> dict[str, Any]:
+    return dict(json.loads(cpu_run([REKINDLE, "tune", "suggest", "-p", ".", "--json", "-", *words], folder)[1]))
+
+
+def measure_coverage(names: Sequence[str], _rounds: int | None) -> None:
+    tune_sources.workload_data()
+    for name in names or PROGRAMS:
+        flags, folder = build_rivals(name), side_folder(name, "plain")
+        coverage = suggest(folder, *flags)["coverage"]
+        precise, fuzzy = (suggest(folder, "--match", strategy) for strategy in ("precise", "fuzzy"))
+        similar = fuzzy["template_matches"]
+        row = [
+            name, *(f"{coverage[key]:.0f}%" for key in ("in_loops_percent", "covered_percent", "by_loops_percent")),
+            str(fuzzy["candidates"]), f"{similar / fuzzy['candidates']:.0%}",
+            *(f"{report['range_matches'] / similar:.0%}" for report in (precise, fuzzy)), f"{compile_overhead(folder):.0%}",
+        ]
+        results.save(f"tune-coverage-{COMPILER}", name, results.current_setup(), {"rows": [row]})
+    print(coverage_table())
+
+
+def coverage_table() -> str:
+    header = ["Program", "In loops", "Covered", "By a pragma", "Loops", "Template", "Precise", "Fuzzy", "Compile"]
+    return table(header, saved_rows("tune-coverage", list(PROGRAMS)))
+
+
+def measure_program(name: str, rounds: int) -> list[str]:
+    program, flags = PROGRAMS[name], build_rivals(name)
+    folder = tune_sources.project(name, COMPILER, side_folder(name, "tuned"))
+    cpu_run(["make"], folder)
+    verify = ["--verify", "--budget", str(SEARCH_SECONDS), "--", "sh", "-c", program.workload]
+    report = apply(folder, "-p", ".", *flags, *verify)
+    for entry in json.loads((folder / "compile_commands.json").read_text()):
+        (folder / entry["file"]).touch()
+    cpu_run(["make"], folder)
     outputs = set()
 
     def time(side: str) -> float:
         # A new file for each run, so that no side keeps lucky or unlucky pages.
-        executable = folders[side] / program.executable
-        Path(shutil.copy(executable, WORK / "renewed")).replace(executable)
-        seconds, output, _ = cpu_run(["sh", "-c", program.workload], folders[side])
+        executable = side_folder(name, side) / program.executable
+        Path(shutil.copy(executable, executable.with_name("renewed"))).replace(executable)
+        seconds, output, _ = cpu_run(["sh", "-c", program.workload], executable.parent)
         outputs.add(output)
         return seconds
 
-    ratios = in_turn(list(folders), rounds, time)
+    played = in_turn([*RIVALS, "tuned"], rounds, time)
     if len(outputs) != 1:
         raise BenchError(f"the output of {name} differs")
-    rows = []
-    for strategy in STRATEGIES:
-        report, verified = reports[strategy], f"{strategy}-verified"
-        candidates, similar, in_range = (report[key] for key in ("candidates", "template_matches", "range_matches"))
-        rows.append([
-            f"{name}, {strategy}", str(candidates), f"{similar / candidates:.0%}", f"{in_range / similar:.0%}",
-            str(report["chosen"]), shown(ratios[strategy], 3), str(reports[verified]["chosen"]),
-            shown(ratios[verified], 3), f"{ratios['control'][0]:.3f}", f"{overheads[strategy]:.0f}%",
-        ])
-    return rows
+    better = "unrolled" if speedup(played, "unrolled")[0] > 1 else "plain"
+    others = [f"{speedup(played, side)[0]:.3f}" for side in ("unrolled", "database", "pgo", "tuned")]
+    return [name, *others, shown(speedup(played, "tuned", better), 3), str(len(chosen_in(report)))]
 
 
 def measure_programs(names: Sequence[str], rounds: int | None) -> None:
     tune_sources.workload_data()
-    compiler = os.environ.get("CC", "gcc")
     for name in names or PROGRAMS:
-        rows = measure_program(name, compiler, rounds or 41)
-        results.save(f"tune-programs-{Path(compiler).name}", name, results.current_setup(), {"rows": rows})
-    print(programs_table(compiler))
+        row = measure_program(name, rounds or 41)
+        results.save(f"tune-programs-{COMPILER}", name, results.current_setup(), {"rows": [row]})
+    print(programs_table())
 
 
-def programs_table(compiler: str = "gcc") -> str:
-    header = ["Program", "Loops", "Template", "Range", "Changes", "Speedup", "Kept", "Verified", "Control", "Compile"]
-    return table(header, saved_rows(f"tune-programs-{Path(compiler).name}", list(PROGRAMS)))
+def programs_table() -> str:
+    header = ["Program", "`-funroll-loops`", "Unverified", "`-fprofile-use`", "`tune`", "`tune` over the better", "Changes"]
+    return table(header, saved_rows("tune-programs", list(PROGRAMS)))
 
 
 def build_and_check(folder: Path, name: str, compiler: str) -> tuple[int, bytes]:
@@ -223,6 +307,7 @@ def build_and_check(folder: Path, name: str, compiler: str) -> tuple[int, bytes]
 
 def check_programs(names: Sequence[str], _rounds: int | None) -> None:
     """The unverified patch of each compiler's database is built with both compilers."""
+    tune_sources.workload_data()
     rows = []
     for name in names or PROGRAMS:
         folder = tune_sources.project(name, COMPILERS[0], WORK / "checked")
@@ -242,11 +327,13 @@ def check_programs(names: Sequence[str], _rounds: int | None) -> None:
 
 SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "tune-loops": ("Tuned loops", loops_table),
+    "tune-coverage": ("Loops that tune reaches", coverage_table),
     "tune-programs": ("Tuned programs", programs_table),
 }
 STEPS: dict[str, tuple[str, Callable[[Sequence[str], int | None], None]]] = {
     "tune-train": ("train the databases that ship [gcc clang-19]", train),
-    "tune-loops": ("speedups of held-out loops [gcc clang-19]", measure_loops),
-    "tune-programs": (f"match rates, speedup and compile time [{' '.join(PROGRAMS)}]", measure_programs),
+    "tune-loops": ("speedups of held-out loops [PACKAGE-FILE]", measure_loops),
+    "tune-coverage": ("weight that candidates cover, match rates and compile time [PROGRAM]", measure_coverage),
+    "tune-programs": (f"speedups of whole programs [{' '.join(PROGRAMS)}]", measure_programs),
     "tune-checks": ("warnings and own checks of tuned programs, with both compilers", check_programs),
 }

@@ -1,6 +1,6 @@
 """What `rekindle tune` is trained on, and what it is judged on. No package is in both.
 
-The held-out loops and programs were fixed before the first training run. Add to them freely, but
+Each held-out loop and program was chosen before anything was measured on it. Add to them freely, but
 never drop one for its result. All come from Debian 12's source packages.
 """
 
@@ -25,8 +25,9 @@ class Program(NamedTuple):
     patterns: str
     flags: str
     executable: str
-    workload: str  # a shell command; $DATA holds `text`, `sound.wav` and `floats`
+    workload: str  # a shell command; $DATA holds `text`, `sound.wav`, `floats` and `formula`
     check: str  # the package's own tests, as a shell command; $CC is the compiler
+    header: str = ""  # the text of a config.h, if it needs one
 
 
 TRAINING = [
@@ -125,5 +126,30 @@ PROGRAMS = {
     "zopfli": Program(
         "src/zopfli/*.c", FLAGS["zopfli"], "zopfli", "./zopfli -c --i5 README COPYING",
         "./zopfli -c --i1 README | gzip -d | cmp - README",
+    ),
+    "brotli": Program(
+        "c/common/*.c c/dec/*.c c/enc/*.c c/tools/brotli.c", "-Ic/include", "brotli",
+        "head -c 150000 $DATA/text | ./brotli -c", "./brotli -c README.md | ./brotli -d | cmp - README.md",
+    ),
+    "clzip": Program(
+        "*.c", "-DPROGVERSION='\"1\"'", "clzip", "./clzip -c <$DATA/text", "sh testsuite/check.sh testsuite 1",
+    ),
+    "jbigkit": Program(
+        "libjbig/jbig.c libjbig/jbig_ar.c pbmtools/jbgtopbm.c", "-Ilibjbig", "jbgtopbm",
+        "for n in 1 2 3 4 5 6 7 8; do ./jbgtopbm examples/ccitt$n.jbg; done",
+        "$CC libjbig/tstcodec.c libjbig/*.o -o tstcodec; ./tstcodec",
+    ),
+    "libdeflate": Program(
+        "lib/*.c lib/x86/*.c programs/gzip.c programs/prog_util.c programs/tgetopt.c", "-I. -D_GNU_SOURCE", "deflate",
+        "./deflate -11 -c $DATA/text", "./deflate -c README.md | gzip -d | cmp - README.md",
+    ),
+    "picosat": Program(
+        "picosat.c app.c main.c version.c", "-DNDEBUG", "picosat", "./picosat $DATA/formula; echo $?",
+        "./picosat $DATA/formula || echo $?",
+        '#define PICOSAT_VERSION "1"\n#define PICOSAT_CC ""\n#define PICOSAT_CFLAGS ""\n',
+    ),
+    "shine": Program(
+        "src/lib/*.c src/bin/*.c", "-Isrc/lib", "shine", "./shine -q $DATA/sound.wav -",
+        "./shine -q $DATA/sound.wav - | cksum",
     ),
 }

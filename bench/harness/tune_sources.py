@@ -60,14 +60,16 @@ def fresh_copy(name: str, folder: Path) -> Path:
 
 
 def project(name: str, compiler: str, folder: Path) -> Path:
-    """A copy with a GNUmakefile and compile_commands.json, so that every program is built alike."""
+    """A copy with a GNUmakefile and compile_commands.json, so that every program is built alike. MORE= adds flags."""
     program = PROGRAMS[name]
     names = files(fresh_copy(name, folder), program.patterns)
     objects = " ".join(source[:-1] + "o" for source in names)
     (folder / "GNUmakefile").write_text(
-        f"CC = {compiler}\n{program.executable}: {objects}\n\t$(CC) $^ -lm -o $@\n"
-        f"%.o: %.c\n\t$(CC) -O3 -Wall -Wextra {program.flags} -c $< -o $@\n"
+        f"CC = {compiler}\n{program.executable}: {objects}\n\t$(CC) $(MORE) $^ -lm -o $@\n"
+        f"%.o: %.c\n\t$(CC) -O3 -Wall -Wextra {program.flags} $(MORE) -c $< -o $@\n"
     )
+    if program.header:
+        (folder / "config.h").write_text(program.header)
     (folder / "compile_commands.json").write_text(json.dumps(entries(folder, names, compiler, program.flags)))
     return folder
 
@@ -83,4 +85,6 @@ def workload_data() -> Path:
     noise = random.Random(1)
     signal = [math.sin(i / 9) + noise.random() for i in range(2 * 30720)]
     (folder / "floats").write_bytes(struct.pack(f"{len(signal)}f", *signal) * 60)
+    clauses = [[noise.choice((-1, 1)) * variable for variable in noise.sample(range(1, 201), 3)] for _ in range(852)]
+    (folder / "formula").write_text("p cnf 200 852\n" + "".join(f"{a} {b} {c} 0\n" for a, b, c in clauses))
     return folder

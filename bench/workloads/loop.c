@@ -1,9 +1,10 @@
 // Times one function of a packaged source for `bench/run tune-loops`, and prints a hash of its
 // results and then the nanoseconds that a call took.
 //
-//	loop SECONDS
+//	loop NUMBER SECONDS [BATCHES]
 //
-// The benchmark writes `run_loop`, which calls the function on these arrays.
+// With BATCHES it does that much work, and prints only the hash. The benchmark writes `run_loops`,
+// each of which calls a function on these arrays.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,8 @@ struct inputs {
 	void *out;
 };
 
-uint64_t run_loop(const struct inputs *in, long calls);
+typedef uint64_t loop_runner(const struct inputs *in, long calls);
+extern loop_runner *const run_loops[];
 
 static _Alignas(64) struct {
 	int i32[LENGTH + 80], bits[LENGTH + 80], small[LENGTH + 80];
@@ -65,6 +67,9 @@ int main(int argc, char **argv)
 	struct inputs in = {data.i32 + MARGIN, data.bits,	 data.small,
 			    data.i64,	       data.i16,	 data.f32,
 			    data.bytes,	       data.small_bytes, data.out + MARGIN};
+	if (argc < 3)
+		return 2;
+	loop_runner *run_loop = run_loops[strtol(argv[1], NULL, 10)];
 	fill();
 	uint64_t hash = run_loop(&in, 2);
 	for (size_t i = 0; i < sizeof(data); i++)
@@ -74,8 +79,8 @@ int main(int argc, char **argv)
 	static float fresh[LENGTH];
 	fill();
 	memcpy(fresh, data.out, sizeof(fresh));
-	double seconds = argc > 1 ? strtod(argv[1], NULL) : 0, spent = 0;
-	long calls = 0;
+	double seconds = strtod(argv[2], NULL), spent = 0;
+	long calls = 0, batches = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
 	do {
 		memcpy(data.out, fresh, sizeof(fresh));
 		long batch = 100;
@@ -83,7 +88,7 @@ int main(int argc, char **argv)
 		run_loop(&in, batch);
 		spent += now() - start;
 		calls += batch;
-	} while (spent < seconds);
-	printf("%llx %f\n", (unsigned long long)hash, spent * 1e9 / (double)calls);
+	} while (spent < seconds || --batches > 0);
+	printf("%llx %f\n", (unsigned long long)hash, argc > 3 ? 0 : spent * 1e9 / (double)calls);
 	return 0;
 }

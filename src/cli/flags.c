@@ -144,6 +144,7 @@ static const struct flag {
 			   "gcc or clang (default: that of -p, or cc)"},
 	[FLAG_CFLAGS] = {.name = "cflags", "FLAGS", "more flags for the compiler, as one argument"},
 	[FLAG_DB] = {.name = "db", "FILE", "a database from 'rekindle tune train'"},
+	[FLAG_LEARN] = {.name = "learn", NULL, "add what the search finds to the file of --db"},
 	[FLAG_MATCH] = {.name = "match",
 			"STRATEGY",
 			"compare each weight (precise) or their sum (fuzzy, default)"},

@@ -191,6 +191,13 @@ static struct rk_error *find_emulated(struct rk_judge *judge)
 		       : NULL;
 }
 
+struct rk_error *rk_judge_run(struct rk_arena *arena, struct rk_judge *judge, enum rk_side side,
+			      struct rk_run *out, const char **difference)
+{
+	return side == RK_CANDIDATE ? run_candidate(arena, judge, out, difference)
+				    : run_unchanged(judge, side, out);
+}
+
 struct rk_error *rk_judge_prepare(struct rk_judge *judge)
 {
 	struct rk_run run;
@@ -217,8 +224,7 @@ static struct rk_error *play_round(struct rk_arena *arena, struct rk_judge *judg
 	for (uint64_t turn = 0; turn < RK_NUM_SIDES && !*difference; turn++) {
 		enum rk_side side = (enum rk_side)((first + turn * step) % RK_NUM_SIDES);
 		struct rk_run run;
-		RK_TRY(side == RK_CANDIDATE ? run_candidate(arena, judge, &run, difference)
-					    : run_unchanged(judge, side, &run));
+		RK_TRY(rk_judge_run(arena, judge, side, &run, difference));
 		out->cpu[side] = fmax(run.cpu_seconds, LEAST_SECONDS);
 		out->wall[side] = fmax(run.wall_seconds, LEAST_SECONDS);
 	}

@@ -86,6 +86,11 @@ void rk_judge_close(struct rk_judge *judge);
 RK_CHECKED struct rk_error *rk_judge_prepare(struct rk_judge *judge);
 // The command with its input, and the time limit that suits a run which is `slowdown` times slower.
 struct rk_launch rk_judge_launch(struct rk_judge *judge, double slowdown);
+// One run of one side, with its output checked. Of `out`, only the times last. `difference` is set
+// only for the candidate, as in a comparison.
+RK_CHECKED struct rk_error *rk_judge_run(struct rk_arena *arena, struct rk_judge *judge,
+					 enum rk_side side, struct rk_run *out,
+					 const char **difference);
 // What the candidate does wrong is a result. What the baseline does wrong is an error.
 RK_CHECKED struct rk_error *rk_judge_compare(struct rk_arena *arena, struct rk_judge *judge,
 					     struct rk_comparison *out);

@@ -27,6 +27,7 @@ enum {
 	PIPE_BYTES = 1 << 20, // so that a command seldom waits for the supervisor
 	CHUNK_BYTES = 1 << 16,
 	MESSAGE_TAIL = 600, // bytes of a failed run's messages that are repeated
+	MEANWHILE_MILLISECONDS = 10,
 	OUT = 0,
 	ERR = 1,
 };
@@ -323,6 +324,12 @@ static void await(pid_t child)
 		continue;
 }
 
+static bool is_running(pid_t child)
+{
+	siginfo_t info = {0};
+	return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && !info.si_pid;
+}
+
 struct rk_error *rk_supervise(struct rk_arena *arena, const struct rk_launch *launch,
 			      struct rk_run *out)
 {
@@ -346,6 +353,10 @@ struct rk_error *rk_supervise(struct rk_arena *arena, const struct rk_launch *la
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	if (supervisor < 0)
 		return rk_error_errno("cannot run %s", launch->argv[0]);
+	while (launch->meanwhile && is_running(supervisor)) {
+		launch->meanwhile(launch->meanwhile_context);
+		poll(NULL, 0, MEANWHILE_MILLISECONDS);
+	}
 	await(supervisor);
 	current_supervisor = 0;
 	if (launch->input && launch->input->kind == RK_REPLAY_PIPE_UNREAD)

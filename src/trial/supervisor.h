@@ -41,6 +41,9 @@ struct rk_launch {
 	// If set, a child calls this in place of running `argv`, and ends with the status returned.
 	int (*body)(const void *context);
 	const void *context;
+	// If set, the caller's own process calls this every few milliseconds while the run lasts.
+	void (*meanwhile)(void *context);
+	void *meanwhile_context;
 };
 
 enum rk_run_end {

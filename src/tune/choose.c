@@ -1,16 +1,11 @@
 #include "tune/choose.h"
 
-static bool is_innermost(const struct rk_loop_file *file, const struct rk_loop *loop)
-{
-	return file->loops.data + loop->end == loop + 1;
-}
-
 static bool find_targets(struct rk_arena *arena, struct rk_choice *choice, enum rk_family family)
 {
 	const struct rk_loop_file *file = choice->file;
 	for (const struct rk_loop *loop = choice->loop; loop < file->loops.data + choice->loop->end;
 	     loop++)
-		if (is_innermost(file, loop) && !loop->obstacle &&
+		if (rk_loop_is_innermost(file, loop) && !loop->obstacle &&
 		    (loop->simple_test || family != RK_GCC || !choice->set->pragma))
 			rk_push(arena, &choice->targets, loop->offset);
 	return choice->targets.len;
@@ -21,7 +16,7 @@ static bool find_targets(struct rk_arena *arena, struct rk_choice *choice, enum 
 static bool may_take_attribute(const struct rk_choice *choices, const struct rk_choice *choice)
 {
 	const struct rk_loop_file *file = choice->file;
-	const struct rk_loop_function *function = &file->functions.data[choice->loop->function];
+	const struct rk_loop_function *function = choice->function;
 	double others = 0;
 	for (uint32_t i = 0; i < file->loops.len; i++) {
 		const struct rk_loop *loop = &file->loops.data[i];
@@ -30,7 +25,8 @@ static bool may_take_attribute(const struct rk_choice *choices, const struct rk_
 		if (loop->obstacle == RK_HAS_OPTIONS ||
 		    (choices[i].verdict == RK_CHOSEN && choices[i].set->attribute))
 			return false;
-		if (is_innermost(file, loop) && (loop < choice->loop || i >= choice->loop->end))
+		if (rk_loop_is_innermost(file, loop) &&
+		    (loop < choice->loop || i >= choice->loop->end))
 			others += choices[i].heat;
 	}
 	return function->takes_attribute &&
@@ -44,11 +40,15 @@ static enum rk_tune_verdict judge(struct rk_arena *arena, const struct rk_choice
 	if (choice->loop->obstacle)
 		return RK_LEFT_ALONE;
 	struct rk_template_match match = rk_database_match(db, &choice->segment, strategy);
+	choice->has_template = match.similar;
 	if (!(choice->range = match.range))
 		return match.similar ? RK_NO_RANGE : RK_NO_TEMPLATE;
 	choice->set = &rk_option_sets[db->compiler.family][match.range->option_set];
 	if (!match.range->option_set || !rk_option_set_is_safe(choice->set, choice->segment.traits))
 		return RK_NO_GAIN;
+	// Only a search can tell what a header's change does to all the files that include it.
+	if (choice->file->includers.len)
+		return RK_NOWHERE_TO_PUT;
 	for (const struct rk_choice *inner = choice + 1; inner < choices + choice->loop->end;
 	     inner++)
 		if (inner->verdict == RK_CHOSEN)
@@ -58,17 +58,25 @@ static enum rk_tune_verdict judge(struct rk_arena *arena, const struct rk_choice
 	return find_targets(arena, choice, db->compiler.family) ? RK_CHOSEN : RK_NOWHERE_TO_PUT;
 }
 
-static void choose_in_file(struct rk_arena *arena, struct rk_loop_file *file,
-			   const struct rk_database *db, enum rk_strategy strategy,
-			   const rk_heat *heat, rk_choices *all)
+bool rk_file_loosens_floats(const struct rk_loop_file *file, enum rk_family family)
 {
-	const struct rk_file_heat *lines = heat ? rk_heat_find(heat, file->compile->path) : NULL;
-	bool loose = rk_compile_loosens_floats(file->compile, db->compiler.family);
+	bool loose = rk_compile_loosens_floats(file->compile, family);
+	rk_each (includer, &file->includers)
+		loose |= rk_compile_loosens_floats(*includer, family);
+	return loose;
+}
+
+static void choose_in_file(struct rk_arena *arena, struct rk_loop_file *file,
+			   const struct rk_database *db, enum rk_strategy strategy, bool profiled,
+			   rk_choices *all)
+{
+	bool loose = rk_file_loosens_floats(file, db->compiler.family);
 	rk_each (loop, &file->loops) {
 		struct rk_choice choice = {
-			file, loop, rk_segment_of(arena, &file->stream, loop->node, &db->costs),
-			.heat = rk_heat_between(lines, loop->line, loop->last_line)};
-		if (heat && choice.heat < RK_HOT_PERCENT)
+			file, loop, &file->functions.data[loop->function],
+			rk_segment_of(arena, &file->stream, loop->node, &db->costs),
+			.heat = loop->usage.percent};
+		if (profiled && choice.heat < RK_HOT_PERCENT)
 			loop->obstacle = RK_COLD;
 		else if (!loop->obstacle && loose &&
 			 choice.segment.traits & (RK_TRAIT_FLOATING | RK_TRAIT_CALLS))
@@ -86,17 +94,23 @@ static int compare_choices(const void *x, const void *y)
 	const struct rk_choice *a = x, *b = y;
 	int order = RK_COMPARE(b->heat, a->heat);
 	order = order ? order : RK_COMPARE(a->file, b->file);
-	return order ? order : RK_COMPARE(a->loop, b->loop);
+	order = order ? order : RK_COMPARE(a->function, b->function);
+	return order ? order : RK_COMPARE((uintptr_t)a->loop, (uintptr_t)b->loop);
+}
+
+void rk_choices_sort(rk_choices *choices)
+{
+	rk_vec_sort(choices, compare_choices);
 }
 
 rk_choices rk_choose(struct rk_arena *arena, rk_loop_files *files, const struct rk_database *db,
-		     enum rk_strategy strategy, const rk_heat *heat)
+		     enum rk_strategy strategy, bool profiled)
 {
 	rk_choices all = {0};
 	rk_each (file, files)
 		if (file->loops.len)
-			choose_in_file(arena, file, db, strategy, heat, &all);
-	rk_vec_sort(&all, compare_choices);
+			choose_in_file(arena, file, db, strategy, profiled, &all);
+	rk_choices_sort(&all);
 	return all;
 }
 

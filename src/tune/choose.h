@@ -3,10 +3,7 @@
 
 #include "trial/statistics.h"
 #include "tune/database.h"
-#include "tune/heat.h"
 #include "tune/loops.h"
-
-#define RK_HOT_PERCENT 0.5
 
 // In the order in which a loop can drop out.
 enum rk_tune_verdict {
@@ -25,25 +22,50 @@ enum rk_tune_verdict {
 	RK_NUM_TUNE_VERDICTS
 };
 
+// An option that a search would try: an option set for a loop, or one of the function options.
+struct rk_try {
+	uint32_t option;
+	double promise;
+};
+
+// What becomes of a loop. With a profile, a hot function has one too; see plan.h.
 struct rk_choice {
 	const struct rk_loop_file *file;
-	const struct rk_loop *loop;
-	struct rk_segment segment;
-	double heat; // percent of the profile; 0 without one
+	struct rk_loop *loop; // NULL for a function
+	struct rk_loop_function *function;
+	struct rk_segment segment; // a function has its hottest loop's, or all zeros
+	double heat;		   // percent of the profile; 0 without one
 	enum rk_tune_verdict verdict;
+	bool has_template;
 	const struct rk_range *range;	 // or NULL
-	const struct rk_option_set *set; // that of the range
+	const struct rk_option_set *set; // that of the range, or what a search found
+	uint32_t combination;		 // of a function's set
 	rk_ids targets;			 // offsets of the innermost loops that take the pragma
-	struct rk_ratio measured;	 // all zeros unless it was timed alone
+	struct rk_ratio measured;	 // all zeros unless it was timed, alone or in its lane
+	RK_VEC(struct rk_try) tries;	 // the most promising first; none unless it is a candidate
+	uint32_t lane;			 // from 1, or 0
 };
 
 typedef RK_VEC(struct rk_choice) rk_choices;
 typedef RK_VEC(struct rk_choice *) rk_changes;
 
-// One choice for every loop: the hottest first, or without `heat` in the order of the files.
+// One choice for every loop: the hottest first, or without a profile in the order of the files.
 // Records what makes a loop cold or unsafe as its obstacle.
 rk_choices rk_choose(struct rk_arena *arena, rk_loop_files *files, const struct rk_database *db,
-		     enum rk_strategy strategy, const rk_heat *heat);
+		     enum rk_strategy strategy, bool profiled);
+void rk_choices_sort(rk_choices *choices);
 // Those that stand chosen, of one file or, if that is NULL, of all.
 rk_changes rk_chosen(struct rk_arena *arena, const rk_choices *choices,
 		     const struct rk_loop_file *file);
+// Whether any command that compiles the file does; see units.h.
+bool rk_file_loosens_floats(const struct rk_loop_file *file, enum rk_family family);
+
+static inline struct rk_usage *rk_choice_usage(const struct rk_choice *choice)
+{
+	return choice->loop ? &choice->loop->usage : &choice->function->usage;
+}
+
+static inline uint32_t rk_choice_line(const struct rk_choice *choice)
+{
+	return choice->loop ? choice->loop->line : choice->function->line;
+}

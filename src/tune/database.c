@@ -3,6 +3,7 @@
 #include "arch/processor.h"
 #include "base/file.h"
 #include "tune/embedded.h"
+#include "tune/function_options.h"
 
 #include <stdlib.h>
 
@@ -62,6 +63,40 @@ static struct rk_error *parse_trial(struct rk_arena *arena, json_t *json, enum r
 	return NULL;
 }
 
+static struct rk_error *parse_traits(struct rk_arena *arena, const char *text, uint32_t *out)
+{
+	for (int i = 0; i < RK_NUM_TRAITS; i++)
+		*out |= strstr(text, rk_trait_names[i]) ? 1U << i : 0;
+	return strcmp(text, rk_traits_text(arena, *out)) == 0
+		       ? NULL
+		       : rk_error_new("unknown traits '%s'", text);
+}
+
+static struct rk_error *parse_lesson(struct rk_arena *arena, json_t *json, struct rk_database *db)
+{
+	json_error_t problem;
+	json_t *weights;
+	const char *shape, *traits, *place, *name;
+	double speedup;
+	if (json_unpack_ex(json, &problem, 0, "{ss ss so ss ss sF}", "shape", &shape, "traits",
+			   &traits, "weights", &weights, "on", &place, "options", &name, "speedup",
+			   &speedup))
+		return rk_error_new("%s", problem.text);
+	struct rk_segment segment = {rk_str_dup(arena, rk_str(shape)),
+				     .num_weights = rk_shape_slots(shape)};
+	RK_TRY(parse_traits(arena, traits, &segment.traits));
+	RK_TRY(parse_weights(arena, weights, segment.num_weights, &segment.weights));
+	for (uint32_t i = 0; i < segment.num_weights; i++)
+		segment.total += segment.weights[i];
+	uint32_t set = 0, combination = 0;
+	if (strcmp(place, "loop") == 0
+		    ? (set = rk_option_set_named(db->compiler.family, name)) == RK_NONE
+		    : strcmp(place, "function") != 0 || !rk_combination_named(name, &combination))
+		return rk_error_new("there are no options '%s' for a %s", name, place);
+	rk_database_learn(arena, db, &segment, set, combination, speedup);
+	return NULL;
+}
+
 static struct rk_error *parse_template(struct rk_arena *arena, json_t *json, struct rk_database *db)
 {
 	json_error_t problem;
@@ -75,10 +110,7 @@ static struct rk_error *parse_template(struct rk_arena *arena, json_t *json, str
 		return rk_error_new("its ranges must be a list");
 	struct rk_template template = {rk_str_dup(arena, rk_str(shape)),
 				       .members = (uint32_t)members};
-	for (int i = 0; i < RK_NUM_TRAITS; i++)
-		template.traits |= strstr(traits, rk_trait_names[i]) ? 1U << i : 0;
-	if (strcmp(traits, rk_traits_text(arena, template.traits)) != 0)
-		return rk_error_new("unknown traits '%s'", traits);
+	RK_TRY(parse_traits(arena, traits, &template.traits));
 	size_t i;
 	json_array_foreach (ranges, i, item)
 		RK_TRY(parse_range(arena, item, db->compiler.family, &template));
@@ -120,6 +152,11 @@ static struct rk_error *parse(struct rk_arena *arena, struct rk_str text, struct
 	size_t i;
 	json_array_foreach (templates, i, item)
 		RK_TRY(rk_error_wrap(parse_template(arena, item, out), "template %zu", i + 1));
+	json_t *lessons = json_object_get(root, "lessons");
+	if (lessons && !json_is_array(lessons))
+		return rk_error_new("the lessons must be a list");
+	json_array_foreach (lessons, i, item)
+		RK_TRY(rk_error_wrap(parse_lesson(arena, item, out), "lesson %zu", i + 1));
 	return NULL;
 }
 
@@ -177,6 +214,19 @@ static void write_template(FILE *stream, const struct rk_template *template,
 	fputs("]}", stream);
 }
 
+static json_t *lesson_json(const struct rk_lesson *lesson, const struct rk_option_set *sets)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_option_set *set =
+		lesson->combination ? rk_combination_set(&scratch, lesson->combination)
+				    : &sets[lesson->range.option_set];
+	return json_pack("{ss ss so ss ss sf}", "shape", lesson->shape, "traits",
+			 rk_traits_text(&scratch, lesson->traits), "weights",
+			 weights_json(lesson->range.lower, rk_shape_slots(lesson->shape)), "on",
+			 lesson->combination ? "function" : "loop", "options", set->name, "speedup",
+			 lesson->range.speedup);
+}
+
 struct rk_error *rk_database_write(const struct rk_database *db, const char *path)
 {
 	RK_CLEANUP(rk_output_close) struct rk_output out = {0};
@@ -193,6 +243,9 @@ struct rk_error *rk_database_write(const struct rk_database *db, const char *pat
 		fputs(template == db->templates.data ? "" : ",", out.stream);
 		write_template(out.stream, template, rk_option_sets[db->compiler.family]);
 	}
+	rk_each (lesson, &db->lessons)
+		put(out.stream, lesson == db->lessons.data ? "\n ],\n \"lessons\": [\n  " : ",\n  ",
+		    lesson_json(lesson, rk_option_sets[db->compiler.family]));
 	fputs("\n ]}\n", out.stream);
 	return rk_output_commit(&out);
 }
@@ -221,10 +274,41 @@ static bool holds(const struct rk_range *range, const struct rk_segment *segment
 	return segment->total >= range->least && segment->total <= range->most;
 }
 
+static struct rk_lesson *lesson_about(const struct rk_database *db,
+				      const struct rk_segment *segment, bool of_function)
+{
+	rk_each (lesson, &db->lessons)
+		if ((lesson->combination != 0) == of_function &&
+		    lesson->traits == segment->traits &&
+		    strcmp(lesson->shape, segment->shape) == 0 &&
+		    holds(&lesson->range, segment, RK_PRECISE))
+			return lesson;
+	return NULL;
+}
+
+void rk_database_learn(struct rk_arena *arena, struct rk_database *db,
+		       const struct rk_segment *segment, uint32_t option_set, uint32_t combination,
+		       double speedup)
+{
+	struct rk_lesson lesson = {segment->shape,
+				   segment->traits,
+				   {segment->weights, segment->weights, segment->total,
+				    segment->total, option_set, speedup},
+				   combination};
+	struct rk_lesson *earlier = lesson_about(db, segment, combination);
+	if (earlier)
+		*earlier = lesson;
+	else
+		rk_push(arena, &db->lessons, lesson);
+}
+
 struct rk_template_match rk_database_match(const struct rk_database *db,
 					   const struct rk_segment *segment,
 					   enum rk_strategy strategy)
 {
+	const struct rk_lesson *lesson = lesson_about(db, segment, false);
+	if (lesson)
+		return (struct rk_template_match){true, &lesson->range};
 	struct rk_template_match match = {0};
 	rk_each (template, &db->templates) {
 		if (!template->ranges.len || strcmp(template->shape, segment->shape) != 0)

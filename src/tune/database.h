@@ -28,12 +28,23 @@ struct rk_template {
 	RK_VEC(struct rk_trial) trials; // kept until then, for a run that resumes
 };
 
+// What a search found on a real loop. Both bounds of the range are that loop's weights.
+struct rk_lesson {
+	const char *shape;
+	uint32_t traits;
+	struct rk_range range;
+	// If not 0, the lesson is these options for the function around the loop; see
+	// function_options.h. The range then has no option set.
+	uint32_t combination;
+};
+
 struct rk_database {
 	struct rk_toolchain compiler;
 	const char *processor, *flags;
 	const char *samples; // a hash of the segments that it was trained on
 	struct rk_costs costs;
 	RK_VEC(struct rk_template) templates;
+	RK_VEC(struct rk_lesson) lessons;
 };
 
 RK_CHECKED struct rk_error *rk_database_read(struct rk_arena *arena, const char *path,
@@ -41,6 +52,10 @@ RK_CHECKED struct rk_error *rk_database_read(struct rk_arena *arena, const char 
 RK_CHECKED struct rk_error *rk_database_shipped(struct rk_arena *arena, enum rk_family family,
 						struct rk_database *out);
 RK_CHECKED struct rk_error *rk_database_write(const struct rk_database *db, const char *path);
+// Replaces an earlier lesson of the same kind about the same segment.
+void rk_database_learn(struct rk_arena *arena, struct rk_database *db,
+		       const struct rk_segment *segment, uint32_t option_set, uint32_t combination,
+		       double speedup);
 // In words, how the database's compiler and processor differ from these. NULL if they do not.
 const char *rk_database_mismatch(struct rk_arena *arena, const struct rk_database *db,
 				 const struct rk_toolchain *compiler);
@@ -55,6 +70,7 @@ struct rk_template_match {
 	const struct rk_range *range; // or NULL
 };
 
+// A lesson about a loop with the very same weights comes before any template.
 struct rk_template_match rk_database_match(const struct rk_database *db,
 					   const struct rk_segment *segment,
 					   enum rk_strategy strategy);

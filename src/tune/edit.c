@@ -70,7 +70,7 @@ static insertions plan(struct rk_arena *arena, const struct rk_loop_file *file,
 		if ((*change)->file != file)
 			continue;
 		const char *pragma = (*change)->set->pragma, *attribute = (*change)->set->attribute;
-		uint32_t start = file->functions.data[(*change)->loop->function].offset;
+		uint32_t start = (*change)->function->offset;
 		if (attribute && style == RK_EDIT_INLINE)
 			rk_push(arena, &list, in_place(arena, file, family, start, attribute));
 		else if (attribute)

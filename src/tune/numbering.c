@@ -53,30 +53,31 @@ uint32_t rk_number_at(struct rk_str text, uint32_t offset)
 
 // A file that cannot be preprocessed gives no text; compiling it will say why.
 static struct rk_error *preprocess(struct rk_arena *arena, const char *folder,
-				   const struct rk_loop_file *file,
+				   const struct rk_compile *compile, struct rk_str source,
 				   const struct rk_stand_in *stand_in, const char *first_line,
 				   struct rk_str *out)
 {
 	struct rk_bytes text = {.arena = arena};
 	rk_put_str(&text, rk_str(first_line));
-	rk_put_str(&text, rk_str_skip_bom(file->text));
+	rk_put_str(&text, rk_str_skip_bom(source));
 	RK_TRY(rk_file_save(stand_in->path, rk_bytes_str(&text)));
 	struct rk_process_result result;
-	RK_TRY(rk_try_compile(arena, folder, file->compile, stand_in, PREPROCESS, &result));
+	RK_TRY(rk_try_compile(arena, folder, compile, stand_in, PREPROCESS, &result));
 	*out = rk_str("");
 	return result.status
 		       ? NULL
 		       : rk_file_load(arena, rk_path_join(arena, folder, RK_TRIAL_OUTPUT), out);
 }
 
-struct rk_error *rk_shows_numbers(const char *folder, const struct rk_loop_file *file,
-				  const struct rk_stand_in *stand_in, bool *out)
+struct rk_error *rk_shows_numbers(const char *folder, const struct rk_compile *compile,
+				  struct rk_str source, const struct rk_stand_in *stand_in,
+				  bool *out)
 {
 	RK_SCRATCH scratch = {0};
 	struct rk_str usual, moved;
-	RK_TRY(preprocess(&scratch, folder, file, stand_in, "#line 1\n", &usual));
-	RK_TRY(preprocess(&scratch, folder, file, stand_in, OTHER_NUMBERS, &moved));
-	*out = !rk_str_equal(usual, moved) || rk_has_own_numbers(file->text) ||
+	RK_TRY(preprocess(&scratch, folder, compile, source, stand_in, "#line 1\n", &usual));
+	RK_TRY(preprocess(&scratch, folder, compile, source, stand_in, OTHER_NUMBERS, &moved));
+	*out = !rk_str_equal(usual, moved) || rk_has_own_numbers(source) ||
 	       rk_str_holds_any(
 		       usual, (const char *[]){"__builtin_LINE", "source_location::current", NULL});
 	return NULL;

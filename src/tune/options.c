@@ -16,25 +16,29 @@ const struct rk_option_set rk_option_sets[RK_NUM_FAMILIES][RK_MAX_OPTION_SETS + 
 	[RK_GCC] =
 		{
 			{.name = "none"},
-			{"unroll-2", .pragma = "GCC unroll 2"},
-			{"unroll-4", .pragma = "GCC unroll 4"},
-			{"unroll-8", .pragma = "GCC unroll 8"},
+			{"unroll-2", .pragma = "GCC unroll 2", .unrolls = 2},
+			{"unroll-4", .pragma = "GCC unroll 4", .unrolls = 4},
+			{"unroll-8", .pragma = "GCC unroll 8", .unrolls = 8},
 			{"align", .attribute = OPTIMIZE("\"align-loops=64\"")},
 			{"no-split-paths", .attribute = OPTIMIZE("\"no-split-paths\"")},
 			{"scalar,unroll-4", "GCC unroll 4",
 			 .attribute = OPTIMIZE("\"no-tree-vectorize\"")},
 			{"vectorize,unroll-2", "GCC unroll 2",
 			 .attribute = OPTIMIZE("\"vect-cost-model=unlimited\"")},
+			{"no-unroll", .pragma = "GCC unroll 1"},
 		},
 	[RK_CLANG] =
 		{
 			{.name = "none"},
 			{"no-unroll", .pragma = "clang loop unroll(disable)"},
-			{"unroll-4", .pragma = "clang loop unroll_count(4)"},
+			{"unroll-4", .pragma = "clang loop unroll_count(4)", .unrolls = 4},
 			{"scalar", .pragma = "clang loop vectorize(disable) interleave(disable)"},
 			{"interleave-1", .pragma = "clang loop interleave_count(1)"},
-			{"interleave-4", .pragma = "clang loop interleave_count(4)"},
-			{"width-8", "clang loop vectorize_width(8)", .reorders = true},
+			{"interleave-4", .pragma = "clang loop interleave_count(4)", .unrolls = 4},
+			{"width-8", "clang loop vectorize_width(8)", .reorders = true,
+			 .unrolls = 2},
+			{"unroll-2", .pragma = "clang loop unroll_count(2)", .unrolls = 2},
+			{"unroll-8", .pragma = "clang loop unroll_count(8)", .unrolls = 8},
 		},
 };
 

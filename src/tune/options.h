@@ -13,6 +13,7 @@ struct rk_option_set {
 	const char *pragma;    // for innermost loops, or NULL
 	const char *attribute; // for the function, or NULL
 	bool reorders;	       // it would let the compiler reorder a floating-point sum
+	uint32_t unrolls; // rounds that the pragma joins into one; 0 if it makes a loop smaller
 };
 
 // The first is "none", and a set with no name ends the list.

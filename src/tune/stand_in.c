@@ -96,7 +96,8 @@ struct rk_error *rk_try_compile(struct rk_arena *arena, const char *folder,
 	for (uint32_t i = 0; i < compile->argv.len; i++) {
 		bool pair = rk_flag_takes_value(words[i]) && i + 1 < compile->argv.len;
 		if (i == compile->source) {
-			rk_push(&scratch, &argv, stand_in ? stand_in->path : words[i]);
+			rk_push(&scratch, &argv,
+				stand_in && !stand_in->is_included ? stand_in->path : words[i]);
 		} else if (!names_an_output(rk_str(words[i])) &&
 			   (*words[i] == '-' || !rk_is_source_name(words[i]))) {
 			rk_push(&scratch, &argv, words[i]);

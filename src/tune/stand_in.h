@@ -17,6 +17,7 @@ struct rk_stand_in {
 	// a folder holds the `=` that such a flag splits at.
 	const char *macro_map, *debug_map;
 	struct rk_md5 checksum; // of its text
+	bool is_included; // it is a header that the command finds by itself; only `path` is set
 };
 
 // `base` is a new folder to make.

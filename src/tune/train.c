@@ -57,6 +57,7 @@ static struct rk_error *resume(struct rk_arena *arena, const char *path,
 				    "processor or cost table; remove it to start again",
 				    path);
 	db->templates = old.templates;
+	db->lessons = old.lessons;
 	return NULL;
 }
 

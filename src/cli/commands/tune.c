@@ -10,7 +10,7 @@
 #define MATCH_FLAGS FLAG_DB, FLAG_MATCH, FLAG_PROFILE, FLAG_BINARY
 #define CHOICE_FLAGS \
 	MATCH_FLAGS, FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_MIN_FIT, FLAG_SRC, FLAG_TOPN, FLAG_JSON
-#define VERIFY_FLAGS FLAG_VERIFY, FLAG_BUILD, FLAG_ROUNDS, FLAG_BUDGET
+#define VERIFY_FLAGS FLAG_VERIFY, FLAG_BUILD, FLAG_ROUNDS, FLAG_BUDGET, FLAG_LEARN
 #define FLAGS(...) ((const enum cli_flag[]){__VA_ARGS__, FLAG_END})
 
 static const struct {
@@ -111,9 +111,11 @@ const struct cli_command cli_tune = {
 	.summary = "choose compiler options for each loop",
 	.synopsis = "train|suggest|apply|cc [ARGUMENT]...",
 	.description =
-		"Recognizes loops by their shape and weight, and gives them the options that won\n"
-		"for their kind in training. SOURCES are -p DIR, or files and folders with the\n"
-		"compiler's flags in --cflags or after --. No source file is ever written.\n"
+		"With --profile and --verify, tries compiler options on the hot loops and their\n"
+		"functions, and keeps those that make your benchmark faster. Otherwise it gives\n"
+		"loops the options that won for their shape and weight in training. SOURCES are\n"
+		"-p DIR, or files and folders with the compiler's flags in --cflags or after --.\n"
+		"No source file is ever written.\n"
 		"\n"
 		"  train SOURCES -o DB       time options for the loops in sample programs\n"
 		"  suggest SOURCES           list the loops that would get options\n"
@@ -124,7 +126,8 @@ const struct cli_command cli_tune = {
 		"\n"
 		"Without --db, the database that comes with rekindle is used. Training resumes\n"
 		"when it is run again.",
-	.example = "rekindle tune apply -p build -o tuned.patch --verify -- build/app input",
+	.example = "rekindle tune apply -p build --profile app.fdata --binary build/app \\\n"
+		   "      -o tuned.patch --verify -- build/app input",
 	.flags = FLAGS(SOURCE_FLAGS, CHOICE_FLAGS, FLAG_OUTPUT, VERIFY_FLAGS, FLAG_COSTS),
 	.max_operands = UINT32_MAX,
 	.parse = parse,

@@ -46,12 +46,35 @@ static void show_measurement(const rk_changes *changes, const struct rk_comparis
 	RK_SCRATCH scratch = {0};
 	const struct rk_choice *first = changes->data[0];
 	fprintf(stderr, "%s:%u%s: %s\n",
-		rk_printable(&scratch, rk_str(rk_path_base(first->file->compile->path))),
-		first->loop->line,
+		rk_printable(&scratch, rk_str(rk_path_base(first->file->path))),
+		rk_choice_line(first),
 		changes->len > 1 ? rk_format(&scratch, " and %u more", changes->len - 1) : "",
 		!comparison		 ? "does not build"
 		: comparison->difference ? "changes the output"
 					 : rk_paired_text(&scratch, &comparison->cpu));
+}
+
+static void show_find(const struct rk_choice *choice, const char *option,
+		      const struct rk_ratio *gain)
+{
+	RK_SCRATCH scratch = {0};
+	fprintf(stderr, "%s:%u: %s%s gains %.3fx in its functions\n",
+		rk_printable(&scratch, rk_str(rk_path_base(choice->file->path))),
+		rk_choice_line(choice), option, choice->loop ? "" : " on the function",
+		gain->median);
+}
+
+static void check_learning(struct cli_args *args)
+{
+	const char *db = cli_value(args, FLAG_DB);
+	if (!db || !cli_value(args, FLAG_VERIFY) || !cli_value(args, FLAG_PROFILE))
+		cli_usage_error(args, "--learn needs --db, --profile and --verify");
+	const char *outputs[] = {cli_value(args, FLAG_OUTPUT), cli_value(args, FLAG_JSON)};
+	for (size_t i = 0; i < RK_LENGTH(outputs); i++)
+		if (outputs[i] && strcmp(rk_output_place_of(&args->arena, outputs[i]).path,
+					 rk_output_place_of(&args->arena, db).path) == 0)
+			cli_usage_error(
+				args, "'%s' is given for two things, and would be overwritten", db);
 }
 
 static void check_usage(struct cli_args *args, const rk_names *rest, bool apply)
@@ -59,6 +82,8 @@ static void check_usage(struct cli_args *args, const rk_names *rest, bool apply)
 	bool verifies = cli_value(args, FLAG_VERIFY);
 	if (apply)
 		cli_required(args, FLAG_OUTPUT);
+	if (cli_value(args, FLAG_LEARN))
+		check_learning(args);
 	if (verifies && !rest->len)
 		cli_usage_error(args, "--verify needs a benchmark's command after --");
 	if (!verifies && (cli_value(args, FLAG_BUILD) || cli_value(args, FLAG_ROUNDS) ||
@@ -77,8 +102,10 @@ static struct rk_error *suggest(struct cli_args *args, const struct rk_tune_job 
 		cli_guard_input(args, compile->path);
 	RK_TRY(cli_open_outputs(args));
 	struct rk_tuning tuning;
-	RK_TRY(rk_tune_suggest(job, &compiles,
-			       &(struct rk_verification){.progress = show_measurement}, &tuning));
+	RK_TRY(rk_tune_suggest(
+		job, &compiles,
+		&(struct rk_verification){.progress = show_measurement, .found = show_find},
+		&tuning));
 	if (job->applies)
 		rk_tune_write_patch(cli_stream(args, FLAG_OUTPUT), &tuning);
 	if (job->applies && rk_chosen(job->arena, &tuning.choices, NULL).len &&
@@ -89,7 +116,7 @@ static struct rk_error *suggest(struct cli_args *args, const struct rk_tune_job 
 		rk_report_json(cli_stream(args, FLAG_JSON), rk_tuning_json(&tuning));
 	RK_TRY(cli_commit(args));
 	rk_report_tuning(cli_stdout_is_taken(args) ? stderr : stdout, &tuning);
-	return NULL;
+	return job->learns ? rk_tune_learn(job, &tuning) : NULL;
 }
 
 static struct rk_error *launch(const struct rk_tune_job *job, const rk_names *command)
@@ -124,7 +151,8 @@ struct rk_error *cli_tune_run(struct cli_args *args, enum cli_tune_step step, co
 		.applies = step == TUNE_APPLY,
 		.build_command = cli_value(args, FLAG_BUILD),
 		.rounds = cli_count(args, FLAG_ROUNDS, LEAST_ROUNDS, 10000, DEFAULT_ROUNDS),
-		.budget = cli_count(args, FLAG_BUDGET, 0, UINT32_MAX, DEFAULT_BUDGET)};
+		.budget = cli_count(args, FLAG_BUDGET, 0, UINT32_MAX, DEFAULT_BUDGET),
+		.learns = cli_value(args, FLAG_LEARN)};
 	if (step == TUNE_CC)
 		return launch(&job, rest);
 	if (step != TUNE_TRAIN)

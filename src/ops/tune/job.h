@@ -3,6 +3,7 @@
 
 #include "ops/build.h"
 #include "tune/choose.h"
+#include "tune/usage.h"
 
 struct rk_tune_job {
 	struct rk_pool *pool;
@@ -23,13 +24,16 @@ struct rk_tune_job {
 	const char *build_command; // for the shell; NULL: the usual one
 	uint32_t rounds;
 	double budget; // seconds; also of a training
+	bool learns;   // what a search finds goes into `db`, which need not exist yet
 };
 
 struct rk_tuning {
-	const struct rk_database *db;
+	struct rk_database *db;
 	enum rk_strategy strategy;
-	const char *root; // paths below it are shown relative to it
-	bool profiled;
+	const char *root;	    // paths below it are shown relative to it
+	const struct rk_heat *heat; // NULL without a profile
+	bool searched;
+	struct rk_loop_coverage coverage; // all zeros unless candidates were planned
 	rk_loop_files files;
 	rk_choices choices;
 	struct rk_measure verified; // all zeros unless changes were timed, and stayed

@@ -30,6 +30,7 @@ static struct rk_error *compile_tuned(const struct rk_tune_job *job, struct rk_t
 					    NULL, &compiler)))
 		return NULL;
 	const char *mismatch;
+	RK_TRY(rk_tune_load_heat(job, &tuning->heat));
 	RK_TRY(rk_tune_choose(job, &compiler, tuning, &mismatch));
 	rk_changes changes = rk_chosen(job->arena, &tuning->choices, NULL);
 	if (changes.len && mismatch && job->db)
@@ -47,7 +48,7 @@ struct rk_error *rk_tune_launch(const struct rk_tune_job *job, rk_argv command,
 {
 	rk_compiles compiles =
 		rk_compiles_of(job->arena, rk_path_real(job->arena, NULL, "."), command);
-	struct rk_tuning tuning = {.files = rk_tune_parse(job, &compiles)};
+	struct rk_tuning tuning = {.files = rk_tune_parse(job, &compiles, NULL)};
 	rk_each (file, &tuning.files)
 		if (file->problem)
 			rk_warn(job->pool, "not tuning %s: %s", file->compile->path, file->problem);

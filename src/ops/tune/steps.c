@@ -50,22 +50,52 @@ struct rk_error *rk_tune_compiles(const struct rk_tune_job *job, rk_compiles *ou
 
 struct parsing {
 	const rk_compiles *compiles;
-	struct rk_loop_file *files;
+	const struct rk_heat *heat;
+	rk_loop_files *files; // [compile]
 };
 
 static void parse_one(void *context, struct rk_worker *worker, uint32_t item)
 {
 	struct parsing *parsing = context;
-	parsing->files[item] = rk_loops_parse(&worker->arena, &parsing->compiles->data[item]);
+	parsing->files[item] =
+		rk_loops_parse(&worker->arena, &parsing->compiles->data[item], parsing->heat);
 }
 
-rk_loop_files rk_tune_parse(const struct rk_tune_job *job, const rk_compiles *compiles)
+// Each source may see other parts of a header. The one that sees most loops stands for all. A file
+// that is also compiled by itself is read only so.
+static void add_header(struct rk_arena *arena, rk_loop_files *all, struct rk_strings *paths,
+		       const struct rk_loop_file *header)
 {
-	struct parsing parsing = {compiles,
-				  rk_arena_array(job->arena, struct rk_loop_file, compiles->len)};
+	uint32_t index = rk_strings_add(arena, paths, rk_str(header->path));
+	if (index == all->len) {
+		rk_push(arena, all, *header);
+		return;
+	}
+	struct rk_loop_file *known = &all->data[index],
+			    merged = header->loops.len > known->loops.len ? *header : *known;
+	if (!known->includers.len)
+		return;
+	merged.includers = known->includers;
+	rk_push(arena, &merged.includers, header->compile);
+	*known = merged;
+}
+
+rk_loop_files rk_tune_parse(const struct rk_tune_job *job, const rk_compiles *compiles,
+			    const struct rk_heat *heat)
+{
+	struct parsing parsing = {compiles, heat,
+				  rk_arena_array(job->arena, rk_loop_files, compiles->len)};
 	rk_loops_prepare();
 	rk_pool_run(job->pool, "parsing", compiles->len, parse_one, &parsing);
-	return (rk_loop_files){parsing.files, compiles->len, compiles->len};
+	rk_loop_files all = {0};
+	struct rk_strings paths = {0};
+	for (uint32_t i = 0; i < compiles->len; i++)
+		if (rk_strings_add_new(job->arena, &paths, rk_str(compiles->data[i].path)))
+			rk_push(job->arena, &all, parsing.files[i].data[0]);
+	for (uint32_t i = 0; i < compiles->len; i++)
+		for (uint32_t h = 1; h < parsing.files[i].len; h++)
+			add_header(job->arena, &all, &paths, &parsing.files[i].data[h]);
+	return all;
 }
 
 struct rk_error *rk_tune_name_skipped(const struct rk_tune_job *job, const rk_loop_files *files)
@@ -73,7 +103,7 @@ struct rk_error *rk_tune_name_skipped(const struct rk_tune_job *job, const rk_lo
 	bool any_read = false;
 	rk_each (file, files) {
 		if (file->problem)
-			rk_warn(job->pool, "skipping %s: %s", file->compile->path, file->problem);
+			rk_warn(job->pool, "skipping %s: %s", file->path, file->problem);
 		any_read |= !file->problem;
 	}
 	return any_read ? NULL
@@ -82,31 +112,33 @@ struct rk_error *rk_tune_name_skipped(const struct rk_tune_job *job, const rk_lo
 				  "--cflags");
 }
 
-static struct rk_error *load_heat(const struct rk_tune_job *job, rk_heat *heat)
+struct rk_error *rk_tune_load_heat(const struct rk_tune_job *job, const struct rk_heat **heat)
 {
+	if (!job->profiles.len)
+		return NULL;
+	struct rk_heat *made = rk_arena_new(job->arena, struct rk_heat);
+	*heat = made;
 	RK_CLEANUP(rk_binary_close) struct rk_binary binary = {0};
 	RK_CLEANUP(rk_profile_close) struct rk_profile first;
 	RK_TRY(rk_profile_open(job->profiles.data[0], &first));
 	RK_TRY(rk_build_open_for(job->pool, &job->build, &first, RK_WITH_DEBUG, &binary));
 	struct rk_flow flow;
 	RK_TRY(rk_flow_load(&binary, &job->profiles, &first, job->build.min_fit_percent, &flow));
-	return rk_error_wrap(rk_heat_of(job->arena, &flow, heat), "%s", binary.elf.path);
+	return rk_error_wrap(rk_heat_of(job->arena, &flow, made), "%s", binary.elf.path);
 }
 
 struct rk_error *rk_tune_choose(const struct rk_tune_job *job, const struct rk_toolchain *compiler,
 				struct rk_tuning *tuning, const char **mismatch)
 {
 	struct rk_database *db = rk_arena_new(job->arena, struct rk_database);
-	RK_TRY(job->db ? rk_database_read(job->arena, job->db, db)
+	RK_TRY(job->db && (!job->learns || rk_is_file(job->db))
+		       ? rk_database_read(job->arena, job->db, db)
 		       : rk_database_shipped(job->arena, compiler->family, db));
 	*mismatch = rk_database_mismatch(job->arena, db, compiler);
 	tuning->db = db;
 	tuning->strategy = job->strategy;
-	tuning->profiled = job->profiles.len;
-	rk_heat heat = {0};
-	if (tuning->profiled)
-		RK_TRY(load_heat(job, &heat));
-	tuning->choices = rk_choose(job->arena, &tuning->files, db, tuning->strategy,
-				    tuning->profiled ? &heat : NULL);
+	if (tuning->heat)
+		rk_usage_find(job->arena, tuning->heat, &tuning->files);
+	tuning->choices = rk_choose(job->arena, &tuning->files, db, tuning->strategy, tuning->heat);
 	return NULL;
 }

@@ -14,7 +14,7 @@ struct rk_error *rk_tune_train(const struct rk_tune_job *job, const char *costs,
 		if (rk_flag_selects_target(rk_str(*flag)))
 			rk_push(job->arena, &training->target_flags, *flag);
 
-	rk_loop_files files = rk_tune_parse(job, &compiles);
+	rk_loop_files files = rk_tune_parse(job, &compiles, NULL);
 	RK_TRY(rk_tune_name_skipped(job, &files));
 	rk_segments segments = {0};
 	rk_each (file, &files)

@@ -18,13 +18,15 @@ struct rk_c_token {
 struct rk_syntax {
 	struct rk_arena *arena, *scratch;
 	CXTranslationUnit unit;
-	CXFile main_file;
+	CXFile file; // the one that is being read
 	struct rk_loop_file *out;
 	RK_VEC(struct rk_c_token) tokens; // without comments, but with what `#if` skips
 	struct rk_map variables;
+	struct rk_map functions; // by offset, since a header may be included again
 	uint32_t depth;
-	uint32_t compound;     // the node that the next simple statement joins, or RK_NONE
-	bool break_leaves;     // a `break` here would end a loop
+	uint32_t last_start; // the offset of the statement before, which is the same within a macro
+	uint32_t compound;   // the node that the next simple statement joins, or RK_NONE
+	bool break_leaves;   // a `break` here would end a loop
 	bool file_has_options; // a `#pragma GCC optimize`
 	bool under_options;    // the function or a loop around this place has options
 	bool unfit;	       // something in the open loop has no place in a stream

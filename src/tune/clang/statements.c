@@ -219,7 +219,9 @@ static void read_loop_header(struct rk_syntax *syntax, CXCursor cursor,
 		rk_read_expression(syntax, parts->step, true);
 }
 
-static void read_loop(struct rk_syntax *syntax, CXCursor cursor, const rk_cursors *children)
+// `starts_text`: it is not in the midst of a macro.
+static void read_loop(struct rk_syntax *syntax, CXCursor cursor, const rk_cursors *children,
+		      bool starts_text)
 {
 	struct rk_loop_file *file = syntax->out;
 	struct rk_loop loop = {.node = open_node(syntax, RK_NODE_LOOP),
@@ -230,7 +232,9 @@ static void read_loop(struct rk_syntax *syntax, CXCursor cursor, const rk_cursor
 	uint32_t keyword = keyword_at(syntax, loop.offset), index = file->loops.len;
 	struct loop_parts parts = parts_of(syntax, cursor, keyword, children);
 	bool was_under = syntax->under_options, was_unfit = syntax->unfit;
-	syntax->under_options |= keyword != RK_NONE && follows_pragma(syntax, keyword);
+	uint32_t first = starts_text ? rk_token_at(syntax, loop.offset) : keyword;
+	loop.has_place = first != RK_NONE;
+	syntax->under_options |= loop.has_place && follows_pragma(syntax, first);
 	syntax->unfit = false;
 	read_loop_header(syntax, cursor, &parts, &loop);
 	rk_push(syntax->arena, &file->loops, loop);
@@ -324,11 +328,13 @@ void rk_read_statement(struct rk_syntax *syntax, CXCursor cursor)
 	}
 	syntax->depth++;
 	rk_cursors children = rk_cursor_children(syntax, cursor);
+	uint32_t before = syntax->last_start;
+	syntax->last_start = rk_cursor_offset(syntax, cursor, NULL);
 	if (!rk_cursor_is_loop(cursor) || !children.len)
 		read_by_kind(syntax, cursor, &children);
 	else if (rk_cursor_runs_once(syntax, cursor))
 		read_with_breaks(syntax, children.data[0], false);
 	else
-		read_loop(syntax, cursor, &children);
+		read_loop(syntax, cursor, &children, syntax->last_start != before);
 	syntax->depth--;
 }

@@ -26,7 +26,7 @@ uint32_t rk_location_offset(const struct rk_syntax *syntax, CXSourceLocation loc
 	CXFile file;
 	unsigned offset;
 	clang_getExpansionLocation(location, &file, line, NULL, &offset);
-	return clang_File_isEqual(file, syntax->main_file) ? offset : RK_NONE;
+	return clang_File_isEqual(file, syntax->file) ? offset : RK_NONE;
 }
 
 uint32_t rk_cursor_offset(const struct rk_syntax *syntax, CXCursor cursor, uint32_t *line)
@@ -65,8 +65,8 @@ void rk_syntax_tokenize(struct rk_syntax *syntax)
 {
 	struct rk_str text = syntax->out->text;
 	CXSourceRange all = clang_getRange(
-		clang_getLocationForOffset(syntax->unit, syntax->main_file, 0),
-		clang_getLocationForOffset(syntax->unit, syntax->main_file, (unsigned)text.len));
+		clang_getLocationForOffset(syntax->unit, syntax->file, 0),
+		clang_getLocationForOffset(syntax->unit, syntax->file, (unsigned)text.len));
 	CXToken *tokens;
 	unsigned count;
 	clang_tokenize(syntax->unit, all, &tokens, &count);

@@ -18,7 +18,7 @@ static struct rk_segment parse_back(struct rk_arena *arena, const struct rk_prox
 	assert_null(rk_output_commit(&out));
 	rk_compiles compiles = {0};
 	assert_null(rk_compiles_add(arena, path, "cc", &(rk_argv){0}, &compiles));
-	struct rk_loop_file file = rk_loops_parse(arena, compiles.data);
+	struct rk_loop_file file = rk_loops_parse(arena, compiles.data, NULL).data[0];
 	assert_string_equal(file.problem ? file.problem : "", "");
 	return rk_segment_of(arena, &file.stream, 0, proxy->costs);
 }
