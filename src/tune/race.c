@@ -11,6 +11,9 @@
 #define FAR_BEHIND 0.05	  // a try waits while it is worth less than this share of the best one
 #define LEAST_SHARE 0.005 // of the samples of all lanes, for a lane to be searched
 #define PAIR_SECONDS 0.1  // a briefer benchmark is repeated, so that small lanes have samples
+// Added to both sides of a ratio, which may then be of nothing.
+#define HALF_A_SAMPLE 0.5
+#define LEAST_SECONDS 1e-6
 
 enum {
 	FIRST_LOOK = 3, // pairs after which an option may be dropped
@@ -113,7 +116,7 @@ static struct rk_error *run(struct race *r, enum rk_side side, struct rk_reading
 	if (r->shop->meter)
 		memcpy(readings, r->meter.readings, r->num_lanes * sizeof(*readings));
 	else
-		readings[0] = (struct rk_reading){run.cpu_seconds, side};
+		readings[0] = (struct rk_reading){run.cpu_seconds, 1 + side};
 	return NULL;
 }
 
@@ -227,7 +230,7 @@ static struct rk_error *run_both(struct race *r, enum rk_side rival, bool *diffe
 		struct lane *lane = &r->lanes[l];
 		// The option changed nothing, or moved the code to where it is not measured.
 		if (lane->outcome == OPEN &&
-		    (*differs || old[l].code == new[l].code || new[l].samples <= 0))
+		    (*differs || old[l].code == new[l].code || !new[l].code))
 			lane->outcome = LOST;
 		lane->old_samples += old[l].samples;
 		lane->new_samples += new[l].samples;
@@ -238,6 +241,7 @@ static struct rk_error *run_both(struct race *r, enum rk_side rival, bool *diffe
 // Plays pairs until no lane is open. None is dropped as slow before `first_look` of them.
 static struct rk_error *play(struct race *r, enum rk_side rival, uint32_t first_look, bool *differs)
 {
+	double least = r->shop->meter ? HALF_A_SAMPLE : LEAST_SECONDS;
 	while (any_open(r)) {
 		for (uint32_t l = 0; l < r->num_lanes; l++)
 			r->lanes[l].old_samples = r->lanes[l].new_samples = 0;
@@ -246,7 +250,7 @@ static struct rk_error *play(struct race *r, enum rk_side rival, uint32_t first_
 		for (struct lane *lane = r->lanes; lane < r->lanes + r->num_lanes; lane++)
 			if (lane->outcome == OPEN) {
 				rk_push(r->scratch, &lane->ratios,
-					lane->old_samples / lane->new_samples);
+					(lane->old_samples + least) / (lane->new_samples + least));
 				look(r, lane, first_look);
 			}
 	}

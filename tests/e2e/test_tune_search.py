@@ -105,8 +105,10 @@ class Searching(SearchCase):
 #endif
 static inline int inner(int s)
 {{
-	for (int i = 0; i < 12000000 - 11000000 * FAST; i++)
+	for (int i = 0; i < 12000000 - 11000000 * FAST; i++) {{
+		s *= s;
 		{KEEP};
+	}}
 	return s + __LINE__;
 }}
 """
@@ -128,7 +130,7 @@ int main(void) {{ printf("%d\\n", host(1) + other(2)); }}
         return self.tune("apply", "-o", "t.patch", "--verify", "--rounds", "7", *words, "--", "./app", **options)
 
     def test_the_winner_stays_and_is_learned(self):
-        done = self.search("gcc", "unroll 4", "--db", "own.db", "--learn")
+        done = self.search("gcc", "unroll 4", "--topn", "2", "--db", "own.db", "--learn")
         report = json.loads(done.stdout)
         self.assertNotIn("one by one", done.stderr)
         loops = {loop["function"]: loop for loop in report["loops"]}
