@@ -1,4 +1,5 @@
 """A pack gives a compiler its sample profile before the new release is built."""
+import re
 import shutil
 import unittest
 
@@ -38,6 +39,22 @@ int main() {
 NEW_CXX = ("// Tallies.\n" + CXX.replace("if (sink) {", "if (sink > 1) {").replace("// both", "// each")
            .replace("\t\tif (x % 5", "\t\t// Rarely.\n\n\t\tif (x % 5").replace("\t\tsink = start;", "\n\t\tsink = start;")
            .replace("\t\tTally tally", "\t\t// One for each.\n\t\tTally tally"))
+# The symbols of these lines are not the names that stand in them.
+UNLIKE = """\
+volatile int sink;
+struct Shape { virtual int area(int) = 0; };
+struct A : Shape { int area(int x) override { return x * 2; } };
+struct B : Shape { int area(int x) override { return x + sink; } };
+#define HANDLER(name) extern "C" __attribute__((noinline)) void handle_##name(int x)
+HANDLER(put) {
+	sink = x;
+}
+int main() {
+	Shape *shapes[] = {new A, new B};
+	for (int i = 0; i < 100; i++)
+		handle_put(shapes[sink % 5 == 0]->area(i));
+}
+"""
 
 
 class FromPack(Case):
@@ -55,6 +72,12 @@ class FromPack(Case):
 
     def test_each_kind_of_edit(self):
         self.assertEqual(*map(read_text, self.both_ways(edits.OLD, edits.NEW, "clang-19", ["-fdebug-info-for-profiling"], "llvm-sample")))
+
+    def test_functions_that_share_a_line_or_come_from_a_macro_keep_their_names(self):
+        built, packed = (set(re.findall(r"(?m)^(\w+):", path.read_text())) for path in self.both_ways(
+            {"a.cc": UNLIKE}, {"a.cc": UNLIKE.replace("x * 2", "x * 3")}, "clang++-19", [], "llvm-sample"))
+        self.assertEqual(built, {"main", "handle_put", "_ZN1A4areaEi", "_ZN1B4areaEi"})
+        self.assertEqual(packed, built)
 
     def test_constructors_lambdas_and_comments(self):
         built, packed = map(read_text, self.both_ways({"a.cc": CXX}, {"a.cc": NEW_CXX}, "clang++-19", ["-fdebug-info-for-profiling"], "llvm-sample"))

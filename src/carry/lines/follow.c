@@ -129,6 +129,23 @@ static const char *respell(struct rk_arena *arena, const char *symbol, struct rk
 	return symbol;
 }
 
+// Whether the name stands before a parenthesis, ahead of any body in that line.
+static bool opens_list(struct rk_str line, struct rk_str name)
+{
+	bool is_after_name = false, has_list = false;
+	for (size_t length; line.len; line = rk_str_skip(line, length)) {
+		length = RK_MAX(rk_text_token_length(line), 1);
+		if (is_after_name && *line.data == '(')
+			return true;
+		if (has_list && *line.data == '{')
+			break;
+		has_list |= *line.data == '(';
+		if (*line.data != ' ' && *line.data != '\t')
+			is_after_name = rk_str_equal(rk_str_head(line, length), name);
+	}
+	return false;
+}
+
 // Where the function is declared now, by the sources alone.
 static uint64_t follow_declaration(struct rk_moves *moves, const struct rk_source_function *old)
 {
@@ -165,9 +182,16 @@ static void compare_sources(struct rk_moves *moves, struct rk_move *move)
 	if (move->new)
 		move->declared = move->new->declared;
 	move->definition = rk_definition_at(&d->new, move->declared);
-	if (!move->new && from != RK_NONE && move->definition != RK_NONE)
-		move->name = respell(moves->arena, old->name, d->old.list.data[from].text.name,
-				     d->new.list.data[move->definition].text.name);
+	if (move->new || from == RK_NONE || move->definition == RK_NONE)
+		return;
+	// A pack names its definitions by their symbols. The source may show another name first, as
+	// that of a macro, or of another function in the same line.
+	const struct rk_definition *before = &d->old.list.data[from].text;
+	struct rk_str name = d->new.list.data[move->definition].text.name;
+	if (!opens_list(
+		    rk_line_text(&d->lines->old, rk_pair(rk_high(old->declared), before->first)),
+		    name))
+		move->name = respell(moves->arena, old->name, before->name, name);
 }
 
 // For a numbered function that no new build has a partner for. Without one, the sources must tell.
