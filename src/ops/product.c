@@ -4,6 +4,7 @@
 
 #include "base/folder.h"
 #include "model/counted/file.h"
+#include "model/lines/project.h"
 #include "model/modules.h"
 #include "model/place.h"
 #include "ops/load.h"
@@ -366,7 +367,7 @@ static struct rk_error *take_snapshot(struct rk_product *product, const struct r
 			    build.min_fit_percent, &flow));
 	RK_TRY(rk_snapshot_of(&flow, &build, repair, snapshot));
 	rk_warn_of_snapshot(product->pool, snapshot, &build);
-	return NULL;
+	return rk_flow_builder(&flow, &snapshot->builder);
 }
 
 struct rk_error *rk_product_snapshots(struct rk_product *product, const struct rk_shares *shares,

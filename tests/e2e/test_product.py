@@ -246,6 +246,9 @@ class Products(SharedCase):
         words = ["carry", self.pack, "--new-src", self.new.src, "--format", "llvm-sample", "-o", "-"]
         self.assertIn("pick one module with --module", rekindle(*words, status=2).stderr)
         self.assertRegex(rekindle(*words, "--module", "libcodec.so").stdout, r"\Aencode:\d+:500\n")
+        for_gcc = rekindle("carry", self.pack, "--new-src", self.new.src, "--module", "libcodec.so", "--format", "gcc-afdo",
+                           "-o", self.dir / "afdo")
+        self.assertNotIn("--compiler-version", for_gcc.stderr)
 
     def test_show_has_each_module(self):
         for given in [self.pack], [self.fdata, "--binary", self.old.install], [self.counts, "--binary", self.old.install]:
