@@ -18,9 +18,10 @@ KEEP void mark(int value)
 		break;
 #define CASES(work) \
 	CASE(0, work) \
-	CASE(1, work) CASE(2, work) CASE(3, work) CASE(4, work) CASE(5, work) CASE(6, work) \
-		CASE(7, work) CASE(8, work) CASE(9, work) CASE(10, work) CASE(11, work) \
-			CASE(12, work) CASE(13, work)
+	CASE(1, work) \
+	CASE(2, work) CASE(3, work) CASE(4, work) CASE(5, work) CASE(6, work) CASE(7, work) \
+		CASE(8, work) CASE(9, work) CASE(10, work) CASE(11, work) CASE(12, work) \
+			CASE(13, work)
 #define TIMES_8(work) work, work, work, work, work, work, work, work
 
 KEEP void byte_table(unsigned i)
