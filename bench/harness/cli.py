@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import accuracy, arm, corpus, cost, instrument, optimize, pgo, products, realtime, record, report, results, scaling, tune, values, yields
+from . import accuracy, arm, corpus, cost, instrument, optimize, pgo, products, realtime, record, report, results, scaling, tune, value_gains, values, yields
 from .process import BenchError, run
 from .settings import BENCH
 
@@ -66,6 +66,10 @@ PARTS = {
     "value-streams": Part(
         "cost of random arguments; takes RANGE in place of pairs",
         values.measure_stream, [str(limit) for limit in values.RANGES], ["value-streams"], 7,
+    ),
+    "value-gains": Part(
+        "instructions saved by specializing candidates; takes its own programs in place of pairs",
+        value_gains.measure, list(value_gains.SUBJECTS), ["value-gains"],
     ),
     **{name: Part(summary, measure, subjects, [name]) for name, (summary, measure, subjects) in optimize.PARTS.items()},
     **{
@@ -133,7 +137,7 @@ def run_part(name: str, names: Sequence[str], rounds: int | None) -> bool:
     """Returns whether every subject was measured. One that fails does not stop the rest."""
     part = PARTS[name]
     options = {"rounds": rounds or part.rounds} if part.rounds else {}
-    if name in ("pgo", "yield", "value-streams", "instrument-counts", "instrument-cost", "record-stress", "record-attachments", "compare-verdicts"):
+    if name in ("pgo", "yield", "value-streams", "value-gains", "instrument-counts", "instrument-cost", "record-stress", "record-attachments", "compare-verdicts"):
         subjects = {subject: subject for subject in names or part.subjects}
     elif name == "scaling":
         subjects = {scaling.parse_subject(subject)[0]: subject for subject in names or part.subjects}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from . import arm, chart, instrument, optimize, pgo, products, record, results, tables, tune, values, yields
+from . import arm, chart, instrument, optimize, pgo, products, record, results, tables, tune, value_gains, values, yields
 from .corpus import MAIN
 from .process import BenchError
 from .settings import RESULTS, ROOT
@@ -32,6 +32,7 @@ SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "real-time": ("Real time", tables.real_time),
     "values-cost": ("Value profiles", values.cost_table),
     "value-streams": ("Value profiles of random arguments", values.stream_table),
+    "value-gains": ("Specialized candidates", value_gains.gains_table),
     "values-tables": ("Parameter values beside the paper's, static / dynamic %", values.paper_table),
     **arm.SECTIONS,
     **instrument.SECTIONS,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/entry.h"
+#include "arch/lifted.h"
 
 // Stored snapshots hold these values.
 enum rk_insn_kind {
@@ -136,8 +137,10 @@ struct rk_arch {
 	// Whether an operation has an operand in memory outside the stack, and so may miss the
 	// cache.
 	bool (*uses_memory)(uint16_t op);
-	// Only an architecture whose programs we instrument and emulate has these two.
+	// Only an architecture whose programs we instrument and emulate has the rest.
 	const struct rk_entry_rules *entry_rules;
+	// What the instruction that the code starts with computes.
+	struct rk_lifted (*lift)(struct rk_str code, uint64_t address);
 	// Whether the code starts with an atomic addition to memory. If so, sets `step` to what it
 	// adds, or to 0 if that is in a register. May be NULL.
 	bool (*adds_atomically)(struct rk_str code, uint64_t *step);

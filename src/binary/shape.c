@@ -41,7 +41,7 @@ static void push_sources(struct rk_arena *arena, const struct rk_body *body,
 static void find_loops(struct rk_arena *arena, const struct rk_body *body, struct rk_shape *shape)
 {
 	uint32_t *merged_into = rk_arena_ids(arena, body->num_blocks),
-		 *around = rk_arena_ids(arena, body->num_blocks);
+		 *around = shape->around;
 	rk_ids stack = {0};
 	for (uint32_t k = shape->order.len; k--;) {
 		uint32_t header = shape->order.data[k];
@@ -80,6 +80,7 @@ struct rk_shape rk_shape_of(struct rk_arena *arena, const struct rk_body *body)
 	struct rk_shape shape = {
 		.rank = rk_arena_ids(arena, body->num_blocks),
 		.loop = rk_arena_ids(arena, body->num_blocks),
+		.around = rk_arena_ids(arena, body->num_blocks),
 		.depth = rk_arena_array(arena, uint32_t, body->num_blocks),
 		.doomed = rk_arena_array(arena, bool, body->num_blocks),
 	};

@@ -131,6 +131,7 @@ static const struct flag {
 	[FLAG_MIN_INVARIANCE] = {.name = "min-invariance",
 				 "PERCENT",
 				 "list parameters this often the same (default 90)"},
+	[FLAG_TABLES] = {.name = "tables", NULL, "for values, add how invariant all parameters are"},
 	[FLAG_HTML] = {.name = "html",
 		       "FILE",
 		       "also write the report as one self-contained page",

@@ -131,3 +131,14 @@ struct rk_carry_job cli_carry_job(struct cli_args *args)
 		job.options.disabled[stage_named(args, *name)] = true;
 	return job;
 }
+
+struct rk_study_options cli_study(const struct cli_args *args)
+{
+	enum {
+		DEFAULT_MIN_CALLS = 2,
+		DEFAULT_MIN_INVARIANCE = 90, // percent
+	};
+	return (struct rk_study_options){
+		cli_count(args, FLAG_MIN_CALLS, 1, UINT32_MAX, DEFAULT_MIN_CALLS),
+		cli_percent(args, FLAG_MIN_INVARIANCE, DEFAULT_MIN_INVARIANCE)};
+}

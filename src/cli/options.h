@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "model/values/study.h"
 #include "ops/carry_job.h"
 
 #define CLI_BINARY_FLAGS FLAG_BINARY, FLAG_DEBUG, FLAG_DEBUG_DIR, FLAG_MODULE
@@ -21,3 +22,5 @@ struct rk_writing cli_writing(struct cli_args *args);
 		FLAG_NEW_DEBUG, FLAG_DEBUG_DIR, FLAG_MODULE, FLAG_MIN_FIT, FLAG_SIMILARITY, \
 		FLAG_DISABLE, FLAG_LIST_STAGES
 struct rk_carry_job cli_carry_job(struct cli_args *args);
+// Which parameters of a value profile are candidates.
+struct rk_study_options cli_study(const struct cli_args *args);

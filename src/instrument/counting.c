@@ -282,7 +282,9 @@ static void insert_counters(void *context, struct rk_code *code, const struct rk
 	bool calls = point->body->insns[point->insn].kind == RK_INSN_CALL;
 	if (a != RK_NONE && p->counters.of_arc[a] != RK_NONE)
 		rk_probe_count(code, &job->probing, point->live, p->counters.of_arc[a]);
-	if (site != RK_NONE && point->kind == (calls ? RK_BEFORE : RK_ON_LEAVING))
+	// Value tables have no use for targets, and counters without keys simply add up.
+	if (site != RK_NONE && job->mode->id != RK_COUNTED_VALUES &&
+	    point->kind == (calls ? RK_BEFORE : RK_ON_LEAVING))
 		rk_probe_target(code, &job->probing, point->live, target_at(job->binary, point),
 				site);
 }

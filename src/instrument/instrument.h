@@ -23,6 +23,7 @@ struct rk_instrumenting {
 
 	// Set by the mode's `plan`.
 	void *state;
+	void *values; // that of --values, which leaves `state` to the edges that it counts too
 	struct rk_str plan; // the count file keeps it
 	uint32_t num_counters;
 	uint64_t extra_size; // see rk_runtime_extra

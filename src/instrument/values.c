@@ -1,5 +1,6 @@
 // The --values mode: a probe at each entry hands the arguments to runtime/count/values.c, which
-// tells call sites apart by return address.
+// tells call sites apart by return address. Edges are counted too, since what a value is worth
+// depends on how often the code runs that it decides.
 #include "base/bytes.h"
 #include "binary/parameters.h"
 #include "instrument/instrument.h"
@@ -87,7 +88,7 @@ static struct rk_error *plan(struct rk_instrumenting *job)
 			rk_push(&scratch, &moved, f);
 	rk_parameters *parameters = rk_arena_array(&scratch, rk_parameters, moved.len);
 	RK_TRY(rk_parameters_load(job->binary, moved.data, moved.len, parameters));
-	struct values *values = job->state = rk_arena_new(job->arena, struct values);
+	struct values *values = job->values = rk_arena_new(job->arena, struct values);
 	values->probes = rk_arena_array(job->arena, struct probe, num_functions);
 	values->runtime = rk_runtime_symbol(job, "rk_note_values");
 	struct rk_bytes words = {.arena = &scratch};
@@ -107,13 +108,18 @@ static struct rk_error *plan(struct rk_instrumenting *job)
 						      RK_READ_ONLY, rk_bytes_str(&words));
 	job->extra[RK_EXTRA_HASH_SHIFT] = 64 - bits;
 	job->extra_size = sizeof(struct rk_value_thread) + (sizeof(void *) << bits);
-	return NULL;
+	return rk_mode_edges.plan(job);
+}
+
+static void *begin(void *job, struct rk_arena *scratch, uint32_t function)
+{
+	return rk_mode_edges.begin(job, scratch, function);
 }
 
 static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *code,
 			   const struct rk_point *point)
 {
-	const struct values *values = job->state;
+	const struct values *values = job->values;
 	const struct rk_binary *binary = job->binary;
 	const struct rk_insn *insn = &point->body->insns[point->index];
 	struct rk_tail_call call = {.address =
@@ -137,13 +143,14 @@ static void note_tail_call(const struct rk_instrumenting *job, struct rk_code *c
 static void insert(void *context, struct rk_code *code, const struct rk_point *point)
 {
 	const struct rk_instrumenting *job = context;
-	const struct values *values = job->state;
+	const struct values *values = job->values;
 	const struct probe *probe = &values->probes[point->function];
 	if (point->kind == RK_AT_ENTRY && probe->exists)
 		rk_emit_value_probe(code, probe->offset, probe->homes, probe->count,
 				    values->runtime);
 	else if (point->kind == RK_ON_LEAVING && job->sample == 1)
 		note_tail_call(job, code, point);
+	rk_mode_edges.insert(context, code, point);
 }
 
 static void finish(struct rk_instrumenting *job)
@@ -172,6 +179,7 @@ static void finish(struct rk_instrumenting *job)
 const struct rk_mode rk_mode_values = {
 	.id = RK_COUNTED_VALUES,
 	.plan = plan,
+	.begin = begin,
 	.insert = insert,
 	.finish = finish,
 };

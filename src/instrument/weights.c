@@ -1,47 +1,10 @@
 #include "instrument/weights.h"
 
-#include "binary/reach.h"
+#include "binary/guess.h"
 
-#define LOOP_TRIPS 8.0
-#define LEAVES_LOOP 0.15
-#define UNLIKELY 0.01
-#define JUMPS_AHEAD 0.7 // compilers put the likelier side next
-#define HOTTEST 1e12
 // Against a counter in line.
 #define COST_OF_DETOUR 2.0
 #define COST_OF_FLAGS 5.0
-
-static double odds(const struct rk_shape *shape, const struct rk_edge *edge)
-{
-	if (edge->kind == RK_EDGE_PHANTOM)
-		return 0;
-	if (shape->doomed[edge->to] && !shape->doomed[edge->from])
-		return UNLIKELY;
-	if (shape->depth[edge->to] < shape->depth[edge->from] && !rk_edge_goes_back(shape, edge))
-		return LEAVES_LOOP;
-	return edge->kind == RK_EDGE_TAKEN && edge->to > edge->from ? JUMPS_AHEAD : 1;
-}
-
-// Fills in how often each block and edge runs for one call.
-static void estimate(const struct rk_body *body, const struct rk_shape *shape, double *block,
-		     double *edge)
-{
-	block[0] = 1;
-	rk_each (b, &shape->order) {
-		block[*b] = RK_MAX(block[*b], UNLIKELY * UNLIKELY);
-		if (shape->loop[*b] == *b)
-			block[*b] = RK_MIN(block[*b] * LOOP_TRIPS, HOTTEST);
-		double total = rk_block_last(body, *b)->kind == RK_INSN_BRANCH &&
-			       rk_block_leaves(body, *b);
-		rk_each_edge (e, body, *b)
-			total += odds(shape, &body->edges[e]);
-		rk_each_edge (e, body, *b) {
-			edge[e] = total > 0 ? block[*b] * odds(shape, &body->edges[e]) / total : 0;
-			if (!rk_edge_goes_back(shape, &body->edges[e]))
-				block[body->edges[e].to] += edge[e];
-		}
-	}
-}
 
 static double cost_on_edge(const struct rk_count_graph *graph, const struct rk_liveness *liveness,
 			   const uint32_t *ways_in, const struct rk_arc *arc)
@@ -63,12 +26,12 @@ double *rk_arc_costs(struct rk_arena *arena, const struct rk_count_graph *graph,
 	       *edge = rk_arena_array(&scratch, double, body->num_edges),
 	       *cost = rk_arena_array(arena, double, graph->arcs.len);
 	uint32_t *ways_in = rk_arena_array(&scratch, uint32_t, graph->num_nodes);
-	estimate(body, shape, block, edge);
+	rk_guess_runs(body, shape, block, edge);
 	// The estimate then only orders what the profile never saw.
 	for (uint32_t b = 0; counts && b < body->num_blocks; b++) {
-		block[b] = (double)counts->block[b] + block[b] / HOTTEST;
+		block[b] = (double)counts->block[b] + block[b] / RK_HOTTEST_GUESS;
 		rk_each_edge (e, body, b)
-			edge[e] = (double)counts->edge[e] + edge[e] / HOTTEST;
+			edge[e] = (double)counts->edge[e] + edge[e] / RK_HOTTEST_GUESS;
 	}
 	rk_each (arc, &graph->arcs)
 		ways_in[arc->to]++;

@@ -97,24 +97,63 @@ static struct rk_error *compare_alone(struct rk_arena *arena, struct rk_profile 
 	return NULL;
 }
 
-struct rk_error *rk_overlap_profiles(struct rk_pool *pool, const char *const paths[2],
-				     const struct rk_build *build, struct rk_overlap *out)
+static struct rk_error *compare_values(struct rk_pool *pool, const struct rk_overlap_job *job,
+				       struct rk_profile *a, struct rk_profile *b,
+				       struct rk_overlapping *out)
+{
+	if (a->model != b->model)
+		return rk_error_new("%s is %s and %s is %s; compare two of a kind", a->path,
+				    rk_profile_noun(a), b->path, rk_profile_noun(b));
+	RK_TRY(rk_value_runs_require_alike(
+		&(struct rk_value_runs){.first = a->path, .header = a->value_file->header},
+		b->value_file));
+	RK_TRY(rk_build_open(pool, &job->build, RK_WITH_DEBUG, &out->binary));
+	struct rk_studied_values *values = out->values;
+	for (int side = 0; side < 2; side++) {
+		struct rk_addend input = {job->paths[side], 1, .opened = side ? b : a};
+		RK_TRY(rk_values_study(&out->binary, (rk_addends){&input, 1, 1}, job->study,
+				       &values[side]));
+	}
+	out->of_values = true;
+	out->contrast = rk_value_contrast(
+		&rk_pool_caller(pool)->arena,
+		(const struct rk_value_runs *[]){&values[0].sum.values, &values[1].sum.values},
+		(const struct rk_value_study *[]){&values[0].study, &values[1].study});
+	return NULL;
+}
+
+struct rk_error *rk_overlap_profiles(struct rk_pool *pool, const struct rk_overlap_job *job,
+				     struct rk_overlapping *out)
 {
 	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
+	const struct rk_build *build = &job->build;
+	*out = (struct rk_overlapping){0};
 	RK_CLEANUP(rk_profile_close) struct rk_profile a = {0}, b = {0};
-	RK_TRY(rk_profile_open(paths[0], &a));
-	RK_TRY(rk_profile_open(paths[1], &b));
+	RK_TRY(rk_profile_open(job->paths[0], &a));
+	RK_TRY(rk_profile_open(job->paths[1], &b));
+	if (a.model == RK_MODEL_VALUES || b.model == RK_MODEL_VALUES)
+		return compare_values(pool, job, &a, &b, out);
+	if (job->wants_values)
+		return rk_error_usage("--min-calls and --min-invariance are for the counts of "
+				      "'instrument --values'");
 	if (build->path && a.model == RK_MODEL_LINES && b.model == RK_MODEL_LINES)
 		return rk_error_usage(
 			"a compiler's profile needs no binary here; leave out --binary");
 	RK_TRY(rk_build_require_kind(build, &a));
 	RK_TRY(rk_build_require_kind(build, &b));
 	if (build->notes)
-		return compare_on_notes(pool, build, &a, &b, out);
+		return compare_on_notes(pool, build, &a, &b, &out->overlap);
 	if (rk_build_is_at_hand(build, &a) || rk_build_is_at_hand(build, &b))
-		return compare_on(pool, build, &a, &b, out);
+		return compare_on(pool, build, &a, &b, &out->overlap);
 	// The result has names of both.
 	rk_arena_adopt(arena, &a.arena);
 	rk_arena_adopt(arena, &b.arena);
-	return compare_alone(arena, &a, &b, out);
+	return compare_alone(arena, &a, &b, &out->overlap);
+}
+
+void rk_overlapping_close(struct rk_overlapping *overlapping)
+{
+	rk_profile_close(&overlapping->values[0].sum);
+	rk_profile_close(&overlapping->values[1].sum);
+	rk_binary_close(&overlapping->binary);
 }

@@ -11,18 +11,12 @@ static struct rk_error *study_values(struct rk_pool *pool, rk_addends inputs,
 				     struct rk_showing *out)
 {
 	const struct rk_show_job *job = out->job;
-	struct rk_arena *arena = &rk_pool_caller(pool)->arena;
 	RK_TRY(rk_build_open(pool, &job->build, RK_WITH_DEBUG, &out->binary));
-	RK_TRY(rk_profiles_add(pool, &(struct rk_summing){inputs, .binary = &out->binary},
-			       &out->profile));
-	if (!out->binary.units.list.len)
-		return rk_error_new("%s has no debug information, which names the parameters; give "
-				    "its debug file with --debug",
-				    job->build.path);
-	RK_TRY(rk_value_profile_bind(arena, &out->binary, &out->profile.values, &out->values));
-	rk_value_study(arena, &out->values, job->study, &out->study);
+	RK_TRY(rk_values_study(&out->binary, inputs, job->study, &out->values));
+	RK_TRY(rk_values_sources(&out->binary, &job->build, &out->values.study, &out->files));
+	out->profile.model = RK_MODEL_VALUES;
 	bool found = !job->function;
-	rk_each (function, &out->values.functions) {
+	rk_each (function, &out->values.profile.functions) {
 		const struct rk_function *named = rk_binary_function(&out->binary, function->id);
 		found = found || rk_name_answers_to(named->name, named->ordinal, job->function);
 	}
@@ -145,8 +139,7 @@ static struct rk_error *show_one(struct rk_pool *pool, struct rk_profile *first,
 	if (first->model == RK_MODEL_VALUES)
 		return study_values(pool, inputs, out);
 	if (job->wants_values)
-		return rk_error_usage("--min-calls and --min-invariance are for the counts "
-				      "of 'instrument --values'");
+		return rk_error_usage("--min-calls, --min-invariance and --tables are for the counts of 'instrument --values'");
 	if (rk_profile_is_order(first))
 		return rk_profile_refusal(first);
 	if (first->model == RK_MODEL_LINES && job->build.path)
@@ -269,5 +262,6 @@ void rk_showing_close(struct rk_showing *showing)
 		free(*module);
 	}
 	rk_profile_close(&showing->profile);
+	rk_profile_close(&showing->values.sum);
 	rk_binary_close(&showing->binary);
 }

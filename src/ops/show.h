@@ -3,8 +3,7 @@
 
 #include "model/counted/read.h"
 #include "model/digest.h"
-#include "model/values/study.h"
-#include "ops/build.h"
+#include "ops/values.h"
 
 struct rk_show_job {
 	rk_names paths;
@@ -14,6 +13,7 @@ struct rk_show_job {
 	uint32_t most_values; // functions and candidates on a page, and in the JSON of value tables
 	struct rk_study_options study;
 	bool wants_page;
+	bool wants_tables; // of how invariance is spread over all parameters
 	bool wants_values; // a flag was given that only value tables take
 };
 
@@ -24,8 +24,8 @@ struct rk_showing {
 	struct rk_profile profile;
 	struct rk_binary binary;
 	// Value tables have these, and other profiles the rest.
-	struct rk_value_profile values;
-	struct rk_value_study study;
+	struct rk_studied_values values;
+	struct rk_source_file *files;
 
 	struct rk_digest digest;
 	rk_ids listed;			   // indices into the digest's functions

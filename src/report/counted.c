@@ -1,6 +1,7 @@
 #include "report/counted.h"
 
 #include "binary/name.h"
+#include "fold/branches.h"
 #include "report/words.h"
 
 #include <inttypes.h>
@@ -166,6 +167,65 @@ static void report_lines(FILE *stream, const struct rk_source_file *files, const
 	}
 }
 
+static const struct rk_words way_words[] = {
+	[RK_WAY_FALLS] = {"not_taken", "not taken"},
+	[RK_WAY_JUMPS] = {"taken", "taken"},
+	[RK_WAY_CASE] = {"case", "switches"},
+};
+
+static rk_path_branches branches_of(struct rk_arena *arena, const struct rk_counted_showing *showing,
+				    const struct rk_listed_path *listed)
+{
+	return rk_branches_of_path(arena, rk_binary_of(showing->profile->flow.program),
+				   listed->function, listed->path->number);
+}
+
+// The first instruction after the branch that has another line, or failing that, the very first.
+// RK_NONE if the branch leaves the function.
+static uint32_t insn_after(const struct rk_body *body, const struct rk_path_branch *branch)
+{
+	if (branch->block == RK_NONE)
+		return RK_NONE;
+	uint64_t own = rk_position_line(&body->insns[branch->insn].position);
+	uint32_t block = rk_body_skip_empty(body, branch->block);
+	rk_each_insn (i, body, block) {
+		uint64_t line = rk_position_line(&body->insns[i].position);
+		if (line && line != own && body->insns[i].kind != RK_INSN_NOP)
+			return i;
+	}
+	return body->blocks[block].first_insn;
+}
+
+static const char *insn_text(struct rk_arena *arena, const struct rk_source_file *files,
+			     const struct rk_insn *insn)
+{
+	if (!rk_position_line(&insn->position))
+		return rk_format(arena, "+0x%x", insn->offset);
+	return rk_format(arena, "%s:%u", rk_path_base(rk_source_path(arena, &files[insn->position.file])),
+			 insn->position.line);
+}
+
+static void report_branches(FILE *stream, const struct rk_counted_showing *showing,
+			    const struct rk_listed_path *listed)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_body *body = listed->function->counters.graph.body;
+	rk_path_branches branches = branches_of(&scratch, showing, listed);
+	rk_each (branch, &branches) {
+		uint32_t next = insn_after(body, branch);
+		fprintf(stream, "%26sbranch at %s %s, to %s", "",
+			insn_text(&scratch, showing->files, &body->insns[branch->insn]),
+			way_words[branch->way].phrase,
+			next == RK_NONE ? "another function"
+					: insn_text(&scratch, showing->files, &body->insns[next]));
+		if (branch->decided_by != RK_NONE)
+			fprintf(stream, "; decided by the %s at %s",
+				branch->by_constant ? "constant set" : "branch",
+				insn_text(&scratch, showing->files, &body->insns[branch->decided_by]));
+		fputc('\n', stream);
+	}
+}
+
 static void report_path(FILE *stream, const struct rk_counted_showing *showing,
 			const struct rk_listed_path *listed, double total)
 {
@@ -183,6 +243,7 @@ static void report_path(FILE *stream, const struct rk_counted_showing *showing,
 	for (uint32_t b = 0; !lines.len && b < blocks.len; b++)
 		fprintf(stream, "%s%*s+0x%x", b ? ", " : "\n", b ? 0 : 24, "", blocks.data[b]);
 	fputc('\n', stream);
+	report_branches(stream, showing, listed);
 }
 
 static void report_abandoned(FILE *stream, const struct rk_counted_profile *profile)
@@ -235,6 +296,36 @@ void rk_report_counted(FILE *stream, const struct rk_counted_showing *showing)
 	report_abandoned(stream, showing->profile);
 }
 
+// Null for RK_NONE, and for a file and line that are not known.
+static json_t *insn_json(const struct rk_source_file *files, const struct rk_body *body, uint32_t i)
+{
+	RK_SCRATCH scratch = {0};
+	if (i == RK_NONE)
+		return json_null();
+	const struct rk_position *position = &body->insns[i].position;
+	bool has_line = rk_position_line(position);
+	return json_pack("{s:I, s:s?, s:o?}", "offset", (json_int_t)body->insns[i].offset, "file",
+			 has_line ? rk_source_path(&scratch, &files[position->file]) : NULL, "line",
+			 has_line ? json_integer(position->line) : NULL);
+}
+
+static json_t *branches_json(const struct rk_counted_showing *showing, const struct rk_listed_path *listed)
+{
+	RK_SCRATCH scratch = {0};
+	const struct rk_body *body = listed->function->counters.graph.body;
+	rk_path_branches branches = branches_of(&scratch, showing, listed);
+	json_t *list = json_array();
+	rk_each (branch, &branches) {
+		json_t *decider = insn_json(showing->files, body, branch->decided_by);
+		if (branch->decided_by != RK_NONE)
+			json_object_set_new(decider, "kind", json_string(branch->by_constant ? "constant" : "branch"));
+		json_t *more = json_pack("{s:s, s:o, s:o}", "outcome", way_words[branch->way].key, "to",
+					 insn_json(showing->files, body, insn_after(body, branch)), "decided_by", decider);
+		json_array_append_new(list, rk_json_with(insn_json(showing->files, body, branch->insn), more));
+	}
+	return list;
+}
+
 static json_t *path_json(const struct rk_counted_showing *showing,
 			 const struct rk_listed_path *listed)
 {
@@ -259,6 +350,7 @@ static json_t *path_json(const struct rk_counted_showing *showing,
 	set_count(item, "instructions", listed->path->length);
 	json_object_set_new(item, "blocks", block_list);
 	json_object_set_new(item, "lines", line_list);
+	json_object_set_new(item, "branches", branches_json(showing, listed));
 	return item;
 }
 

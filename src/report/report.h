@@ -19,6 +19,10 @@ void rk_report_explanations(FILE *stream, const struct rk_carried *carried,
 
 void rk_report_overlap(FILE *stream, const struct rk_overlap *overlap);
 json_t *rk_overlap_json(const struct rk_overlap *overlap);
+// The table in those, and one row of it.
+void rk_report_agreement_heading(FILE *stream);
+void rk_report_agreement(FILE *stream, const char *what, const struct rk_agreement *a);
+json_t *rk_agreement_json(const struct rk_agreement *a);
 
 // Writes the value and releases it.
 void rk_report_json(FILE *stream, json_t *value);

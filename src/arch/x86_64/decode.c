@@ -272,6 +272,7 @@ const struct rk_arch rk_x86_64 = {
 	.has_lone_prefix = has_lock_prefix,
 	.uses_memory = uses_memory,
 	.entry_rules = &rk_x86_entry_rules,
+	.lift = rk_x86_lift,
 	.adds_atomically = adds_atomically,
 	.mnemonic = mnemonic,
 };

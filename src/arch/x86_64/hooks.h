@@ -11,4 +11,6 @@ uint16_t rk_x86_mnemonic_key(struct rk_str name);
 void rk_x86_set_up_classes(void);
 enum rk_op_class rk_x86_classify(uint16_t op);
 
+struct rk_lifted rk_x86_lift(struct rk_str code, uint64_t address);
+
 extern const struct rk_entry_rules rk_x86_entry_rules;

@@ -4,8 +4,6 @@
 
 enum {
 	DEFAULT_TOPN = 10,
-	DEFAULT_MIN_CALLS = 2,
-	DEFAULT_MIN_INVARIANCE = 90, // percent
 };
 
 static struct rk_error *run(struct cli_args *args)
@@ -17,10 +15,10 @@ static struct rk_error *run(struct cli_args *args)
 		function,
 		cli_count(args, FLAG_TOPN, 0, UINT32_MAX, function ? UINT32_MAX : DEFAULT_TOPN),
 		cli_count(args, FLAG_TOPN, 0, UINT32_MAX, UINT32_MAX),
-		{cli_count(args, FLAG_MIN_CALLS, 1, UINT32_MAX, DEFAULT_MIN_CALLS),
-		 cli_percent(args, FLAG_MIN_INVARIANCE, DEFAULT_MIN_INVARIANCE)},
+		cli_study(args),
 		cli_value(args, FLAG_HTML),
-		cli_value(args, FLAG_MIN_CALLS) || cli_value(args, FLAG_MIN_INVARIANCE)};
+		cli_value(args, FLAG_TABLES),
+		cli_value(args, FLAG_MIN_CALLS) || cli_value(args, FLAG_MIN_INVARIANCE) || cli_value(args, FLAG_TABLES)};
 	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_showing_close) struct rk_showing showing;
 	RK_TRY(rk_show(&args->pool, &job, &showing));
@@ -44,11 +42,12 @@ const struct cli_command cli_show = {
 		"--src,\n"
 		"every listed function has its lines. With --binary, several profiles are added "
 		"up.\n"
-		"For counts of paths, the hottest paths follow, as source lines. For parameter\n"
-		"values, it prints their invariance and the candidates for specialization.",
+		"For counts of paths, the hottest paths follow, with their lines and branches.\n"
+		"For parameter values, it ranks the candidates for specialization by the work\n"
+		"that they would save, and says which hold in all of several profiles.",
 	.example = "rekindle show app.fdata --binary app --src . --function parse",
 	.flags = (const enum cli_flag[]){CLI_BUILD_FLAGS, FLAG_TOPN, FLAG_FUNCTION, FLAG_MIN_FIT,
-					 FLAG_MIN_CALLS, FLAG_MIN_INVARIANCE, FLAG_JSON, FLAG_HTML,
+					 FLAG_MIN_CALLS, FLAG_MIN_INVARIANCE, FLAG_TABLES, FLAG_JSON, FLAG_HTML,
 					 FLAG_JOBS, FLAG_END},
 	.min_operands = 1,
 	.max_operands = UINT32_MAX,

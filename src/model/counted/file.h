@@ -10,12 +10,19 @@ struct rk_counted_chunk {
 	struct rk_str bytes; // after its header
 };
 
-// It points into the file's bytes, which are aligned as malloc's are.
+static inline uint64_t rk_chunk_counter(const struct rk_counted_chunk *chunk, uint32_t index)
+{
+	uint64_t value;
+	memcpy(&value, chunk->bytes.data + index * sizeof(value), sizeof(value));
+	return value;
+}
+
 // The warning for a file that is `incomplete`. It takes the path.
 #define RK_COUNTED_INCOMPLETE \
 	"%s lacks counts that the program could not save. If it changes its user, let that one " \
 	"write to the file and its folder; else make room on the disk"
 
+// It points into the file's bytes, which are aligned as malloc's are.
 struct rk_counted {
 	const char *path; // for messages
 	struct rk_counted_header header;

@@ -24,19 +24,12 @@ struct reading {
 	atomic_bool misfit, *impossible;
 };
 
-static uint64_t counter_in(const struct rk_counted_chunk *chunk, uint32_t index)
-{
-	uint64_t value;
-	memcpy(&value, chunk->bytes.data + index * sizeof(value), sizeof(value));
-	return value;
-}
-
 static bool add_chunk(struct rk_arena *scratch, struct reading *r,
 		      const struct rk_counted_chunk *chunk)
 {
 	uint32_t num_counters = r->profile->header.num_counters;
 	for (uint32_t i = 0; chunk->kind == RK_CHUNK_COUNTERS && i < num_counters; i++)
-		r->sums[i] += counter_in(chunk, i);
+		r->sums[i] += rk_chunk_counter(chunk, i);
 	struct rk_key_tally tally;
 	for (size_t at = 0;
 	     chunk->kind == RK_CHUNK_TALLIES && at + sizeof(tally) <= chunk->bytes.len;
@@ -111,10 +104,10 @@ static void list_keys(struct rk_arena *arena, const struct reading *r, uint32_t 
 {
 	for (uint32_t k = 0; r->sums[site + 1] && k < r->num_files; k++)
 		rk_each (chunk, &r->files[k].chunks)
-			if (chunk->kind == RK_CHUNK_COUNTERS && counter_in(chunk, site + 1))
+			if (chunk->kind == RK_CHUNK_COUNTERS && rk_chunk_counter(chunk, site + 1))
 				rk_push(arena, keys,
-					(struct keyed){site, counter_in(chunk, site),
-						       counter_in(chunk, site + 1), chunk->bias});
+					(struct keyed){site, rk_chunk_counter(chunk, site),
+						       rk_chunk_counter(chunk, site + 1), chunk->bias});
 	for (uint32_t t = first_tally(r, site); t < r->sites.len && r->sites.data[t] == site; t++)
 		rk_push(arena, keys, r->tallies.data[t]);
 }

@@ -36,7 +36,7 @@ static bool read_stream(struct rk_arena *arena, const struct rk_value_table *tab
 		left -= table->count[i];
 		if (table->count[i])
 			rk_push(arena, &out->top,
-				(struct rk_value_count){table->value[i], table->count[i] * weight});
+				(struct rk_value_count){table->value[i], .count = table->count[i] * weight});
 	}
 	return table->changes <= calls;
 }
@@ -78,8 +78,7 @@ struct rk_error *rk_value_counts_parse(struct rk_arena *arena, struct rk_str byt
 			return rk_error_new("damaged value tables: they belong to no function");
 		if (!record.function)
 			continue;
-		struct rk_value_calls calls = {record.function, record.site, record.parameters, 0,
-					       NULL};
+		struct rk_value_calls calls = {record.function, record.site, .parameters = record.parameters};
 		RK_TRY(rk_error_wrap(read_record(arena, head.data, &cursor, weight, &calls),
 				     "damaged value tables of the function at 0x%" PRIx64,
 				     record.function));
@@ -93,6 +92,7 @@ static void add_calls(struct rk_arena *arena, struct rk_value_calls *sum,
 		      const struct rk_value_calls *more)
 {
 	sum->calls += more->calls;
+	sum->runs += more->runs;
 	for (uint32_t i = 0; i < rk_value_num_streams(sum); i++) {
 		sum->streams[i].changes += more->streams[i].changes;
 		rk_each (entry, &more->streams[i].top)
@@ -105,10 +105,14 @@ static void rank_values(struct rk_value_stream *stream)
 	rk_vec_sort(&stream->top, compare_values);
 	uint32_t kept = 0;
 	rk_each (entry, &stream->top) {
-		if (kept && stream->top.data[kept - 1].value == entry->value)
-			stream->top.data[kept - 1].count += entry->count;
-		else
+		struct rk_value_count *last = kept ? &stream->top.data[kept - 1] : NULL;
+		if (last && last->value == entry->value) {
+			last->count += entry->count;
+			last->runs += entry->runs;
+			last->least = RK_MIN(last->least, entry->least);
+		} else {
 			stream->top.data[kept++] = *entry;
+		}
 	}
 	stream->top.len = kept;
 	rk_vec_sort(&stream->top, compare_counts);
@@ -139,6 +143,18 @@ struct rk_error *rk_value_counts_sum(struct rk_arena *arena, rk_value_counts *co
 		for (uint32_t i = 0; i < rk_value_num_streams(calls); i++)
 			rank_values(&calls->streams[i]);
 	return NULL;
+}
+
+void rk_value_counts_close_run(rk_value_counts *counts)
+{
+	rk_each (calls, counts) {
+		calls->runs = 1;
+		for (uint32_t i = 0; i < rk_value_num_streams(calls); i++)
+			rk_each (entry, &calls->streams[i].top) {
+				entry->runs = 1;
+				entry->least = (double)entry->count / (double)calls->calls;
+			}
+	}
 }
 
 struct rk_str rk_value_counts_encode(struct rk_arena *arena, const rk_value_counts *counts)

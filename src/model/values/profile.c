@@ -1,6 +1,7 @@
 #include "model/values/profile.h"
 
 #include "binary/binary.h"
+#include "model/counted/read.h"
 
 #include <inttypes.h>
 
@@ -79,12 +80,29 @@ static void place_site(const struct rk_binary *binary, struct rk_value_site *sit
 	site->is_tail_call = insn->kind != RK_INSN_CALL;
 }
 
+static struct rk_error *read_edges(struct rk_binary *binary, const struct rk_value_runs *runs,
+				   struct rk_value_profile *out)
+{
+	struct rk_counted_chunk chunk;
+	struct rk_counted file = rk_value_runs_edges(runs, &chunk);
+	if (!file.chunks.len)
+		return NULL;
+	struct rk_counted_profile edges;
+	RK_TRY(rk_counted_read(binary, &file, 1, &edges));
+	out->counts = edges.flow.counts;
+	rk_each (function, &edges.functions)
+		out->instructions += rk_counts_weight(binary->bodies[function->function],
+						      out->counts[function->function]);
+	return NULL;
+}
+
 struct rk_error *rk_value_profile_bind(struct rk_arena *arena, struct rk_binary *binary,
 				       const struct rk_value_runs *runs,
 				       struct rk_value_profile *out)
 {
 	*out = (struct rk_value_profile){
-		.binary = binary, .sample = runs->header.sample, .options = runs->header.options};
+		.binary = binary, .sample = runs->header.sample, .options = runs->header.options, .num_runs = runs->num_runs};
+	RK_TRY(read_edges(binary, runs, out));
 	RK_TRY(rk_error_wrap(group_records(arena, &runs->counts, out), "%s: damaged value tables",
 			     runs->first));
 	rk_vec_sort(&out->functions, compare_functions);

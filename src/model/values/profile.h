@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/parameters.h"
+#include "model/counts.h"
 #include "model/values/runs.h"
 
 struct rk_value_site {
@@ -25,6 +26,10 @@ struct rk_value_profile {
 	uint32_t sample;			    // 1 if every call was counted
 	uint32_t options;			    // RK_VALUES_FULL_POINTERS and so on
 	RK_VEC(struct rk_value_function) functions; // those that ran, by falling calls
+	uint32_t num_runs; // the files that were added up
+	// [function] of the blocks, scaled up if they are a sample. NULL if the files have none.
+	struct rk_counts **counts;
+	double instructions; // that those counts stand for
 };
 
 // Whether a parameter of this type is profiled, where it can be located.

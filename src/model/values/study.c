@@ -75,18 +75,12 @@ static void count_parameters(struct rk_value_study *study, const struct rk_value
 	}
 }
 
-static const struct rk_value_count *top_of(const struct rk_candidate *candidate)
-{
-	return candidate->counts->streams[candidate->stream].top.data;
-}
-
 // That a pointer is not null gives a compiler no constant to work with.
 static bool qualifies(const struct rk_value_study *study, const struct rk_value_profile *profile,
 		      const struct rk_candidate *candidate)
 {
-	const struct rk_value_count *top = top_of(candidate);
-	if (!top || 100 * (double)top->count <
-			    study->options.min_invariance * (double)candidate->counts->calls)
+	const struct rk_value_count *top = rk_candidate_top(candidate);
+	if (!top || !rk_value_is_invariant(study, (double)top->count / (double)candidate->counts->calls))
 		return false;
 	return candidate->function->profiled[candidate->stream]->type->kind != RK_TYPE_POINTER ||
 	       profile->options & RK_VALUES_FULL_POINTERS || !top->value;
@@ -98,25 +92,27 @@ static void find_candidates(struct rk_arena *arena, struct rk_value_study *study
 			    const struct rk_value_function *function, uint32_t num_sites)
 {
 	for (uint32_t i = 0; i < rk_value_num_streams(function->counts); i++) {
-		struct rk_candidate whole = {function, NULL, function->counts, i};
+		struct rk_candidate whole = {function, NULL, function->counts, .stream = i};
 		bool everywhere = function->sites.len > 1 && qualifies(study, profile, &whole);
 		if (everywhere)
 			rk_push(arena, &study->candidates, whole);
 		for (uint32_t s = 0; s < num_sites; s++) {
 			const struct rk_value_site *site = &function->sites.data[s];
-			struct rk_candidate here = {function, site, site->counts, i};
+			struct rk_candidate here = {function, site, site->counts, .stream = i};
 			if (qualifies(study, profile, &here) &&
-			    !(everywhere && top_of(&here)->value == top_of(&whole)->value))
+			    !(everywhere && rk_candidate_top(&here)->value == rk_candidate_top(&whole)->value))
 				rk_push(arena, &study->candidates, here);
 		}
 	}
 }
 
-static int compare_candidates(const void *left, const void *right)
+int rk_compare_candidates(const void *left, const void *right)
 {
 	const struct rk_candidate *a = left, *b = right;
-	if (top_of(a)->count != top_of(b)->count)
-		return RK_COMPARE(top_of(b)->count, top_of(a)->count);
+	if (a->saves != b->saves)
+		return RK_COMPARE(b->saves, a->saves);
+	if (rk_candidate_top(a)->count != rk_candidate_top(b)->count)
+		return RK_COMPARE(rk_candidate_top(b)->count, rk_candidate_top(a)->count);
 	return a->counts != b->counts ? RK_COMPARE(a->counts, b->counts)
 				      : RK_COMPARE(a->stream, b->stream);
 }
@@ -142,5 +138,5 @@ void rk_value_study(struct rk_arena *arena, const struct rk_value_profile *profi
 		add_calls(out, function, function->counts, RK_BY_PROCEDURE);
 		find_candidates(arena, out, profile, function, kept);
 	}
-	rk_vec_sort(&out->candidates, compare_candidates);
+	rk_vec_sort(&out->candidates, rk_compare_candidates);
 }

@@ -32,6 +32,27 @@ struct rk_spread {
 	struct rk_value_tally all, non_pointer, bins[RK_NUM_MEASURES][RK_VALUE_BINS];
 };
 
+// What a known value decides.
+enum rk_fold_kind {
+	RK_FOLD_ARITHMETIC,
+	RK_FOLD_BRANCH, // or a choice without one
+	RK_FOLD_SWITCH,
+	RK_FOLD_BOUND, // of a loop
+	RK_FOLD_DIVISOR,
+	RK_FOLD_SIZE, // of memory that is copied, filled or compared
+	RK_FOLD_CALL, // through a pointer
+	RK_NUM_FOLD_KINDS
+};
+
+// The instructions of one kind and source line that a compiler could drop or make cheaper.
+struct rk_fold {
+	enum rk_fold_kind kind;
+	uint32_t function;
+	uint64_t address; // of the first
+	struct rk_position position;
+	double runs, saves;
+};
+
 // A parameter that mostly has one value.
 struct rk_candidate {
 	const struct rk_value_function *function;
@@ -39,7 +60,26 @@ struct rk_candidate {
 		*site; // NULL: it holds for the function's several sites together
 	const struct rk_value_calls *counts;
 	uint32_t stream;
+	// fold/savings.h fills in the rest.
+	RK_VEC(struct rk_fold) folds; // those that save most first
+	double saves; // instructions, less those of testing for the value; at least 0
+	uint64_t constant_calls; // those in which the caller has the value as a constant
 };
+
+static inline const struct rk_value_count *rk_candidate_top(const struct rk_candidate *candidate)
+{
+	return candidate->counts->streams[candidate->stream].top.data;
+}
+
+// The value's lowest share of the calls in any run that made such calls.
+static inline double rk_candidate_least(const struct rk_candidate *candidate)
+{
+	const struct rk_value_count *top = rk_candidate_top(candidate);
+	return top->runs == candidate->counts->runs ? top->least : 0;
+}
+
+// For qsort: by what they save, and then by the calls that had the value.
+int rk_compare_candidates(const void *left, const void *right);
 
 struct rk_study_options {
 	uint32_t min_calls;    // sites with fewer are left out, and functions with only such sites
@@ -55,8 +95,14 @@ struct rk_value_study {
 	struct rk_spread parameters[RK_NUM_VALUE_BASES];
 	// Procedures and call sites, each by the best of its parameters.
 	struct rk_spread best[RK_NUM_VALUE_BASES];
-	RK_VEC(struct rk_candidate) candidates; // by the calls that had the value, most first
+	RK_VEC(struct rk_candidate) candidates; // the best first
 };
+
+// Whether a value with this share of the calls is a candidate. The margin is for rounding.
+static inline bool rk_value_is_invariant(const struct rk_value_study *study, double share)
+{
+	return 100 * share >= study->options.min_invariance - 1e-12;
+}
 
 // The calls that passed one of the `k` most frequent values.
 uint64_t rk_value_top_calls(const struct rk_value_stream *stream, uint32_t k);

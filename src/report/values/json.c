@@ -76,23 +76,27 @@ static json_t *streams_json(const struct rk_value_profile *profile,
 }
 
 // Null stands for what is not known.
+static json_t *position_json(const struct rk_value_profile *profile, const struct rk_position *position)
+{
+	bool has_line = rk_position_line(position);
+	return json_pack("{so? so?}", "file",
+		has_line ? rk_text_json(profile->binary->units.files.text.data[position->file]) : NULL,
+		"line", has_line ? json_integer(position->line) : NULL);
+}
+
 static json_t *site_json(const struct rk_value_profile *profile, const struct rk_value_site *site)
 {
 	RK_SCRATCH scratch = {0};
-	bool has_line = rk_position_line(&site->position);
-	return json_pack(
-		"{ss? ss? so? so? sb}", "caller",
+	json_t *object = json_pack(
+		"{ss? ss? sb}", "caller",
 		site->caller == RK_NONE ? NULL
 					: rk_value_function_name(&scratch, profile, site->caller),
 		"address",
 		site->counts->site == RK_SITE_OUTSIDE
 			? NULL
 			: rk_format(&scratch, "0x%" PRIx64, site->address),
-		"file",
-		has_line ? rk_text_json(profile->binary->units.files.text.data[site->position.file])
-			 : NULL,
-		"line", has_line ? json_integer(site->position.line) : NULL, "tail_call",
-		site->is_tail_call);
+		"tail_call", site->is_tail_call);
+	return rk_json_with(object, position_json(profile, &site->position));
 }
 
 static json_t *function_json(const struct rk_value_view *view,
@@ -125,14 +129,30 @@ static json_t *function_json(const struct rk_value_view *view,
 			 "sites", sites);
 }
 
-static json_t *candidate_json(const struct rk_value_profile *profile,
+static json_t *folds_json(const struct rk_value_profile *profile, const struct rk_candidate *candidate)
+{
+	RK_SCRATCH scratch = {0};
+	json_t *folds = json_array();
+	rk_each (fold, &candidate->folds)
+		json_array_append_new(
+			folds,
+			rk_json_with(json_pack("{ss ss ss sI sI}", "kind", rk_fold_words[fold->kind].key,
+					       "function", rk_value_function_name(&scratch, profile, fold->function),
+					       "address", rk_format(&scratch, "0x%" PRIx64, fold->address),
+					       "runs", (json_int_t)rk_count_round(fold->runs),
+					       "saves", (json_int_t)rk_count_round(fold->saves)),
+				     position_json(profile, &fold->position)));
+	return folds;
+}
+
+json_t *rk_candidate_json(const struct rk_value_profile *profile,
 			      const struct rk_candidate *candidate)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_parameter *parameter = candidate->function->profiled[candidate->stream];
 	const struct rk_value_count *top = candidate->counts->streams[candidate->stream].top.data;
 	return json_pack(
-		"{ss so so ss sI sI sf sf so? ss}", "function",
+		"{ss so so ss sI sI sf sf so? ss sI so sb sI}", "function",
 		rk_value_function_name(&scratch, profile, candidate->function->id), "parameter",
 		rk_text_json(parameter->name), "type", rk_text_json(parameter->type->name), "value",
 		rk_value_text(&scratch, profile, parameter->type, top->value), "count",
@@ -141,7 +161,17 @@ static json_t *candidate_json(const struct rk_value_profile *profile,
 		"predictability",
 		100 * rk_value_predictability(candidate->counts, candidate->stream), "site",
 		candidate->site ? site_json(profile, candidate->site) : NULL, "text",
-		rk_value_candidate_text(&scratch, profile, candidate));
+		rk_value_candidate_text(&scratch, profile, candidate), "saves",
+		(json_int_t)rk_count_round(candidate->saves), "folds", folds_json(profile, candidate),
+		"constant_at_call", rk_candidate_is_constant(candidate), "constant_calls",
+		(json_int_t)candidate->constant_calls);
+}
+
+static json_t *runs_json(const struct rk_value_view *view, const struct rk_candidate *candidate)
+{
+	return json_pack("{sI sf sb}", "runs", (json_int_t)candidate->counts->runs, "least_invariance",
+			 100 * rk_candidate_least(candidate), "holds_in_every_run",
+			 rk_candidate_always_holds(view, candidate));
 }
 
 static json_t *parameters_json(const struct rk_value_study *study)
@@ -160,11 +190,11 @@ json_t *rk_values_json(const struct rk_value_view *view)
 	rk_each (candidate, &study->candidates)
 		if (json_array_size(candidates) < view->most &&
 		    rk_value_view_lists(view, candidate->function))
-			json_array_append_new(candidates, candidate_json(view->profile, candidate));
+			json_array_append_new(candidates, rk_json_with(rk_candidate_json(view->profile, candidate), runs_json(view, candidate)));
 	rk_each (function, &view->profile->functions)
 		if (json_array_size(functions) < view->most && rk_value_view_lists(view, function))
 			json_array_append_new(functions, function_json(view, function));
-	return json_pack("{si ss sI sb sb sI so s{sI sI sI} so so so}", "version", RK_JSON_VERSION,
+	return json_pack("{si ss sI sb sb sI so s{sI sI sI} so so so sI so?}", "version", RK_JSON_VERSION,
 			 "format", "values", "sample", (json_int_t)view->profile->sample,
 			 "pointer_values", !!(view->profile->options & RK_VALUES_FULL_POINTERS),
 			 "floats", !!(view->profile->options & RK_VALUES_FLOATS), "min_calls",
@@ -172,5 +202,5 @@ json_t *rk_values_json(const struct rk_value_view *view)
 			 "left_out", "call_sites", (json_int_t)study->rare_sites.things,
 			 "float_parameters", (json_int_t)study->left_out[RK_TYPE_FLOAT],
 			 "other_parameters", (json_int_t)study->left_out[RK_TYPE_OTHER], "tables",
-			 tables_json(study), "candidates", candidates, "functions", functions);
+			 tables_json(study), "candidates", candidates, "functions", functions, "runs", (json_int_t)view->profile->num_runs, "instructions", view->profile->counts ? json_integer((json_int_t)rk_count_round(view->profile->instructions)) : NULL);
 }

@@ -9,6 +9,7 @@
 enum {
 	MAX_LISTED = 200,
 	MAX_SITES = 5,
+	MAX_FOLDS = 5,
 	NAME_WIDTH = 300,
 };
 
@@ -117,7 +118,7 @@ static void write_tables(FILE *stream, const struct rk_value_study *study)
 					"90-100%%",
 					rk_measure_words[m].phrase, rk_measure_words[m].phrase);
 		}
-		fprintf(stream, "\n<tr><td>Table %d: %s", row->table, row->title);
+		fprintf(stream, "\n<tr><td>%s", row->title);
 		write_share(stream, row->spread, row->spread->non_pointer);
 		for (unsigned m = row->first; m <= row->last; m++) {
 			write_share(stream, row->spread, row->spread->bins[m][0]);
@@ -140,10 +141,29 @@ static void write_bar(FILE *stream, const struct rk_value_calls *counts, uint32_
 		rk_value_percent(&scratch, counts->calls - values->changes, counts->calls));
 }
 
+static void write_worth(FILE *stream, const struct rk_value_view *view,
+			const struct rk_candidate *candidate)
+{
+	RK_SCRATCH scratch = {0};
+	rk_names verdicts = rk_value_verdicts(&scratch, view, candidate);
+	rk_each (verdict, &verdicts) {
+		fputs("<br>", stream);
+		rk_write_html(stream, *verdict);
+	}
+	fputs("<td>", stream);
+	for (uint32_t k = 0; k < RK_MIN(candidate->folds.len, MAX_FOLDS); k++) {
+		const struct rk_fold *fold = &candidate->folds.data[k];
+		fprintf(stream, "%s%s: ", k ? "<br>" : "", rk_value_amount(&scratch, fold->saves));
+		rk_write_html(stream, rk_value_fold_text(&scratch, view, fold));
+	}
+	if (candidate->folds.len > MAX_FOLDS)
+		fprintf(stream, "<br>and %u more", candidate->folds.len - MAX_FOLDS);
+}
+
 static void write_candidates(FILE *stream, const struct rk_value_view *view)
 {
 	fputs("<section><h2>Specialization candidates</h2><div class=\"scroll\"><table>\n"
-	      "<tr><th>Function<th>Finding<th>Top four values<th class=\"number\">Predictability\n",
+	      "<tr><th>Function<th>Finding<th>What would fold<th>Top four values<th class=\"number\">Predictability\n",
 	      stream);
 	uint32_t listed = 0;
 	rk_each (candidate, &view->study->candidates) {
@@ -155,6 +175,7 @@ static void write_candidates(FILE *stream, const struct rk_value_view *view)
 		write_cell(stream, rk_value_function_name(&scratch, view->profile,
 							  candidate->function->id));
 		write_cell(stream, rk_value_candidate_text(&scratch, view->profile, candidate));
+		write_worth(stream, view, candidate);
 		write_bar(stream, candidate->counts, candidate->stream);
 	}
 	fprintf(stream, "</table></div><p>%u of %u are listed.</p></section>\n",
@@ -231,9 +252,9 @@ void rk_report_values_page(FILE *stream, const struct rk_value_view *view)
 	fputs("</h1>\n<p class=\"overview\">", stream);
 	rk_write_html(stream, rk_value_overview(&scratch, view));
 	fputs("</p>\n", stream);
+	write_candidates(stream, view);
 	write_plots(stream, view->study);
 	write_tables(stream, view->study);
-	write_candidates(stream, view);
 	write_functions(stream, view);
 	fputs("</body>\n</html>\n", stream);
 }

@@ -3,10 +3,12 @@
 #include "binary/name.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
-	CALLER_WIDTH = 60
+	CALLER_WIDTH = 60,
+	LINE_WIDTH = 80,
 };
 
 const struct rk_words rk_absence_words[RK_NUM_ABSENCES] = {
@@ -23,6 +25,16 @@ const struct rk_words rk_measure_words[RK_NUM_MEASURES] = {
 	[RK_PREDICTABILITY] = {"predictability", "Predictability"},
 };
 
+const struct rk_words rk_fold_words[RK_NUM_FOLD_KINDS] = {
+	[RK_FOLD_ARITHMETIC] = {"arithmetic", "arithmetic"},
+	[RK_FOLD_BRANCH] = {"branch", "branch"},
+	[RK_FOLD_SWITCH] = {"switch", "switch"},
+	[RK_FOLD_BOUND] = {"loop_bound", "loop bound"},
+	[RK_FOLD_DIVISOR] = {"divisor", "divisor"},
+	[RK_FOLD_SIZE] = {"size", "size"},
+	[RK_FOLD_CALL] = {"indirect_call", "indirect call"},
+};
+
 bool rk_value_view_lists(const struct rk_value_view *view, const struct rk_value_function *function)
 {
 	const struct rk_function *symbol = rk_binary_function(view->profile->binary, function->id);
@@ -33,17 +45,17 @@ void rk_value_rows(const struct rk_value_study *study, struct rk_value_row *out)
 {
 	const struct rk_spread *parameters = study->parameters, *best = study->best;
 	const struct rk_value_row rows[RK_NUM_VALUE_ROWS] = {
-		{2, "parameters", "parameters, by procedure", &parameters[RK_BY_PROCEDURE],
+		{2, "parameters", "Parameters, over all their calls", &parameters[RK_BY_PROCEDURE],
 		 RK_INVARIANCE_1, RK_INVARIANCE_4},
-		{3, "procedures", "procedures, by best parameter", &best[RK_BY_PROCEDURE],
+		{3, "procedures", "Functions, by best parameter", &best[RK_BY_PROCEDURE],
 		 RK_INVARIANCE_1, RK_INVARIANCE_4},
-		{4, "parameter_instances", "parameters, by call site", &parameters[RK_BY_CALL_SITE],
+		{4, "parameter_instances", "Parameters, at each call site", &parameters[RK_BY_CALL_SITE],
 		 RK_INVARIANCE_1, RK_INVARIANCE_4},
-		{5, "call_sites", "call sites, by best parameter", &best[RK_BY_CALL_SITE],
+		{5, "call_sites", "Call sites, by best parameter", &best[RK_BY_CALL_SITE],
 		 RK_INVARIANCE_1, RK_INVARIANCE_4},
-		{6, "parameters", "parameters, by procedure", &parameters[RK_BY_PROCEDURE],
+		{6, "parameters", "Parameters, over all their calls", &parameters[RK_BY_PROCEDURE],
 		 RK_PREDICTABILITY, RK_PREDICTABILITY},
-		{6, "parameter_instances", "parameters, by call site", &parameters[RK_BY_CALL_SITE],
+		{6, "parameter_instances", "Parameters, at each call site", &parameters[RK_BY_CALL_SITE],
 		 RK_PREDICTABILITY, RK_PREDICTABILITY},
 	};
 	memcpy(out, rows, sizeof(rows));
@@ -150,6 +162,11 @@ const char *rk_value_amount(struct rk_arena *arena, double amount)
 	return rk_format(arena, "%.*f %c", amount < 9.95, amount, *unit);
 }
 
+const char *rk_value_calls_text(struct rk_arena *arena, uint64_t calls)
+{
+	return rk_format(arena, "%s call%s", rk_value_amount(arena, (double)calls), calls == 1 ? "" : "s");
+}
+
 const char *rk_value_percent(struct rk_arena *arena, uint64_t part, uint64_t whole)
 {
 	unsigned thousandths = whole ? (unsigned)((unsigned __int128)part * 1000 / whole) : 0;
@@ -162,22 +179,28 @@ const char *rk_value_function_name(struct rk_arena *arena, const struct rk_value
 	return rk_display_name(arena, rk_binary_function(profile->binary, function)->name);
 }
 
+static const char *place_text(struct rk_arena *arena, const struct rk_value_profile *profile,
+			      uint32_t function, uint64_t address, const struct rk_position *position)
+{
+	const char *place = rk_format(arena, "0x%" PRIx64, address);
+	if (function == RK_NONE)
+		return place;
+	if (rk_position_line(position)) {
+		const char *path = profile->binary->units.files.text.data[position->file];
+		place = rk_format(arena, "%s:%u", rk_printable(arena, rk_str(rk_path_base(path))),
+				  position->line);
+	}
+	return rk_format(arena, "%s in %s", place,
+			 rk_shorten(arena, rk_value_function_name(arena, profile, function),
+				    CALLER_WIDTH));
+}
+
 const char *rk_value_site_text(struct rk_arena *arena, const struct rk_value_profile *profile,
 			       const struct rk_value_site *site)
 {
-	if (site->counts->site == RK_SITE_OUTSIDE)
-		return "outside the binary";
-	const char *place = rk_format(arena, "0x%" PRIx64, site->address);
-	if (site->caller == RK_NONE)
-		return place;
-	if (rk_position_line(&site->position)) {
-		const char *path = profile->binary->units.files.text.data[site->position.file];
-		place = rk_format(arena, "%s:%u", rk_printable(arena, rk_str(rk_path_base(path))),
-				  site->position.line);
-	}
-	return rk_format(arena, "%s in %s", place,
-			 rk_shorten(arena, rk_value_function_name(arena, profile, site->caller),
-				    CALLER_WIDTH));
+	return site->counts->site == RK_SITE_OUTSIDE
+		       ? "outside the binary"
+		       : place_text(arena, profile, site->caller, site->address, &site->position);
 }
 
 const char *rk_value_candidate_text(struct rk_arena *arena, const struct rk_value_profile *profile,
@@ -185,15 +208,84 @@ const char *rk_value_candidate_text(struct rk_arena *arena, const struct rk_valu
 {
 	const struct rk_parameter *parameter = candidate->function->profiled[candidate->stream];
 	const struct rk_value_count *top = candidate->counts->streams[candidate->stream].top.data;
-	return rk_format(arena, "%s is %s in %s of %s call%s from %s",
+	return rk_format(arena, "%s is %s in %s of %s from %s",
 			 rk_printable(arena, rk_str(parameter->name)),
 			 rk_value_text(arena, profile, parameter->type, top->value),
 			 rk_value_percent(arena, top->count, candidate->counts->calls),
-			 rk_value_amount(arena, (double)candidate->counts->calls),
-			 candidate->counts->calls == 1 ? "" : "s",
+			 rk_value_calls_text(arena, candidate->counts->calls),
 			 candidate->site
 				 ? rk_value_site_text(arena, profile, candidate->site)
 				 : rk_format(arena, "%u sites", candidate->function->sites.len));
+}
+
+bool rk_candidate_is_constant(const struct rk_candidate *candidate)
+{
+	return candidate->constant_calls >= rk_candidate_top(candidate)->count;
+}
+
+bool rk_candidate_always_holds(const struct rk_value_view *view, const struct rk_candidate *candidate)
+{
+	return candidate->counts->runs == view->profile->num_runs &&
+	       rk_value_is_invariant(view->study, rk_candidate_least(candidate));
+}
+
+static const char *savings_text(struct rk_arena *arena, const struct rk_value_profile *profile,
+				const struct rk_candidate *candidate)
+{
+	if (candidate->saves <= 0)
+		return candidate->folds.len ? "Testing for the value would cost as much as it saves."
+					    : "Nothing would fold.";
+	const char *amount = rk_value_amount(arena, candidate->saves);
+	if (profile->instructions <= 0)
+		return rk_format(arena, "Would save about %s instructions.", amount);
+	double percent = 100 * candidate->saves / profile->instructions;
+	return rk_format(arena, "Would save about %s instructions, %s%% of those counted.", amount,
+			 percent < 0.05 ? "under 0.1" : rk_format(arena, "%.1f", percent));
+}
+
+static const char *runs_text(struct rk_arena *arena, const struct rk_value_view *view,
+			     const struct rk_candidate *candidate)
+{
+	uint32_t runs = view->profile->num_runs;
+	if (rk_candidate_always_holds(view, candidate))
+		return runs == 2 ? "Holds in both runs." : rk_format(arena, "Holds in all %u runs.", runs);
+	if (rk_value_is_invariant(view->study, rk_candidate_least(candidate)))
+		return rk_format(arena, "Holds wherever these calls were made, in %u of the %u runs.",
+				 candidate->counts->runs, runs);
+	return rk_format(arena, "Depends on the input: in one run, %g%% of the calls had this value.",
+			 floor(1000 * rk_candidate_least(candidate)) / 10);
+}
+
+rk_names rk_value_verdicts(struct rk_arena *arena, const struct rk_value_view *view,
+			   const struct rk_candidate *candidate)
+{
+	rk_names verdicts = {0};
+	rk_push(arena, &verdicts, savings_text(arena, view->profile, candidate));
+	uint64_t count = rk_candidate_top(candidate)->count;
+	if (rk_candidate_is_constant(candidate))
+		rk_push(arena, &verdicts,
+			candidate->folds.len ? "Constant at the call: inlining or LTO is the remedy."
+					     : "Constant at the call.");
+	else if (candidate->constant_calls > count / 100)
+		rk_push(arena, &verdicts,
+			rk_format(arena, "Constant at the call in %s of the calls with this value.",
+				  rk_value_percent(arena, candidate->constant_calls, count)));
+	if (view->profile->num_runs > 1)
+		rk_push(arena, &verdicts, runs_text(arena, view, candidate));
+	return verdicts;
+}
+
+const char *rk_value_fold_text(struct rk_arena *arena, const struct rk_value_view *view,
+			       const struct rk_fold *fold)
+{
+	struct rk_str line = {0};
+	if (rk_position_line(&fold->position))
+		line = rk_text_line(&view->files[fold->position.file].text, fold->position.line);
+	while (line.len && (*line.data == ' ' || *line.data == '\t'))
+		line = rk_str_skip(line, 1);
+	return rk_format(arena, "%s at %s%s%s", rk_fold_words[fold->kind].phrase,
+			 place_text(arena, view->profile, fold->function, fold->address, &fold->position),
+			 line.len ? ":  " : "", rk_shorten(arena, rk_printable(arena, line), LINE_WIDTH));
 }
 
 const char *rk_value_overview(struct rk_arena *arena, const struct rk_value_view *view)
@@ -217,12 +309,13 @@ const char *rk_value_overview(struct rk_arena *arena, const struct rk_value_view
 		"Parameters: %" PRIu64 " of %" PRIu64 " located (%s)%s\n"
 		"Pointers: %s\n"
 		"Left out: %.0f call sites with fewer than %u calls; %" PRIu64
-		" floating-point parameters, and %" PRIu64 " of other types\n",
+		" floating-point parameters, and %" PRIu64 " of other types\n%s",
 		sampled, study->best[RK_BY_PROCEDURE].all.things,
 		rk_value_amount(arena, study->best[RK_BY_CALL_SITE].all.calls),
 		study->best[RK_BY_CALL_SITE].all.things, study->absent[RK_PRESENT], study->wanted,
 		rk_value_percent(arena, study->absent[RK_PRESENT], study->wanted), absent,
 		view->profile->options & RK_VALUES_FULL_POINTERS ? "by value" : "null or not",
 		study->rare_sites.things, study->options.min_calls, study->left_out[RK_TYPE_FLOAT],
-		study->left_out[RK_TYPE_OTHER]);
+		study->left_out[RK_TYPE_OTHER],
+		view->profile->counts ? "" : "Savings are guesses, since the files hold no block counts that add up; count with one newly instrumented program\n");
 }

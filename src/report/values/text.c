@@ -4,7 +4,8 @@
 
 enum {
 	NAME_WIDTH = 80,
-	VALUES_SHOWN = 4
+	VALUES_SHOWN = 4,
+	FOLDS_SHOWN = 3, // unless a function was asked for
 };
 
 static void print_share(FILE *stream, const struct rk_spread *spread, struct rk_value_tally part)
@@ -30,11 +31,11 @@ static void print_tables(FILE *stream, const struct rk_value_study *study)
 {
 	struct rk_value_row rows[RK_NUM_VALUE_ROWS];
 	rk_value_rows(study, rows);
-	fputs("\nNon-pointer parameters, in percent of all (static/dynamic):", stream);
+	fputs("\nThe least and the most invariant non-pointer parameters, in percent of all (each once/by calls):", stream);
 	for (const struct rk_value_row *row = rows; row < rows + RK_NUM_VALUE_ROWS; row++) {
 		if (row == rows || row->first != row[-1].first)
 			print_heading(stream, row);
-		fprintf(stream, "Table %d: %-30s", row->table, row->title);
+		fprintf(stream, "%-39s", row->title);
 		for (unsigned m = row->first; m <= row->last; m++) {
 			print_share(stream, row->spread, row->spread->bins[m][0]);
 			print_share(stream, row->spread, row->spread->bins[m][RK_VALUE_BINS - 1]);
@@ -44,9 +45,31 @@ static void print_tables(FILE *stream, const struct rk_value_study *study)
 	}
 }
 
+static void print_worth(FILE *stream, const struct rk_value_view *view,
+			const struct rk_candidate *candidate)
+{
+	RK_SCRATCH scratch = {0};
+	rk_names verdicts = rk_value_verdicts(&scratch, view, candidate);
+	rk_each (verdict, &verdicts)
+		fprintf(stream, "      %s\n", *verdict);
+	uint32_t shown = view->function ? candidate->folds.len : RK_MIN(candidate->folds.len, FOLDS_SHOWN);
+	double rest = 0;
+	for (uint32_t k = 0; k < candidate->folds.len; k++) {
+		const struct rk_fold *fold = &candidate->folds.data[k];
+		if (k < shown)
+			fprintf(stream, "%14s  %s\n", rk_value_amount(&scratch, fold->saves),
+				rk_value_fold_text(&scratch, view, fold));
+		else
+			rest += fold->saves;
+	}
+	if (shown < candidate->folds.len)
+		fprintf(stream, "%14s  %u more\n", rk_value_amount(&scratch, rest),
+			candidate->folds.len - shown);
+}
+
 static void print_candidates(FILE *stream, const struct rk_value_view *view)
 {
-	fprintf(stream, "\nSpecialization candidates, with one value in at least %g%% of calls:\n",
+	fprintf(stream, "Parameters with one value in at least %g%% of calls, by the work that specializing would save:\n",
 		view->study->options.min_invariance);
 	uint32_t rank = 0;
 	rk_each (candidate, &view->study->candidates) {
@@ -57,6 +80,7 @@ static void print_candidates(FILE *stream, const struct rk_value_view *view)
 			rk_value_function_name(&scratch, view->profile, candidate->function->id);
 		fprintf(stream, "%4u. %s: %s\n", rank, rk_shorten(&scratch, name, NAME_WIDTH),
 			rk_value_candidate_text(&scratch, view->profile, candidate));
+		print_worth(stream, view, candidate);
 	}
 	if (!rank)
 		fputs("      none\n", stream);
@@ -116,10 +140,10 @@ static void print_function(FILE *stream, const struct rk_value_view *view,
 void rk_report_values(FILE *stream, const struct rk_value_view *view)
 {
 	RK_SCRATCH scratch = {0};
-	fputs(rk_value_overview(&scratch, view), stream);
-	if (!view->function)
-		print_tables(stream, view->study);
 	print_candidates(stream, view);
+	fprintf(stream, "\n%s", rk_value_overview(&scratch, view));
+	if (view->with_tables)
+		print_tables(stream, view->study);
 	rk_each (function, &view->profile->functions)
 		if (view->function && rk_value_view_lists(view, function))
 			print_function(stream, view, function);
