@@ -105,7 +105,7 @@ class Program:
     def declare(self, path: Path, name: str, copy: str) -> None:
         unit = self.units[path]
         found = unit.definitions[name]
-        first = re.search(rf"\b{name}\s*\(", unit.code)
+        first = re.search(rf"\b{name}(?=\s*[(;])" if name in self.fixed else rf"\b{name}\s*\(", unit.code)
         if first and first.start() < found.name:
             at, text = unit.code.index(";", first.end()) + 1, f" static __typeof__({name}) {copy};"
         else:

@@ -60,8 +60,9 @@ SUBJECTS = {
         ("config.h", "cmark_export.h", "cmark_version.h"),
     ),
     "jansson": Subject(
-        "jansson", "src/*.c test/bin/json_process.c", "-Isrc -Iandroid -DHAVE_STDINT_H -DHAVE_UNISTD_H -DHAVE_SYS_TYPES_H",
+        "jansson", "src/*.c test/bin/json_process.c", "-Isrc -Iandroid -DHAVE_STDINT_H -DHAVE_UNISTD_H -DHAVE_SYS_TYPES_H -DINITIAL_HASHTABLE_ORDER=3",
         "python3 $BENCH/model/inputs/records.py json 600 >records; HASHSEED=1 JSON_INDENT=2 $APP --env <records",
+        ("jansson_private_config.h",),
     ),
     "expat": Subject(
         "expat", "expat/lib/xmlparse.c expat/lib/xmlrole.c expat/lib/xmltok.c expat/xmlwf/xml[wf][fi]*.c expat/xmlwf/codepage.c "
@@ -69,6 +70,31 @@ SUBJECTS = {
         "-Iexpat/lib -DBYTEORDER=1234 -DXML_DTD -DXML_NS -DXML_GE=1 -DXML_DEV_URANDOM -DXML_CONTEXT_BYTES=1024 -DHAVE_UNISTD_H",
         "python3 $BENCH/model/inputs/records.py xml 2000 >records; mkdir -p out; $APP -n -d out records; cat out/records",
         ("expat_config.h",),
+    ),
+    # These played no part in shaping the ranking.
+    "opus": Subject(
+        "opus", "celt/*.c silk/*.c silk/float/*.c src/*.c ! celt/opus_custom_demo.c src/opus_compare.c src/repacketizer_demo.c",
+        "-Iinclude -Icelt -Isilk -Isilk/float -DOPUS_BUILD -DVAR_ARRAYS -DHAVE_LRINTF",
+        f"{SOUND}; $APP voip 16000 1 20000 sound.raw decoded; cat decoded",
+    ),
+    "speexdsp": Subject(
+        "speexdsp", "libspeexdsp/preprocess.c libspeexdsp/mdf.c libspeexdsp/f*.c libspeexdsp/smallft.c libspeexdsp/testdenoise.c",
+        "-Iinclude -Iinclude/speex -DFLOATING_POINT -DUSE_SMALLFT -DEXPORT=", f"{SOUND}; $APP <sound.raw",
+    ),
+    "libyaml": Subject(
+        "libyaml", "src/*.c tests/run-dumper.c",
+        "-Iinclude -DYAML_VERSION_MAJOR=0 -DYAML_VERSION_MINOR=0 -DYAML_VERSION_PATCH=0 -DYAML_VERSION_STRING='\"\"'",
+        "python3 $BENCH/model/inputs/records.py yaml 150 >records; $APP records",
+    ),
+    "picosat": Subject(
+        "picosat", "picosat.c app.c main.c version.c", "-DNDEBUG -DPICOSAT_CC='\"\"' -DPICOSAT_CFLAGS='\"\"' -DPICOSAT_VERSION='\"\"'",
+        "python3 $BENCH/model/inputs/colouring.py 4 >problem; $APP problem || (($? == 10 || $? == 20))", ("config.h",),
+    ),
+    "indent": Subject(
+        "indent", "src/*.c ! src/wildexp.c",
+        "-Isrc -DHAVE_UNISTD_H -DHAVE_STRING_H -DHAVE_DIRENT_H -DHAVE_UTIME_H -DHAVE_MALLOC_H -DHAVE_ERRNO_H -DHAVE_LOCALE_H "
+        "-DHAVE_MEMCPY -DHAVE_MEMMOVE -DHAVE_STRCHR -DPACKAGE='\"\"' -DPACKAGE_STRING='\"\"' -DVERSION='\"\"' -DLOCALEDIR='\"\"'",
+        "cat $SRC/src/{args,comments,handletoken,lexi,output}.c >input.c; $APP -npro -linux -st input.c", ("config.h",),
     ),
 }
 

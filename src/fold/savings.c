@@ -13,6 +13,8 @@ enum {
 
 // Calls that are made less often than this in each call of their caller are not followed.
 #define LEAST_RATE 1e-3
+// Of its calls, for a candidate that is part of another.
+#define NEARLY_ALL 0.9
 
 struct argument {
 	uint32_t parameter;
@@ -28,7 +30,16 @@ struct found {
 	double runs;
 };
 
-typedef RK_VEC(struct found) found_list;
+// A value that goes down to a callee, likewise.
+struct handing {
+	uint64_t key; // see handing_key
+	double runs;
+};
+
+struct findings {
+	RK_VEC(struct found) folds;
+	RK_VEC(struct handing) handings;
+};
 
 struct subject {
 	struct rk_routine routine;
@@ -47,7 +58,7 @@ struct ranking {
 	struct subject **subjects;	  // [function]
 	const rk_parameters **parameters; // [function] once they are loaded
 	struct rk_map asked;		  // indices into `answers`
-	RK_VEC(found_list) answers;
+	RK_VEC(struct findings) answers;
 	struct rk_error *error; // of loading
 };
 
@@ -150,7 +161,12 @@ static struct subject *subject_of(struct ranking *r, uint32_t f)
 	return s;
 }
 
-static found_list search(struct ranking *r, uint32_t f, argument_list arguments, uint32_t depth);
+static struct findings search(struct ranking *r, uint32_t f, argument_list arguments, uint32_t depth);
+
+static uint64_t handing_key(uint64_t site, uint32_t parameter, const struct rk_type *type, uint64_t value)
+{
+	return rk_mix(rk_mix(site, parameter), rk_low_bytes(value, type->size));
+}
 
 // The function that an instruction is about to call, or RK_NONE.
 static uint32_t callee_at(const struct ranking *r, const struct subject *s,
@@ -158,23 +174,27 @@ static uint32_t callee_at(const struct ranking *r, const struct subject *s,
 {
 	const struct rk_insn *insn = &s->routine.body->insns[i];
 	uint32_t callee = insn->skips_entry ? RK_NONE : insn->callee;
-	if (insn->callee == RK_NONE) {
+	if (insn->callee == RK_NONE || insn->kind == RK_INSN_BRANCH) {
 		struct rk_machine m = *before;
-		struct rk_known target = rk_machine_step(&m, &s->routine, i).a;
-		if (rk_is_constant(&target))
-			callee = rk_function_starting_at(r->binary, target.offset);
+		struct rk_stepped step = rk_machine_step(&m, &s->routine, i);
+		if (step.truth == RK_FAILS_ALWAYS)
+			return RK_NONE;
+		if (rk_is_constant(&step.a))
+			callee = rk_function_starting_at(r->binary, step.a.offset);
 	}
 	return callee == RK_NONE ? RK_NONE : rk_behind_stub(&r->binary->symbols, callee);
 }
 
-static found_list search_callee(struct ranking *r, const struct subject *s, struct rk_machine *m,
-				uint32_t insn, uint32_t depth)
+// Adds what is found below a call that runs `rate` times.
+static void search_callee(struct rk_arena *arena, struct ranking *r, const struct subject *s,
+			  struct rk_machine *m, uint32_t insn, uint32_t depth, double rate,
+			  struct findings *all)
 {
-	RK_SCRATCH scratch = {0};
 	uint32_t callee = callee_at(r, s, m, insn);
 	if (callee == RK_NONE)
-		return (found_list){0};
+		return;
 	const rk_parameters *parameters = parameters_of(r, callee);
+	uint64_t site = rk_insn_address(r->binary, s->routine.body->function, insn);
 	argument_list arguments = {0};
 	for (uint32_t p = 0; p < parameters->len; p++) {
 		const struct rk_parameter *parameter = &parameters->data[p];
@@ -182,10 +202,21 @@ static found_list search_callee(struct ranking *r, const struct subject *s, stru
 			continue;
 		struct rk_known value = rk_machine_argument(m, &s->routine, insn, parameter->home,
 							    parameter->type->size);
-		if (rk_is_constant(&value))
-			rk_push(&scratch, &arguments, (struct argument){p, value.offset});
+		if (!rk_is_constant(&value))
+			continue;
+		rk_push(arena, &arguments, (struct argument){p, value.offset});
+		rk_push(arena, &all->handings,
+			(struct handing){handing_key(site, p, parameter->type, value.offset), rate});
 	}
-	return arguments.len ? search(r, callee, arguments, depth + 1) : (found_list){0};
+	if (!arguments.len)
+		return;
+	struct findings inside = search(r, callee, arguments, depth + 1);
+	rk_each (found, &inside.folds) {
+		rk_push(arena, &all->folds, *found);
+		rk_last(&all->folds)->runs *= rate;
+	}
+	rk_each (handing, &inside.handings)
+		rk_push(arena, &all->handings, (struct handing){handing->key, handing->runs * rate});
 }
 
 // Callers extend what is narrower than an int.
@@ -206,32 +237,45 @@ static int compare_found(const void *left, const void *right)
 						: RK_COMPARE(b->runs, a->runs);
 }
 
-// Several calls may lead to one instruction.
-static found_list add_up(struct rk_arena *arena, found_list all)
+static int compare_handings(const void *left, const void *right)
 {
-	rk_vec_sort(&all, compare_found);
-	found_list sums = {0};
-	rk_each (found, &all) {
-		struct found *last = sums.len ? rk_last(&sums) : NULL;
+	const struct handing *a = left, *b = right;
+	return a->key != b->key ? RK_COMPARE(a->key, b->key) : RK_COMPARE(a->runs, b->runs);
+}
+
+// Several calls may lead to one instruction.
+static struct findings add_up(struct rk_arena *arena, struct findings all)
+{
+	struct findings sums = {0};
+	rk_vec_sort(&all.folds, compare_found);
+	rk_each (found, &all.folds) {
+		struct found *last = sums.folds.len ? rk_last(&sums.folds) : NULL;
 		if (last && last->function == found->function && last->insn == found->insn)
 			last->runs += found->runs * found->worth.saves / last->worth.saves;
 		else
-			rk_push(arena, &sums, *found);
+			rk_push(arena, &sums.folds, *found);
+	}
+	rk_vec_sort(&all.handings, compare_handings);
+	rk_each (handing, &all.handings) {
+		if (sums.handings.len && rk_last(&sums.handings)->key == handing->key)
+			rk_last(&sums.handings)->runs += handing->runs;
+		else
+			rk_push(arena, &sums.handings, *handing);
 	}
 	return sums;
 }
 
-static void add_own(struct rk_arena *arena, found_list *all, const struct subject *s, uint32_t insn,
+static void add_own(struct rk_arena *arena, struct findings *all, const struct subject *s, uint32_t insn,
 		    struct rk_worth worth, const double *rate)
 {
 	const struct rk_body *body = s->routine.body;
 	double runs = rate[body->insns[insn].block];
 	worth.saves -= s->worth[insn].saves;
 	if (worth.saves > 0 && runs > 0)
-		rk_push(arena, all, (struct found){body->function, insn, worth, runs});
+		rk_push(arena, &all->folds, (struct found){body->function, insn, worth, runs});
 }
 
-static found_list specialize(struct ranking *r, const struct subject *s, struct rk_machine *m,
+static struct findings specialize(struct ranking *r, const struct subject *s, struct rk_machine *m,
 			     uint32_t depth)
 {
 	RK_SCRATCH scratch = {0};
@@ -239,7 +283,7 @@ static found_list specialize(struct ranking *r, const struct subject *s, struct 
 	struct rk_propagation known = rk_propagate(&scratch, &s->routine, m);
 	const struct rk_loop_bound *bounds = bounds_of(&scratch, s, &known);
 	const double *rate = rk_rates_given(&scratch, &s->rates, &known, bounds);
-	found_list all = {0};
+	struct findings all = {0};
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
 		if (rate[b] <= 0)
 			continue;
@@ -248,16 +292,11 @@ static found_list specialize(struct ranking *r, const struct subject *s, struct 
 				rate);
 		*m = *known.before[b];
 		rk_each_insn (i, body, b) {
-			found_list inside = {0};
 			if (depth < MOST_DEPTH && rate[b] >= LEAST_RATE &&
 			    rk_insn_calls(body, &body->insns[i]))
-				inside = search_callee(r, s, m, i, depth);
+				search_callee(&scratch, r, s, m, i, depth, rate[b], &all);
 			struct rk_stepped step;
 			add_own(&scratch, &all, s, i, rk_step_worth(m, &s->routine, i, &step), rate);
-			for (uint32_t k = 0; step.truth != RK_FAILS_ALWAYS && k < inside.len; k++) {
-				rk_push(&scratch, &all, inside.data[k]);
-				rk_last(&all)->runs *= rate[b];
-			}
 		}
 	}
 	return add_up(r->arena, all);
@@ -265,11 +304,11 @@ static found_list specialize(struct ranking *r, const struct subject *s, struct 
 
 // What folds in one call with these arguments. A call back into a function on the way adds nothing:
 // it is a candidate of its own.
-static found_list search(struct ranking *r, uint32_t f, argument_list arguments, uint32_t depth)
+static struct findings search(struct ranking *r, uint32_t f, argument_list arguments, uint32_t depth)
 {
 	struct subject *s = subject_of(r, f);
 	if (!s || s->is_open)
-		return (found_list){0};
+		return (struct findings){0};
 	uint64_t key = rk_pair(f, depth);
 	struct rk_machine m;
 	rk_machine_start(&m, &s->routine);
@@ -282,7 +321,7 @@ static found_list search(struct ranking *r, uint32_t f, argument_list arguments,
 	if (rk_map_get(&r->asked, key) != RK_NONE)
 		return r->answers.data[rk_map_get(&r->asked, key)];
 	s->is_open = true;
-	found_list found = specialize(r, s, &m, depth);
+	struct findings found = specialize(r, s, &m, depth);
 	s->is_open = false;
 	rk_map_add(r->arena, &r->asked, key, r->answers.len);
 	rk_push(r->arena, &r->answers, found);
@@ -339,12 +378,12 @@ static struct rk_position position_of(const struct rk_body *body, uint32_t insn)
 }
 
 // One fold for each kind and line. None runs more often than its block did.
-static void list_folds(struct rk_arena *arena, const struct ranking *r, found_list all,
+static void list_folds(struct rk_arena *arena, const struct ranking *r, struct findings all,
 		       double calls, struct rk_candidate *candidate)
 {
 	RK_SCRATCH scratch = {0};
 	RK_VEC(struct rk_fold) folds = {0};
-	rk_each (found, &all) {
+	rk_each (found, &all.folds) {
 		const struct subject *s = r->subjects[found->function];
 		double runs = found->runs * calls;
 		if (s->counts)
@@ -372,23 +411,80 @@ static void list_folds(struct rk_arena *arena, const struct ranking *r, found_li
 	rk_vec_sort(&candidate->folds, compare_folds);
 }
 
+// The candidate's value as the code sees it. False for an address on the heap or the stack, which
+// no compiler can know.
+static bool argument_of(const struct rk_candidate *candidate, struct argument *out)
+{
+	const struct rk_parameter *parameter = candidate->function->profiled[candidate->stream];
+	uint64_t value = rk_candidate_top(candidate)->value;
+	bool is_address = parameter->type->kind == RK_TYPE_POINTER && value;
+	*out = (struct argument){(uint32_t)(parameter - candidate->function->parameters.data),
+				 is_address ? value & RK_VALUE_ADDRESS_MASK : value};
+	return !is_address || (value & ~RK_VALUE_ADDRESS_MASK) == RK_VALUE_IN_IMAGE;
+}
+
+static struct findings findings_of(struct ranking *r, const struct rk_candidate *candidate)
+{
+	struct argument argument;
+	return argument_of(candidate, &argument)
+		       ? search(r, candidate->function->id, (argument_list){&argument, 1, 1}, 0)
+		       : (struct findings){0};
+}
+
 static void weigh(struct rk_arena *arena, struct ranking *r, struct rk_candidate *candidate)
 {
-	const struct rk_value_function *function = candidate->function;
-	const struct rk_parameter *parameter = function->profiled[candidate->stream];
-	const struct rk_value_count *top = rk_candidate_top(candidate);
 	double sample = r->profile->sample, tests = count_constant_calls(r, candidate);
-	struct argument argument = {(uint32_t)(parameter - function->parameters.data), top->value};
-	if (parameter->type->kind == RK_TYPE_POINTER && top->value) {
-		// No compiler can know an address on the heap or the stack.
-		if ((top->value & ~RK_VALUE_ADDRESS_MASK) != RK_VALUE_IN_IMAGE)
-			return;
-		argument.value &= RK_VALUE_ADDRESS_MASK;
-	}
-	list_folds(arena, r, search(r, function->id, (argument_list){&argument, 1, 1}, 0),
-		   (double)top->count * sample, candidate);
+	list_folds(arena, r, findings_of(r, candidate),
+		   (double)rk_candidate_top(candidate)->count * sample, candidate);
 	candidate->saves =
 		(double)rk_count_round(candidate->saves - COST_OF_TEST * tests * sample);
+}
+
+// The calls that a candidate accounts for, at one site and with one value.
+struct claim {
+	const struct rk_candidate *by;
+	double calls;
+};
+
+struct claims {
+	struct rk_map by_handing;
+	RK_VEC(struct claim) list;
+};
+
+static const struct rk_candidate *claimant_of(const struct claims *claims,
+					      const struct rk_candidate *candidate)
+{
+	struct argument argument;
+	argument_of(candidate, &argument);
+	const struct rk_type *type = candidate->function->profiled[candidate->stream]->type;
+	const struct rk_candidate *claimant = NULL;
+	double claimed = 0;
+	rk_each (site, &candidate->function->sites) {
+		uint32_t k = rk_map_get(&claims->by_handing, handing_key(site->address, argument.parameter,
+									  type, argument.value));
+		if (k == RK_NONE || (candidate->site && site != candidate->site))
+			continue;
+		const struct claim *claim = &claims->list.data[k];
+		claimant = claimant ?: claim->by;
+		if (claim->by == claimant)
+			claimed += RK_MIN(claim->calls, (double)site->counts->calls);
+	}
+	return claimed >= NEARLY_ALL * (double)rk_candidate_top(candidate)->count ? claimant : NULL;
+}
+
+// The candidates are in their final order.
+static void find_parts(struct ranking *r, struct rk_value_study *study)
+{
+	struct claims claims = {0};
+	rk_each (candidate, &study->candidates) {
+		if (candidate->saves <= 0 || (candidate->part_of = claimant_of(&claims, candidate)))
+			continue;
+		struct findings findings = findings_of(r, candidate);
+		rk_each (handing, &findings.handings)
+			if (rk_map_number(r->arena, &claims.by_handing, handing->key) == claims.list.len)
+				rk_push(r->arena, &claims.list,
+					(struct claim){candidate, handing->runs * (double)rk_candidate_top(candidate)->count});
+	}
 }
 
 struct rk_error *rk_rank_candidates(struct rk_arena *arena, struct rk_binary *binary,
@@ -407,5 +503,6 @@ struct rk_error *rk_rank_candidates(struct rk_arena *arena, struct rk_binary *bi
 	rk_each (candidate, &study->candidates)
 		weigh(arena, &r, candidate);
 	rk_vec_sort(&study->candidates, rk_compare_candidates);
+	find_parts(&r, study);
 	return r.error;
 }

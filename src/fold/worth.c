@@ -14,6 +14,7 @@
 #define SAVED_BY_SHORT_LOOP 3.0F // its step, test and branch, once it is unrolled
 #define SAVED_BY_LONG_LOOP 0.25F // it can be unrolled in part, with nothing left over
 #define SAVED_BY_SMALL_SIZE 12.0F // the call, and the choice of a method
+#define SAVED_BY_NO_BLOCK 12.0F // free goes, and realloc becomes malloc
 #define SAVED_BY_IMMEDIATE 0.5F	  // an operand no longer needs a register
 
 enum {
@@ -27,22 +28,34 @@ static struct rk_worth size_worth(const struct rk_known *size)
 		rk_is_constant(size) && size->offset <= SMALL_SIZE ? SAVED_BY_SMALL_SIZE : 0};
 }
 
-// These take a size as their third argument.
+static struct rk_known integer_argument(struct rk_machine *machine, const struct rk_routine *routine,
+					uint32_t insn, int turn)
+{
+	struct rk_home home = {RK_HOME_REGISTER, 0};
+	while (routine->binary->elf.arch->entry_rules->argument_turn(home.at, false) != turn)
+		home.at++;
+	return rk_machine_argument(machine, routine, insn, home, sizeof(uint64_t));
+}
+
+// Compilers know these functions of the C library.
 static struct rk_worth library_worth(struct rk_machine *machine, const struct rk_routine *routine,
 				     uint32_t insn)
 {
 	uint32_t callee = routine->body->insns[insn].callee;
 	if (callee == RK_NONE)
 		return (struct rk_worth){0};
-	if (!rk_is_among(rk_binary_function(routine->binary, callee)->name,
-			 "memcpy memmove mempcpy memset memcmp bcmp strncmp strncpy __memcpy_chk "
-			 "__memmove_chk __memset_chk"))
-		return (struct rk_worth){0};
-	struct rk_home home = {RK_HOME_REGISTER, 0};
-	while (routine->binary->elf.arch->entry_rules->argument_turn(home.at, false) != 2)
-		home.at++;
-	struct rk_known size = rk_machine_argument(machine, routine, insn, home, sizeof(uint64_t));
-	return size_worth(&size);
+	const char *name = rk_binary_function(routine->binary, callee)->name;
+	if (rk_is_among(name, "memcpy memmove mempcpy memset memcmp bcmp strncmp strncpy "
+			      "__memcpy_chk __memmove_chk __memset_chk")) {
+		struct rk_known size = integer_argument(machine, routine, insn, 2);
+		return size_worth(&size);
+	}
+	if (rk_is_among(name, "free realloc")) {
+		struct rk_known block = integer_argument(machine, routine, insn, 0);
+		if (rk_is_constant(&block) && !block.offset)
+			return (struct rk_worth){RK_FOLD_LIBRARY, SAVED_BY_NO_BLOCK};
+	}
+	return (struct rk_worth){0};
 }
 
 static bool is_float_one(const struct rk_known *value)

@@ -2,6 +2,7 @@
 import gzip
 import json
 import os
+import re
 import signal
 import struct
 import unittest
@@ -347,16 +348,15 @@ class Reports(SharedCase):
     def text(self, *flags):
         return rekindle("show", self.file, "--binary", self.binary, *flags).stdout
 
-    def test_candidates_are_ranked_and_named(self):
+    def test_candidates_are_named(self):
         first, second = line_of(PARSER, "emit(i % 50"), line_of(PARSER, "emit(i, RED")
-        candidates = [line.split(". ", 1)[1] for line in self.text().split("of calls:\n")[1].splitlines()]
-        self.assertCountEqual(candidates[:-1], [
+        self.assertCountEqual(re.findall(r"(?m)^ +\d+\. (.*)", self.text()), [
+            f"emit: flags is 0 in 98% of 1000 calls from <b>parse.c:{first} in main",
             f"emit: color is GREEN in 100% of 1000 calls from <b>parse.c:{first} in main",
             f"emit: color is RED in 100% of 1000 calls from <b>parse.c:{second} in main",
             f"emit: name is null in 100% of 1000 calls from <b>parse.c:{second} in main",
             f"open_as: how is READ|APPEND in 100% of 1000 calls from <b>parse.c:{second + 1} in main",
             f"open_as: mark is '<' in 100% of 1000 calls from <b>parse.c:{second + 1} in main"])
-        self.assertEqual(candidates[-1], f"emit: flags is 0 in 98% of 1000 calls from <b>parse.c:{first} in main")
         self.assertNotIn("flags is", self.text("--min-invariance", "99"))
         self.assertIn("rare: n is 1 in 100% of 1 call from", self.text("--min-calls", "1", "--topn", "20"))
         self.assertRegex(self.text("--function", "emit"), r"50% +100% +100% +100% +0% +color \(enum color\): RED x1000")
@@ -373,7 +373,9 @@ class Reports(SharedCase):
             table = next(table for table in report["tables"] if table["table"] == number)
             self.assertAlmostEqual(table[measure][tenth]["static"], 100 * static, msg=(number, measure))
             self.assertAlmostEqual(table[measure][tenth]["dynamic"], 100 * dynamic, msg=(number, measure))
-        self.assertRegex(self.text(), r"Table 4: .* 10.0/10.0 +50.0/50.0 +10.0/10.0 +50.0/50.0 +60.0/60.0\n")
+        self.assertTrue(self.text().startswith("Parameters with one value in at least 90% of calls"))
+        self.assertNotIn("Inv-1", self.text())
+        self.assertRegex(self.text("--tables"), r"Parameters, at each call site .* 10.0/10.0 +50.0/50.0 +10.0/10.0 +50.0/50.0 +60.0/60.0\n")
 
     def test_floats_and_whole_pointers(self):
         scale, = show(self.binary, [self.full], "--function", "scale")["functions"]
@@ -398,7 +400,12 @@ class Reports(SharedCase):
         packed.write_bytes(gzip.compress(self.file.read_bytes()))
         rekindle("merge", packed, "--weighted-input", f"11,{self.file}", "-o", merged)
         report = show(self.binary, [merged])
-        self.assertEqual(report, show(self.binary, [self.file] * 12))
+        apart = show(self.binary, [self.file] * 12)
+        for part in (apart, *apart["candidates"]):
+            self.assertEqual(part["runs"], 12)
+            part["runs"] = 1
+        self.assertEqual(report, apart)
+        self.assertEqual(report["instructions"], 12 * show(self.binary, [self.file])["instructions"])
         self.assertEqual(top(by_name(report["functions"])["open_as"]["parameters"][0]), {"READ|APPEND": 12000})
         self.assertIn("instrumented alike", rekindle("merge", self.file, self.full, "-o", merged, status=1).stderr)
         done = rekindle("merge", self.binary, self.file, "--failure-mode", "all", "-o", merged)

@@ -41,6 +41,7 @@ enum rk_fold_kind {
 	RK_FOLD_DIVISOR,
 	RK_FOLD_SIZE, // of memory that is copied, filled or compared
 	RK_FOLD_CALL, // through a pointer
+	RK_FOLD_LIBRARY, // a call of the C library that goes, or becomes a cheaper one
 	RK_NUM_FOLD_KINDS
 };
 
@@ -64,6 +65,8 @@ struct rk_candidate {
 	RK_VEC(struct rk_fold) folds; // those that save most first
 	double saves; // instructions, less those of testing for the value; at least 0
 	uint64_t constant_calls; // those in which the caller has the value as a constant
+	// A better candidate that passes the value down to this one, and so includes its savings.
+	const struct rk_candidate *part_of;
 };
 
 static inline const struct rk_value_count *rk_candidate_top(const struct rk_candidate *candidate)

@@ -167,9 +167,11 @@ json_t *rk_candidate_json(const struct rk_value_profile *profile,
 		(json_int_t)candidate->constant_calls);
 }
 
-static json_t *runs_json(const struct rk_value_view *view, const struct rk_candidate *candidate)
+// What only a whole report can say of it.
+static json_t *standing_json(const struct rk_value_view *view, const struct rk_candidate *candidate)
 {
-	return json_pack("{sI sf sb}", "runs", (json_int_t)candidate->counts->runs, "least_invariance",
+	json_t *whole = candidate->part_of ? json_integer(candidate->part_of - view->study->candidates.data + 1) : NULL;
+	return json_pack("{so? sI sf sb}", "part_of", whole, "runs", (json_int_t)candidate->counts->runs, "least_invariance",
 			 100 * rk_candidate_least(candidate), "holds_in_every_run",
 			 rk_candidate_always_holds(view, candidate));
 }
@@ -190,7 +192,7 @@ json_t *rk_values_json(const struct rk_value_view *view)
 	rk_each (candidate, &study->candidates)
 		if (json_array_size(candidates) < view->most &&
 		    rk_value_view_lists(view, candidate->function))
-			json_array_append_new(candidates, rk_json_with(rk_candidate_json(view->profile, candidate), runs_json(view, candidate)));
+			json_array_append_new(candidates, rk_json_with(rk_candidate_json(view->profile, candidate), standing_json(view, candidate)));
 	rk_each (function, &view->profile->functions)
 		if (json_array_size(functions) < view->most && rk_value_view_lists(view, function))
 			json_array_append_new(functions, function_json(view, function));

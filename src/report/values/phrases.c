@@ -33,6 +33,7 @@ const struct rk_words rk_fold_words[RK_NUM_FOLD_KINDS] = {
 	[RK_FOLD_DIVISOR] = {"divisor", "divisor"},
 	[RK_FOLD_SIZE] = {"size", "size"},
 	[RK_FOLD_CALL] = {"indirect_call", "indirect call"},
+	[RK_FOLD_LIBRARY] = {"library_call", "library call"},
 };
 
 bool rk_value_view_lists(const struct rk_value_view *view, const struct rk_value_function *function)
@@ -261,6 +262,12 @@ rk_names rk_value_verdicts(struct rk_arena *arena, const struct rk_value_view *v
 {
 	rk_names verdicts = {0};
 	rk_push(arena, &verdicts, savings_text(arena, view->profile, candidate));
+	const struct rk_candidate *whole = candidate->part_of;
+	if (whole)
+		rk_push(arena, &verdicts,
+			rk_format(arena, "That is part of what %s in %s would save.",
+				  rk_printable(arena, rk_str(whole->function->profiled[whole->stream]->name)),
+				  rk_shorten(arena, rk_value_function_name(arena, view->profile, whole->function->id), CALLER_WIDTH)));
 	uint64_t count = rk_candidate_top(candidate)->count;
 	if (rk_candidate_is_constant(candidate))
 		rk_push(arena, &verdicts,
