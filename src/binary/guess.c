@@ -19,7 +19,7 @@ static double odds(const struct rk_shape *shape, const struct rk_edge *edge)
 }
 
 void rk_guess_runs(const struct rk_body *body, const struct rk_shape *shape, double *block,
-		     double *edge)
+		   double *edge)
 {
 	block[0] = 1;
 	rk_each (b, &shape->order) {

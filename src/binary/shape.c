@@ -40,8 +40,7 @@ static void push_sources(struct rk_arena *arena, const struct rk_body *body,
 // Inner loops come later in the order, so they are found first and then count as one block.
 static void find_loops(struct rk_arena *arena, const struct rk_body *body, struct rk_shape *shape)
 {
-	uint32_t *merged_into = rk_arena_ids(arena, body->num_blocks),
-		 *around = shape->around;
+	uint32_t *merged_into = rk_arena_ids(arena, body->num_blocks), *around = shape->around;
 	rk_ids stack = {0};
 	for (uint32_t k = shape->order.len; k--;) {
 		uint32_t header = shape->order.data[k];

@@ -4,12 +4,12 @@
 #include "binary/body.h"
 
 struct rk_shape {
-	rk_ids order;	 // reverse postorder of the blocks that the entry or a landing pad reaches
-	uint32_t *rank;	 // [block] in `order`, or RK_NONE
-	uint32_t *loop;	 // [block] the header of its innermost loop, or RK_NONE
+	rk_ids order;	  // reverse postorder of the blocks that the entry or a landing pad reaches
+	uint32_t *rank;	  // [block] in `order`, or RK_NONE
+	uint32_t *loop;	  // [block] the header of its innermost loop, or RK_NONE
 	uint32_t *around; // [block] of a header, that of the next loop outside, or RK_NONE
-	uint32_t *depth; // [block] loops around it
-	bool *doomed;	 // [block] every way on ends in a trap or a call that never returns
+	uint32_t *depth;  // [block] loops around it
+	bool *doomed;	  // [block] every way on ends in a trap or a call that never returns
 };
 
 struct rk_shape rk_shape_of(struct rk_arena *arena, const struct rk_body *body);

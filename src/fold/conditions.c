@@ -30,12 +30,10 @@ static bool holds_for(const struct rk_claim *claim, uint64_t a, uint64_t b)
 	a = rk_low_bytes(a, size);
 	b = rk_low_bytes(b, size);
 	bool less = rk_signed_bytes(a, size) < rk_signed_bytes(b, size);
-	const bool holds[] = {[RK_WHEN_BELOW] = a < b,
-			      [RK_WHEN_EQUAL] = a == b,
-			      [RK_WHEN_NOT_ABOVE] = a <= b,
-			      [RK_WHEN_NEGATIVE] = rk_signed_bytes(a - b, size) < 0,
-			      [RK_WHEN_LESS] = less,
-			      [RK_WHEN_NOT_GREATER] = less || a == b};
+	const bool holds[] = {
+		[RK_WHEN_BELOW] = a < b,      [RK_WHEN_EQUAL] = a == b,
+		[RK_WHEN_NOT_ABOVE] = a <= b, [RK_WHEN_NEGATIVE] = rk_signed_bytes(a - b, size) < 0,
+		[RK_WHEN_LESS] = less,	      [RK_WHEN_NOT_GREATER] = less || a == b};
 	return holds[claim->when & ~RK_WHEN_NOT] != (claim->when & RK_WHEN_NOT);
 }
 

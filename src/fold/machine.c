@@ -141,8 +141,8 @@ static struct rk_known combine(enum rk_verb verb, struct rk_known a, struct rk_k
 					     : verb == RK_DO_AND    ? ones
 								    : 0)) {
 		return a;
-	} else if (!b.symbol && (verb == RK_DO_OR ? b.offset == ones
-						  : !b.offset && verb != RK_DO_XOR)) {
+	} else if (!b.symbol &&
+		   (verb == RK_DO_OR ? b.offset == ones : !b.offset && verb != RK_DO_XOR)) {
 		return b;
 	} else if (!b.symbol && (verb == RK_DO_MULTIPLY || verb == RK_DO_SHIFT_LEFT)) {
 		uint64_t factor = calculate(verb, 1, b.offset, size);
@@ -319,9 +319,10 @@ static struct rk_compared flags_after(const struct rk_lifted *op, const struct r
 	case RK_DO_SHIFT_SIGNED:
 		return (struct rk_compared){RK_COMPARED_RESULT, sized(s->result, size), zero};
 	case RK_DO_TEST_BIT:
-		return (struct rk_compared){
-			RK_COMPARED_INTEGERS, zero,
-			combine(RK_DO_AND, combine(RK_DO_SHIFT_RIGHT, s->a, s->b, size), one, size)};
+		return (struct rk_compared){RK_COMPARED_INTEGERS, zero,
+					    combine(RK_DO_AND,
+						    combine(RK_DO_SHIFT_RIGHT, s->a, s->b, size),
+						    one, size)};
 	case RK_DO_COMPARE_FLOATS:
 		return (struct rk_compared){RK_COMPARED_FLOATS, sized(s->a, size),
 					    sized(s->b, size)};

@@ -90,7 +90,8 @@ static void note_constants(struct ranking *r, struct subject *s, struct rk_machi
 		if (k >= RK_LIFTED_REGISTERS)
 			home = (struct rk_home){RK_HOME_STACK, 8 * (k - RK_LIFTED_REGISTERS)};
 		for (uint32_t size = 1; size <= sizeof(uint64_t); size *= 2) {
-			struct rk_known value = rk_machine_argument(m, &s->routine, insn, home, size);
+			struct rk_known value =
+				rk_machine_argument(m, &s->routine, insn, home, size);
 			if (!rk_is_constant(&value))
 				break;
 			*rk_map_slot(r->arena, &s->constants, place_key(insn, home)) = size;
@@ -110,11 +111,13 @@ static struct rk_loop_bound *bounds_of(struct rk_arena *arena, const struct subj
 				       const struct rk_propagation *known)
 {
 	const struct rk_body *body = s->routine.body;
-	struct rk_loop_bound *bounds = rk_arena_array(arena, struct rk_loop_bound, body->num_blocks);
+	struct rk_loop_bound *bounds =
+		rk_arena_array(arena, struct rk_loop_bound, body->num_blocks);
 	for (uint32_t b = 0; b < body->num_blocks; b++)
-		bounds[b] = s->routine.shape.loop[b] == b && known->before[b] && s->rates.block[b] > 0
-				    ? rk_bound_of(known, b)
-				    : (struct rk_loop_bound){.branch = RK_NONE};
+		bounds[b] =
+			s->routine.shape.loop[b] == b && known->before[b] && s->rates.block[b] > 0
+				? rk_bound_of(known, b)
+				: (struct rk_loop_bound){.branch = RK_NONE};
 	return bounds;
 }
 
@@ -161,9 +164,11 @@ static struct subject *subject_of(struct ranking *r, uint32_t f)
 	return s;
 }
 
-static struct findings search(struct ranking *r, uint32_t f, argument_list arguments, uint32_t depth);
+static struct findings search(struct ranking *r, uint32_t f, argument_list arguments,
+			      uint32_t depth);
 
-static uint64_t handing_key(uint64_t site, uint32_t parameter, const struct rk_type *type, uint64_t value)
+static uint64_t handing_key(uint64_t site, uint32_t parameter, const struct rk_type *type,
+			    uint64_t value)
 {
 	return rk_mix(rk_mix(site, parameter), rk_low_bytes(value, type->size));
 }
@@ -206,7 +211,8 @@ static void search_callee(struct rk_arena *arena, struct ranking *r, const struc
 			continue;
 		rk_push(arena, &arguments, (struct argument){p, value.offset});
 		rk_push(arena, &all->handings,
-			(struct handing){handing_key(site, p, parameter->type, value.offset), rate});
+			(struct handing){handing_key(site, p, parameter->type, value.offset),
+					 rate});
 	}
 	if (!arguments.len)
 		return;
@@ -216,7 +222,8 @@ static void search_callee(struct rk_arena *arena, struct ranking *r, const struc
 		rk_last(&all->folds)->runs *= rate;
 	}
 	rk_each (handing, &inside.handings)
-		rk_push(arena, &all->handings, (struct handing){handing->key, handing->runs * rate});
+		rk_push(arena, &all->handings,
+			(struct handing){handing->key, handing->runs * rate});
 }
 
 // Callers extend what is narrower than an int.
@@ -265,8 +272,8 @@ static struct findings add_up(struct rk_arena *arena, struct findings all)
 	return sums;
 }
 
-static void add_own(struct rk_arena *arena, struct findings *all, const struct subject *s, uint32_t insn,
-		    struct rk_worth worth, const double *rate)
+static void add_own(struct rk_arena *arena, struct findings *all, const struct subject *s,
+		    uint32_t insn, struct rk_worth worth, const double *rate)
 {
 	const struct rk_body *body = s->routine.body;
 	double runs = rate[body->insns[insn].block];
@@ -276,7 +283,7 @@ static void add_own(struct rk_arena *arena, struct findings *all, const struct s
 }
 
 static struct findings specialize(struct ranking *r, const struct subject *s, struct rk_machine *m,
-			     uint32_t depth)
+				  uint32_t depth)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = s->routine.body;
@@ -296,7 +303,8 @@ static struct findings specialize(struct ranking *r, const struct subject *s, st
 			    rk_insn_calls(body, &body->insns[i]))
 				search_callee(&scratch, r, s, m, i, depth, rate[b], &all);
 			struct rk_stepped step;
-			add_own(&scratch, &all, s, i, rk_step_worth(m, &s->routine, i, &step), rate);
+			add_own(&scratch, &all, s, i, rk_step_worth(m, &s->routine, i, &step),
+				rate);
 		}
 	}
 	return add_up(r->arena, all);
@@ -304,7 +312,8 @@ static struct findings specialize(struct ranking *r, const struct subject *s, st
 
 // What folds in one call with these arguments. A call back into a function on the way adds nothing:
 // it is a candidate of its own.
-static struct findings search(struct ranking *r, uint32_t f, argument_list arguments, uint32_t depth)
+static struct findings search(struct ranking *r, uint32_t f, argument_list arguments,
+			      uint32_t depth)
 {
 	struct subject *s = subject_of(r, f);
 	if (!s || s->is_open)
@@ -332,7 +341,8 @@ static bool is_constant_at(struct ranking *r, const struct rk_value_site *site,
 			   const struct rk_parameter *parameter)
 {
 	const struct subject *caller = site->caller == RK_NONE ? NULL : subject_of(r, site->caller);
-	uint32_t insn = caller ? rk_insn_at_address(r->binary, site->caller, site->address) : RK_NONE;
+	uint32_t insn =
+		caller ? rk_insn_at_address(r->binary, site->caller, site->address) : RK_NONE;
 	return insn != RK_NONE && is_always_constant(caller, insn, parameter);
 }
 
@@ -343,7 +353,8 @@ static double count_constant_calls(struct ranking *r, struct rk_candidate *candi
 	uint64_t value = rk_candidate_top(candidate)->value;
 	double tests = 0;
 	rk_each (site, &candidate->function->sites) {
-		uint64_t count = rk_value_find(&site->counts->streams[candidate->stream], value).count;
+		uint64_t count =
+			rk_value_find(&site->counts->streams[candidate->stream], value).count;
 		if (!count || (candidate->site && site != candidate->site))
 			continue;
 		if (count == site->counts->calls && is_constant_at(r, site, parameter))
@@ -387,9 +398,9 @@ static void list_folds(struct rk_arena *arena, const struct ranking *r, struct f
 		const struct subject *s = r->subjects[found->function];
 		double runs = found->runs * calls;
 		if (s->counts)
-			runs = RK_MIN(
-				runs,
-				(double)s->counts->block[s->routine.body->insns[found->insn].block]);
+			runs = RK_MIN(runs,
+				      (double)s->counts
+					      ->block[s->routine.body->insns[found->insn].block]);
 		rk_push(&scratch, &folds,
 			(struct rk_fold){found->worth.kind, found->function,
 					 rk_insn_address(r->binary, found->function, found->insn),
@@ -436,8 +447,7 @@ static void weigh(struct rk_arena *arena, struct ranking *r, struct rk_candidate
 	double sample = r->profile->sample, tests = count_constant_calls(r, candidate);
 	list_folds(arena, r, findings_of(r, candidate),
 		   (double)rk_candidate_top(candidate)->count * sample, candidate);
-	candidate->saves =
-		(double)rk_count_round(candidate->saves - COST_OF_TEST * tests * sample);
+	candidate->saves = (double)rk_count_round(candidate->saves - COST_OF_TEST * tests * sample);
 }
 
 // The calls that a candidate accounts for, at one site and with one value.
@@ -460,8 +470,9 @@ static const struct rk_candidate *claimant_of(const struct claims *claims,
 	const struct rk_candidate *claimant = NULL;
 	double claimed = 0;
 	rk_each (site, &candidate->function->sites) {
-		uint32_t k = rk_map_get(&claims->by_handing, handing_key(site->address, argument.parameter,
-									  type, argument.value));
+		uint32_t k = rk_map_get(
+			&claims->by_handing,
+			handing_key(site->address, argument.parameter, type, argument.value));
 		if (k == RK_NONE || (candidate->site && site != candidate->site))
 			continue;
 		const struct claim *claim = &claims->list.data[k];
@@ -481,9 +492,13 @@ static void find_parts(struct ranking *r, struct rk_value_study *study)
 			continue;
 		struct findings findings = findings_of(r, candidate);
 		rk_each (handing, &findings.handings)
-			if (rk_map_number(r->arena, &claims.by_handing, handing->key) == claims.list.len)
+			if (rk_map_number(r->arena, &claims.by_handing, handing->key) ==
+			    claims.list.len)
 				rk_push(r->arena, &claims.list,
-					(struct claim){candidate, handing->runs * (double)rk_candidate_top(candidate)->count});
+					(struct claim){candidate,
+						       handing->runs *
+							       (double)rk_candidate_top(candidate)
+								       ->count});
 	}
 }
 

@@ -7,14 +7,14 @@
 // In instructions. A slow one counts as the simple ones that take as long.
 #define SAVED_BY_BRANCH 2.0F // with its test
 #define SAVED_BY_SELECT 2.0F
-#define SAVED_BY_CALL 3.0F // it becomes direct, and can be inlined
+#define SAVED_BY_CALL 3.0F	   // it becomes direct, and can be inlined
 #define SAVED_BY_SHIFTING 20.0F	   // in place of a division
 #define SAVED_BY_MULTIPLYING 15.0F // in place of a division
 #define SAVED_BY_RECIPROCAL 10.0F
-#define SAVED_BY_SHORT_LOOP 3.0F // its step, test and branch, once it is unrolled
-#define SAVED_BY_LONG_LOOP 0.25F // it can be unrolled in part, with nothing left over
+#define SAVED_BY_SHORT_LOOP 3.0F  // its step, test and branch, once it is unrolled
+#define SAVED_BY_LONG_LOOP 0.25F  // it can be unrolled in part, with nothing left over
 #define SAVED_BY_SMALL_SIZE 12.0F // the call, and the choice of a method
-#define SAVED_BY_NO_BLOCK 12.0F // free goes, and realloc becomes malloc
+#define SAVED_BY_NO_BLOCK 12.0F	  // free goes, and realloc becomes malloc
 #define SAVED_BY_IMMEDIATE 0.5F	  // an operand no longer needs a register
 
 enum {
@@ -23,13 +23,13 @@ enum {
 
 static struct rk_worth size_worth(const struct rk_known *size)
 {
-	return (struct rk_worth){
-		RK_FOLD_SIZE,
-		rk_is_constant(size) && size->offset <= SMALL_SIZE ? SAVED_BY_SMALL_SIZE : 0};
+	return (struct rk_worth){RK_FOLD_SIZE, rk_is_constant(size) && size->offset <= SMALL_SIZE
+						       ? SAVED_BY_SMALL_SIZE
+						       : 0};
 }
 
-static struct rk_known integer_argument(struct rk_machine *machine, const struct rk_routine *routine,
-					uint32_t insn, int turn)
+static struct rk_known integer_argument(struct rk_machine *machine,
+					const struct rk_routine *routine, uint32_t insn, int turn)
 {
 	struct rk_home home = {RK_HOME_REGISTER, 0};
 	while (routine->binary->elf.arch->entry_rules->argument_turn(home.at, false) != turn)
@@ -73,10 +73,9 @@ static struct rk_worth division_worth(const struct rk_lifted *op, const struct r
 								  : SAVED_BY_SHIFTING};
 	// Only the reciprocal of a power of 2 is exact.
 	int exponent;
-	return (struct rk_worth){RK_FOLD_DIVISOR,
-				 fabs(frexp(rk_known_float(divisor), &exponent)) == 0.5
-					 ? SAVED_BY_RECIPROCAL
-					 : 0};
+	return (struct rk_worth){
+		RK_FOLD_DIVISOR,
+		fabs(frexp(rk_known_float(divisor), &exponent)) == 0.5 ? SAVED_BY_RECIPROCAL : 0};
 }
 
 static float arithmetic_worth(const struct rk_lifted *op, const struct rk_stepped *s)

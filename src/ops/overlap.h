@@ -5,7 +5,7 @@
 #include "ops/values.h"
 
 struct rk_overlap_job {
-	const char *paths[2]; // the profile and the reference
+	const char *paths[2];  // the profile and the reference
 	struct rk_build build; // it need not be given if they are of one kind, other than values
 	struct rk_study_options study;
 	bool wants_values; // a flag was given that only value tables take
@@ -22,6 +22,7 @@ struct rk_overlapping {
 };
 
 // Close `out` after a failure too.
-RK_CHECKED struct rk_error *rk_overlap_profiles(struct rk_pool *pool, const struct rk_overlap_job *job,
+RK_CHECKED struct rk_error *rk_overlap_profiles(struct rk_pool *pool,
+						const struct rk_overlap_job *job,
 						struct rk_overlapping *out);
 void rk_overlapping_close(struct rk_overlapping *overlapping);

@@ -139,7 +139,8 @@ static struct rk_error *show_one(struct rk_pool *pool, struct rk_profile *first,
 	if (first->model == RK_MODEL_VALUES)
 		return study_values(pool, inputs, out);
 	if (job->wants_values)
-		return rk_error_usage("--min-calls, --min-invariance and --tables are for the counts of 'instrument --values'");
+		return rk_error_usage("--min-calls, --min-invariance and --tables are for the "
+				      "counts of 'instrument --values'");
 	if (rk_profile_is_order(first))
 		return rk_profile_refusal(first);
 	if (first->model == RK_MODEL_LINES && job->build.path)

@@ -19,6 +19,7 @@ RK_CHECKED struct rk_error *rk_values_study(struct rk_binary *binary, rk_addends
 					    struct rk_studied_values *out);
 // The binary's files, with the text of those in which something would fold if the build has
 // sources. They live in the pool.
-RK_CHECKED struct rk_error *rk_values_sources(struct rk_binary *binary, const struct rk_build *build,
+RK_CHECKED struct rk_error *rk_values_sources(struct rk_binary *binary,
+					      const struct rk_build *build,
 					      const struct rk_value_study *study,
 					      struct rk_source_file **out);

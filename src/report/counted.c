@@ -173,7 +173,8 @@ static const struct rk_words way_words[] = {
 	[RK_WAY_CASE] = {"case", "switches"},
 };
 
-static rk_path_branches branches_of(struct rk_arena *arena, const struct rk_counted_showing *showing,
+static rk_path_branches branches_of(struct rk_arena *arena,
+				    const struct rk_counted_showing *showing,
 				    const struct rk_listed_path *listed)
 {
 	return rk_branches_of_path(arena, rk_binary_of(showing->profile->flow.program),
@@ -201,7 +202,8 @@ static const char *insn_text(struct rk_arena *arena, const struct rk_source_file
 {
 	if (!rk_position_line(&insn->position))
 		return rk_format(arena, "+0x%x", insn->offset);
-	return rk_format(arena, "%s:%u", rk_path_base(rk_source_path(arena, &files[insn->position.file])),
+	return rk_format(arena, "%s:%u",
+			 rk_path_base(rk_source_path(arena, &files[insn->position.file])),
 			 insn->position.line);
 }
 
@@ -221,7 +223,8 @@ static void report_branches(FILE *stream, const struct rk_counted_showing *showi
 		if (branch->decided_by != RK_NONE)
 			fprintf(stream, "; decided by the %s at %s",
 				branch->by_constant ? "constant set" : "branch",
-				insn_text(&scratch, showing->files, &body->insns[branch->decided_by]));
+				insn_text(&scratch, showing->files,
+					  &body->insns[branch->decided_by]));
 		fputc('\n', stream);
 	}
 }
@@ -309,7 +312,8 @@ static json_t *insn_json(const struct rk_source_file *files, const struct rk_bod
 			 has_line ? json_integer(position->line) : NULL);
 }
 
-static json_t *branches_json(const struct rk_counted_showing *showing, const struct rk_listed_path *listed)
+static json_t *branches_json(const struct rk_counted_showing *showing,
+			     const struct rk_listed_path *listed)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = listed->function->counters.graph.body;
@@ -318,10 +322,15 @@ static json_t *branches_json(const struct rk_counted_showing *showing, const str
 	rk_each (branch, &branches) {
 		json_t *decider = insn_json(showing->files, body, branch->decided_by);
 		if (branch->decided_by != RK_NONE)
-			json_object_set_new(decider, "kind", json_string(branch->by_constant ? "constant" : "branch"));
-		json_t *more = json_pack("{s:s, s:o, s:o}", "outcome", way_words[branch->way].key, "to",
-					 insn_json(showing->files, body, insn_after(body, branch)), "decided_by", decider);
-		json_array_append_new(list, rk_json_with(insn_json(showing->files, body, branch->insn), more));
+			json_object_set_new(
+				decider, "kind",
+				json_string(branch->by_constant ? "constant" : "branch"));
+		json_t *more =
+			json_pack("{s:s, s:o, s:o}", "outcome", way_words[branch->way].key, "to",
+				  insn_json(showing->files, body, insn_after(body, branch)),
+				  "decided_by", decider);
+		json_array_append_new(
+			list, rk_json_with(insn_json(showing->files, body, branch->insn), more));
 	}
 	return list;
 }

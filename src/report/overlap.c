@@ -31,7 +31,7 @@ void rk_report_overlap(FILE *stream, const struct rk_overlap *overlap)
 	rk_report_agreement_heading(stream);
 	rk_report_agreement(stream, "Hot functions", &overlap->hot_functions);
 	rk_report_agreement(stream, overlap->of_lines ? "Hot lines" : "Hot blocks",
-			 &overlap->hot_blocks);
+			    &overlap->hot_blocks);
 	if (overlap->differences.len)
 		fprintf(stream, "\n%8s %8s %8s  %s\n", "differs", "in A", "in B", "function");
 	for (uint32_t i = 0; i < RK_MIN(overlap->differences.len, DIFFERENCES_SHOWN); i++) {

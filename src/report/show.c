@@ -219,7 +219,12 @@ static double percent_of(const struct rk_digest *digest, const struct rk_digest_
 
 static struct rk_value_view values_of(const struct rk_showing *showing, uint32_t most)
 {
-	return (struct rk_value_view){&showing->values.profile, &showing->values.study, showing->files, showing->job->function, most, showing->job->wants_tables};
+	return (struct rk_value_view){&showing->values.profile,
+				      &showing->values.study,
+				      showing->files,
+				      showing->job->function,
+				      most,
+				      showing->job->wants_tables};
 }
 
 static struct rk_counted_showing paths_of(struct rk_arena *arena, const struct rk_showing *showing)

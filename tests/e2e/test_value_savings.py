@@ -57,6 +57,8 @@ APART void seldom(int when, unsigned rarely) { if (when == 7) for (int i = 0; i 
 APART void change(unsigned *it) { *it = 1 + sink % 2u; }
 APART void changed(unsigned lost) { change(&lost); sink = data[3] / lost; }
 APART void literal(unsigned fixed) { sink = data[5] / fixed; }
+APART void pointed(unsigned afar) { sink = data[6] / afar; }
+void (*volatile pointer)(unsigned) = pointed;
 void (*volatile chosen)(void) = noise;
 void *volatile nothing;
 int main(void)
@@ -77,6 +79,7 @@ int main(void)
 		seldom(i, eight);
 		changed(eight);
 		literal(10);
+		pointer(12);
 	}
 }
 """
@@ -113,7 +116,7 @@ class Folds(Case):
         self.assertEqual(found["wanted"]["folds"], [])
         self.assertEqual(found["lost"]["folds"], [])
         self.assertEqual([fold["runs"] for fold in found["rarely"]["folds"] if fold["kind"] == "divisor"], [64])
-        self.assertEqual({name for name, candidate in found.items() if candidate["constant_at_call"]}, {"p", "fixed"})
+        self.assertEqual({name for name, candidate in found.items() if candidate["constant_at_call"]}, {"p", "fixed", "afar"})
         return found
 
     def test_gcc(self):
@@ -121,6 +124,7 @@ class Folds(Case):
         shown = rekindle("show", *self.files, "--binary", self.release.binary, "--src", self.dir, "--topn", "20").stdout
         self.assertIn(f"256 k  divisor at main.c:{line_of(FOLDS, '// divisor')} in divided:  sink = data[i] / by;", shown)
         self.assertRegex(shown, r"literal: fixed is 10 .*\n.*\n +Constant at the call: inlining or LTO is the remedy")
+        self.assertRegex(shown, r"pointed: afar is 12 .*\n.*\n +Constant at the call, which must become a direct one")
         self.assertRegex(shown, r"stored: kept is 4 .*\n +Nothing would fold")
         self.assertRegex(shown, r"inner: modulus is 16 .*\n.*\n +That is part of what half in outer would save")
         self.assertIs(self.report["candidates"][found["modulus"]["part_of"] - 1], found["half"])

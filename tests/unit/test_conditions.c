@@ -24,7 +24,8 @@ static struct rk_claim random_claim(bool two_unknowns)
 {
 	static const uint8_t whens[] = {RK_WHEN_BELOW, RK_WHEN_EQUAL,	    RK_WHEN_NOT_ABOVE,
 					RK_WHEN_LESS,  RK_WHEN_NOT_GREATER, RK_WHEN_NEGATIVE};
-	struct rk_known a = {1, two_unknowns || random_below(2) ? 0 : random_below(256), 1, RK_NONE},
+	struct rk_known a = {1, two_unknowns || random_below(2) ? 0 : random_below(256), 1,
+			     RK_NONE},
 			b = two_unknowns ? (struct rk_known){2, 0, 1, RK_NONE}
 					 : rk_known_constant(random_below(256), 1);
 	bool swapped = random_below(2);

@@ -217,12 +217,12 @@ struct rk_lifted rk_x86_lift(struct rk_str code, uint64_t address)
 	const ZydisAccessedFlags *flags = x.insn.cpu_flags;
 	struct rk_lifted out = {.verb = (uint8_t)verb_of(&x.insn),
 				.when = x.insn.opcode & 15,
-				.sets_flags = flags && flags->modified | flags->set_0 | flags->set_1 |
-							       flags->undefined};
+				.sets_flags = flags && flags->modified | flags->set_0 |
+							       flags->set_1 | flags->undefined};
 	bool moves_stack = out.verb >= RK_DO_CALL && out.verb <= RK_DO_LEAVE;
 	struct rk_term terms[ZYDIS_MAX_OPERAND_COUNT] = {0};
-	for (uint32_t i = 0; i < (moves_stack ? x.insn.operand_count_visible : x.insn.operand_count);
-	     i++) {
+	for (uint32_t i = 0;
+	     i < (moves_stack ? x.insn.operand_count_visible : x.insn.operand_count); i++) {
 		const ZydisDecodedOperand *op = &x.operands[i];
 		terms[i] = term_of(op, address + x.insn.length);
 		if (!(op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))

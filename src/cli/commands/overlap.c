@@ -5,16 +5,18 @@
 
 static struct rk_error *run(struct cli_args *args)
 {
-	struct rk_overlap_job job = {
-		{args->operands.data[0], args->operands.data[1]},
-		cli_build(args),
-		cli_study(args),
-		cli_value(args, FLAG_MIN_CALLS) || cli_value(args, FLAG_MIN_INVARIANCE)};
+	struct rk_overlap_job job = {{args->operands.data[0], args->operands.data[1]},
+				     cli_build(args),
+				     cli_study(args),
+				     cli_value(args, FLAG_MIN_CALLS) ||
+					     cli_value(args, FLAG_MIN_INVARIANCE)};
 	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_overlapping_close) struct rk_overlapping compared;
 	RK_TRY(rk_overlap_profiles(&args->pool, &job, &compared));
 	if (cli_stream(args, FLAG_JSON))
-		rk_report_json(cli_stream(args, FLAG_JSON), compared.of_values ? rk_contrast_json(&compared) : rk_overlap_json(&compared.overlap));
+		rk_report_json(cli_stream(args, FLAG_JSON),
+			       compared.of_values ? rk_contrast_json(&compared)
+						  : rk_overlap_json(&compared.overlap));
 	RK_TRY(cli_commit(args));
 	if (cli_stdout_is_taken(args))
 		return NULL;
@@ -39,8 +41,9 @@ const struct cli_command cli_overlap = {
 		"--build-dir by block. Of two value profiles, which need --binary, it lists the\n"
 		"candidates for specialization that hold in both, and those that hold in one.",
 	.example = "rekindle overlap carried.fdata fresh.fdata --binary new/app",
-	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_BUILD_DIR, FLAG_MIN_FIT, FLAG_MIN_CALLS, FLAG_MIN_INVARIANCE, FLAG_JSON,
-					 FLAG_JOBS, FLAG_END},
+	.flags = (const enum cli_flag[]){CLI_BINARY_FLAGS, FLAG_BUILD_DIR, FLAG_MIN_FIT,
+					 FLAG_MIN_CALLS, FLAG_MIN_INVARIANCE, FLAG_JSON, FLAG_JOBS,
+					 FLAG_END},
 	.min_operands = 2,
 	.max_operands = 2,
 	.run = run,

@@ -18,7 +18,8 @@ static struct rk_error *run(struct cli_args *args)
 		cli_study(args),
 		cli_value(args, FLAG_HTML),
 		cli_value(args, FLAG_TABLES),
-		cli_value(args, FLAG_MIN_CALLS) || cli_value(args, FLAG_MIN_INVARIANCE) || cli_value(args, FLAG_TABLES)};
+		cli_value(args, FLAG_MIN_CALLS) || cli_value(args, FLAG_MIN_INVARIANCE) ||
+			cli_value(args, FLAG_TABLES)};
 	RK_TRY(cli_open_outputs(args));
 	RK_CLEANUP(rk_showing_close) struct rk_showing showing;
 	RK_TRY(rk_show(&args->pool, &job, &showing));
@@ -47,8 +48,8 @@ const struct cli_command cli_show = {
 		"that they would save, and says which hold in all of several profiles.",
 	.example = "rekindle show app.fdata --binary app --src . --function parse",
 	.flags = (const enum cli_flag[]){CLI_BUILD_FLAGS, FLAG_TOPN, FLAG_FUNCTION, FLAG_MIN_FIT,
-					 FLAG_MIN_CALLS, FLAG_MIN_INVARIANCE, FLAG_TABLES, FLAG_JSON, FLAG_HTML,
-					 FLAG_JOBS, FLAG_END},
+					 FLAG_MIN_CALLS, FLAG_MIN_INVARIANCE, FLAG_TABLES,
+					 FLAG_JSON, FLAG_HTML, FLAG_JOBS, FLAG_END},
 	.min_operands = 1,
 	.max_operands = UINT32_MAX,
 	.run = run,

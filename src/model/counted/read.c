@@ -107,7 +107,8 @@ static void list_keys(struct rk_arena *arena, const struct reading *r, uint32_t 
 			if (chunk->kind == RK_CHUNK_COUNTERS && rk_chunk_counter(chunk, site + 1))
 				rk_push(arena, keys,
 					(struct keyed){site, rk_chunk_counter(chunk, site),
-						       rk_chunk_counter(chunk, site + 1), chunk->bias});
+						       rk_chunk_counter(chunk, site + 1),
+						       chunk->bias});
 	for (uint32_t t = first_tally(r, site); t < r->sites.len && r->sites.data[t] == site; t++)
 		rk_push(arena, keys, r->tallies.data[t]);
 }

@@ -32,7 +32,8 @@ static double overlap_of(const rk_value_counts *a, const rk_value_counts *b)
 			calls->site == RK_SITE_ALL ? counterpart(calls, b) : NULL;
 		for (uint32_t i = 0; other && all_b > 0 && i < rk_value_num_streams(calls); i++)
 			rk_each (entry, &calls->streams[i].top) {
-				uint64_t count = rk_value_find(&other->streams[i], entry->value).count;
+				uint64_t count =
+					rk_value_find(&other->streams[i], entry->value).count;
 				overlap +=
 					RK_MIN((double)entry->count / all_a, (double)count / all_b);
 			}
@@ -64,8 +65,8 @@ static void add_candidates(struct rk_arena *arena, const struct rk_value_study *
 			c.other_count = rk_value_find(&c.other->streams[candidate->stream],
 						      rk_candidate_top(candidate)->value)
 						.count;
-			c.holds = rk_value_is_invariant(study,
-							(double)c.other_count / (double)c.other->calls);
+			c.holds = rk_value_is_invariant(study, (double)c.other_count /
+								       (double)c.other->calls);
 		}
 		if (is_reference && c.holds)
 			continue;

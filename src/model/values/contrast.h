@@ -16,8 +16,8 @@ struct rk_contrasted {
 };
 
 struct rk_value_contrast {
-	// The sum, over each value of each parameter, of the smaller of its shares of all the values
-	// in the two profiles' tables: 1 if they are the same up to scale.
+	// The sum, over each value of each parameter, of the smaller of its shares of all the
+	// values in the two profiles' tables: 1 if they are the same up to scale.
 	double values;
 	// The share of what the first profile's candidates would save that is saved by those which
 	// hold in the second too. It is 1 if they save nothing.

@@ -36,7 +36,8 @@ static bool read_stream(struct rk_arena *arena, const struct rk_value_table *tab
 		left -= table->count[i];
 		if (table->count[i])
 			rk_push(arena, &out->top,
-				(struct rk_value_count){table->value[i], .count = table->count[i] * weight});
+				(struct rk_value_count){table->value[i],
+							.count = table->count[i] * weight});
 	}
 	return table->changes <= calls;
 }
@@ -78,7 +79,8 @@ struct rk_error *rk_value_counts_parse(struct rk_arena *arena, struct rk_str byt
 			return rk_error_new("damaged value tables: they belong to no function");
 		if (!record.function)
 			continue;
-		struct rk_value_calls calls = {record.function, record.site, .parameters = record.parameters};
+		struct rk_value_calls calls = {record.function, record.site,
+					       .parameters = record.parameters};
 		RK_TRY(rk_error_wrap(read_record(arena, head.data, &cursor, weight, &calls),
 				     "damaged value tables of the function at 0x%" PRIx64,
 				     record.function));

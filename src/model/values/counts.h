@@ -21,7 +21,7 @@ struct rk_value_stream {
 struct rk_value_calls {
 	uint64_t function, site, parameters, calls;
 	struct rk_value_stream *streams; // one for each bit of `parameters`
-	uint32_t runs; // the files that had such calls
+	uint32_t runs;			 // the files that had such calls
 };
 
 typedef RK_VEC(struct rk_value_calls) rk_value_counts;

@@ -37,11 +37,8 @@ static struct rk_error *group_records(struct rk_arena *arena, const rk_value_cou
 			return rk_error_new("%s has call sites but no calls",
 					    symbols->functions.data[f].name);
 		rk_push(arena, &rk_last(&profile->functions)->sites,
-			(struct rk_value_site){calls,
-					       rk_symbols_function_at(symbols, calls->site),
-					       calls->site,
-					       {.file = RK_NONE},
-					       false});
+			(struct rk_value_site){calls, rk_symbols_function_at(symbols, calls->site),
+					       calls->site, .position = {.file = RK_NONE}});
 	}
 	return NULL;
 }
@@ -78,6 +75,7 @@ static void place_site(const struct rk_binary *binary, struct rk_value_site *sit
 	site->address -= offset - insn->offset;
 	site->position = insn->position;
 	site->is_tail_call = insn->kind != RK_INSN_CALL;
+	site->is_indirect = insn->callee == RK_NONE;
 }
 
 static struct rk_error *read_edges(struct rk_binary *binary, const struct rk_value_runs *runs,
@@ -100,8 +98,10 @@ struct rk_error *rk_value_profile_bind(struct rk_arena *arena, struct rk_binary 
 				       const struct rk_value_runs *runs,
 				       struct rk_value_profile *out)
 {
-	*out = (struct rk_value_profile){
-		.binary = binary, .sample = runs->header.sample, .options = runs->header.options, .num_runs = runs->num_runs};
+	*out = (struct rk_value_profile){.binary = binary,
+					 .sample = runs->header.sample,
+					 .options = runs->header.options,
+					 .num_runs = runs->num_runs};
 	RK_TRY(read_edges(binary, runs, out));
 	RK_TRY(rk_error_wrap(group_records(arena, &runs->counts, out), "%s: damaged value tables",
 			     runs->first));

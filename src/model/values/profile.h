@@ -11,6 +11,7 @@ struct rk_value_site {
 	uint64_t address;
 	struct rk_position position;
 	bool is_tail_call;
+	bool is_indirect; // through a pointer
 };
 
 struct rk_value_function {
@@ -26,7 +27,7 @@ struct rk_value_profile {
 	uint32_t sample;			    // 1 if every call was counted
 	uint32_t options;			    // RK_VALUES_FULL_POINTERS and so on
 	RK_VEC(struct rk_value_function) functions; // those that ran, by falling calls
-	uint32_t num_runs; // the files that were added up
+	uint32_t num_runs;			    // the files that were added up
 	// [function] of the blocks, scaled up if they are a sample. NULL if the files have none.
 	struct rk_counts **counts;
 	double instructions; // that those counts stand for

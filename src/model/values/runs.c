@@ -49,8 +49,9 @@ static void add_edges(struct rk_value_runs *runs, const struct rk_counted *file,
 	rk_each (chunk, &file->chunks)
 		for (uint32_t i = 0;
 		     chunk->kind == RK_CHUNK_COUNTERS && i < runs->header.num_counters; i++)
-			runs->counters[i] = rk_count_add(
-				runs->counters[i], rk_count_times(rk_chunk_counter(chunk, i), weight));
+			runs->counters[i] =
+				rk_count_add(runs->counters[i],
+					     rk_count_times(rk_chunk_counter(chunk, i), weight));
 }
 
 struct rk_error *rk_value_runs_add(struct rk_value_runs *runs, const struct rk_counted *file,
@@ -68,7 +69,9 @@ struct rk_error *rk_value_runs_add(struct rk_value_runs *runs, const struct rk_c
 	if (!runs->first) {
 		runs->first = file->path;
 		runs->header = file->header;
-		runs->plan = (struct rk_str){rk_arena_clone(&runs->arena, file->plan.data, file->plan.len), file->plan.len};
+		runs->plan = (struct rk_str){
+			rk_arena_clone(&runs->arena, file->plan.data, file->plan.len),
+			file->plan.len};
 		runs->counters = rk_arena_array(&runs->arena, uint64_t, file->header.num_counters);
 	}
 	add_edges(runs, file, weight);
@@ -92,12 +95,15 @@ struct rk_error *rk_value_runs_finish(struct rk_value_runs *runs)
 	return rk_value_counts_sum(&runs->arena, &runs->counts);
 }
 
-struct rk_counted rk_value_runs_edges(const struct rk_value_runs *runs, struct rk_counted_chunk *chunk)
+struct rk_counted rk_value_runs_edges(const struct rk_value_runs *runs,
+				      struct rk_counted_chunk *chunk)
 {
 	uint32_t count = runs->header.num_counters;
-	*chunk = (struct rk_counted_chunk){
-		RK_CHUNK_COUNTERS, .bytes = {(const char *)runs->counters, count * sizeof(uint64_t)}};
-	return (struct rk_counted){runs->first, runs->header, runs->plan, .chunks = {chunk, count > 0, 1}};
+	*chunk =
+		(struct rk_counted_chunk){RK_CHUNK_COUNTERS, .bytes = {(const char *)runs->counters,
+								       count * sizeof(uint64_t)}};
+	return (struct rk_counted){runs->first, runs->header, runs->plan,
+				   .chunks = {chunk, count > 0, 1}};
 }
 
 void rk_value_runs_write(FILE *stream, const struct rk_value_runs *runs)
@@ -106,8 +112,8 @@ void rk_value_runs_write(FILE *stream, const struct rk_value_runs *runs)
 	struct rk_counted_chunk edges;
 	struct rk_counted file = rk_value_runs_edges(runs, &edges);
 	rk_push(&scratch, &file.chunks,
-		(struct rk_counted_chunk){RK_CHUNK_VALUES,
-					  .bytes = rk_value_counts_encode(&scratch, &runs->counts)});
+		(struct rk_counted_chunk){
+			RK_CHUNK_VALUES, .bytes = rk_value_counts_encode(&scratch, &runs->counts)});
 	rk_counted_write(stream, &file);
 }
 

@@ -80,7 +80,8 @@ static bool qualifies(const struct rk_value_study *study, const struct rk_value_
 		      const struct rk_candidate *candidate)
 {
 	const struct rk_value_count *top = rk_candidate_top(candidate);
-	if (!top || !rk_value_is_invariant(study, (double)top->count / (double)candidate->counts->calls))
+	if (!top ||
+	    !rk_value_is_invariant(study, (double)top->count / (double)candidate->counts->calls))
 		return false;
 	return candidate->function->profiled[candidate->stream]->type->kind != RK_TYPE_POINTER ||
 	       profile->options & RK_VALUES_FULL_POINTERS || !top->value;
@@ -100,7 +101,8 @@ static void find_candidates(struct rk_arena *arena, struct rk_value_study *study
 			const struct rk_value_site *site = &function->sites.data[s];
 			struct rk_candidate here = {function, site, site->counts, .stream = i};
 			if (qualifies(study, profile, &here) &&
-			    !(everywhere && rk_candidate_top(&here)->value == rk_candidate_top(&whole)->value))
+			    !(everywhere &&
+			      rk_candidate_top(&here)->value == rk_candidate_top(&whole)->value))
 				rk_push(arena, &study->candidates, here);
 		}
 	}

@@ -39,8 +39,8 @@ enum rk_fold_kind {
 	RK_FOLD_SWITCH,
 	RK_FOLD_BOUND, // of a loop
 	RK_FOLD_DIVISOR,
-	RK_FOLD_SIZE, // of memory that is copied, filled or compared
-	RK_FOLD_CALL, // through a pointer
+	RK_FOLD_SIZE,	 // of memory that is copied, filled or compared
+	RK_FOLD_CALL,	 // through a pointer
 	RK_FOLD_LIBRARY, // a call of the C library that goes, or becomes a cheaper one
 	RK_NUM_FOLD_KINDS
 };
@@ -63,7 +63,7 @@ struct rk_candidate {
 	uint32_t stream;
 	// fold/savings.h fills in the rest.
 	RK_VEC(struct rk_fold) folds; // those that save most first
-	double saves; // instructions, less those of testing for the value; at least 0
+	double saves;		 // instructions, less those of testing for the value; at least 0
 	uint64_t constant_calls; // those in which the caller has the value as a constant
 	// A better candidate that passes the value down to this one, and so includes its savings.
 	const struct rk_candidate *part_of;

@@ -21,7 +21,8 @@ static const char *other_value(struct rk_arena *arena, const struct rk_value_pro
 	const struct rk_value_count *top =
 		c->other ? c->other->streams[candidate->stream].top.data : NULL;
 	return top ? rk_value_text(arena, profile,
-				   candidate->function->profiled[candidate->stream]->type, top->value)
+				   candidate->function->profiled[candidate->stream]->type,
+				   top->value)
 		   : NULL;
 }
 
@@ -52,7 +53,8 @@ static void print_list(FILE *stream, const struct rk_overlapping *compared, bool
 		RK_SCRATCH scratch = {0};
 		const struct rk_value_profile *profile = profile_of(compared, c);
 		if (count == 1)
-			fprintf(stream, "\nCandidates that hold in %s, by the work they would save:\n",
+			fprintf(stream,
+				"\nCandidates that hold in %s, by the work they would save:\n",
 				holds ? "both" : "only one");
 		fprintf(stream, "%4u. %s: %s: %s\n", count, c->is_reference ? "B" : "A",
 			rk_shorten(&scratch,
@@ -86,7 +88,10 @@ json_t *rk_contrast_json(const struct rk_overlapping *compared)
 		RK_SCRATCH scratch = {0};
 		const struct rk_value_profile *profile = profile_of(compared, c);
 		json_t *more = json_pack(
-			"{ss s{sI sI ss?}}", "holds_in", c->holds ? "both" : c->is_reference ? "b" : "a",
+			"{ss s{sI sI ss?}}", "holds_in",
+			c->holds	  ? "both"
+			: c->is_reference ? "b"
+					  : "a",
 			"other", "calls", (json_int_t)(c->other ? c->other->calls : 0), "count",
 			(json_int_t)c->other_count, "value", other_value(&scratch, profile, c));
 		json_array_append_new(list,

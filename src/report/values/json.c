@@ -76,11 +76,14 @@ static json_t *streams_json(const struct rk_value_profile *profile,
 }
 
 // Null stands for what is not known.
-static json_t *position_json(const struct rk_value_profile *profile, const struct rk_position *position)
+static json_t *position_json(const struct rk_value_profile *profile,
+			     const struct rk_position *position)
 {
 	bool has_line = rk_position_line(position);
-	return json_pack("{so? so?}", "file",
-		has_line ? rk_text_json(profile->binary->units.files.text.data[position->file]) : NULL,
+	return json_pack(
+		"{so? so?}", "file",
+		has_line ? rk_text_json(profile->binary->units.files.text.data[position->file])
+			 : NULL,
 		"line", has_line ? json_integer(position->line) : NULL);
 }
 
@@ -129,24 +132,28 @@ static json_t *function_json(const struct rk_value_view *view,
 			 "sites", sites);
 }
 
-static json_t *folds_json(const struct rk_value_profile *profile, const struct rk_candidate *candidate)
+static json_t *folds_json(const struct rk_value_profile *profile,
+			  const struct rk_candidate *candidate)
 {
 	RK_SCRATCH scratch = {0};
 	json_t *folds = json_array();
 	rk_each (fold, &candidate->folds)
 		json_array_append_new(
 			folds,
-			rk_json_with(json_pack("{ss ss ss sI sI}", "kind", rk_fold_words[fold->kind].key,
-					       "function", rk_value_function_name(&scratch, profile, fold->function),
-					       "address", rk_format(&scratch, "0x%" PRIx64, fold->address),
-					       "runs", (json_int_t)rk_count_round(fold->runs),
-					       "saves", (json_int_t)rk_count_round(fold->saves)),
-				     position_json(profile, &fold->position)));
+			rk_json_with(
+				json_pack("{ss ss ss sI sI}", "kind", rk_fold_words[fold->kind].key,
+					  "function",
+					  rk_value_function_name(&scratch, profile, fold->function),
+					  "address",
+					  rk_format(&scratch, "0x%" PRIx64, fold->address), "runs",
+					  (json_int_t)rk_count_round(fold->runs), "saves",
+					  (json_int_t)rk_count_round(fold->saves)),
+				position_json(profile, &fold->position)));
 	return folds;
 }
 
 json_t *rk_candidate_json(const struct rk_value_profile *profile,
-			      const struct rk_candidate *candidate)
+			  const struct rk_candidate *candidate)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_parameter *parameter = candidate->function->profiled[candidate->stream];
@@ -162,16 +169,21 @@ json_t *rk_candidate_json(const struct rk_value_profile *profile,
 		100 * rk_value_predictability(candidate->counts, candidate->stream), "site",
 		candidate->site ? site_json(profile, candidate->site) : NULL, "text",
 		rk_value_candidate_text(&scratch, profile, candidate), "saves",
-		(json_int_t)rk_count_round(candidate->saves), "folds", folds_json(profile, candidate),
-		"constant_at_call", rk_candidate_is_constant(candidate), "constant_calls",
+		(json_int_t)rk_count_round(candidate->saves), "folds",
+		folds_json(profile, candidate), "constant_at_call",
+		rk_candidate_is_constant(candidate), "constant_calls",
 		(json_int_t)candidate->constant_calls);
 }
 
 // What only a whole report can say of it.
 static json_t *standing_json(const struct rk_value_view *view, const struct rk_candidate *candidate)
 {
-	json_t *whole = candidate->part_of ? json_integer(candidate->part_of - view->study->candidates.data + 1) : NULL;
-	return json_pack("{so? sI sf sb}", "part_of", whole, "runs", (json_int_t)candidate->counts->runs, "least_invariance",
+	json_t *whole =
+		candidate->part_of
+			? json_integer(candidate->part_of - view->study->candidates.data + 1)
+			: NULL;
+	return json_pack("{so? sI sf sb}", "part_of", whole, "runs",
+			 (json_int_t)candidate->counts->runs, "least_invariance",
 			 100 * rk_candidate_least(candidate), "holds_in_every_run",
 			 rk_candidate_always_holds(view, candidate));
 }
@@ -192,17 +204,25 @@ json_t *rk_values_json(const struct rk_value_view *view)
 	rk_each (candidate, &study->candidates)
 		if (json_array_size(candidates) < view->most &&
 		    rk_value_view_lists(view, candidate->function))
-			json_array_append_new(candidates, rk_json_with(rk_candidate_json(view->profile, candidate), standing_json(view, candidate)));
+			json_array_append_new(
+				candidates,
+				rk_json_with(rk_candidate_json(view->profile, candidate),
+					     standing_json(view, candidate)));
 	rk_each (function, &view->profile->functions)
 		if (json_array_size(functions) < view->most && rk_value_view_lists(view, function))
 			json_array_append_new(functions, function_json(view, function));
-	return json_pack("{si ss sI sb sb sI so s{sI sI sI} so so so sI so?}", "version", RK_JSON_VERSION,
-			 "format", "values", "sample", (json_int_t)view->profile->sample,
-			 "pointer_values", !!(view->profile->options & RK_VALUES_FULL_POINTERS),
-			 "floats", !!(view->profile->options & RK_VALUES_FLOATS), "min_calls",
-			 (json_int_t)study->options.min_calls, "parameters", parameters_json(study),
-			 "left_out", "call_sites", (json_int_t)study->rare_sites.things,
-			 "float_parameters", (json_int_t)study->left_out[RK_TYPE_FLOAT],
-			 "other_parameters", (json_int_t)study->left_out[RK_TYPE_OTHER], "tables",
-			 tables_json(study), "candidates", candidates, "functions", functions, "runs", (json_int_t)view->profile->num_runs, "instructions", view->profile->counts ? json_integer((json_int_t)rk_count_round(view->profile->instructions)) : NULL);
+	return json_pack(
+		"{si ss sI sb sb sI so s{sI sI sI} so so so sI so?}", "version", RK_JSON_VERSION,
+		"format", "values", "sample", (json_int_t)view->profile->sample, "pointer_values",
+		!!(view->profile->options & RK_VALUES_FULL_POINTERS), "floats",
+		!!(view->profile->options & RK_VALUES_FLOATS), "min_calls",
+		(json_int_t)study->options.min_calls, "parameters", parameters_json(study),
+		"left_out", "call_sites", (json_int_t)study->rare_sites.things, "float_parameters",
+		(json_int_t)study->left_out[RK_TYPE_FLOAT], "other_parameters",
+		(json_int_t)study->left_out[RK_TYPE_OTHER], "tables", tables_json(study),
+		"candidates", candidates, "functions", functions, "runs",
+		(json_int_t)view->profile->num_runs, "instructions",
+		view->profile->counts
+			? json_integer((json_int_t)rk_count_round(view->profile->instructions))
+			: NULL);
 }

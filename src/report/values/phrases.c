@@ -50,14 +50,14 @@ void rk_value_rows(const struct rk_value_study *study, struct rk_value_row *out)
 		 RK_INVARIANCE_1, RK_INVARIANCE_4},
 		{3, "procedures", "Functions, by best parameter", &best[RK_BY_PROCEDURE],
 		 RK_INVARIANCE_1, RK_INVARIANCE_4},
-		{4, "parameter_instances", "Parameters, at each call site", &parameters[RK_BY_CALL_SITE],
-		 RK_INVARIANCE_1, RK_INVARIANCE_4},
+		{4, "parameter_instances", "Parameters, at each call site",
+		 &parameters[RK_BY_CALL_SITE], RK_INVARIANCE_1, RK_INVARIANCE_4},
 		{5, "call_sites", "Call sites, by best parameter", &best[RK_BY_CALL_SITE],
 		 RK_INVARIANCE_1, RK_INVARIANCE_4},
 		{6, "parameters", "Parameters, over all their calls", &parameters[RK_BY_PROCEDURE],
 		 RK_PREDICTABILITY, RK_PREDICTABILITY},
-		{6, "parameter_instances", "Parameters, at each call site", &parameters[RK_BY_CALL_SITE],
-		 RK_PREDICTABILITY, RK_PREDICTABILITY},
+		{6, "parameter_instances", "Parameters, at each call site",
+		 &parameters[RK_BY_CALL_SITE], RK_PREDICTABILITY, RK_PREDICTABILITY},
 	};
 	memcpy(out, rows, sizeof(rows));
 }
@@ -165,7 +165,8 @@ const char *rk_value_amount(struct rk_arena *arena, double amount)
 
 const char *rk_value_calls_text(struct rk_arena *arena, uint64_t calls)
 {
-	return rk_format(arena, "%s call%s", rk_value_amount(arena, (double)calls), calls == 1 ? "" : "s");
+	return rk_format(arena, "%s call%s", rk_value_amount(arena, (double)calls),
+			 calls == 1 ? "" : "s");
 }
 
 const char *rk_value_percent(struct rk_arena *arena, uint64_t part, uint64_t whole)
@@ -181,7 +182,8 @@ const char *rk_value_function_name(struct rk_arena *arena, const struct rk_value
 }
 
 static const char *place_text(struct rk_arena *arena, const struct rk_value_profile *profile,
-			      uint32_t function, uint64_t address, const struct rk_position *position)
+			      uint32_t function, uint64_t address,
+			      const struct rk_position *position)
 {
 	const char *place = rk_format(arena, "0x%" PRIx64, address);
 	if (function == RK_NONE)
@@ -191,9 +193,9 @@ static const char *place_text(struct rk_arena *arena, const struct rk_value_prof
 		place = rk_format(arena, "%s:%u", rk_printable(arena, rk_str(rk_path_base(path))),
 				  position->line);
 	}
-	return rk_format(arena, "%s in %s", place,
-			 rk_shorten(arena, rk_value_function_name(arena, profile, function),
-				    CALLER_WIDTH));
+	return rk_format(
+		arena, "%s in %s", place,
+		rk_shorten(arena, rk_value_function_name(arena, profile, function), CALLER_WIDTH));
 }
 
 const char *rk_value_site_text(struct rk_arena *arena, const struct rk_value_profile *profile,
@@ -209,14 +211,13 @@ const char *rk_value_candidate_text(struct rk_arena *arena, const struct rk_valu
 {
 	const struct rk_parameter *parameter = candidate->function->profiled[candidate->stream];
 	const struct rk_value_count *top = candidate->counts->streams[candidate->stream].top.data;
-	return rk_format(arena, "%s is %s in %s of %s from %s",
-			 rk_printable(arena, rk_str(parameter->name)),
-			 rk_value_text(arena, profile, parameter->type, top->value),
-			 rk_value_percent(arena, top->count, candidate->counts->calls),
-			 rk_value_calls_text(arena, candidate->counts->calls),
-			 candidate->site
-				 ? rk_value_site_text(arena, profile, candidate->site)
-				 : rk_format(arena, "%u sites", candidate->function->sites.len));
+	return rk_format(
+		arena, "%s is %s in %s of %s from %s", rk_printable(arena, rk_str(parameter->name)),
+		rk_value_text(arena, profile, parameter->type, top->value),
+		rk_value_percent(arena, top->count, candidate->counts->calls),
+		rk_value_calls_text(arena, candidate->counts->calls),
+		candidate->site ? rk_value_site_text(arena, profile, candidate->site)
+				: rk_format(arena, "%u sites", candidate->function->sites.len));
 }
 
 bool rk_candidate_is_constant(const struct rk_candidate *candidate)
@@ -224,7 +225,8 @@ bool rk_candidate_is_constant(const struct rk_candidate *candidate)
 	return candidate->constant_calls >= rk_candidate_top(candidate)->count;
 }
 
-bool rk_candidate_always_holds(const struct rk_value_view *view, const struct rk_candidate *candidate)
+bool rk_candidate_always_holds(const struct rk_value_view *view,
+			       const struct rk_candidate *candidate)
 {
 	return candidate->counts->runs == view->profile->num_runs &&
 	       rk_value_is_invariant(view->study, rk_candidate_least(candidate));
@@ -234,8 +236,9 @@ static const char *savings_text(struct rk_arena *arena, const struct rk_value_pr
 				const struct rk_candidate *candidate)
 {
 	if (candidate->saves <= 0)
-		return candidate->folds.len ? "Testing for the value would cost as much as it saves."
-					    : "Nothing would fold.";
+		return candidate->folds.len
+			       ? "Testing for the value would cost as much as it saves."
+			       : "Nothing would fold.";
 	const char *amount = rk_value_amount(arena, candidate->saves);
 	if (profile->instructions <= 0)
 		return rk_format(arena, "Would save about %s instructions.", amount);
@@ -244,16 +247,29 @@ static const char *savings_text(struct rk_arena *arena, const struct rk_value_pr
 			 percent < 0.05 ? "under 0.1" : rk_format(arena, "%.1f", percent));
 }
 
+static const char *constant_text(const struct rk_candidate *candidate)
+{
+	if (!candidate->folds.len)
+		return "Constant at the call.";
+	return (candidate->site ?: candidate->function->sites.data)->is_indirect
+		       ? "Constant at the call, which must become a direct one before inlining or "
+			 "LTO can help."
+		       : "Constant at the call: inlining or LTO is the remedy.";
+}
+
 static const char *runs_text(struct rk_arena *arena, const struct rk_value_view *view,
 			     const struct rk_candidate *candidate)
 {
 	uint32_t runs = view->profile->num_runs;
 	if (rk_candidate_always_holds(view, candidate))
-		return runs == 2 ? "Holds in both runs." : rk_format(arena, "Holds in all %u runs.", runs);
+		return runs == 2 ? "Holds in both runs."
+				 : rk_format(arena, "Holds in all %u runs.", runs);
 	if (rk_value_is_invariant(view->study, rk_candidate_least(candidate)))
-		return rk_format(arena, "Holds wherever these calls were made, in %u of the %u runs.",
+		return rk_format(arena,
+				 "Holds wherever these calls were made, in %u of the %u runs.",
 				 candidate->counts->runs, runs);
-	return rk_format(arena, "Depends on the input: in one run, %g%% of the calls had this value.",
+	return rk_format(arena,
+			 "Depends on the input: in one run, %g%% of the calls had this value.",
 			 floor(1000 * rk_candidate_least(candidate)) / 10);
 }
 
@@ -266,13 +282,16 @@ rk_names rk_value_verdicts(struct rk_arena *arena, const struct rk_value_view *v
 	if (whole)
 		rk_push(arena, &verdicts,
 			rk_format(arena, "That is part of what %s in %s would save.",
-				  rk_printable(arena, rk_str(whole->function->profiled[whole->stream]->name)),
-				  rk_shorten(arena, rk_value_function_name(arena, view->profile, whole->function->id), CALLER_WIDTH)));
+				  rk_printable(
+					  arena,
+					  rk_str(whole->function->profiled[whole->stream]->name)),
+				  rk_shorten(arena,
+					     rk_value_function_name(arena, view->profile,
+								    whole->function->id),
+					     CALLER_WIDTH)));
 	uint64_t count = rk_candidate_top(candidate)->count;
 	if (rk_candidate_is_constant(candidate))
-		rk_push(arena, &verdicts,
-			candidate->folds.len ? "Constant at the call: inlining or LTO is the remedy."
-					     : "Constant at the call.");
+		rk_push(arena, &verdicts, constant_text(candidate));
 	else if (candidate->constant_calls > count / 100)
 		rk_push(arena, &verdicts,
 			rk_format(arena, "Constant at the call in %s of the calls with this value.",
@@ -290,9 +309,10 @@ const char *rk_value_fold_text(struct rk_arena *arena, const struct rk_value_vie
 		line = rk_text_line(&view->files[fold->position.file].text, fold->position.line);
 	while (line.len && (*line.data == ' ' || *line.data == '\t'))
 		line = rk_str_skip(line, 1);
-	return rk_format(arena, "%s at %s%s%s", rk_fold_words[fold->kind].phrase,
-			 place_text(arena, view->profile, fold->function, fold->address, &fold->position),
-			 line.len ? ":  " : "", rk_shorten(arena, rk_printable(arena, line), LINE_WIDTH));
+	return rk_format(
+		arena, "%s at %s%s%s", rk_fold_words[fold->kind].phrase,
+		place_text(arena, view->profile, fold->function, fold->address, &fold->position),
+		line.len ? ":  " : "", rk_shorten(arena, rk_printable(arena, line), LINE_WIDTH));
 }
 
 const char *rk_value_overview(struct rk_arena *arena, const struct rk_value_view *view)
@@ -324,5 +344,7 @@ const char *rk_value_overview(struct rk_arena *arena, const struct rk_value_view
 		view->profile->options & RK_VALUES_FULL_POINTERS ? "by value" : "null or not",
 		study->rare_sites.things, study->options.min_calls, study->left_out[RK_TYPE_FLOAT],
 		study->left_out[RK_TYPE_OTHER],
-		view->profile->counts ? "" : "Savings are guesses, since the files hold no block counts that add up; count with one newly instrumented program\n");
+		view->profile->counts ? ""
+				      : "Savings are guesses, since the files hold no block counts "
+					"that add up; count with one newly instrumented program\n");
 }

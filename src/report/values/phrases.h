@@ -4,7 +4,8 @@
 #include "report/values/views.h"
 #include "report/words.h"
 
-extern const struct rk_words rk_absence_words[RK_NUM_ABSENCES], rk_measure_words[RK_NUM_MEASURES], rk_fold_words[RK_NUM_FOLD_KINDS];
+extern const struct rk_words rk_absence_words[RK_NUM_ABSENCES], rk_measure_words[RK_NUM_MEASURES],
+	rk_fold_words[RK_NUM_FOLD_KINDS];
 
 // One of the paper's tables 2 to 5, or half of its table 6: the lowest and the highest tenth of
 // some measures.
@@ -44,7 +45,8 @@ const char *rk_value_candidate_text(struct rk_arena *arena, const struct rk_valu
 rk_names rk_value_verdicts(struct rk_arena *arena, const struct rk_value_view *view,
 			   const struct rk_candidate *candidate);
 bool rk_candidate_is_constant(const struct rk_candidate *candidate);
-bool rk_candidate_always_holds(const struct rk_value_view *view, const struct rk_candidate *candidate);
+bool rk_candidate_always_holds(const struct rk_value_view *view,
+			       const struct rk_candidate *candidate);
 // Such as "divisor at hash.c:12 in bucket_of", and the line's text if that is known.
 const char *rk_value_fold_text(struct rk_arena *arena, const struct rk_value_view *view,
 			       const struct rk_fold *fold);

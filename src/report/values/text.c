@@ -31,7 +31,9 @@ static void print_tables(FILE *stream, const struct rk_value_study *study)
 {
 	struct rk_value_row rows[RK_NUM_VALUE_ROWS];
 	rk_value_rows(study, rows);
-	fputs("\nThe least and the most invariant non-pointer parameters, in percent of all (each once/by calls):", stream);
+	fputs("\nThe least and the most invariant non-pointer parameters, in percent of all (each "
+	      "once/by calls):",
+	      stream);
 	for (const struct rk_value_row *row = rows; row < rows + RK_NUM_VALUE_ROWS; row++) {
 		if (row == rows || row->first != row[-1].first)
 			print_heading(stream, row);
@@ -52,7 +54,8 @@ static void print_worth(FILE *stream, const struct rk_value_view *view,
 	rk_names verdicts = rk_value_verdicts(&scratch, view, candidate);
 	rk_each (verdict, &verdicts)
 		fprintf(stream, "      %s\n", *verdict);
-	uint32_t shown = view->function ? candidate->folds.len : RK_MIN(candidate->folds.len, FOLDS_SHOWN);
+	uint32_t shown =
+		view->function ? candidate->folds.len : RK_MIN(candidate->folds.len, FOLDS_SHOWN);
 	double rest = 0;
 	for (uint32_t k = 0; k < candidate->folds.len; k++) {
 		const struct rk_fold *fold = &candidate->folds.data[k];
@@ -69,7 +72,9 @@ static void print_worth(FILE *stream, const struct rk_value_view *view,
 
 static void print_candidates(FILE *stream, const struct rk_value_view *view)
 {
-	fprintf(stream, "Parameters with one value in at least %g%% of calls, by the work that specializing would save:\n",
+	fprintf(stream,
+		"Parameters with one value in at least %g%% of calls, by the work that "
+		"specializing would save:\n",
 		view->study->options.min_invariance);
 	uint32_t rank = 0;
 	rk_each (candidate, &view->study->candidates) {
