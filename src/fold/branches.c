@@ -32,17 +32,17 @@ static rk_path_branches list_branches(struct rk_arena *arena,
 }
 
 // A path that starts inside the function needs to know where the frame is.
-static void start_at(struct rk_machine *m, const struct rk_routine *routine, uint32_t insn)
+static void start_at(struct rk_abstract *m, const struct rk_lifted_body *routine, uint32_t insn)
 {
 	RK_SCRATCH scratch = {0};
-	rk_machine_start(m, routine);
+	rk_abstract_start(m, routine);
 	uint32_t block = routine->body->insns[insn].block;
 	struct rk_propagation whole = rk_propagate(&scratch, routine, m);
 	if (!whole.before[block])
 		return;
 	*m = *whole.before[block];
 	for (uint32_t i = routine->body->blocks[block].first_insn; i < insn; i++)
-		rk_machine_step(m, routine, i);
+		rk_abstract_step(m, routine, i);
 	m->round++;
 }
 
@@ -70,15 +70,15 @@ rk_path_branches rk_branches_of_path(struct rk_arena *arena, const struct rk_bin
 	rk_path_branches branches = list_branches(arena, function, number);
 	if (!branches.len || !binary->elf.arch->lift)
 		return branches;
-	struct rk_routine routine = rk_routine_of(&scratch, binary, function->function);
+	struct rk_lifted_body routine = rk_lift_body(&scratch, binary, function->function);
 	struct rk_claim *facts = rk_arena_array(&scratch, struct rk_claim, branches.len);
 	rk_ids insns = {0};
 	rk_counted_path(&scratch, function, number, &insns);
-	struct rk_machine m;
+	struct rk_abstract m;
 	start_at(&m, &routine, insns.data[0]);
 	uint32_t k = 0;
 	rk_each (i, &insns) {
-		struct rk_stepped step = rk_machine_step(&m, &routine, *i);
+		struct rk_stepped step = rk_abstract_step(&m, &routine, *i);
 		if (k == branches.len || branches.data[k].insn != *i)
 			continue;
 		struct rk_path_branch *branch = &branches.data[k];

@@ -11,16 +11,16 @@ struct region {
 	struct rk_propagation *p;
 	rk_ids blocks; // in reverse postorder
 	bool is_trip;  // it ends where it comes back to its first block
-	const struct rk_machine *entry;
+	const struct rk_abstract *entry;
 };
 
-static struct rk_propagation empty(struct rk_arena *arena, const struct rk_routine *routine)
+static struct rk_propagation empty(struct rk_arena *arena, const struct rk_lifted_body *routine)
 {
 	const struct rk_body *body = routine->body;
-	return (struct rk_propagation){routine,
-				       rk_arena_array(arena, struct rk_machine *, body->num_blocks),
-				       rk_arena_array(arena, struct rk_machine *, body->num_blocks),
-				       rk_arena_array(arena, bool, body->num_edges)};
+	return (struct rk_propagation){
+		routine, rk_arena_array(arena, struct rk_abstract *, body->num_blocks),
+		rk_arena_array(arena, struct rk_abstract *, body->num_blocks),
+		rk_arena_array(arena, bool, body->num_edges)};
 }
 
 enum ways {
@@ -30,7 +30,7 @@ enum ways {
 
 // Adds what comes by live edges to `out`, which holds something already if `any`.
 static bool gather(const struct rk_propagation *p, uint32_t b, unsigned ways, bool any,
-		   struct rk_machine *out)
+		   struct rk_abstract *out)
 {
 	const struct rk_body *body = p->routine->body;
 	rk_each_member (e, &body->incoming, b) {
@@ -39,7 +39,7 @@ static bool gather(const struct rk_propagation *p, uint32_t b, unsigned ways, bo
 		    !(ways & (rk_edge_goes_back(&p->routine->shape, edge) ? BACKWARDS : FORWARDS)))
 			continue;
 		if (any)
-			rk_machine_meet(out, p->after[edge->from], b);
+			rk_abstract_meet(out, p->after[edge->from], b);
 		else
 			*out = *p->after[edge->from];
 		any = true;
@@ -72,7 +72,7 @@ static bool open_edges(struct rk_propagation *p, uint32_t b, const struct rk_ste
 static bool visit(const struct region *r, uint32_t b, uint32_t first)
 {
 	struct rk_propagation *p = r->p;
-	struct rk_machine m;
+	struct rk_abstract m;
 	if (b == first)
 		m = *r->entry;
 	bool is_fixed = b == first && r->is_trip;
@@ -83,12 +83,12 @@ static bool visit(const struct region *r, uint32_t b, uint32_t first)
 		p->before[b] = rk_arena_take(r->arena, 1, sizeof(m));
 		p->after[b] = rk_arena_take(r->arena, 1, sizeof(m));
 	} else if (p->routine->shape.loop[b] == b && !is_fixed) {
-		again = rk_machine_settle(&m, p->before[b], b);
+		again = rk_abstract_settle(&m, p->before[b], b);
 	}
 	*p->before[b] = m;
 	struct rk_stepped last = {0};
 	rk_each_insn (i, p->routine->body, b)
-		last = rk_machine_step(&m, p->routine, i);
+		last = rk_abstract_step(&m, p->routine, i);
 	*p->after[b] = m;
 	return open_edges(p, b, &last) || again;
 }
@@ -105,8 +105,8 @@ static bool settle(const struct region *r, uint32_t first)
 	return false;
 }
 
-struct rk_propagation rk_propagate(struct rk_arena *arena, const struct rk_routine *routine,
-				   const struct rk_machine *entry)
+struct rk_propagation rk_propagate(struct rk_arena *arena, const struct rk_lifted_body *routine,
+				   const struct rk_abstract *entry)
 {
 	struct rk_propagation p = empty(arena, routine);
 	return settle(&(struct region){arena, &p, routine->shape.order, false, entry}, 0)
@@ -126,7 +126,7 @@ static uint32_t live_edges(const struct rk_propagation *p, uint32_t b)
 static uint32_t decided_exit(const struct rk_propagation *whole, const struct region *trip,
 			     uint32_t header, bool *exact)
 {
-	const struct rk_routine *routine = whole->routine;
+	const struct rk_lifted_body *routine = whole->routine;
 	const struct rk_body *body = routine->body;
 	uint32_t branch = RK_NONE;
 	rk_each (b, &trip->blocks) {
@@ -147,10 +147,10 @@ static uint32_t decided_exit(const struct rk_propagation *whole, const struct re
 struct rk_loop_bound rk_bound_of(const struct rk_propagation *whole, uint32_t header)
 {
 	RK_SCRATCH scratch = {0};
-	const struct rk_routine *routine = whole->routine;
+	const struct rk_lifted_body *routine = whole->routine;
 	const struct rk_shape *shape = &routine->shape;
 	struct rk_loop_bound none = {.branch = RK_NONE}, bound = {RK_NONE, 0, true};
-	struct rk_machine m;
+	struct rk_abstract m;
 	if (!gather(whole, header, BACKWARDS, false, &m))
 		return (struct rk_loop_bound){RK_NONE, 1, true};
 	if (!gather(whole, header, FORWARDS, false, &m))

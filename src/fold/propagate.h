@@ -3,17 +3,17 @@
 // Exceptions are taken not to happen.
 #pragma once
 
-#include "fold/machine.h"
+#include "fold/abstract.h"
 
 struct rk_propagation {
-	const struct rk_routine *routine;
-	struct rk_machine **before, **after; // [block] NULL if it is not reached
-	bool *live;			     // [edge]
+	const struct rk_lifted_body *routine;
+	struct rk_abstract **before, **after; // [block] NULL if it is not reached
+	bool *live;			      // [edge]
 };
 
 // Nothing is reached in the rare function whose loops do not settle.
-struct rk_propagation rk_propagate(struct rk_arena *arena, const struct rk_routine *routine,
-				   const struct rk_machine *entry);
+struct rk_propagation rk_propagate(struct rk_arena *arena, const struct rk_lifted_body *routine,
+				   const struct rk_abstract *entry);
 
 // The longest loop whose trips are counted.
 enum {

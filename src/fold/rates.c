@@ -5,7 +5,7 @@
 
 #include "binary/guess.h"
 
-struct rk_rates rk_rates_of(struct rk_arena *arena, const struct rk_routine *routine,
+struct rk_rates rk_rates_of(struct rk_arena *arena, const struct rk_lifted_body *routine,
 			    const struct rk_counts *counts)
 {
 	const struct rk_body *body = routine->body;

@@ -10,7 +10,7 @@ struct rk_rates {
 };
 
 // Without `counts`, they are guessed from the graph's shape.
-struct rk_rates rk_rates_of(struct rk_arena *arena, const struct rk_routine *routine,
+struct rk_rates rk_rates_of(struct rk_arena *arena, const struct rk_lifted_body *routine,
 			    const struct rk_counts *counts);
 // [block] for a call of which `known` holds. `bounds` is by the header of each loop that is
 // reached.

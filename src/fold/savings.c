@@ -42,7 +42,7 @@ struct findings {
 };
 
 struct subject {
-	struct rk_routine routine;
+	struct rk_lifted_body routine;
 	const struct rk_counts *counts; // NULL if they are guessed
 	struct rk_rates rates;
 	bool is_open; // the search is inside it
@@ -79,7 +79,7 @@ static uint64_t place_key(uint32_t insn, struct rk_home home)
 }
 
 // How many of its low bytes are constant at each place that may hold an argument.
-static void note_constants(struct ranking *r, struct subject *s, struct rk_machine *m,
+static void note_constants(struct ranking *r, struct subject *s, struct rk_abstract *m,
 			   uint32_t insn)
 {
 	enum {
@@ -91,7 +91,7 @@ static void note_constants(struct ranking *r, struct subject *s, struct rk_machi
 			home = (struct rk_home){RK_HOME_STACK, 8 * (k - RK_LIFTED_REGISTERS)};
 		for (uint32_t size = 1; size <= sizeof(uint64_t); size *= 2) {
 			struct rk_known value =
-				rk_machine_argument(m, &s->routine, insn, home, size);
+				rk_abstract_argument(m, &s->routine, insn, home, size);
 			if (!rk_is_constant(&value))
 				break;
 			*rk_map_slot(r->arena, &s->constants, place_key(insn, home)) = size;
@@ -125,8 +125,8 @@ static void study_unspecialized(struct ranking *r, struct subject *s)
 {
 	RK_SCRATCH scratch = {0};
 	const struct rk_body *body = s->routine.body;
-	struct rk_machine m;
-	rk_machine_start(&m, &s->routine);
+	struct rk_abstract m;
+	rk_abstract_start(&m, &s->routine);
 	struct rk_propagation known = rk_propagate(&scratch, &s->routine, &m);
 	s->worth = rk_arena_array(r->arena, struct rk_worth, body->num_insns);
 	for (uint32_t b = 0; b < body->num_blocks; b++) {
@@ -155,7 +155,7 @@ static struct subject *subject_of(struct ranking *r, uint32_t f)
 	if (r->error || !r->binary->bodies[f])
 		return NULL;
 	struct subject *s = r->subjects[f] = rk_arena_new(r->arena, struct subject);
-	s->routine = rk_routine_of(r->arena, r->binary, f);
+	s->routine = rk_lift_body(r->arena, r->binary, f);
 	s->counts = r->profile->counts ? r->profile->counts[f] : NULL;
 	if (s->counts && !s->counts->entry)
 		s->counts = NULL;
@@ -175,13 +175,13 @@ static uint64_t handing_key(uint64_t site, uint32_t parameter, const struct rk_t
 
 // The function that an instruction is about to call, or RK_NONE.
 static uint32_t callee_at(const struct ranking *r, const struct subject *s,
-			  const struct rk_machine *before, uint32_t i)
+			  const struct rk_abstract *before, uint32_t i)
 {
 	const struct rk_insn *insn = &s->routine.body->insns[i];
 	uint32_t callee = insn->skips_entry ? RK_NONE : insn->callee;
 	if (insn->callee == RK_NONE || insn->kind == RK_INSN_BRANCH) {
-		struct rk_machine m = *before;
-		struct rk_stepped step = rk_machine_step(&m, &s->routine, i);
+		struct rk_abstract m = *before;
+		struct rk_stepped step = rk_abstract_step(&m, &s->routine, i);
 		if (step.truth == RK_FAILS_ALWAYS)
 			return RK_NONE;
 		if (rk_is_constant(&step.a))
@@ -192,7 +192,7 @@ static uint32_t callee_at(const struct ranking *r, const struct subject *s,
 
 // Adds what is found below a call that runs `rate` times.
 static void search_callee(struct rk_arena *arena, struct ranking *r, const struct subject *s,
-			  struct rk_machine *m, uint32_t insn, uint32_t depth, double rate,
+			  struct rk_abstract *m, uint32_t insn, uint32_t depth, double rate,
 			  struct findings *all)
 {
 	uint32_t callee = callee_at(r, s, m, insn);
@@ -205,8 +205,8 @@ static void search_callee(struct rk_arena *arena, struct ranking *r, const struc
 		const struct rk_parameter *parameter = &parameters->data[p];
 		if (parameter->absence || is_always_constant(s, insn, parameter))
 			continue;
-		struct rk_known value = rk_machine_argument(m, &s->routine, insn, parameter->home,
-							    parameter->type->size);
+		struct rk_known value = rk_abstract_argument(m, &s->routine, insn, parameter->home,
+							     parameter->type->size);
 		if (!rk_is_constant(&value))
 			continue;
 		rk_push(arena, &arguments, (struct argument){p, value.offset});
@@ -282,7 +282,7 @@ static void add_own(struct rk_arena *arena, struct findings *all, const struct s
 		rk_push(arena, &all->folds, (struct found){body->function, insn, worth, runs});
 }
 
-static struct findings specialize(struct ranking *r, const struct subject *s, struct rk_machine *m,
+static struct findings specialize(struct ranking *r, const struct subject *s, struct rk_abstract *m,
 				  uint32_t depth)
 {
 	RK_SCRATCH scratch = {0};
@@ -319,12 +319,12 @@ static struct findings search(struct ranking *r, uint32_t f, argument_list argum
 	if (!s || s->is_open)
 		return (struct findings){0};
 	uint64_t key = rk_pair(f, depth);
-	struct rk_machine m;
-	rk_machine_start(&m, &s->routine);
+	struct rk_abstract m;
+	rk_abstract_start(&m, &s->routine);
 	rk_each (argument, &arguments) {
 		const struct rk_parameter *parameter =
 			&parameters_of(r, f)->data[argument->parameter];
-		rk_machine_pass(&m, parameter->home, as_passed(parameter->type, argument->value));
+		rk_abstract_pass(&m, parameter->home, as_passed(parameter->type, argument->value));
 		key = rk_mix(rk_mix(key, argument->parameter), argument->value);
 	}
 	if (rk_map_get(&r->asked, key) != RK_NONE)

@@ -28,18 +28,19 @@ static struct rk_worth size_worth(const struct rk_known *size)
 						       : 0};
 }
 
-static struct rk_known integer_argument(struct rk_machine *machine,
-					const struct rk_routine *routine, uint32_t insn, int turn)
+static struct rk_known integer_argument(struct rk_abstract *machine,
+					const struct rk_lifted_body *routine, uint32_t insn,
+					int turn)
 {
 	struct rk_home home = {RK_HOME_REGISTER, 0};
 	while (routine->binary->elf.arch->entry_rules->argument_turn(home.at, false) != turn)
 		home.at++;
-	return rk_machine_argument(machine, routine, insn, home, sizeof(uint64_t));
+	return rk_abstract_argument(machine, routine, insn, home, sizeof(uint64_t));
 }
 
 // Compilers know these functions of the C library.
-static struct rk_worth library_worth(struct rk_machine *machine, const struct rk_routine *routine,
-				     uint32_t insn)
+static struct rk_worth library_worth(struct rk_abstract *machine,
+				     const struct rk_lifted_body *routine, uint32_t insn)
 {
 	uint32_t callee = routine->body->insns[insn].callee;
 	if (callee == RK_NONE)
@@ -89,13 +90,13 @@ static float arithmetic_worth(const struct rk_lifted *op, const struct rk_steppe
 	return is_slow && (rk_is_constant(&s->a) || rk_is_constant(&s->b)) ? SAVED_BY_IMMEDIATE : 0;
 }
 
-struct rk_worth rk_step_worth(struct rk_machine *machine, const struct rk_routine *routine,
+struct rk_worth rk_step_worth(struct rk_abstract *machine, const struct rk_lifted_body *routine,
 			      uint32_t insn, struct rk_stepped *s)
 {
 	const struct rk_lifted *op = &routine->lifted[insn];
 	const struct rk_body *body = routine->body;
 	struct rk_worth library = library_worth(machine, routine, insn);
-	*s = rk_machine_step(machine, routine, insn);
+	*s = rk_abstract_step(machine, routine, insn);
 	switch (op->verb) {
 	case RK_DO_BRANCH:
 		return (struct rk_worth){RK_FOLD_BRANCH, s->truth ? SAVED_BY_BRANCH : 0};

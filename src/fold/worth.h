@@ -10,7 +10,7 @@ struct rk_worth {
 };
 
 // Runs the instruction on the machine.
-struct rk_worth rk_step_worth(struct rk_machine *machine, const struct rk_routine *routine,
+struct rk_worth rk_step_worth(struct rk_abstract *machine, const struct rk_lifted_body *routine,
 			      uint32_t insn, struct rk_stepped *step);
 // Of the branch that ends the loop.
 struct rk_worth rk_bound_worth(const struct rk_loop_bound *bound);

@@ -1,4 +1,4 @@
-#include "fold/machine.h"
+#include "fold/abstract.h"
 
 #include "base/cursor.h"
 
@@ -26,18 +26,18 @@ enum {
 
 // An instruction as it runs.
 struct running {
-	struct rk_machine *m;
-	const struct rk_routine *routine;
+	struct rk_abstract *m;
+	const struct rk_lifted_body *routine;
 	uint32_t insn;
 	bool reads_frame;
 };
 
-struct rk_routine rk_routine_of(struct rk_arena *arena, const struct rk_binary *binary,
-				uint32_t function)
+struct rk_lifted_body rk_lift_body(struct rk_arena *arena, const struct rk_binary *binary,
+				   uint32_t function)
 {
 	const struct rk_body *body = binary->bodies[function];
-	struct rk_routine routine = {binary, body, rk_shape_of(arena, body),
-				     rk_arena_array(arena, struct rk_lifted, body->num_insns)};
+	struct rk_lifted_body routine = {binary, body, rk_shape_of(arena, body),
+					 rk_arena_array(arena, struct rk_lifted, body->num_insns)};
 	for (uint32_t i = 0; i < body->num_insns; i++) {
 		uint64_t address = rk_insn_address(binary, function, i);
 		routine.lifted[i] =
@@ -83,7 +83,7 @@ static bool is_in_frame(struct rk_known address)
 	       (int64_t)address.offset == (int32_t)address.offset;
 }
 
-static void expose(struct rk_machine *m, struct rk_known address)
+static void expose(struct rk_abstract *m, struct rk_known address)
 {
 	int64_t at = (int64_t)address.offset;
 	if (is_in_frame(address))
@@ -169,7 +169,7 @@ static struct rk_known address_of(const struct running *r, const struct rk_term 
 		       size);
 }
 
-static void drop_slots(struct rk_machine *m, int64_t from, int64_t to)
+static void drop_slots(struct rk_abstract *m, int64_t from, int64_t to)
 {
 	uint32_t kept = 0;
 	for (uint32_t k = 0; k < m->num_slots; k++)
@@ -179,15 +179,15 @@ static void drop_slots(struct rk_machine *m, int64_t from, int64_t to)
 }
 
 // If there is no room, the oldest value that is no constant gives way.
-static void add_slot(struct rk_machine *m, int32_t at, uint32_t size, struct rk_known value)
+static void add_slot(struct rk_abstract *m, int32_t at, uint32_t size, struct rk_known value)
 {
-	for (uint32_t k = 0; m->num_slots == RK_MACHINE_SLOTS; k++)
-		if (m->slots[k].value.symbol || k == RK_MACHINE_SLOTS - 1)
+	for (uint32_t k = 0; m->num_slots == RK_FRAME_SLOTS; k++)
+		if (m->slots[k].value.symbol || k == RK_FRAME_SLOTS - 1)
 			drop_slots(m, m->slots[k].at, (int64_t)m->slots[k].at + 1);
 	m->slots[m->num_slots++] = (struct rk_frame_slot){at, size, value};
 }
 
-static const struct rk_frame_slot *slot_at(const struct rk_machine *m, int64_t at)
+static const struct rk_frame_slot *slot_at(const struct rk_abstract *m, int64_t at)
 {
 	for (uint32_t k = 0; k < m->num_slots; k++)
 		if (m->slots[k].at == at)
@@ -392,8 +392,8 @@ static struct rk_known compute(struct running *r, const struct rk_lifted *op, st
 					      : fresh(r, OF_RESULT, size);
 }
 
-struct rk_stepped rk_machine_step(struct rk_machine *m, const struct rk_routine *routine,
-				  uint32_t insn)
+struct rk_stepped rk_abstract_step(struct rk_abstract *m, const struct rk_lifted_body *routine,
+				   uint32_t insn)
 {
 	const struct rk_lifted *op = &routine->lifted[insn];
 	struct running r = {m, routine, .insn = insn};
@@ -415,17 +415,17 @@ struct rk_stepped rk_machine_step(struct rk_machine *m, const struct rk_routine 
 	return s;
 }
 
-void rk_machine_start(struct rk_machine *m, const struct rk_routine *routine)
+void rk_abstract_start(struct rk_abstract *m, const struct rk_lifted_body *routine)
 {
 	const struct rk_entry_rules *rules = routine->binary->elf.arch->entry_rules;
-	*m = (struct rk_machine){.exposed = {INT64_MAX, INT64_MAX}};
+	*m = (struct rk_abstract){.exposed = {INT64_MAX, INT64_MAX}};
 	for (uint32_t reg = 0; reg < RK_LIFTED_REGISTERS; reg++)
 		m->registers[reg] = unknown(FROM_ENTRY, reg, 0, WORD);
 	m->registers[rules->stack_pointer] =
 		(struct rk_known){FRAME, (uint64_t)(int64_t)rules->stack_at_entry, WORD, RK_NONE};
 }
 
-void rk_machine_pass(struct rk_machine *m, struct rk_home home, struct rk_known value)
+void rk_abstract_pass(struct rk_abstract *m, struct rk_home home, struct rk_known value)
 {
 	if (home.kind == RK_HOME_STACK)
 		add_slot(m, home.at, WORD, value);
@@ -433,8 +433,8 @@ void rk_machine_pass(struct rk_machine *m, struct rk_home home, struct rk_known 
 		m->registers[home.at] = value;
 }
 
-struct rk_known rk_machine_argument(struct rk_machine *m, const struct rk_routine *routine,
-				    uint32_t insn, struct rk_home home, uint32_t size)
+struct rk_known rk_abstract_argument(struct rk_abstract *m, const struct rk_lifted_body *routine,
+				     uint32_t insn, struct rk_home home, uint32_t size)
 {
 	const struct rk_entry_rules *rules = routine->binary->elf.arch->entry_rules;
 	if (home.kind == RK_HOME_REGISTER && (uint32_t)home.at < RK_LIFTED_REGISTERS)
@@ -448,12 +448,12 @@ struct rk_known rk_machine_argument(struct rk_machine *m, const struct rk_routin
 	return slot ? sized(slot->value, size) : (struct rk_known){0};
 }
 
-static struct rk_known met(const struct rk_machine *m, uint32_t block, int64_t what, uint32_t size)
+static struct rk_known met(const struct rk_abstract *m, uint32_t block, int64_t what, uint32_t size)
 {
 	return unknown(FROM_MEETING, rk_mix(m->round, block), (uint64_t)what, size);
 }
 
-static struct rk_known met_in_slot(const struct rk_machine *m, uint32_t block,
+static struct rk_known met_in_slot(const struct rk_abstract *m, uint32_t block,
 				   const struct rk_frame_slot *slot)
 {
 	return met(m, block, (int64_t)rk_pair((uint32_t)slot->at, OF_SLOTS), slot->size);
@@ -474,7 +474,7 @@ static bool join(struct rk_known *value, const struct rk_known *other, struct rk
 	return !rk_known_same(value, other);
 }
 
-static bool join_all(struct rk_machine *m, const struct rk_machine *other, uint32_t block,
+static bool join_all(struct rk_abstract *m, const struct rk_abstract *other, uint32_t block,
 		     bool gave_up)
 {
 	bool differs = false;
@@ -507,12 +507,12 @@ static bool join_all(struct rk_machine *m, const struct rk_machine *other, uint3
 	       m->memory != other->memory;
 }
 
-void rk_machine_meet(struct rk_machine *m, const struct rk_machine *other, uint32_t block)
+void rk_abstract_meet(struct rk_abstract *m, const struct rk_abstract *other, uint32_t block)
 {
 	join_all(m, other, block, false);
 }
 
-bool rk_machine_settle(struct rk_machine *m, const struct rk_machine *earlier, uint32_t block)
+bool rk_abstract_settle(struct rk_abstract *m, const struct rk_abstract *earlier, uint32_t block)
 {
 	return join_all(m, earlier, block, true);
 }

@@ -8,7 +8,7 @@
 #include "fold/conditions.h"
 
 // A function whose body is loaded, made ready to run.
-struct rk_routine {
+struct rk_lifted_body {
 	const struct rk_binary *binary;
 	const struct rk_body *body;
 	struct rk_shape shape;
@@ -16,14 +16,14 @@ struct rk_routine {
 };
 
 // The binary's architecture must have the hooks `lift` and `entry_rules`.
-struct rk_routine rk_routine_of(struct rk_arena *arena, const struct rk_binary *binary,
-				uint32_t function);
+struct rk_lifted_body rk_lift_body(struct rk_arena *arena, const struct rk_binary *binary,
+				   uint32_t function);
 
 enum {
-	RK_MACHINE_SLOTS = 32
+	RK_FRAME_SLOTS = 32
 };
 
-struct rk_machine {
+struct rk_abstract {
 	struct rk_known registers[RK_LIFTED_REGISTERS];
 	struct rk_compared flags;
 	uint64_t memory; // a symbol for all that is in it
@@ -35,7 +35,7 @@ struct rk_machine {
 		int32_t at; // as in rk_home
 		uint32_t size;
 		struct rk_known value;
-	} slots[RK_MACHINE_SLOTS];
+	} slots[RK_FRAME_SLOTS];
 };
 
 // What one instruction met and made. What it does not have is all zeros.
@@ -46,18 +46,19 @@ struct rk_stepped {
 };
 
 // At the function's entry, with nothing known.
-void rk_machine_start(struct rk_machine *machine, const struct rk_routine *routine);
+void rk_abstract_start(struct rk_abstract *machine, const struct rk_lifted_body *routine);
 // Gives a parameter its value there.
-void rk_machine_pass(struct rk_machine *machine, struct rk_home home, struct rk_known value);
+void rk_abstract_pass(struct rk_abstract *machine, struct rk_home home, struct rk_known value);
 // What the call or jump `insn`, which is about to run, passes at a place that its callee names.
-struct rk_known rk_machine_argument(struct rk_machine *machine, const struct rk_routine *routine,
-				    uint32_t insn, struct rk_home home, uint32_t size);
-struct rk_stepped rk_machine_step(struct rk_machine *machine, const struct rk_routine *routine,
-				  uint32_t insn);
+struct rk_known rk_abstract_argument(struct rk_abstract *machine,
+				     const struct rk_lifted_body *routine, uint32_t insn,
+				     struct rk_home home, uint32_t size);
+struct rk_stepped rk_abstract_step(struct rk_abstract *machine,
+				   const struct rk_lifted_body *routine, uint32_t insn);
 
 // Keeps what both know, where two ways meet at a block.
-void rk_machine_meet(struct rk_machine *machine, const struct rk_machine *other, uint32_t block);
+void rk_abstract_meet(struct rk_abstract *machine, const struct rk_abstract *other, uint32_t block);
 // Forgets what `earlier` had forgotten at the block, so that the rounds of a loop come to an end.
 // Returns whether the two then differ.
-bool rk_machine_settle(struct rk_machine *machine, const struct rk_machine *earlier,
-		       uint32_t block);
+bool rk_abstract_settle(struct rk_abstract *machine, const struct rk_abstract *earlier,
+			uint32_t block);
