@@ -91,7 +91,7 @@ SUBJECTS = {
         "python3 $BENCH/model/inputs/colouring.py 4 >problem; $APP problem || (($? == 10 || $? == 20))", ("config.h",),
     ),
     "indent": Subject(
-        "indent", "src/*.c ! src/wildexp.c",
+        "indent", "src/*.c ! src/wildexp.c src/gperf*.c",
         "-Isrc -DHAVE_UNISTD_H -DHAVE_STRING_H -DHAVE_DIRENT_H -DHAVE_UTIME_H -DHAVE_MALLOC_H -DHAVE_ERRNO_H -DHAVE_LOCALE_H "
         "-DHAVE_MEMCPY -DHAVE_MEMMOVE -DHAVE_STRCHR -DPACKAGE='\"\"' -DPACKAGE_STRING='\"\"' -DVERSION='\"\"' -DLOCALEDIR='\"\"'",
         "cat $SRC/src/{args,comments,handletoken,lexi,output}.c >input.c; $APP -npro -linux -st input.c", ("config.h",),

@@ -47,7 +47,7 @@ static bool gather(const struct rk_propagation *p, uint32_t b, unsigned ways, bo
 	return any;
 }
 
-// Returns whether an edge has come to life.
+// Returns whether an edge that goes back has come to life.
 static bool open_edges(struct rk_propagation *p, uint32_t b, const struct rk_stepped *last)
 {
 	const struct rk_body *body = p->routine->body;

@@ -5,8 +5,7 @@
 #include <math.h>
 
 // In instructions. A slow one counts as the simple ones that take as long.
-#define SAVED_BY_BRANCH 2.0F // with its test
-#define SAVED_BY_SELECT 2.0F
+#define SAVED_BY_BRANCH 2.0F	   // with its test
 #define SAVED_BY_CALL 3.0F	   // it becomes direct, and can be inlined
 #define SAVED_BY_SHIFTING 20.0F	   // in place of a division
 #define SAVED_BY_MULTIPLYING 15.0F // in place of a division
@@ -79,6 +78,11 @@ static struct rk_worth division_worth(const struct rk_lifted *op, const struct r
 		fabs(frexp(rk_known_float(divisor), &exponent)) == 0.5 ? SAVED_BY_RECIPROCAL : 0};
 }
 
+static struct rk_worth dropped_if(bool is_needless)
+{
+	return (struct rk_worth){RK_FOLD_ARITHMETIC, is_needless ? 1 : 0};
+}
+
 static float arithmetic_worth(const struct rk_lifted *op, const struct rk_stepped *s)
 {
 	if (!op->to.kind)
@@ -99,10 +103,9 @@ struct rk_worth rk_step_worth(struct rk_abstract *machine, const struct rk_lifte
 	*s = rk_abstract_step(machine, routine, insn);
 	switch (op->verb) {
 	case RK_DO_BRANCH:
-		return (struct rk_worth){RK_FOLD_BRANCH, s->truth ? SAVED_BY_BRANCH : 0};
 	case RK_DO_SET:
 	case RK_DO_SELECT:
-		return (struct rk_worth){RK_FOLD_BRANCH, s->truth ? SAVED_BY_SELECT : 0};
+		return (struct rk_worth){RK_FOLD_BRANCH, s->truth ? SAVED_BY_BRANCH : 0};
 	case RK_DO_JUMP:
 	case RK_DO_CALL:
 		if (!rk_is_constant(&s->a))
@@ -116,16 +119,14 @@ struct rk_worth rk_step_worth(struct rk_abstract *machine, const struct rk_lifte
 	case RK_DO_DIVIDE_FLOATS:
 		return division_worth(op, &s->b);
 	case RK_DO_MULTIPLY_FLOATS:
-		return (struct rk_worth){RK_FOLD_ARITHMETIC,
-					 is_float_one(&s->a) || is_float_one(&s->b)};
+		return dropped_if(is_float_one(&s->a) || is_float_one(&s->b));
 	case RK_DO_COPY:
 	case RK_DO_EXTEND:
 		// A value that is only moved about must still be put where it goes.
-		return (struct rk_worth){RK_FOLD_ARITHMETIC, op->a.kind == RK_TERM_MEMORY &&
-								     !s->reads_frame &&
-								     rk_is_constant(&s->result)};
+		return dropped_if(op->a.kind == RK_TERM_MEMORY && !s->reads_frame &&
+				  rk_is_constant(&s->result));
 	case RK_DO_ADDRESS:
-		return (struct rk_worth){RK_FOLD_ARITHMETIC, rk_is_constant(&s->result)};
+		return dropped_if(rk_is_constant(&s->result));
 	default:
 		return (struct rk_worth){RK_FOLD_ARITHMETIC,
 					 op->verb >= RK_DO_ADD && op->verb <= RK_DO_SHIFT_SIGNED
