@@ -32,6 +32,13 @@ static inline struct rk_str rk_str_skip(struct rk_str str, size_t len)
 	return (struct rk_str){str.data + len, str.len - len};
 }
 
+static inline struct rk_str rk_str_skip_blanks(struct rk_str str)
+{
+	while (str.len && (*str.data == ' ' || *str.data == '\t'))
+		str = rk_str_skip(str, 1);
+	return str;
+}
+
 static inline bool rk_str_equal(struct rk_str a, struct rk_str b)
 {
 	return a.len == b.len && (!a.len || memcmp(a.data, b.data, a.len) == 0);

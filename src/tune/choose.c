@@ -60,7 +60,7 @@ static enum rk_tune_verdict judge(struct rk_arena *arena, const struct rk_choice
 
 bool rk_file_loosens_floats(const struct rk_loop_file *file, enum rk_family family)
 {
-	bool loose = rk_compile_loosens_floats(file->compile, family);
+	bool loose = file->loosens_floats || rk_compile_loosens_floats(file->compile, family);
 	rk_each (includer, &file->includers)
 		loose |= rk_compile_loosens_floats(*includer, family);
 	return loose;

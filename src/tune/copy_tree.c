@@ -36,6 +36,10 @@ struct rk_str rk_relocate(struct rk_arena *arena, struct rk_str text, const char
 	return text;
 }
 
+enum {
+	LARGE_DATA = 256 << 20 // bytes, above which a file outside the project is taken for input
+};
+
 struct copying {
 	const char *from, *to, *skip;
 	uint64_t bytes;
@@ -71,6 +75,19 @@ static struct rk_error *copy_link(const struct copying *c, const char *from, con
 	return symlink(target, to) == 0 ? NULL : rk_error_errno("cannot write %s", to);
 }
 
+// A build may write through a link, as into `obj -> ../objects`. So what such a link leads to is
+// copied, unless it holds the project. Returns its path, or NULL if the link stays one.
+static const char *followed_link(struct rk_arena *arena, const struct copying *c, const char *path)
+{
+	const char *real = rk_path_real(arena, NULL, path);
+	bool is_outside = rk_path_inside(c->from, path) && !rk_path_inside(c->from, real);
+	return is_outside && strcmp(real, c->from) != 0 && !rk_path_inside(real, c->from) &&
+			       (rk_is_file(real) || rk_is_directory(real)) &&
+			       access(real, W_OK) == 0
+		       ? real
+		       : NULL;
+}
+
 // With no `to`, it only adds up the sizes.
 static struct rk_error *copy(struct copying *c, const char *from, const char *to)
 {
@@ -78,6 +95,11 @@ static struct rk_error *copy(struct copying *c, const char *from, const char *to
 	struct stat info;
 	if (lstat(from, &info) != 0)
 		return rk_error_errno("cannot read %s", from);
+	const char *followed = S_ISLNK(info.st_mode) ? followed_link(&scratch, c, from) : NULL;
+	if (followed)
+		return rk_error_wrap(copy(c, followed, to), "following the link %s", from);
+	if (S_ISREG(info.st_mode) && info.st_size > LARGE_DATA && !rk_path_inside(c->from, from))
+		return !to || symlink(from, to) == 0 ? NULL : rk_error_errno("cannot write %s", to);
 	if (!to && (c->bytes += (uint64_t)info.st_size) > RK_MAX_TREE_BYTES)
 		return rk_error_new("%s holds more than 2 GiB; name a smaller folder with --src",
 				    c->from);

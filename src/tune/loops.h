@@ -21,6 +21,7 @@ enum rk_obstacle {
 struct rk_host {
 	uint32_t key; // of its name
 	double percent;
+	const struct rk_loop_function *function; // NULL if the sources have none for it
 };
 
 // What a profile says of a loop or a function; see heat.h. All zeros without one. A function has
@@ -33,21 +34,27 @@ struct rk_usage {
 	bool has_options_to_try;
 };
 
+// As debug information numbers them.
+struct rk_line_span {
+	uint32_t first, last;
+};
+
 struct rk_loop {
 	uint32_t node;
 	uint32_t end;	   // one past the last loop inside this one
 	uint32_t function; // an index into the file's
-	uint32_t offset, line, last_line;
+	uint32_t offset, line;
+	struct rk_line_span span;
 	enum rk_obstacle obstacle;
 	bool simple_test; // gcc takes no pragma on a loop whose test is missing or branches
-	bool has_place;	  // its keyword stands at `offset`, or a macro that starts with it does
+	bool has_place;	  // its keyword stands at `offset`, or a macro that always starts with it
 	struct rk_usage usage;
 };
 
 struct rk_loop_function {
 	const char *name;
 	uint32_t offset, line; // where an attribute would go
-	uint32_t last_line;
+	struct rk_line_span span;
 	uint32_t nests;
 	bool has_place;	      // an attribute can be written there, and it has none of ours yet
 	bool takes_attribute; // even unverified, since it is not meant to be inlined
@@ -61,7 +68,8 @@ struct rk_loop_file {
 	RK_VEC(const struct rk_compile *) includers; // none unless it is a header
 	const char *problem;			     // why it was skipped, or NULL
 	struct rk_str text;
-	bool shows_numbers; // of lines to the program, so a patch must keep them; see screen.h
+	bool loosens_floats; // by an attribute or a pragma; see settings.h
+	bool shows_numbers;  // of lines to the program, so a patch must keep them; see screen.h
 	struct rk_stream stream;
 	RK_VEC(struct rk_loop) loops; // in preorder
 	RK_VEC(struct rk_loop_function) functions;

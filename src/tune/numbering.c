@@ -7,22 +7,15 @@
 #define PREPROCESS "-E -P -w -DNDEBUG -D__DATE__=0 -D__TIME__=0 -D__TIMESTAMP__=0"
 #define OTHER_NUMBERS "#line 1001\n"
 
-static struct rk_str skip_blanks(struct rk_str text)
-{
-	while (text.len && (*text.data == ' ' || *text.data == '\t'))
-		text = rk_str_skip(text, 1);
-	return text;
-}
-
 // "#line 7" or "# 7". Gives 0 if a macro stands for the number.
 static bool is_line_directive(struct rk_str line, uint32_t *number)
 {
-	line = skip_blanks(line);
+	line = rk_str_skip_blanks(line);
 	if (!rk_str_starts(line, "#"))
 		return false;
-	line = skip_blanks(rk_str_skip(line, 1));
+	line = rk_str_skip_blanks(rk_str_skip(line, 1));
 	bool is_named = rk_str_starts(line, "line");
-	line = skip_blanks(rk_str_skip(line, is_named ? strlen("line") : 0));
+	line = rk_str_skip_blanks(rk_str_skip(line, is_named ? strlen("line") : 0));
 	size_t digits = 0;
 	for (*number = 0; digits < line.len && (unsigned)(line.data[digits] - '0') < 10; digits++)
 		*number = *number * 10 + (uint32_t)(line.data[digits] - '0');

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 // Before gcc 12 the attribute replaced the command line's flags, -fwrapv and its like included.
+// It still undoes a part of -ffreestanding.
 const char *const rk_family_guards[RK_NUM_FAMILIES] = {
-	"defined(__OPTIMIZE__) && !defined(__clang__) && __GNUC__ >= 12",
+	"defined(__OPTIMIZE__) && !defined(__clang__) && __GNUC__ >= 12 && __STDC_HOSTED__",
 	"defined(__OPTIMIZE__) && defined(__clang__)",
 };
 

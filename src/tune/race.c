@@ -4,6 +4,7 @@
 #include "binary/name.h"
 #include "tune/function_options.h"
 #include "tune/plan.h"
+#include "tune/screen.h"
 
 #include <math.h>
 
@@ -18,8 +19,8 @@
 enum {
 	FIRST_LOOK = 3, // pairs after which an option may be dropped
 	FIRST_WIN = 7,	// and after which it may win
-	MOST_REPEATS = 10,
-	LEAST_SAMPLES = 12, // in one run, for a lane's time to mean anything
+	MOST_REPEATS = 50,
+	LEAST_SAMPLES = 8, // in one pair, for a lane's time to mean anything
 };
 
 // A candidate. Its value is an option set for a loop and a combination for a function, or else 0.
@@ -72,6 +73,16 @@ static rk_ids keys_of(struct rk_arena *arena, const struct rk_choice *choice)
 	return keys;
 }
 
+static bool is_host(const struct rk_choice *function, const struct rk_choice *choice)
+{
+	const struct rk_usage *usage = rk_choice_usage(choice);
+	if (choice->loop && !function->loop)
+		rk_each (host, &usage->hosts)
+			if (host->function == function->function && holds_much(usage, host))
+				return true;
+	return function == choice && !choice->loop;
+}
+
 static void find_lanes(struct race *r)
 {
 	uint32_t count = r->entrants.len, *parent = rk_arena_ids(r->scratch, count);
@@ -93,11 +104,8 @@ static void find_lanes(struct race *r)
 		rk_each (key, &keys[i])
 			rk_map_add(r->scratch, &r->meter.lanes, *key, entrant->lane);
 		for (uint32_t f = 0; f < count; f++)
-			rk_each (key, &keys[i])
-				if (entrant->choice->loop ? !r->entrants.data[f].choice->loop &&
-								    *key == keys[f].data[0]
-							  : f == i)
-					rk_push(r->scratch, &entrant->hosts, f);
+			if (is_host(r->entrants.data[f].choice, entrant->choice))
+				rk_push(r->scratch, &entrant->hosts, f);
 	}
 	r->num_lanes = r->meter.num_lanes = numbers.len;
 	r->lanes = rk_arena_array(r->scratch, struct lane, r->num_lanes);
@@ -124,24 +132,25 @@ static struct rk_error *run(struct race *r, enum rk_side side, struct rk_reading
 static struct rk_error *choose_meter(struct race *r)
 {
 	RK_TRY(rk_judge_prepare(&r->shop->judge));
-	bool any = false;
-	if (rk_meter_works()) {
-		struct rk_reading *readings =
-			rk_arena_array(r->scratch, struct rk_reading, r->num_lanes);
-		r->shop->meter = &r->meter;
-		RK_TRY(run(r, RK_BASELINE, readings, &(bool){false}));
-		double total = 0;
-		for (uint32_t l = 0; l < r->num_lanes; l++)
-			total += readings[l].samples;
-		for (uint32_t l = 0; l < r->num_lanes; l++)
-			any |= r->lanes[l].runs =
-				readings[l].samples >= fmax(LEAST_SAMPLES, LEAST_SHARE * total);
-	}
 	double seconds = fmax(r->shop->judge.reference.wall_seconds, PAIR_SECONDS / MOST_REPEATS);
-	r->repeats = any ? (uint32_t)ceil(PAIR_SECONDS / seconds) : 1;
+	r->repeats = (uint32_t)ceil(PAIR_SECONDS / seconds);
+	r->shop->meter = rk_meter_works() ? &r->meter : NULL;
+	struct rk_reading *readings = rk_arena_array(r->scratch, struct rk_reading, r->num_lanes);
+	double total = 0;
+	for (uint32_t i = 0; r->shop->meter && i < r->repeats; i++) {
+		RK_TRY(run(r, RK_BASELINE, readings, &(bool){false}));
+		for (uint32_t l = 0; l < r->num_lanes; l++) {
+			r->lanes[l].old_samples += readings[l].samples;
+			total += readings[l].samples;
+		}
+	}
+	bool any = false;
+	for (struct lane *lane = r->lanes; lane < r->lanes + r->num_lanes; lane++)
+		any |= lane->runs = lane->old_samples >= fmax(LEAST_SAMPLES, LEAST_SHARE * total);
 	if (any)
 		return NULL;
 	r->shop->meter = NULL;
+	r->repeats = 1;
 	r->num_lanes = 1;
 	r->lanes[0].runs = true;
 	rk_each (entrant, &r->entrants)
@@ -358,14 +367,31 @@ static struct rk_error *search(struct race *r)
 	rk_each (entrant, &r->entrants)
 		total += r->lanes[entrant->lane].runs ? entrant->choice->tries.len : 0;
 	for (uint32_t count; rk_clock() < r->rules->deadline && (count = next_batch(r, batch));) {
-		if (r->rules->progress)
-			r->rules->progress("Options tried", done, total);
+		if (r->rules->pool->progress)
+			r->rules->pool->progress("Options tried", done, total);
 		RK_TRY(try_batch(r, batch, count));
 		for (uint32_t i = 0; i < count; i++, done++)
 			batch[i]->next_try++;
 	}
-	if (r->rules->progress)
-		r->rules->progress("", 1, 1);
+	if (r->rules->pool->progress)
+		r->rules->pool->progress("", 1, 1);
+	return NULL;
+}
+
+// Drops the best options that would bring a warning.
+static struct rk_error *screen(struct race *r)
+{
+	rk_each (entrant, &r->entrants) {
+		entrant->value = is_barred(entrant) ? 0 : entrant->best;
+		if (entrant->value)
+			entrant->choice->verdict = RK_CHOSEN;
+	}
+	changes_of(r->scratch, r);
+	struct rk_tree_copy spare = {r->shop->project->root, r->shop->roots[RK_CONTROL]};
+	RK_TRY(rk_screen(r->rules->pool, r->rules->files, r->rules->choices,
+			 r->shop->project->family, &spare));
+	rk_each (entrant, &r->entrants)
+		entrant->value = entrant->choice->verdict == RK_CHOSEN ? entrant->value : 0;
 	return NULL;
 }
 
@@ -374,11 +400,9 @@ static struct rk_error *settle(struct race *r)
 {
 	bool built = true, differs = false, any = false;
 	clear_lanes(r);
-	rk_each (entrant, &r->entrants) {
-		entrant->value = is_barred(entrant) ? 0 : entrant->best;
+	rk_each (entrant, &r->entrants)
 		if (entrant->value)
 			r->lanes[entrant->lane].outcome = OPEN, any = true;
-	}
 	if (any)
 		RK_TRY(build(r, RK_CANDIDATE, &built));
 	if (any && built)
@@ -412,9 +436,13 @@ struct rk_error *rk_race(struct rk_arena *arena, struct rk_workshop *shop,
 			rk_push(arena, &(*choice)->targets, (*choice)->loop->offset);
 		rk_push(&scratch, &race.entrants, (struct entrant){.choice = *choice});
 	}
+	// Until the screen knows better, any file may show its line numbers to the program.
+	rk_each (file, rules->files)
+		file->shows_numbers = true;
 	find_lanes(&race);
 	struct rk_error *err = choose_meter(&race);
 	err = err ?: search(&race);
+	err = err ?: screen(&race);
 	err = err ?: settle(&race);
 	*sampled = shop->meter;
 	shop->meter = NULL;

@@ -16,9 +16,11 @@
 #include "tune/workshop.h"
 
 struct rk_race_rules {
-	uint32_t rounds; // the most for one option
-	double deadline; // after which no further option is tried
-	rk_progress *progress;
+	struct rk_pool *pool;
+	rk_loop_files *files;
+	const rk_choices *choices; // of which the candidates are some
+	uint32_t rounds;	   // the most for one option
+	double deadline;	   // after which no further option is tried
 	// Called when an option has joined the best, with its gain over those.
 	void (*found)(const struct rk_choice *choice, const char *option,
 		      const struct rk_ratio *gain);

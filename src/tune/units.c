@@ -80,9 +80,18 @@ rk_argv rk_compile_parse_flags(struct rk_arena *arena, const struct rk_compile *
 }
 
 // gcc fuses late, so what it fuses depends on the loop's form. By default clang fuses as it parses.
+bool rk_compile_fuses_late(const struct rk_compile *compile, enum rk_family family)
+{
+	bool late = family == RK_GCC;
+	rk_each (word, &compile->argv)
+		if (rk_str_starts(rk_str(*word), "-ffp-contract="))
+			late = rk_str_starts(rk_str(*word), "-ffp-contract=fast");
+	return late;
+}
+
 bool rk_compile_loosens_floats(const struct rk_compile *compile, enum rk_family family)
 {
-	bool can_fuse = false, fuses_late = family == RK_GCC;
+	bool can_fuse = false;
 	rk_each (word, &compile->argv) {
 		struct rk_str flag = rk_str(*word);
 		if (rk_flag_widens_floats(flag) ||
@@ -91,8 +100,6 @@ bool rk_compile_loosens_floats(const struct rk_compile *compile, enum rk_family 
 				       "-fno-signed-zeros -ffp-model=fast"))
 			return true;
 		can_fuse |= rk_flag_may_fuse(flag);
-		if (rk_str_starts(flag, "-ffp-contract="))
-			fuses_late = rk_str_starts(flag, "-ffp-contract=fast");
 	}
-	return can_fuse && fuses_late;
+	return can_fuse && rk_compile_fuses_late(compile, family);
 }

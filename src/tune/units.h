@@ -12,5 +12,6 @@ RK_CHECKED struct rk_error *rk_compiles_add(struct rk_arena *arena, const char *
 
 // The flags that decide what the file's text means, with absolute paths.
 rk_argv rk_compile_parse_flags(struct rk_arena *arena, const struct rk_compile *compile);
+bool rk_compile_fuses_late(const struct rk_compile *compile, enum rk_family family);
 // Whether the compiler may round differently once it shapes a loop differently.
 bool rk_compile_loosens_floats(const struct rk_compile *compile, enum rk_family family);

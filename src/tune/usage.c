@@ -2,6 +2,10 @@
 
 #include "binary/name.h"
 
+enum {
+	MOST_LINES = 1 << 22 // since `#line` may give any number
+};
+
 // What stands on the lines of one source file.
 struct line_index {
 	struct rk_loop_file *file; // NULL if it is none of those that were read
@@ -11,9 +15,9 @@ struct line_index {
 	uint32_t *outer;	   // [loop] the one around it, or RK_NONE
 };
 
-static void fill(uint32_t *lines, uint32_t num_lines, uint32_t first, uint32_t last, uint32_t value)
+static void fill(uint32_t *lines, uint32_t num_lines, struct rk_line_span span, uint32_t value)
 {
-	for (uint32_t line = first; line <= last && line < num_lines; line++)
+	for (uint32_t line = span.first; line <= span.last && line < num_lines; line++)
 		lines[line] = value;
 }
 
@@ -21,16 +25,16 @@ static void index_lines(struct rk_arena *arena, struct line_index *index)
 {
 	const struct rk_loop_file *file = index->file;
 	rk_each (function, &file->functions)
-		index->num_lines = RK_MAX(index->num_lines, function->last_line + 1);
+		index->num_lines = RK_MAX(index->num_lines, function->span.last + 1);
+	index->num_lines = RK_MIN(index->num_lines, MOST_LINES);
 	index->loop = rk_arena_ids(arena, index->num_lines);
 	index->function = rk_arena_ids(arena, index->num_lines);
 	index->outer = rk_arena_ids(arena, file->loops.len);
 	for (uint32_t i = 0; i < file->functions.len; i++)
-		fill(index->function, index->num_lines, file->functions.data[i].line,
-		     file->functions.data[i].last_line, i);
+		fill(index->function, index->num_lines, file->functions.data[i].span, i);
 	for (uint32_t i = 0; i < file->loops.len; i++) {
 		const struct rk_loop *loop = &file->loops.data[i];
-		fill(index->loop, index->num_lines, loop->line, loop->last_line, i);
+		fill(index->loop, index->num_lines, loop->span, i);
 		for (uint32_t inner = i + 1; inner < loop->end; inner = file->loops.data[inner].end)
 			index->outer[inner] = i;
 	}
@@ -99,22 +103,23 @@ static struct site locate(struct rk_arena *arena, const struct line_index *all,
 	return site;
 }
 
-static void add_host(struct rk_arena *arena, struct rk_usage *usage, const struct rk_hot_spot *spot)
+static void add_host(struct rk_arena *arena, struct rk_usage *usage, const struct site *site,
+		     const struct rk_hot_spot *spot)
 {
 	rk_each (host, &usage->hosts)
-		if (host->key == spot->host) {
+		if (host->key == spot->host && host->function == site->host) {
 			host->percent += spot->percent;
 			return;
 		}
-	rk_push(arena, &usage->hosts, (struct rk_host){spot->host, spot->percent});
+	rk_push(arena, &usage->hosts, (struct rk_host){spot->host, spot->percent, site->host});
 }
 
-static void add_weight(struct rk_arena *arena, struct rk_usage *usage,
+static void add_weight(struct rk_arena *arena, struct rk_usage *usage, const struct site *site,
 		       const struct rk_hot_spot *spot)
 {
 	usage->percent += spot->percent;
 	usage->looped += spot->looped;
-	add_host(arena, usage, spot);
+	add_host(arena, usage, site, spot);
 }
 
 static void add_behaviour(struct rk_usage *usage, const struct rk_hot_spot *spot)
@@ -129,7 +134,7 @@ static void add_to_host(struct rk_arena *arena, const struct site *site,
 			const struct rk_hot_spot *spot)
 {
 	struct rk_loop_function *host = site->host;
-	add_weight(arena, &host->usage, spot);
+	add_weight(arena, &host->usage, site, spot);
 	add_behaviour(&host->usage, spot);
 	const struct rk_loop *loop = site->file ? &site->file->loops.data[site->loop] : NULL;
 	if (loop && (!host->hottest || loop->usage.own > host->hottest->usage.own))
@@ -143,13 +148,13 @@ void rk_usage_find(struct rk_arena *arena, const struct rk_heat *heat, rk_loop_f
 	rk_each (spot, &heat->spots) {
 		struct site site = locate(&scratch, all, spot);
 		rk_each (usage, &site.loops)
-			add_weight(arena, *usage, spot);
+			add_weight(arena, *usage, &site, spot);
 		if (site.loops.len) {
 			site.loops.data[0]->own += spot->percent;
 			add_behaviour(site.loops.data[0], spot);
 		}
 		rk_each (function, &site.inlined)
-			add_host(arena, &(*function)->usage, spot);
+			add_host(arena, &(*function)->usage, &site, spot);
 		if (site.host)
 			add_to_host(arena, &site, spot);
 	}

@@ -1,7 +1,5 @@
 #include "tune/verify.h"
 
-#include "tune/screen.h"
-
 #define LEAST_GAIN 0.01
 enum {
 	FIRST_GROUPS = 8
@@ -138,11 +136,12 @@ struct rk_error *rk_verify_search(struct rk_arena *arena, struct rk_pool *pool,
 	const struct rk_project *project = &verification->project;
 	RK_CLEANUP(close_bench) struct bench bench = {.v = verification};
 	RK_TRY(rk_workshop_open(project, &candidates, &bench.shop));
-	// Until the screen knows better, any file may show its line numbers to the program.
-	rk_each (file, files)
-		file->shows_numbers = true;
-	struct rk_race_rules rules = {verification->rounds, rk_clock() + verification->budget,
-				      pool->progress, verification->found};
+	struct rk_race_rules rules = {pool,
+				      files,
+				      choices,
+				      verification->rounds,
+				      rk_clock() + verification->budget,
+				      verification->found};
 	bool sampled, built;
 	RK_TRY(rk_race(arena, &bench.shop, &rules, &candidates, &sampled));
 	if (!sampled)
@@ -152,8 +151,6 @@ struct rk_error *rk_verify_search(struct rk_arena *arena, struct rk_pool *pool,
 			"kernel.perf_event_paranoid at 2 or less");
 	if (!rk_chosen(arena, choices, NULL).len)
 		return NULL;
-	struct rk_tree_copy spare = {project->root, bench.shop.roots[RK_CONTROL]};
-	RK_TRY(rk_screen(pool, files, choices, project->family, &spare));
 	RK_TRY(rk_workshop_build(&bench.shop, RK_CONTROL, &(rk_changes){0}, &built));
 	return built ? confirm(&bench, &candidates, out)
 		     : rk_error_new(

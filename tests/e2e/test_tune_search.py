@@ -82,6 +82,50 @@ int main(int n, char **v) { return sum(n * 9000); }
         self.assertEqual([found["tries"] for found in report["loops"] + report["functions"]], [[], ["align-function"]])
         self.assertEqual(report["coverage"]["covered_percent"], 0)
 
+    def test_a_pragma_goes_only_before_a_macro_that_is_always_a_loop(self):
+        loop = "for (int i = 0; i < n; i++)"
+        names = ["SURE", "CHECKED", "WRAPPED", "PICKED", "REDONE"]
+        self.project({
+            "sure.h": f"#ifndef SURE_H\n#define SURE_H\n#define SURE(n) {loop}\n#define REDONE(n) {loop}\n#endif\n",
+            "picked.h": f"#define PICKED(n) {loop}\n",
+            "a.c": f"""#include "sure.h"
+#ifndef OTHER
+#include "picked.h"
+#else
+#undef REDONE
+#define REDONE(n)
+#endif
+#ifndef NDEBUG
+#define CHECKED(n) {loop}
+#endif
+#define WRAPPED(n) CHECKED(n)
+""" + "".join(f"__attribute__((noinline)) int in_{name}(int s, int n) {{ {name}(n) {KEEP}; return s; }}\n" for name in names)
+            + "int main(int n, char **v) { return " + " + ".join(f"in_{name}(0, n * 9999)" for name in names) + "; }"})
+        self.assertEqual({loop["function"]: bool(loop["tries"]) for loop in self.report("suggest")["loops"]},
+                         {f"in_{name}": name == "SURE" for name in names})
+
+    def test_options_that_the_sources_give_are_respected(self):
+        hot = "__attribute__((noinline)) float %s(int n)\n{\n\tfloat s = 0;\n\tfor (int i = 0; i < n; i++) s += a[i] * a[i];\n\treturn s;\n}\n"
+        body = "float a[9000];\n" + hot % "one" + hot % "two" + "int main(int n, char **v) { return one(n * 9000) + two(n * 9000); }"
+        gcc_only = "#ifdef __clang__\n#define OWN\n#else\n#define OWN __attribute__((%s))\n#endif\n"
+        for header, flags, functions, loops in [
+            ("#include <immintrin.h>", "", {"one", "two"}, {"one", "two"}),
+            (gcc_only % 'optimize("wrapv")' + "float one(int) OWN;", "", {"two"}, {"one", "two"}),
+            ('#pragma GCC optimize("wrapv")', "", set(), {"one", "two"}),
+            ("", "-fno-builtin", set(), {"one", "two"}),
+            (gcc_only % 'target_clones("default", "fma")' + "OWN int unused(void);", "", set(), set()),
+        ]:
+            self.project({"a.h": header + "\n", "a.c": '#include "a.h"\n' + body}, flags=f"-O3 {flags}")
+            report = self.report("suggest")
+            self.assertEqual([{found["function"] for found in report[kind] if len(found["tries"]) > 1} for kind in ("functions", "loops")],
+                             [functions, loops], header)
+            (self.dir / "p.rkc").unlink()
+
+    def test_lines_that_were_renumbered(self):
+        self.project({"a.c": f"#line 500\nint main(int n, char **v)\n{{\n\tint s = 0;\n\tfor (int i = 0; i < n * 9999; i++)\n\t\t{KEEP};\n}}\n"})
+        loop, = self.report("suggest")["loops"]
+        self.assertEqual((loop["line"], round(loop["profile_percent"])), (5, 100))
+
     def test_every_option_compiles_and_gives_the_same_results(self):
         text = (ROOT / "src/tune/function_options.c").read_text()
         options = re.findall(r'OPTION\("[\w-]+",\s+"([^"]+)"', text)
@@ -162,6 +206,17 @@ int main(void) {{ printf("%d\\n", host(1) + other(2)); }}
         report = json.loads(self.search("gcc", "unroll 4", "--budget", "0").stdout)
         self.assertEqual({found["verdict"] for found in report["loops"] + report["functions"]}, {"not-tried"})
         self.assertEqual((self.dir / "t.patch").read_text(), "")
+
+    def test_a_build_does_not_write_through_a_link(self):
+        (self.dir / "objects").mkdir()
+        (self.dir / "src").mkdir()
+        (self.dir / "src/obj").symlink_to("../objects")
+        (self.dir / "src/up").symlink_to("..")
+        (self.dir / "src/a.c").write_text("void copy(int *a, int n) { for (int i = 0; i < n; i++) a[i] = a[i + 1] + 1; }\n")
+        done = rekindle("tune", "apply", "a.c", "--db", DB, "-o", "-", "--verify", "--rounds", "6", "--build",
+                        "gcc -O3 -c a.c -o obj/a.o", "--", "cksum", "obj/a.o", cwd=self.dir / "src")
+        self.assertIn("changes the output", done.stderr)
+        self.assertEqual(os.listdir(self.dir / "objects"), [])
 
     def test_learning_is_checked_before_the_search(self):
         self.assertIn("needs --db", self.search("gcc", "x", "--learn", status=2).stderr)

@@ -1,6 +1,7 @@
 #include "ops/tune/steps.h"
 
 #include "ops/load.h"
+#include "tune/settings.h"
 
 // Entries outlive their folders when a tree is moved, or a part of it is no longer built.
 static struct rk_error *read_database(const struct rk_tune_job *job, rk_compiles *out)
@@ -140,5 +141,11 @@ struct rk_error *rk_tune_choose(const struct rk_tune_job *job, const struct rk_t
 	if (tuning->heat)
 		rk_usage_find(job->arena, tuning->heat, &tuning->files);
 	tuning->choices = rk_choose(job->arena, &tuning->files, db, tuning->strategy, tuning->heat);
+	bool again;
+	RK_TRY(rk_settings_find(job->pool, &tuning->files, &tuning->choices, compiler->family,
+				&again));
+	if (again)
+		tuning->choices =
+			rk_choose(job->arena, &tuning->files, db, tuning->strategy, tuning->heat);
 	return NULL;
 }

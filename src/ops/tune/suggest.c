@@ -1,5 +1,4 @@
 // `suggest`, and `apply`, which goes on from there.
-#include "binary/name.h"
 #include "ops/tune/steps.h"
 #include "tune/edit.h"
 #include "tune/launch.h"
@@ -77,11 +76,10 @@ static void limit(const struct rk_tune_job *job, struct rk_tuning *tuning)
 // Whether one of the loops that are candidates has code in the function.
 static bool hosts_candidate(const rk_choices *choices, const struct rk_loop_function *function)
 {
-	uint32_t key = rk_name_key_of_source(function->name);
 	rk_each (choice, choices)
 		if (choice->loop && choice->tries.len)
 			rk_each (host, &choice->loop->usage.hosts)
-				if (host->key == key)
+				if (host->function == function)
 					return true;
 	return false;
 }
@@ -136,7 +134,7 @@ static struct rk_error *choose(const struct rk_tune_job *job, const rk_compiles 
 	RK_TRY(rk_tune_name_skipped(job, &tuning->files));
 	const char *mismatch;
 	RK_TRY(rk_tune_choose(job, &compiler, tuning, &mismatch));
-	if (mismatch && !job->benchmark.len)
+	if (mismatch && (!job->benchmark.len || compiler.family != tuning->db->compiler.family))
 		rk_warn(job->pool, "%s", mismatch);
 	if (!rk_launch_applies(&compiles->data[0].argv))
 		rk_warn(job->pool,

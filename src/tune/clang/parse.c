@@ -40,7 +40,9 @@ static uint32_t skip_template_heads(const struct rk_syntax *syntax, uint32_t t)
 		} while (depth > 0 && t + 2 < syntax->tokens.len);
 		t++;
 	}
-	return t < syntax->tokens.len ? t : RK_NONE;
+	return t < syntax->tokens.len && !rk_str_is(syntax->tokens.data[t].text, "requires")
+		       ? t
+		       : RK_NONE;
 }
 
 static void read_function(struct rk_syntax *syntax, CXCursor cursor)
@@ -50,8 +52,7 @@ static void read_function(struct rk_syntax *syntax, CXCursor cursor)
 	struct rk_loop_function function = {
 		.name = rk_take_string(syntax->arena, clang_getCursorSpelling(cursor))};
 	function.offset = rk_cursor_offset(syntax, cursor, &function.line);
-	rk_location_offset(syntax, clang_getRangeEnd(clang_getCursorExtent(cursor)),
-			   &function.last_line);
+	function.span = rk_cursor_numbered_lines(cursor);
 	uint32_t name = rk_location_offset(syntax, clang_getCursorLocation(cursor), NULL),
 		 first = rk_token_at(syntax, function.offset);
 	// One macro may define several functions, but a header that is read again has none new.
@@ -197,7 +198,9 @@ rk_loop_files rk_loops_parse(struct rk_arena *arena, const struct rk_compile *co
 	CXIndex index = clang_createIndex(0, 0);
 	CXTranslationUnit unit = NULL;
 	if (clang_parseTranslationUnit2(index, name, flags.data, (int)flags.len, &contents, 1,
-					CXTranslationUnit_None, &unit) != CXError_Success)
+					heat ? CXTranslationUnit_DetailedPreprocessingRecord
+					     : CXTranslationUnit_None,
+					&unit) != CXError_Success)
 		file->problem = "libclang cannot read it with these flags";
 	else if (!(file->problem = first_error(arena, unit))) {
 		read_file(arena, unit, clang_getFile(unit, name), file);

@@ -45,6 +45,11 @@ bool rk_cursor_constant(CXCursor cursor, long long *out);
 void rk_syntax_tokenize(struct rk_syntax *syntax);
 // The index of the token that starts at `offset`, or RK_NONE.
 uint32_t rk_token_at(const struct rk_syntax *syntax, uint32_t offset);
+// The lines that debug information gives to its start and end, which `#line` may have moved.
+struct rk_line_span rk_cursor_numbered_lines(CXCursor cursor);
+
+// macros.c. For the name of a macro. It is false unless the unit has a record of its macros.
+bool rk_macro_is_always_a_loop(struct rk_syntax *syntax, uint32_t token);
 
 // operators.c. The spelling of a unary or binary operator, or "" if it cannot be told.
 const char *rk_cursor_operator(struct rk_syntax *syntax, CXCursor cursor);

@@ -227,14 +227,14 @@ static void read_loop(struct rk_syntax *syntax, CXCursor cursor, const rk_cursor
 	struct rk_loop loop = {.node = open_node(syntax, RK_NODE_LOOP),
 			       .function = file->functions.len - 1};
 	loop.offset = rk_cursor_offset(syntax, cursor, &loop.line);
-	rk_location_offset(syntax, clang_getRangeEnd(clang_getCursorExtent(cursor)),
-			   &loop.last_line);
+	loop.span = rk_cursor_numbered_lines(cursor);
 	uint32_t keyword = keyword_at(syntax, loop.offset), index = file->loops.len;
 	struct loop_parts parts = parts_of(syntax, cursor, keyword, children);
 	bool was_under = syntax->under_options, was_unfit = syntax->unfit;
 	uint32_t first = starts_text ? rk_token_at(syntax, loop.offset) : keyword;
-	loop.has_place = first != RK_NONE;
-	syntax->under_options |= loop.has_place && follows_pragma(syntax, first);
+	loop.has_place =
+		first != RK_NONE && (first == keyword || rk_macro_is_always_a_loop(syntax, first));
+	syntax->under_options |= first != RK_NONE && follows_pragma(syntax, first);
 	syntax->unfit = false;
 	read_loop_header(syntax, cursor, &parts, &loop);
 	rk_push(syntax->arena, &file->loops, loop);

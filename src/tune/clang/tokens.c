@@ -34,6 +34,15 @@ uint32_t rk_cursor_offset(const struct rk_syntax *syntax, CXCursor cursor, uint3
 	return rk_location_offset(syntax, clang_getRangeStart(clang_getCursorExtent(cursor)), line);
 }
 
+struct rk_line_span rk_cursor_numbered_lines(CXCursor cursor)
+{
+	CXSourceRange extent = clang_getCursorExtent(cursor);
+	struct rk_line_span span;
+	clang_getPresumedLocation(clang_getRangeStart(extent), NULL, &span.first, NULL);
+	clang_getPresumedLocation(clang_getRangeEnd(extent), NULL, &span.last, NULL);
+	return span;
+}
+
 const char *rk_take_string(struct rk_arena *arena, CXString string)
 {
 	const char *text = clang_getCString(string);
