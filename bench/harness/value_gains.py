@@ -1,6 +1,6 @@
 """What specializing the first three candidates of a value profile gains, when they are ranked by work and by calls.
 
-The programs were fixed before the first result. Add to them freely, but never drop one for its result.
+Each program was chosen before its result was known. Add to them freely, but never drop one for its result.
 """
 
 import hashlib
@@ -149,6 +149,16 @@ def specialized(texts: dict[Path, str], candidates: Sequence[Figures]) -> dict[P
     return {path: unit.text for path, unit in program.units.items()}
 
 
+def by_calls(report: Figures, binary: Path) -> list[Figures]:
+    """The order of release 0.1.0: by the calls that had the value, then by function, site and parameter as they are laid out."""
+    functions = [line.split()[-1] for line in run(["nm", "--numeric-sort", binary]).splitlines()]
+    indices = {(f["name"], p["name"]): p["index"] for f in report["functions"] for p in f["parameters"]}
+    return sorted((c for c in report["candidates"] if c["calls"] > 1), key=lambda c: (
+        -c["count"], functions.index(c["function"]), int((c["site"] or {}).get("address") or "0", 16),
+        indices[c["function"], c["parameter"]],
+    ))
+
+
 def measure(name: str) -> Figures:
     subject, original = SUBJECTS[name], work_file(f"specialized-{name}", "original")
     folder = original.parent
@@ -159,11 +169,9 @@ def measure(name: str) -> Figures:
     (folder / "run.rkc").unlink(missing_ok=True)
     if output_of(subject, folder, ["./counting"]) != expected:
         raise BenchError(f"instrumented, {original} gives another output")
-    candidates = json.loads(run([REKINDLE, "show", folder / "run.rkc", "--binary", original, "--json", "-"]))["candidates"]
-    # Ties in calls are broken by the place in the binary, which knows nothing of work.
-    by_calls = sorted(candidates, key=lambda c: (-c["count"], int((c["site"] or {}).get("address") or "0", 16), c["parameter"]))
+    report = json.loads(run([REKINDLE, "show", folder / "run.rkc", "--binary", original, "--json", "-"]))
     figures: Figures = {"instructions": instructions(subject, original, expected)}
-    for ranking, chosen in (("work", candidates[:TOP]), ("calls", by_calls[:TOP])):
+    for ranking, chosen in (("work", report["candidates"][:TOP]), ("calls", by_calls(report, original)[:TOP])):
         figures[ranking] = {
             "instructions": instructions(subject, build(specialized(texts, chosen), folder / ranking), expected),
             "candidates": [f"{candidate['function']}: {candidate['text']}" for candidate in chosen],

@@ -127,7 +127,7 @@ static const struct flag {
 	[FLAG_FLOATS] = {.name = "floats", NULL, "count floating-point parameters too"},
 	[FLAG_MIN_CALLS] = {.name = "min-calls",
 			    "N",
-			    "leave out call sites with fewer calls (default 2)"},
+			    "leave out sites with fewer calls (default 2, or 1 if hot)"},
 	[FLAG_MIN_INVARIANCE] = {.name = "min-invariance",
 				 "PERCENT",
 				 "list parameters this often the same (default 90)"},

@@ -140,5 +140,6 @@ struct rk_study_options cli_study(const struct cli_args *args)
 	};
 	return (struct rk_study_options){
 		cli_count(args, FLAG_MIN_CALLS, 1, UINT32_MAX, DEFAULT_MIN_CALLS),
-		cli_percent(args, FLAG_MIN_INVARIANCE, DEFAULT_MIN_INVARIANCE)};
+		cli_percent(args, FLAG_MIN_INVARIANCE, DEFAULT_MIN_INVARIANCE),
+		!cli_value(args, FLAG_MIN_CALLS)};
 }

@@ -15,6 +15,9 @@ enum {
 #define LEAST_RATE 1e-3
 // Of its calls, for a candidate that is part of another.
 #define NEARLY_ALL 0.9
+// Of all instructions, what a site with too few calls must save to be a candidate.
+#define LEAST_SHARE_IF_RARE 1e-3
+#define LEAST_SAVED_IF_RARE 1e3 // instructions
 
 struct argument {
 	uint32_t parameter;
@@ -149,7 +152,8 @@ static void study_unspecialized(struct ranking *r, struct subject *s)
 // NULL if it has no code that can be read.
 static struct subject *subject_of(struct ranking *r, uint32_t f)
 {
-	if (r->subjects[f] || r->error || !rk_binary_has_body(r->binary, f))
+	if (r->subjects[f] || r->error || !r->binary->elf.arch->lift ||
+	    !rk_binary_has_body(r->binary, f))
 		return r->subjects[f];
 	r->error = rk_binary_load(r->binary, &f, 1);
 	if (r->error || !r->binary->bodies[f])
@@ -450,6 +454,19 @@ static void weigh(struct rk_arena *arena, struct ranking *r, struct rk_candidate
 	candidate->saves = (double)rk_count_round(candidate->saves - COST_OF_TEST * tests * sample);
 }
 
+// One call says little about a value, and the bound of a loop is then most likely the size of the
+// input.
+static bool is_worth_listing(const struct rk_value_profile *profile,
+			     const struct rk_candidate *candidate)
+{
+	double saves = candidate->saves;
+	rk_each (fold, &candidate->folds)
+		saves -= fold->kind == RK_FOLD_BOUND ? fold->saves : 0;
+	return !candidate->is_rare ||
+	       (profile->counts &&
+		saves >= RK_MAX(LEAST_SHARE_IF_RARE * profile->instructions, LEAST_SAVED_IF_RARE));
+}
+
 // The calls that a candidate accounts for, at one site and with one value.
 struct claim {
 	const struct rk_candidate *by;
@@ -511,12 +528,15 @@ struct rk_error *rk_rank_candidates(struct rk_arena *arena, struct rk_binary *bi
 	struct ranking r = {&scratch, binary, profile,
 			    rk_arena_array(&scratch, struct subject *, count),
 			    .parameters = rk_arena_array(&scratch, const rk_parameters *, count)};
-	if (!binary->elf.arch->lift)
-		return NULL;
 	rk_each (function, &profile->functions)
 		r.parameters[function->id] = &function->parameters;
-	rk_each (candidate, &study->candidates)
+	uint32_t kept = 0;
+	rk_each (candidate, &study->candidates) {
 		weigh(arena, &r, candidate);
+		if (is_worth_listing(profile, candidate))
+			study->candidates.data[kept++] = *candidate;
+	}
+	study->candidates.len = kept;
 	rk_vec_sort(&study->candidates, rk_compare_candidates);
 	find_parts(&r, study);
 	return r.error;

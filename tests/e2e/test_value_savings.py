@@ -59,11 +59,15 @@ APART void changed(unsigned lost) { change(&lost); sink = data[3] / lost; }
 APART void literal(unsigned fixed) { sink = data[5] / fixed; }
 APART void pointed(unsigned afar) { sink = data[6] / afar; }
 void (*volatile pointer)(unsigned) = pointed;
+APART void lasting(unsigned once) { for (int i = 0; i < 1000; i++) sink = data[i & 63] / once; }
+APART void lengthy(int length) { for (int i = 0; i < length; i++) sink = i; }
 void (*volatile chosen)(void) = noise;
 void *volatile nothing;
 int main(void)
 {
 	data[40] = 16;
+	lasting(eight);
+	lengthy(10000 * eight);
 	for (volatile int i = 0; i < 200; i++) {
 		for (volatile int k = 0; k < 50; k++) stored(four);
 		divided(eight);
@@ -117,6 +121,8 @@ class Folds(Case):
         self.assertEqual(found["lost"]["folds"], [])
         self.assertEqual([fold["runs"] for fold in found["rarely"]["folds"] if fold["kind"] == "divisor"], [64])
         self.assertEqual({name for name, candidate in found.items() if candidate["constant_at_call"]}, {"p", "fixed", "afar"})
+        # One call is enough if much would fold, but not for the length of a loop.
+        self.assertEqual(([fold["runs"] for fold in found["once"]["folds"]][0], "length" in found), (1000, False))
         return found
 
     def test_gcc(self):
@@ -127,6 +133,7 @@ class Folds(Case):
         self.assertRegex(shown, r"pointed: afar is 12 .*\n.*\n +Constant at the call, which must become a direct one")
         self.assertRegex(shown, r"stored: kept is 4 .*\n +Nothing would fold")
         self.assertRegex(shown, r"inner: modulus is 16 .*\n.*\n +That is part of what half in outer would save")
+        self.assertNotIn("once", [c["parameter"] for c in show(self.release.binary, self.files, "--min-calls", "2")["candidates"]])
         self.assertIs(self.report["candidates"][found["modulus"]["part_of"] - 1], found["half"])
         page = Page(rekindle("show", *self.files, "--binary", self.release.binary, "--html", "-").stdout)
         self.assertLess(page.text.index("256 k: divisor at main.c"), page.text.index("Inv-1"))
@@ -169,7 +176,7 @@ class Inputs(SharedCase):
             for (volatile int i = 0; i < atoi(argv[1]); i++) {
                 always(eight);
                 given(atoi(argv[2]));
-                if (argc > 3) extra(eight);
+                if (argv[3]) extra(eight);
             }
         }
     """
@@ -206,6 +213,9 @@ class Inputs(SharedCase):
         # Beside the calls' values there are main's two, of which argv is non-null in both.
         self.assertAlmostEqual(report["value_overlap"], 1901 / 5702)
         self.assertIn("B: in 0% of 100 calls; it is 2 in 100%", self.overlap(self.long, self.short).stdout)
+        # With too few calls to be a candidate there, a value still holds in the first.
+        few = json.loads(self.overlap(self.short, self.long, "--min-calls", "200", "--json", "-").stdout)
+        self.assertEqual((few["savings_kept"], few["agreement"]["both"], few["agreement"]["only_b"]), (None, 1, 2))
         same = json.loads(self.overlap(self.long, self.long, "--json", "-").stdout)
         self.assertAlmostEqual(same["value_overlap"], 1)
         self.assertEqual((same["savings_kept"], same["agreement"]["f1"]), (1, 1))

@@ -1,5 +1,7 @@
 #include "model/values/contrast.h"
 
+#include <math.h>
+
 static double values_in(const rk_value_counts *counts)
 {
 	double sum = 0;
@@ -50,8 +52,9 @@ static int compare_contrasted(const void *left, const void *right)
 						  : RK_COMPARE(a->candidate, b->candidate);
 }
 
+// `listed` has the values of parameters that hold in both, so that the reference adds none again.
 static void add_candidates(struct rk_arena *arena, const struct rk_value_study *study,
-			   const rk_value_counts *other, bool is_reference,
+			   const rk_value_counts *other, bool is_reference, struct rk_map *listed,
 			   struct rk_value_contrast *out)
 {
 	double all = 0;
@@ -68,12 +71,14 @@ static void add_candidates(struct rk_arena *arena, const struct rk_value_study *
 			c.holds = rk_value_is_invariant(study, (double)c.other_count /
 								       (double)c.other->calls);
 		}
-		if (is_reference && c.holds)
+		uint64_t key = rk_mix(rk_mix(candidate->counts->function, candidate->stream),
+				      rk_candidate_top(candidate)->value);
+		if (c.holds && rk_map_add(arena, listed, key, is_reference) != is_reference)
 			continue;
 		rk_push(arena, &out->list, c);
 		out->candidates.both += c.holds;
 		out->candidates.only_test += !c.holds && !is_reference;
-		out->candidates.only_reference += is_reference;
+		out->candidates.only_reference += !c.holds && is_reference;
 		out->savings -= c.holds || is_reference ? 0 : c.share;
 	}
 }
@@ -84,9 +89,11 @@ struct rk_value_contrast rk_value_contrast(struct rk_arena *arena,
 {
 	struct rk_value_contrast out = {overlap_of(&runs[0]->counts, &runs[1]->counts),
 					.savings = 1};
-	add_candidates(arena, studies[0], &runs[1]->counts, false, &out);
-	add_candidates(arena, studies[1], &runs[0]->counts, true, &out);
-	out.savings = RK_MAX(out.savings, 0);
+	struct rk_map listed = {0};
+	add_candidates(arena, studies[0], &runs[1]->counts, false, &listed, &out);
+	add_candidates(arena, studies[1], &runs[0]->counts, true, &listed, &out);
+	bool saves = studies[0]->candidates.len && studies[0]->candidates.data->saves > 0;
+	out.savings = saves ? RK_MAX(out.savings, 0) : NAN;
 	rk_vec_sort(&out.list, compare_contrasted);
 	return out;
 }

@@ -20,7 +20,7 @@ struct rk_value_contrast {
 	// values in the two profiles' tables: 1 if they are the same up to scale.
 	double values;
 	// The share of what the first profile's candidates would save that is saved by those which
-	// hold in the second too. It is 1 if they save nothing.
+	// hold in the second too. It is NAN if they save nothing.
 	double savings;
 	struct rk_agreement candidates;
 	RK_VEC(struct rk_contrasted) list; // each candidate once, by falling share

@@ -90,16 +90,18 @@ static bool qualifies(const struct rk_value_study *study, const struct rk_value_
 // A site that only repeats what holds for the whole function is not listed again.
 static void find_candidates(struct rk_arena *arena, struct rk_value_study *study,
 			    const struct rk_value_profile *profile,
-			    const struct rk_value_function *function, uint32_t num_sites)
+			    const struct rk_value_function *function, uint32_t kept)
 {
+	uint32_t num_sites = study->options.with_rare ? function->sites.len : kept;
 	for (uint32_t i = 0; i < rk_value_num_streams(function->counts); i++) {
-		struct rk_candidate whole = {function, NULL, function->counts, .stream = i};
+		struct rk_candidate whole = {function, NULL, function->counts, i, .is_rare = !kept};
 		bool everywhere = function->sites.len > 1 && qualifies(study, profile, &whole);
 		if (everywhere)
 			rk_push(arena, &study->candidates, whole);
 		for (uint32_t s = 0; s < num_sites; s++) {
 			const struct rk_value_site *site = &function->sites.data[s];
-			struct rk_candidate here = {function, site, site->counts, .stream = i};
+			struct rk_candidate here = {function, site, site->counts, i,
+						    .is_rare = s >= kept};
 			if (qualifies(study, profile, &here) &&
 			    !(everywhere &&
 			      rk_candidate_top(&here)->value == rk_candidate_top(&whole)->value))
@@ -135,10 +137,10 @@ void rk_value_study(struct rk_arena *arena, const struct rk_value_profile *profi
 			else
 				tally(&out->rare_sites, function->sites.data[s].counts->calls);
 		}
-		if (!kept)
-			continue;
-		add_calls(out, function, function->counts, RK_BY_PROCEDURE);
-		find_candidates(arena, out, profile, function, kept);
+		if (kept)
+			add_calls(out, function, function->counts, RK_BY_PROCEDURE);
+		if (kept || options.with_rare)
+			find_candidates(arena, out, profile, function, kept);
 	}
 	rk_vec_sort(&out->candidates, rk_compare_candidates);
 }

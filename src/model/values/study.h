@@ -61,6 +61,7 @@ struct rk_candidate {
 		*site; // NULL: it holds for the function's several sites together
 	const struct rk_value_calls *counts;
 	uint32_t stream;
+	bool is_rare; // its sites have too few calls
 	// fold/savings.h fills in the rest.
 	RK_VEC(struct rk_fold) folds; // those that save most first
 	double saves;		 // instructions, less those of testing for the value; at least 0
@@ -87,6 +88,8 @@ int rk_compare_candidates(const void *left, const void *right);
 struct rk_study_options {
 	uint32_t min_calls;    // sites with fewer are left out, and functions with only such sites
 	double min_invariance; // of a candidate, in percent
+	// Those sites are candidates all the same, for fold/savings.h to keep if they save much.
+	bool with_rare;
 };
 
 struct rk_value_study {

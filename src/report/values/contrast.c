@@ -2,6 +2,8 @@
 #include "report/report.h"
 #include "report/values/phrases.h"
 
+#include <math.h>
+
 enum {
 	CANDIDATES_SHOWN = 10,
 	NAME_WIDTH = 80,
@@ -72,8 +74,9 @@ static void print_list(FILE *stream, const struct rk_overlapping *compared, bool
 void rk_report_contrast(FILE *stream, const struct rk_overlapping *compared)
 {
 	const struct rk_value_contrast *contrast = &compared->contrast;
-	fprintf(stream, "Value overlap  %9.3f\nSavings kept   %9.3f\n", contrast->values,
-		contrast->savings);
+	fprintf(stream, "Value overlap  %9.3f\n", contrast->values);
+	if (!isnan(contrast->savings))
+		fprintf(stream, "Savings kept   %9.3f\n", contrast->savings);
 	rk_report_agreement_heading(stream);
 	rk_report_agreement(stream, "Candidates", &contrast->candidates);
 	print_list(stream, compared, true);
@@ -97,7 +100,8 @@ json_t *rk_contrast_json(const struct rk_overlapping *compared)
 		json_array_append_new(list,
 				      rk_json_with(rk_candidate_json(profile, c->candidate), more));
 	}
-	return json_pack("{si ss sf sf so so}", "version", RK_JSON_VERSION, "format", "values",
-			 "value_overlap", contrast->values, "savings_kept", contrast->savings,
+	return json_pack("{si ss sf so? so so}", "version", RK_JSON_VERSION, "format", "values",
+			 "value_overlap", contrast->values, "savings_kept",
+			 isnan(contrast->savings) ? NULL : json_real(contrast->savings),
 			 "agreement", rk_agreement_json(&contrast->candidates), "candidates", list);
 }

@@ -162,7 +162,8 @@ static void write_worth(FILE *stream, const struct rk_value_view *view,
 
 static void write_candidates(FILE *stream, const struct rk_value_view *view)
 {
-	fputs("<section><h2>Specialization candidates</h2><div class=\"scroll\"><table>\n"
+	fputs("<section><h2>Specialization candidates</h2><div class=\"scroll\"><table "
+	      "class=\"candidates\">\n"
 	      "<tr><th>Function<th>Finding<th>What would fold<th>Top four values<th "
 	      "class=\"number\">Predictability\n",
 	      stream);

@@ -335,15 +335,16 @@ const char *rk_value_overview(struct rk_arena *arena, const struct rk_value_view
 		"%sProcedures: %.0f, with %s calls from %.0f sites\n"
 		"Parameters: %" PRIu64 " of %" PRIu64 " located (%s)%s\n"
 		"Pointers: %s\n"
-		"Left out: %.0f call sites with fewer than %u calls; %" PRIu64
+		"Left out: %.0f call sites with fewer than %u calls%s; %" PRIu64
 		" floating-point parameters, and %" PRIu64 " of other types\n%s",
 		sampled, study->best[RK_BY_PROCEDURE].all.things,
 		rk_value_amount(arena, study->best[RK_BY_CALL_SITE].all.calls),
 		study->best[RK_BY_CALL_SITE].all.things, study->absent[RK_PRESENT], study->wanted,
 		rk_value_percent(arena, study->absent[RK_PRESENT], study->wanted), absent,
 		view->profile->options & RK_VALUES_FULL_POINTERS ? "by value" : "null or not",
-		study->rare_sites.things, study->options.min_calls, study->left_out[RK_TYPE_FLOAT],
-		study->left_out[RK_TYPE_OTHER],
+		study->rare_sites.things, study->options.min_calls,
+		study->options.with_rare ? ", unless they would save much" : "",
+		study->left_out[RK_TYPE_FLOAT], study->left_out[RK_TYPE_OTHER],
 		view->profile->counts ? ""
 				      : "Savings are guesses, since the files hold no block counts "
 					"that add up; count with one newly instrumented program\n");

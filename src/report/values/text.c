@@ -88,7 +88,8 @@ static void print_candidates(FILE *stream, const struct rk_value_view *view)
 		print_worth(stream, view, candidate);
 	}
 	if (!rank)
-		fputs("      none\n", stream);
+		fputs("      none; a lower --min-invariance or --min-calls may find some\n",
+		      stream);
 	else if (rank > view->most)
 		fprintf(stream, "      and %u more; --topn N lists them\n", rank - view->most);
 }
