@@ -11,8 +11,7 @@ static inline bool rk_is_blank(char c)
 
 static inline void rk_skip_blanks(struct rk_str *line)
 {
-	while (line->len && rk_is_blank(*line->data))
-		*line = (struct rk_str){line->data + 1, line->len - 1};
+	*line = rk_str_skip_blanks(*line);
 }
 
 // Takes the next field off `line`. It is empty at the line's end.
