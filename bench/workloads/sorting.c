@@ -2,6 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef PERCENT
+#define PERCENT 100
+#endif
+
 enum {
 	COUNT = 1500
 };

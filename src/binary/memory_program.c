@@ -7,7 +7,7 @@ void rk_memory_program_init(struct rk_memory_program *memory, struct rk_pool *po
 {
 	static const struct rk_program_kind no_hooks;
 	*memory = (struct rk_memory_program){
-		.program = {&no_hooks, path, pool, &memory->symbols, &memory->files}};
+		.program = {&no_hooks, path, pool, &memory->symbols, .files = &memory->files}};
 }
 
 uint32_t rk_memory_program_add(struct rk_memory_program *memory, const char *name, const char *unit)

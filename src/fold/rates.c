@@ -44,7 +44,7 @@ static double stretch_of(const struct rk_loop_bound *bound, double average)
 {
 	if (bound->trips)
 		return bound->exact ? bound->trips / average : RK_MIN(bound->trips / average, 1);
-	return bound->exact ? RK_MAX(RK_MOST_TRIPS / average, 1) : 1;
+	return bound->exact ? RK_MAX((double)RK_MOST_TRIPS / average, 1) : 1;
 }
 
 double *rk_rates_given(struct rk_arena *arena, const struct rk_rates *average,

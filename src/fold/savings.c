@@ -451,7 +451,8 @@ static void weigh(struct rk_arena *arena, struct ranking *r, struct rk_candidate
 	double sample = r->profile->sample, tests = count_constant_calls(r, candidate);
 	list_folds(arena, r, findings_of(r, candidate),
 		   (double)rk_candidate_top(candidate)->count * sample, candidate);
-	candidate->saves = (double)rk_count_round(candidate->saves - COST_OF_TEST * tests * sample);
+	candidate->saves =
+		(double)rk_count_round(candidate->saves - (double)COST_OF_TEST * tests * sample);
 }
 
 // One call says little about a value, and the bound of a loop is then most likely the size of the

@@ -34,7 +34,8 @@ static inline struct rk_str rk_take_until(struct rk_str *text, char separator)
 	return head;
 }
 
-static inline struct rk_error *rk_expected(const char *what, struct rk_str found)
+__attribute__((returns_nonnull)) static inline struct rk_error *rk_expected(const char *what,
+									    struct rk_str found)
 {
 	if (!found.len)
 		return rk_error_new("expected %s, but the line ends", what);

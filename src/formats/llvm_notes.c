@@ -602,7 +602,7 @@ struct rk_error *rk_llvm_notes_parse(struct rk_arena *arena, const char *path, s
 	RK_SCRATCH scratch = {0};
 	*out = (struct rk_notes){.path = path, .compiler = RK_COMPILER_LLVM};
 	rk_push(arena, &out->units, (struct rk_note_unit){.key = ""});
-	struct module m = {arena, &scratch, out, .debug = {arena, &scratch, out}};
+	struct module m = {arena, &scratch, out, .debug = {.arena = arena, &scratch, out}};
 	struct rk_str at = text = rk_str_skip_bom(text);
 	struct rk_error *err = read_module(&m, &at);
 	if (err) {

@@ -37,7 +37,7 @@ static struct rk_error *read_cluster(struct parser *p, struct rk_str rest)
 	struct rk_clustered_function *function = rk_last(&p->clusters->functions);
 	uint32_t first = function->blocks.len;
 	for (struct rk_str word; (word = rk_next_field(&rest)).len;) {
-		struct rk_cluster_block block;
+		struct rk_cluster_block block = {0};
 		RK_TRY(read_block(word, &block));
 		block.starts_cluster = function->blocks.len == first;
 		uint64_t key = rk_mix(rk_mix(0, p->clusters->functions.len),
@@ -56,7 +56,7 @@ static struct rk_error *read_counts(struct parser *p, struct rk_str rest)
 	for (struct rk_str word; (word = rk_next_field(&rest)).len;) {
 		for (uint32_t from = RK_NONE; word.len;) {
 			struct rk_str item = rk_take_until(&word, ',');
-			struct rk_cluster_block block;
+			struct rk_cluster_block block = {0};
 			uint64_t count;
 			RK_TRY(read_block(rk_take_until(&item, ':'), &block));
 			if (!rk_str_to_number(item, 10, &count))
@@ -72,7 +72,7 @@ static struct rk_error *read_counts(struct parser *p, struct rk_str rest)
 
 static struct rk_error *read_path(struct rk_str rest)
 {
-	struct rk_cluster_block block;
+	struct rk_cluster_block block = {0};
 	for (struct rk_str word; (word = rk_next_field(&rest)).len;)
 		RK_TRY(read_block(word, &block));
 	return NULL;

@@ -132,7 +132,8 @@ static struct rk_error *run(struct race *r, enum rk_side side, struct rk_reading
 static struct rk_error *choose_meter(struct race *r)
 {
 	RK_TRY(rk_judge_prepare(&r->shop->judge));
-	double seconds = fmax(r->shop->judge.reference.wall_seconds, PAIR_SECONDS / MOST_REPEATS);
+	double seconds =
+		fmax(r->shop->judge.reference.wall_seconds, PAIR_SECONDS / (double)MOST_REPEATS);
 	r->repeats = (uint32_t)ceil(PAIR_SECONDS / seconds);
 	r->shop->meter = rk_meter_works() ? &r->meter : NULL;
 	struct rk_reading *readings = rk_arena_array(r->scratch, struct rk_reading, r->num_lanes);

@@ -63,7 +63,7 @@ static uint32_t load_up_to(const struct rk_body *body, const struct rk_step *ste
 {
 	// A branch with samples of its own was not fused, and what follows it is misprediction.
 	if (body->insns[insn].kind >= RK_INSN_CALL &&
-	    (body->insns[insn].kind != RK_INSN_BRANCH || raw[insn] * STRAY_SAMPLES > after))
+	    (body->insns[insn].kind != RK_INSN_BRANCH || raw[insn] * (double)STRAY_SAMPLES > after))
 		return RK_NONE;
 	uint32_t first = body->blocks[body->insns[insn].block].first_insn;
 	for (uint32_t i = insn + 1; i-- > first && insn - i < MOST_SKID;) {

@@ -13,7 +13,7 @@ static uint8_t place_of(ZydisRegister reg)
 	case ZYDIS_REGCLASS_GPR64:
 		return (uint8_t)(whole - ZYDIS_REGISTER_RAX);
 	case ZYDIS_REGCLASS_ZMM:
-		return (uint8_t)(RK_NUM_GPRS + whole - ZYDIS_REGISTER_ZMM0);
+		return (uint8_t)(RK_NUM_GPRS + (int)(whole - ZYDIS_REGISTER_ZMM0));
 	default:
 		return RK_NO_PLACE;
 	}

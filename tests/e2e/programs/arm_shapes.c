@@ -16,14 +16,15 @@ KEEP void mark(int value)
 		work; \
 		sink ^= n * 5 + 1; \
 		break;
+// clang-format off
 #define CASES(work) \
-	CASE(0, work) \
-	CASE(1, work) \
-	CASE(2, work) CASE(3, work) CASE(4, work) CASE(5, work) CASE(6, work) CASE(7, work) \
-		CASE(8, work) CASE(9, work) CASE(10, work) CASE(11, work) CASE(12, work) \
-			CASE(13, work)
+	CASE(0, work) CASE(1, work) CASE(2, work) CASE(3, work) CASE(4, work) CASE(5, work) \
+	CASE(6, work) CASE(7, work) CASE(8, work) CASE(9, work) CASE(10, work) CASE(11, work) \
+	CASE(12, work) CASE(13, work)
+// clang-format on
 #define TIMES_8(work) work, work, work, work, work, work, work, work
 
+// NOLINTBEGIN(bugprone-switch-missing-default-case,bugprone-macro-repeated-side-effects): shapes
 KEEP void byte_table(unsigned i)
 {
 	switch (i % 17) {
@@ -58,6 +59,7 @@ KEEP void table_in_loop(unsigned n)
 			CASES(mark((int)i))
 		}
 }
+// NOLINTEND(bugprone-switch-missing-default-case,bugprone-macro-repeated-side-effects)
 
 KEEP void threaded(const unsigned char *code)
 {
