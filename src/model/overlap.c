@@ -288,26 +288,19 @@ struct rk_overlap rk_overlap_counters(struct rk_arena *arena, const struct rk_co
 {
 	RK_SCRATCH scratch = {0};
 	double totals[2] = {0};
-	struct rk_map by_key = {0};
+	const uint32_t *partner = rk_records_pair(&scratch, reference, test);
 	bool *paired = rk_arena_array(&scratch, bool, test->records.len);
-	rk_each (record, &test->records) {
+	rk_each (record, &test->records)
 		totals[0] += rk_record_weight(record);
-		rk_map_add(&scratch, &by_key,
-			   rk_record_key(test->compiler, record->unit, record->id, record->hash),
-			   (uint32_t)(record - test->records.data));
-	}
 	rk_each (record, &reference->records)
 		totals[1] += rk_record_weight(record);
 	struct rk_overlap overlap = {0};
 	rk_each (record, &reference->records) {
-		uint32_t r = rk_map_get(&by_key, rk_record_key(test->compiler, record->unit,
-							       record->id, record->hash));
-		bool pairs =
-			r != RK_NONE && test->records.data[r].num_counters == record->num_counters;
-		if (pairs)
+		uint32_t r = partner[record - reference->records.data];
+		if (r != RK_NONE)
 			paired[r] = true;
-		compare_records(arena, &overlap, pairs ? &test->records.data[r] : NULL, record,
-				totals);
+		compare_records(arena, &overlap, r == RK_NONE ? NULL : &test->records.data[r],
+				record, totals);
 	}
 	for (uint32_t r = 0; r < test->records.len; r++)
 		if (!paired[r])

@@ -72,10 +72,7 @@ static uint32_t shared_parts(const char *a, const char *b)
 
 static uint64_t hash_last_part(const char *key)
 {
-	const char *part = key + strlen(key);
-	while (part > key && !is_separator(part[-1]))
-		part--;
-	return rk_str_hash(rk_str(part));
+	return rk_str_hash(rk_str(rk_unit_last_part(key)));
 }
 
 static uint64_t copy_key(const char *unit, uint64_t id)

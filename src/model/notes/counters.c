@@ -15,6 +15,70 @@ const char *rk_record_symbol(struct rk_arena *arena, const struct rk_counter_rec
 	return end && end[1] ? end + 1 : record->name;
 }
 
+const char *rk_unit_last_part(const char *unit)
+{
+	const char *part = unit + strlen(unit);
+	while (part > unit && part[-1] != '/' && part[-1] != '#')
+		part--;
+	return part;
+}
+
+// Ever less of a record that two checkouts may spell differently. In gcc's, that is the folder of
+// the unit, the checksum of the place, and the ident of a static function.
+enum strictness {
+	SAME_SPELLING,
+	SAME_FUNCTION,
+	SAME_GRAPH,
+	NUM_STRICTNESSES
+};
+
+static uint64_t pairing_key(enum rk_compiler compiler, const struct rk_counter_record *record,
+			    enum strictness strictness)
+{
+	if (strictness == SAME_SPELLING)
+		return rk_record_key(compiler, record->unit, record->id, record->hash);
+	if (compiler == RK_COMPILER_GCC)
+		return rk_record_key(compiler, rk_unit_last_part(record->unit),
+				     strictness == SAME_FUNCTION ? record->id : 0,
+				     rk_low(record->hash));
+	RK_SCRATCH scratch = {0};
+	return rk_mix(rk_str_hash(rk_str(rk_record_symbol(&scratch, record))), record->hash);
+}
+
+uint32_t *rk_records_pair(struct rk_arena *arena, const struct rk_counter_profile *from,
+			  const struct rk_counter_profile *to)
+{
+	RK_SCRATCH scratch = {0};
+	uint32_t *partner = rk_arena_ids(arena, from->records.len),
+		 *next = rk_arena_ids(&scratch, to->records.len);
+	bool *taken = rk_arena_array(&scratch, bool, to->records.len);
+	for (enum strictness s = 0; s < NUM_STRICTNESSES; s++) {
+		// Records with one key pair in their order.
+		struct rk_map first = {0};
+		for (uint32_t r = to->records.len; r--;) {
+			const struct rk_counter_record *record = &to->records.data[r];
+			if (taken[r])
+				continue;
+			uint32_t *slot = rk_map_slot(
+				&scratch, &first,
+				rk_mix(pairing_key(to->compiler, record, s), record->num_counters));
+			next[r] = *slot;
+			*slot = r;
+		}
+		for (uint32_t r = 0; r < from->records.len; r++) {
+			const struct rk_counter_record *record = &from->records.data[r];
+			uint64_t key =
+				rk_mix(pairing_key(to->compiler, record, s), record->num_counters);
+			if (partner[r] != RK_NONE ||
+			    (partner[r] = rk_map_get(&first, key)) == RK_NONE)
+				continue;
+			taken[partner[r]] = true;
+			*rk_map_slot(&scratch, &first, key) = next[partner[r]];
+		}
+	}
+	return partner;
+}
+
 double rk_record_weight(const struct rk_counter_record *record)
 {
 	double weight = 0;

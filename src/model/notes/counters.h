@@ -83,6 +83,12 @@ uint64_t rk_record_key(enum rk_compiler compiler, const char *unit, uint64_t id,
 // Its name without the file of a local function. gcc's records have none, so they go by their
 // ident.
 const char *rk_record_symbol(struct rk_arena *arena, const struct rk_counter_record *record);
+// The name of a unit's file, without the folders that gcc may have put into it.
+const char *rk_unit_last_part(const char *unit);
+// For each record of `from`, the one of `to` with the same function and graph, or RK_NONE. The two
+// may have been made in different checkouts.
+uint32_t *rk_records_pair(struct rk_arena *arena, const struct rk_counter_profile *from,
+			  const struct rk_counter_profile *to);
 // The sum of its counters.
 double rk_record_weight(const struct rk_counter_record *record);
 // The most frequent first, each value once, and none that was never seen.
