@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool detect(struct rk_str bytes)
@@ -57,26 +58,39 @@ static struct rk_error *read_profile(struct rk_str bytes, struct rk_profile *out
 			     "%s", out->path);
 }
 
-static struct rk_error *check_folder(const char *path)
+// Fails if `folder` holds anything that an earlier profile would not.
+static struct rk_error *require_only_profile(const char *root, const char *folder)
 {
 	RK_SCRATCH scratch = {0};
-	rk_argv files = {0};
+	rk_argv names = {0};
+	RK_TRY(rk_folder_list(&scratch, folder, &names));
+	const char *foreign = !names.len && folder != root ? folder : NULL;
+	for (uint32_t i = 0; i < names.len && !foreign; i++) {
+		const char *path = rk_format(&scratch, "%s/%s", folder, names.data[i]);
+		struct stat info;
+		if (lstat(path, &info) != 0)
+			return rk_error_errno("cannot look at %s", path);
+		if (S_ISDIR(info.st_mode))
+			RK_TRY(require_only_profile(root, path));
+		else if (!rk_str_ends(rk_str(path), ".gcda") ||
+			 !(S_ISREG(info.st_mode) || is_second_name(path)))
+			foreign = path;
+		else if (rk_was_read(path))
+			return rk_error_new("%s would be replaced, but %s is an input", root, path);
+	}
+	return foreign ? rk_error_new("%s would be replaced, but it holds %s; name a folder of its "
+				      "own for the profile",
+				      root, foreign)
+		       : NULL;
+}
+
+static struct rk_error *check_folder(const char *path)
+{
 	if (rk_is_standard_output(path) || (access(path, F_OK) == 0 && !rk_is_directory(path)))
 		return rk_error_new(
 			"gcc's profile is a folder of files, and %s is none; name a folder for it",
 			path);
-	if (rk_is_directory(path))
-		RK_TRY(rk_folder_find(&scratch, path, "", &files));
-	rk_each (file, &files) {
-		if (!rk_str_ends(rk_str(*file), ".gcda"))
-			return rk_error_new("%s would be replaced, but it holds %s; name a folder "
-					    "of its own for the profile",
-					    path, *file);
-		if (rk_was_read(*file))
-			return rk_error_new("%s would be replaced, but %s is an input", path,
-					    *file);
-	}
-	return NULL;
+	return rk_is_directory(path) ? require_only_profile(path, path) : NULL;
 }
 
 static struct rk_error *write_folder(const struct rk_counter_profile *profile, const char *path)
