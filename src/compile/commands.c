@@ -24,14 +24,16 @@ uint32_t rk_launcher_flag_words(const char *word)
 
 bool rk_flag_takes_value(const char *flag)
 {
-	return rk_words_find(rk_str(flag),
-			     RK_WORDS(RK_PATH_FLAGS, "-include", "-imacros", "-include-pch", "-D",
-				      "-U", "-x", "-o", "-MF", "-MT", "-MQ", "-MJ", "-Xclang",
-				      "-Xlinker", "-Xassembler", "-Xpreprocessor", "-mllvm",
-				      "--param", "-target", "-L", "-l", "-B", "-arch", "-aux-info",
-				      "-gen-cdb-fragment-path", "-dumpdir", "-dumpbase",
-				      "-dumpbase-ext", "--serialize-diagnostics"),
-			     rk_str_is);
+	return rk_words_find(
+		rk_str(flag),
+		RK_WORDS(RK_PATH_FLAGS, "-include", "-imacros", "-include-pch", "-D", "-U", "-x",
+			 "-o", "-MF", "-MT", "-MQ", "-MJ", "-Xclang", "-Xlinker", "-Xassembler",
+			 "-Xpreprocessor", "-mllvm", "--param", "-target", "-L", "-l", "-B",
+			 "-arch", "-aux-info", "-gen-cdb-fragment-path", "-dumpdir", "-dumpbase",
+			 "-dumpbase-ext", "--serialize-diagnostics", "-dependency-file", "-iprefix",
+			 "-iwithprefix", "-iwithprefixbefore", "-imultilib", "-ivfsoverlay", "-z",
+			 "-u", "-e", "-T"),
+		rk_str_is);
 }
 
 // The index of the word after `rekindle tune cc` and its flags, or 0 if the command is another.
@@ -45,10 +47,15 @@ static uint32_t after_own_launcher(rk_argv argv)
 	return next;
 }
 
-// It may also be a launcher's setting, as in `env LANG=C` or `ccache debug=true`.
+// As in `env LANG=C` or `ccache debug=true`.
+static bool is_setting(const char *word)
+{
+	return word[strcspn(word, "=/")] == '=';
+}
+
 static bool is_launcher(const char *word)
 {
-	return word[strcspn(word, "=/")] == '=' ||
+	return is_setting(word) ||
 	       rk_words_find(rk_str(rk_path_base(word)),
 			     RK_WORDS("env", "ccache", "sccache", "distcc", "icecc", "buildcache"),
 			     rk_str_is);
@@ -74,7 +81,8 @@ static void add_word(struct rk_arena *arena, const char *directory, const char *
 }
 
 // Expands @FILE, and drops the launchers that stand before the compiler.
-static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_argv argv)
+static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_argv argv,
+			     rk_argv *settings)
 {
 	rk_argv plain = {0};
 	uint32_t files_left = MAX_RESPONSE_FILES;
@@ -82,9 +90,11 @@ static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_a
 	if (first && first < argv.len &&
 	    (*argv.data[first] == '-' || rk_is_source_name(argv.data[first])))
 		rk_push(arena, &plain, "cc");
-	while (first + 1 < argv.len && is_launcher(argv.data[first]) &&
-	       *argv.data[first + 1] != '-')
-		first++;
+	for (;
+	     first + 1 < argv.len && is_launcher(argv.data[first]) && *argv.data[first + 1] != '-';
+	     first++)
+		if (is_setting(argv.data[first]))
+			rk_push(arena, settings, argv.data[first]);
 	for (uint32_t i = first; i < argv.len; i++)
 		add_word(arena, directory, argv.data[i], &files_left, &plain);
 	return plain;
@@ -93,7 +103,8 @@ static rk_argv plain_command(struct rk_arena *arena, const char *directory, rk_a
 rk_compiles rk_compiles_of(struct rk_arena *arena, const char *directory, rk_argv argv)
 {
 	rk_compiles found = {0};
-	argv = plain_command(arena, directory, argv);
+	rk_argv settings = {0};
+	argv = plain_command(arena, directory, argv, &settings);
 	bool is_said = false; // -x has said that the next files are C or C++
 	for (uint32_t i = 1; i < argv.len; i++) {
 		const char *word = argv.data[i];
@@ -106,7 +117,7 @@ rk_compiles rk_compiles_of(struct rk_arena *arena, const char *directory, rk_arg
 		else if (*word != '-' && (is_said || rk_is_source_name(word)))
 			rk_push(arena, &found,
 				(struct rk_compile){directory, rk_path_real(arena, directory, word),
-						    argv, .source = i});
+						    argv, .source = i, .settings = settings});
 	}
 	return found;
 }

@@ -11,6 +11,7 @@ struct rk_compile {
 	rk_argv argv;		      // the compiler first; it does not end in NULL
 	uint32_t source;	      // the file's place in `argv`
 	const char *listed_directory; // as a database spells it, perhaps through links; or NULL
+	rk_argv settings;	      // NAME=VALUE, that stood before the compiler
 };
 
 typedef RK_VEC(struct rk_compile) rk_compiles;

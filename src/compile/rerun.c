@@ -7,13 +7,13 @@
 
 // They make the compiler write a file, or say what it writes.
 #define OUTPUT_FLAGS \
-	"-o", "-M", "-gen-cdb-", "-da", "-Wa,", "-save-temps", "--save-temps", "-save-stats", \
-		"--save-stats", "-ftime-trace", "-fproc-stat-report", "-fstack-usage", \
-		"-fcallgraph-info", "-fdump-", "-fopt-info", "-fsave-optimization-record", \
-		"-foptimization-record-", "-aux-info", "--serialize-diagnostics", \
-		"-fdiagnostics-", "-fdeps-", "-fmodule-output", "-fmodules-cache-path", \
-		"-fthin-link-bitcode", "-fcrash-diagnostics", "-emit-llvm", "-time", \
-		"-fcompare-debug", "-dumpdir", "-dumpbase", "--output", "--write-"
+	"-o", "-M", "-gen-cdb-", "-d", "--dump", "-Wa,", "-save-temps", "--save-temps", \
+		"-save-stats", "--save-stats", "-ftime-trace", "-fproc-stat-report", \
+		"-fstack-usage", "-fcallgraph-info", "-fdump-", "-fopt-info", \
+		"-fsave-optimization-record", "-foptimization-record-", "-aux-info", \
+		"--serialize-diagnostics", "-fdiagnostics-", "-fdeps-", "-fmodule-output", \
+		"-fmodules-cache-path", "-fthin-link-bitcode", "-fcrash-diagnostics", \
+		"-emit-llvm", "-time", "-fcompare-debug", "--output", "--write-"
 // They ask for a profile or read one. Flags that choose what is counted stay.
 #define PROFILE_FLAGS \
 	"-fprofile-use", "-fprofile-generate", "-fprofile-instr-", "-fcs-profile-", \
@@ -26,6 +26,8 @@
 #define IDLE_FLAGS \
 	"-gline-", "-gsplit-dwarf", "-gz", "-fdebug-prefix-map", "-fdebug-compilation-dir", \
 		"-ffile-compilation-dir", "-fanalyzer", "-ffat-lto-objects", "-Werror"
+// In the preprocessor, these take a value and are about a file of dependencies.
+#define DEPENDENCY_FLAGS "-MD -MMD -MF -MT -MQ"
 
 static bool is_dropped(struct rk_str word)
 {
@@ -84,11 +86,14 @@ const char *rk_gcc_auxiliary_name(struct rk_arena *arena, const struct rk_compil
 		       : rk_format(arena, "%s-%s", output, stem);
 }
 
-// Whether the words from `at` on hand one of clang's own flags to its front end.
-static bool passes_on(const rk_argv *argv, uint32_t at, const char *flag)
+// Whether the words from `at` on hand a flag and its value to the front end, and both can go. CMake
+// names a precompiled header's source as well, so that header need not have been built.
+static bool passes_on_file(const rk_argv *argv, uint32_t at)
 {
-	return at + 3 < argv->len && strcmp(argv->data[at], "-Xclang") == 0 &&
-	       strcmp(argv->data[at + 1], flag) == 0;
+	return at + 3 < argv->len && strcmp(argv->data[at], argv->data[at + 2]) == 0 &&
+	       rk_str_among(rk_str(argv->data[at]), "-Xclang -Xpreprocessor") &&
+	       rk_str_among(rk_str(argv->data[at + 1]),
+			    "-include-pch -dependency-file -header-include-file " DEPENDENCY_FLAGS);
 }
 
 // Keeps all of -Wp,A,B but what asks for a file of dependencies.
@@ -97,8 +102,7 @@ static void add_preprocessor_flags(struct rk_arena *arena, const char *word, rk_
 	const char *kept = "-Wp";
 	char *rest = rk_str_dup(arena, rk_str(word + strlen("-Wp,")));
 	for (const char *flag; (flag = strsep(&rest, ","));)
-		if (rk_words_find(rk_str(flag), RK_WORDS("-MD", "-MMD", "-MF", "-MT", "-MQ"),
-				  rk_str_is))
+		if (rk_str_among(rk_str(flag), DEPENDENCY_FLAGS))
 			strsep(&rest, ",");
 		else if (!rk_str_starts(rk_str(flag), "-M"))
 			kept = rk_format(arena, "%s,%s", kept, flag);
@@ -106,28 +110,51 @@ static void add_preprocessor_flags(struct rk_arena *arena, const char *word, rk_
 		rk_push(arena, out, kept);
 }
 
+// The command's variables may say where the compiler or its headers are.
+static rk_argv environment_of(struct rk_arena *arena, const struct rk_compile *compile)
+{
+	rk_argv words = {0};
+	rk_each (setting, &compile->settings) {
+		struct rk_str name = {*setting, strcspn(*setting, "=")};
+		if (!rk_str_among(name, "DEPENDENCIES_OUTPUT SUNPRO_DEPENDENCIES CCACHE_* LC_ALL"))
+			rk_argv_add(arena, &words,
+				    words.len ? RK_WORDS(*setting) : RK_WORDS("env", *setting));
+	}
+	return words;
+}
+
+// Whether the compiler would compile or assemble it. `language` is what -x last said.
+static bool is_compiled(const char *word, const char *language)
+{
+	return *word != '-' && *word != '@' &&
+	       (strcmp(language, "none") != 0 || rk_is_source_name(word) ||
+		rk_words_find(rk_str(word), RK_WORDS(".s", ".S", ".sx", ".i", ".ii"), rk_str_ends));
+}
+
 // The compiler, its one source, and the flags that decide what code it makes.
 static rk_argv essentials(struct rk_arena *arena, const struct rk_compile *compile)
 {
 	const rk_argv *argv = &compile->argv;
-	rk_argv kept = {0};
+	const char *language = "none";
+	rk_argv kept = environment_of(arena, compile);
 	rk_push(arena, &kept, argv->data[0]);
 	for (uint32_t i = 1; i < argv->len; i++) {
 		const char *word = argv->data[i];
 		struct rk_str flag = rk_str(word);
 		bool has_value = rk_flag_takes_value(word) && i + 1 < argv->len;
-		// CMake names the header as well, so a precompiled one need not have been built.
-		if (passes_on(argv, i, "-include-pch") || passes_on(argv, i, "-dependency-file")) {
+		if (passes_on_file(argv, i)) {
 			i += 3;
 			continue;
 		}
+		if (rk_str_starts(flag, "-x"))
+			language = has_value ? argv->data[i + 1] : word + strlen("-x");
 		if (rk_str_starts(flag, "-Wp,"))
 			add_preprocessor_flags(arena, word, &kept);
 		else if (rk_str_starts(flag, "-ffile-prefix-map="))
 			rk_push(arena, &kept,
 				rk_format(arena, "-fmacro-prefix-map%s", strchr(word, '=')));
 		else if (!is_dropped(flag) &&
-			 (i == compile->source || !rk_is_source_name(word) || *word == '-'))
+			 (i == compile->source || !is_compiled(word, language)))
 			rk_argv_add(arena, &kept,
 				    RK_WORDS(word, has_value ? argv->data[i + 1] : NULL));
 		i += has_value;

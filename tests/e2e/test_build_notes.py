@@ -2,6 +2,7 @@
 import json
 import os
 import shlex
+import shutil
 import unittest
 
 from support import Case, rekindle, run
@@ -58,14 +59,16 @@ class Databases(Case):
         (self.build / "inner.rsp").write_text("-MMD -MF obj/z.d")
         common = ["@flags.rsp", "@outer.rsp", "-g", "-gsplit-dwarf", "-MD", "-MT", "x", "-MF", "obj/x.d", "-fstack-usage", "-Werror",
                   "-fsave-optimization-record", "-frandom-seed=1", f"-ffile-prefix-map={self.tree}=."]
-        own = {"gcc": ["-save-temps", "-fdump-tree-all", "-fcallgraph-info", "-da", "-Wp,-DA,-MD,obj/y.d", "-Wa,-al=obj/x.lst"],
-               "clang-19": ["-ftime-trace", "-MJ", "obj/x.json", "--serialize-diagnostics", "obj/x.dia", "-save-stats"]}
+        own = {"gcc": ["-save-temps", "-fdump-tree-all", "-fcallgraph-info", "-da", "-Wp,-DA,-MD,obj/y.d", "-Wa,-al=obj/x.lst",
+                       "-dpa", "-Xpreprocessor", "-MD", "-Xpreprocessor", "obj/w.d"],
+               "clang-19": ["-ftime-trace", "-MJ", "obj/x.json", "--serialize-diagnostics", "obj/x.dia", "-save-stats",
+                            "-gen-cdb-fragment-path", "obj/cdb"]}
         for compiler, flags in own.items():
             commands = {name: ["-c", f"../{name}.c", f"-oobj/{name}.o"] for name in ("main", "other")}
             profile = self.train(compiler, *(["@flags.rsp", *words] for words in commands.values()),
                                  ["obj/main.o", "obj/other.o", "-o", "app"])
             (self.build / "obj/main.gcda").write_text("of the user's")
-            entries = [{"file": f"../{name}.c", "command": shlex.join(["env", "A=1", "ccache", compiler, *common, *flags, *words])}
+            entries = [{"file": f"../{name}.c", "command": shlex.join(["env", "A=1", "ccache", "debug=true", compiler, *common, *flags, *words])}
                        for name, words in commands.items()]
             self.save(*entries, entries[0], {"file": "start.S", "command": "as start.S"})
             self.assertRegex(self.carry(profile).stderr, r"Carried 100\.0%")
@@ -120,6 +123,33 @@ class Databases(Case):
         self.save(entries[0])
         done = rekindle("carry", self.dir / "app.rkp", "--new-build", self.build, "--new-src", self.tree, "-o", self.dir / "part")
         self.assertIn("main.c ran and still exists", done.stderr)
+
+    def test_one_command_with_sources_of_several_kinds(self):
+        (self.tree / "other.inc").write_text(OTHER)
+        (self.tree / "start.S").write_text('.section .note.GNU-stack,"",@progbits\n')
+        words = ["-O2", "-DSTEP=2", "../start.S", "../main.c", "-x", "c", "../other.inc", "-z", "now", "-o", "app"]
+        profile = self.train("gcc", words)
+        self.save(*({"file": source, "arguments": ["gcc", *words]} for source in ("../start.S", "../main.c", "../other.inc")))
+        self.carry(profile)
+        self.assertEqual(sorted(os.listdir(self.dir / "carried")), sorted(os.listdir(profile)))
+
+    def test_a_command_keeps_its_variables(self):
+        (self.tree / "step.h").write_text("#define STEP 2\n")
+        words = ["-O2", "-include", "step.h", "../main.c", "../other.c", "-o", "app"]
+        profile = self.train("gcc", ["-I..", *words])
+        launcher = ["env", "CPATH=..", "DEPENDENCIES_OUTPUT=obj/x.d"]
+        self.save(*({"file": source, "arguments": [*launcher, "gcc", *words]} for source in ("../main.c", "../other.c")))
+        self.assertRegex(self.carry(profile).stderr, r"Carried 100\.0%")
+
+    def test_overlap_of_two_checkouts(self):
+        for compiler in "gcc", "clang-19":
+            profiles = []
+            for name, step in ("one", 2), ("two", 2), ("three", 3):
+                self.build = shutil.copytree(self.tree, self.dir / compiler / name)
+                profiles.append(self.train(compiler, ["-O2", f"-DSTEP={step}", self.build / "main.c", self.build / "other.c", "-o", "app"]))
+            same, other = (json.loads(rekindle("overlap", profiles[0], path, "--json", "-").stdout)["block_overlap"] for path in profiles[1:])
+            self.assertAlmostEqual(same, 1)
+            self.assertTrue(0.8 < other < 1, other)
 
     def test_says_what_is_wrong(self):
         profile = self.train("gcc", ["-O2", "-DSTEP=2", "../main.c", "../other.c", "-o", "app"])
