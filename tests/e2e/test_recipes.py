@@ -35,11 +35,16 @@ unsigned mix(unsigned x)
 }
 """
 NEW_MIX = MIX.replace("often", "usually").replace("\tsink = x;\n", "\t// Counts.\n\tif (x == 3)\n\t\treturn sink;\n\tsink = x;\n")
+COMPILE = "%.o: %.c\n\t$(CC) $(CFLAGS) -Werror -MMD -c $< -o $@\n"
 FILES = {
     "main.c": MAIN,
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nadd_executable(app main.c lib/mix.c)\n"
                       "target_compile_options(app PRIVATE -Werror)\n",
-    "Makefile": "app: main.o lib/mix.o\n\t$(CC) $(CFLAGS) $^ -o $@\n%.o: %.c\n\t$(CC) $(CFLAGS) -Werror -MMD -c $< -o $@\n",
+    # A recursive build, whose program comes last, and needs an archive before its own object.
+    "Makefile": "all:\n\t$(MAKE) -f part.mk first.a\n\t$(MAKE) -f part.mk lib/mix.a\n\t$(MAKE) -f app.mk\n",
+    "first.c": "int first;\n",
+    "part.mk": "%.a: %.o\n\tar rc $@ $<\n.SECONDARY:\n" + COMPILE,
+    "app.mk": "app: first.a main.o\n\t$(CC) $(CFLAGS) main.o lib/mix.a -o $@\n" + COMPILE,
 }
 
 
@@ -64,6 +69,8 @@ class Recipes(unittest.TestCase):
             path = os.pathsep.join([os.path.dirname(REKINDLE), "/usr/lib/llvm-19/bin", os.environ["PATH"]])
             options = {"cwd": folder, "env": {**os.environ, "PATH": path}}
             run("sh", "-ec", settings + first + "rm -r old\n" + second, **options)
+            if kind == "Instrumented":
+                self.assertIn("main.c", next(folder.glob("new/**/compile_commands.json")).read_text())
             self.assertRegex(run(next(folder.glob("new/**/app")), 10).stdout, r"^\d+\n$")
             symbols = run("objdump", "-t", next(folder.glob("new/**/mix*.o"))).stdout
             self.assertRegex(symbols, r"\.text\.hot\S*\s+\w+ usually")
