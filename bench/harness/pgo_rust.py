@@ -32,10 +32,15 @@ path = "crates/pulldown-cmark/src/main.rs"
 getopts = "*"
 pulldown-cmark = "*"
 """
-# What the manual's recipe adds to get notes without generating code or linking.
+# What the manual's recipe adds to get notes without generating code or linking, and with little optimizing.
+LATER_PASSES = (
+    "instrprof,function-attrs,argpromotion,gvn,dse,memcpyopt,jump-threading,correlated-propagation,sccp,bdce,adce,reassociate,"
+    "licm,indvars,loop-rotate,loop-unroll-full,simple-loop-unswitch,constraint-elimination,aggressive-instcombine,tailcallelim"
+)
 NOTES = [
     "-Cprofile-generate", "-Cdebuginfo=line-tables-only", "-Clinker-plugin-lto", "-Clinker=true",
-    "-Cllvm-args=-print-after=pgo-instr-gen,ctx-instr-gen",
+    "-Cllvm-args=-print-after=pgo-instr-gen,ctx-instr-gen", f"-Cllvm-args=-opt-disable={LATER_PASSES}",
+    "-Cllvm-args=-inline-threshold=-100000", "-Cllvm-args=-inlinehint-threshold=-100000",
 ]
 
 
