@@ -142,6 +142,11 @@ class Databases(Case):
         self.assertRegex(self.carry(profile).stderr, r"Carried 100\.0%")
 
     def test_overlap_of_two_checkouts(self):
+        tests = [f"if (sink == {k}) sink = x;" for k in range(1, 31)]
+        helpers = "volatile int sink;\n" + "".join(
+            f"static __attribute__((noinline)) int f{k}(int x) {{ {' '.join(tests[:k])} return x; }}\n" for k in range(30))
+        calls = "".join(f"f{k}(" for k in range(30))
+        (self.tree / "other.c").write_text(f"{helpers}int other(int x) {{ return {calls}x{')' * 30}; }}\n")
         for compiler in "gcc", "clang-19":
             profiles = []
             for name, step in ("one", 2), ("two", 2), ("three", 3):

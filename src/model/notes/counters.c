@@ -35,14 +35,17 @@ enum strictness {
 static uint64_t pairing_key(enum rk_compiler compiler, const struct rk_counter_record *record,
 			    enum strictness strictness)
 {
-	if (strictness == SAME_SPELLING)
-		return rk_record_key(compiler, record->unit, record->id, record->hash);
-	if (compiler == RK_COMPILER_GCC)
-		return rk_record_key(compiler, rk_unit_last_part(record->unit),
-				     strictness == SAME_FUNCTION ? record->id : 0,
-				     rk_low(record->hash));
 	RK_SCRATCH scratch = {0};
-	return rk_mix(rk_str_hash(rk_str(rk_record_symbol(&scratch, record))), record->hash);
+	uint64_t key;
+	if (strictness == SAME_SPELLING)
+		key = rk_record_key(compiler, record->unit, record->id, record->hash);
+	else if (compiler == RK_COMPILER_GCC)
+		key = rk_record_key(compiler, rk_unit_last_part(record->unit),
+				    strictness == SAME_FUNCTION ? record->id : 0,
+				    rk_low(record->hash));
+	else
+		key = rk_mix(rk_str_hash(rk_str(rk_record_symbol(&scratch, record))), record->hash);
+	return rk_mix(key, record->num_counters);
 }
 
 uint32_t *rk_records_pair(struct rk_arena *arena, const struct rk_counter_profile *from,
@@ -54,26 +57,29 @@ uint32_t *rk_records_pair(struct rk_arena *arena, const struct rk_counter_profil
 	bool *taken = rk_arena_array(&scratch, bool, to->records.len);
 	for (enum strictness s = 0; s < NUM_STRICTNESSES; s++) {
 		// Records with one key pair in their order.
-		struct rk_map first = {0};
+		struct rk_map groups = {0};
+		rk_ids first = {0}; // [group] of those that are still free
 		for (uint32_t r = to->records.len; r--;) {
-			const struct rk_counter_record *record = &to->records.data[r];
 			if (taken[r])
 				continue;
-			uint32_t *slot = rk_map_slot(
-				&scratch, &first,
-				rk_mix(pairing_key(to->compiler, record, s), record->num_counters));
-			next[r] = *slot;
-			*slot = r;
+			uint32_t group =
+				rk_map_number(&scratch, &groups,
+					      pairing_key(to->compiler, &to->records.data[r], s));
+			if (group == first.len)
+				rk_push(&scratch, &first, RK_NONE);
+			next[r] = first.data[group];
+			first.data[group] = r;
 		}
 		for (uint32_t r = 0; r < from->records.len; r++) {
-			const struct rk_counter_record *record = &from->records.data[r];
-			uint64_t key =
-				rk_mix(pairing_key(to->compiler, record, s), record->num_counters);
-			if (partner[r] != RK_NONE ||
-			    (partner[r] = rk_map_get(&first, key)) == RK_NONE)
+			if (partner[r] != RK_NONE)
 				continue;
+			uint32_t group = rk_map_get(
+				&groups, pairing_key(to->compiler, &from->records.data[r], s));
+			if (group >= first.len || first.data[group] == RK_NONE)
+				continue;
+			partner[r] = first.data[group];
 			taken[partner[r]] = true;
-			*rk_map_slot(&scratch, &first, key) = next[partner[r]];
+			first.data[group] = next[partner[r]];
 		}
 	}
 	return partner;
