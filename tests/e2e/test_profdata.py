@@ -250,7 +250,7 @@ class Commands(SharedCase):
 
         self.assertGreater(overlap(self.carried), 0.98)
         self.assertGreater(overlap(self.carried, "--build-dir", self.new.dir), 0.98)
-        self.assertLess(overlap(self.old.profile), 0.5)
+        self.assertLess(overlap(self.old.profile), 0.6)
 
     def test_refuses_a_profile_of_another_build(self):
         self.refuses(r"only \d+\.\d% of its counts.*total", "carry", self.new.profile, *self.flags)

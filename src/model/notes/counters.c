@@ -24,7 +24,8 @@ const char *rk_unit_last_part(const char *unit)
 }
 
 // Ever less of a record that two checkouts may spell differently. In gcc's, that is the folder of
-// the unit, the checksum of the place, and the ident of a static function.
+// the unit, the checksum of the place, and the ident of a static function. In LLVM's, it is the
+// folder in a static function's name.
 enum strictness {
 	SAME_SPELLING,
 	SAME_FUNCTION,
@@ -35,7 +36,6 @@ enum strictness {
 static uint64_t pairing_key(enum rk_compiler compiler, const struct rk_counter_record *record,
 			    enum strictness strictness)
 {
-	RK_SCRATCH scratch = {0};
 	uint64_t key;
 	if (strictness == SAME_SPELLING)
 		key = rk_record_key(compiler, record->unit, record->id, record->hash);
@@ -44,7 +44,7 @@ static uint64_t pairing_key(enum rk_compiler compiler, const struct rk_counter_r
 				    strictness == SAME_FUNCTION ? record->id : 0,
 				    rk_low(record->hash));
 	else
-		key = rk_mix(rk_str_hash(rk_str(rk_record_symbol(&scratch, record))), record->hash);
+		key = rk_mix(rk_str_hash(rk_str(rk_unit_last_part(record->name))), record->hash);
 	return rk_mix(key, record->num_counters);
 }
 
