@@ -23,7 +23,10 @@ STALE_FLAGS = {"gcc": ["-Wno-error=coverage-mismatch"]}
 # What the manual's recipe gives the instrumented build that is never run.
 READABLE_FLAGS = ["-g", "-fprofile-generate", "-fprofile-update=atomic"]
 READABLE_CLANG_FLAGS = ["-mllvm", "-sink-common-insts=false", "-mllvm", "-disable-vp"]
-ROWS = {"none": "No profile", "stale": "Stale", "carried": "Carried", "hinted": "Hinted", "recorded": "Recorded", "fresh": "Fresh"}
+ROWS = {
+    "none": "No profile", "stale": "Stale", "carried": "Carried", "hinted": "Hinted", "recorded": "Recorded",
+    "other": "Other build", "fresh": "Fresh",
+}
 
 
 def digest(profile: Path) -> str:
@@ -31,12 +34,11 @@ def digest(profile: Path) -> str:
     return hashlib.sha1(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def record_old(pair: str, old: Release) -> Path:
-    """A recording of the pair's own old binary, which stands for the release in production."""
-    recording = old.folder.parent / f"{pair}.recording.fdata"
+def record_old(pair: str, binary: Path, recording: Path) -> Path:
+    """A recording of a binary that stands for the old release in production."""
     if not recording.is_file():
-        command = repeated(pair, old.production, RECORDING_SECONDS)
-        run([REKINDLE, "record", "-o", recording, "--module", old.production, "--frequency", "200", "--", *command])
+        command = repeated(pair, binary, RECORDING_SECONDS)
+        run([REKINDLE, "record", "-o", recording, "--module", binary, "--frequency", "200", "--", *command])
     return recording
 
 
@@ -63,10 +65,15 @@ def measure(subject: str) -> Figures:
         builds["hinted"] = carry("hinted", pack, "--hint", new.profile(smoke=True))
     if pair in RECORDED:
         readable = new.build("readable", [*READABLE_FLAGS, *(READABLE_CLANG_FLAGS if compiler == "clang" else [])])
-        builds["recorded"] = carry(
-            "recorded", record_old(pair, old), "--old", old.production, "--old-src", old.production.parent / "src",
-            "--new", readable / "bin", "--format", "gcda" if compiler == "gcc" else "profdata",
-        )
+        alike = old.build("released", ["-g"])
+        for row, binary, sources, recording in (
+            ("recorded", alike / "bin", old.sources, alike / "recording.fdata"),
+            ("other", old.production, old.production.parent / "src", old.folder.parent / f"{pair}.recording.fdata"),
+        ):
+            builds[row] = carry(
+                row, record_old(pair, binary, recording), "--old", binary, "--old-src", sources,
+                "--new", readable / "bin", "--format", "gcda" if compiler == "gcc" else "profdata",
+            )
     return {
         "rows": {row: new.simulate(build) for row, build in builds.items()},
         "warnings": {row: (build / "log").read_text(errors="replace").count("warning: ") for row, build in builds.items()},
@@ -108,7 +115,7 @@ def cost_table() -> str:
 SECTIONS: dict[str, tuple[str, Callable[[], str]]] = {
     "pgo-shares": (
         "Instrumented profiles: share of the fresh one's cut in taken branches, %",
-        lambda: rows_table(share, ["stale", "carried", "hinted", "recorded"]),
+        lambda: rows_table(share, ["stale", "carried", "hinted", "recorded", "other"]),
     ),
     "pgo-taken": ("Instrumented profiles: taken branches, millions", lambda: millions("taken")),
     "pgo-instructions": ("Instrumented profiles: instructions, millions", lambda: millions("instructions")),
