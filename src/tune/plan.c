@@ -176,8 +176,8 @@ static void add_functions(struct rk_arena *arena, const rk_loop_files *files, rk
 		}
 }
 
-void rk_plan(struct rk_arena *arena, rk_loop_files *files, const struct rk_database *db,
-	     rk_choices *choices)
+void rk_plan_tries(struct rk_arena *arena, rk_loop_files *files, const struct rk_database *db,
+		   rk_choices *choices)
 {
 	add_functions(arena, files, choices);
 	rk_choices_sort(choices);

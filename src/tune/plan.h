@@ -5,7 +5,7 @@
 
 // Adds a choice for each hot function, and gives every candidate its tries. The files' usage must
 // be known.
-void rk_plan(struct rk_arena *arena, rk_loop_files *files, const struct rk_database *db,
-	     rk_choices *choices);
+void rk_plan_tries(struct rk_arena *arena, rk_loop_files *files, const struct rk_database *db,
+		   rk_choices *choices);
 const char *rk_try_name(const struct rk_choice *choice, enum rk_family family,
 			const struct rk_try *try);

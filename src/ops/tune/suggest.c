@@ -95,7 +95,7 @@ static void withdraw(const struct rk_tune_job *job, struct rk_choice *choice,
 
 static void plan(const struct rk_tune_job *job, struct rk_tuning *tuning)
 {
-	rk_plan(job->arena, &tuning->files, tuning->db, &tuning->choices);
+	rk_plan_tries(job->arena, &tuning->files, tuning->db, &tuning->choices);
 	uint32_t left = job->most;
 	rk_each (choice, &tuning->choices)
 		if (choice->tries.len && job->applies &&
