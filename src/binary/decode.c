@@ -108,7 +108,9 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 				 data = symbols->islands.len
 						? rk_symbols_island_at(symbols, address)
 						: 0;
-			// Data inside code, such as a pool of literals, counts as padding.
+			// Data inside code, such as a pool of literals, counts as padding. So does
+			// the last of the zeros that gold puts after a function that has no size.
+			data += !data && at + 1 == code.len && !code.data[at];
 			if (data)
 				decoded = (struct rk_decoded){.kind = RK_INSN_NOP};
 			else if (!rk_decode_linked(draft->elf, symbols, &trail,

@@ -156,7 +156,6 @@ class Command(SharedCase):
         run("gcc", "-c", "markers.c", "-o", self.dir / "unit.o", cwd=self.new.src)
         cases = [
             (self.dir / "missing", "No such file"),
-            (self.old.src, "directory"),
             (self.file("nothing", b""), "empty"),
             (self.file("script", b"#!/bin/sh\n"), "not an ELF file"),
             (self.file("header", whole[:30]), "truncated"),
@@ -165,8 +164,9 @@ class Command(SharedCase):
             (self.file("riscv", whole[:18] + b"\xf3\0" + whole[20:]), "another architecture"),
             (self.dir / "unit.o", "not an executable"),
         ]
-        for flag in "--old", "--new":
-            for path, phrase in cases:
+        (self.dir / "hollow").mkdir()
+        for flag, of_folder in ("--old", "directory"), ("--new", "holds no program"):
+            for path, phrase in [*cases, (self.dir / "hollow", of_folder)]:
                 with self.subTest(flag=flag, path=path.name):
                     self.assert_refused([self.profile, *self.flags_with(flag, path)], path, phrase)
 

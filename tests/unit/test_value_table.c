@@ -95,7 +95,10 @@ TEST(runs_add_up_and_survive_a_round_trip)
 	assert_int_equal(again.data->streams->changes, 1 + 3);
 	const struct rk_value_count expected[] = {{5, 20}, {7, 7}, {2, 6}};
 	assert_int_equal(again.data->streams->top.len, RK_LENGTH(expected));
-	assert_memory_equal(again.data->streams->top.data, expected, sizeof(expected));
+	for (size_t i = 0; i < RK_LENGTH(expected); i++) {
+		assert_int_equal(again.data->streams->top.data[i].value, expected[i].value);
+		assert_int_equal(again.data->streams->top.data[i].count, expected[i].count);
+	}
 }
 
 static void assert_refused(struct rk_str bytes, uint64_t weight)
