@@ -164,9 +164,9 @@ class Command(SharedCase):
             (self.file("riscv", whole[:18] + b"\xf3\0" + whole[20:]), "another architecture"),
             (self.dir / "unit.o", "not an executable"),
         ]
-        (self.dir / "hollow").mkdir()
-        for flag, of_folder in ("--old", "directory"), ("--new", "holds no program"):
-            for path, phrase in [*cases, (self.dir / "hollow", of_folder)]:
+        # A folder for --new is a product.
+        for flag, more in ("--old", [(self.old.src, "directory")]), ("--new", []):
+            for path, phrase in cases + more:
                 with self.subTest(flag=flag, path=path.name):
                     self.assert_refused([self.profile, *self.flags_with(flag, path)], path, phrase)
 

@@ -23,7 +23,7 @@ class Kept(SharedCase):
         return rekindle("record", "-o", "out", *FAST, *words, cwd=self.dir, **options)
 
     def names(self, profile):
-        return {word for word in (self.dir / profile).read_text().split() if word.startswith("in_")}
+        return {word.removesuffix("@PLT") for word in (self.dir / profile).read_text().split() if word.startswith("in_")}
 
     def test_what_cannot_give_a_profile_is_refused_before_it_runs(self):
         self.build("app", WORK + MAIN)
