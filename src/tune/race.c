@@ -203,16 +203,21 @@ static struct rk_error *build(struct race *r, enum rk_side side, bool *built)
 	return rk_workshop_build(r->shop, side, &changes, built);
 }
 
-static void look(const struct race *r, struct lane *lane, uint32_t first_look)
+// A lane is not dropped as slow before the first of these many pairs, nor kept open after the last.
+struct patience {
+	uint32_t first, last;
+};
+
+static void look(struct lane *lane, struct patience patience)
 {
 	RK_SCRATCH scratch = {0};
 	uint32_t count = lane->ratios.len;
 	lane->gain = rk_ratio_of(rk_arena_clone(&scratch, lane->ratios.data, count), count);
-	bool is_last = count >= r->rules->rounds;
+	bool is_last = count >= patience.last;
 	if (lane->gain.median >= LEAST_GAIN && lane->gain.low > 1 &&
 	    (count >= FIRST_WIN || is_last))
 		lane->outcome = WON;
-	else if (is_last || (count >= first_look && lane->gain.median < LEAST_GAIN))
+	else if (is_last || (count >= patience.first && lane->gain.median < LEAST_GAIN))
 		lane->outcome = LOST;
 }
 
@@ -248,8 +253,9 @@ static struct rk_error *run_both(struct race *r, enum rk_side rival, bool *diffe
 	return NULL;
 }
 
-// Plays pairs until no lane is open. None is dropped as slow before `first_look` of them.
-static struct rk_error *play(struct race *r, enum rk_side rival, uint32_t first_look, bool *differs)
+// Plays pairs until no lane is open.
+static struct rk_error *play(struct race *r, enum rk_side rival, struct patience patience,
+			     bool *differs)
 {
 	double least = r->shop->meter ? HALF_A_SAMPLE : LEAST_SECONDS;
 	while (any_open(r)) {
@@ -261,7 +267,7 @@ static struct rk_error *play(struct race *r, enum rk_side rival, uint32_t first_
 			if (lane->outcome == OPEN) {
 				rk_push(r->scratch, &lane->ratios,
 					(lane->old_samples + least) / (lane->new_samples + least));
-				look(r, lane, first_look);
+				look(lane, patience);
 			}
 	}
 	return NULL;
@@ -312,7 +318,8 @@ static struct rk_error *try_batch(struct race *r, struct entrant **batch, uint32
 	}
 	RK_TRY(build(r, RK_CANDIDATE, &built));
 	if (built)
-		RK_TRY(play(r, RK_CONTROL, FIRST_LOOK, &differs));
+		RK_TRY(play(r, RK_CONTROL, (struct patience){FIRST_LOOK, r->rules->rounds},
+			    &differs));
 	if (built && !differs) {
 		for (uint32_t i = 0; i < count; i++)
 			batch[i]->choice->verdict = RK_NO_WIN;
@@ -407,7 +414,8 @@ static struct rk_error *settle(struct race *r)
 	if (any)
 		RK_TRY(build(r, RK_CANDIDATE, &built));
 	if (any && built)
-		RK_TRY(play(r, RK_BASELINE, r->rules->rounds, &differs));
+		RK_TRY(play(r, RK_BASELINE,
+			    (struct patience){r->rules->rounds, 3 * r->rules->rounds}, &differs));
 	rk_each (entrant, &r->entrants) {
 		const struct lane *lane = &r->lanes[entrant->lane];
 		if (!entrant->value)
