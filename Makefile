@@ -23,6 +23,8 @@ install = @.ci/install-packages $(sort $(foreach group,build $1,$(packages.$(gro
 # $(call build,FOLDER,CMAKE OPTIONS,TARGET)
 build = cmake -S . -B $1 $2 && MAKEFLAGS=--no-print-directory cmake --build $1 -j $(JOBS) -t $3
 ctest = ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 600 --test-dir
+# These spend their time in packaging and in other build systems.
+unsanitized := e2e/test_(install|recipes)
 
 .PHONY: all deps deps-ci test test-sanitized test-arm64 print-build-packages lint fuzz demo bench clean
 .NOTPARALLEL:
@@ -47,7 +49,7 @@ test-sanitized:
 	$(call install,test)
 	@.ci/install-toolchains >/dev/null
 	$(call build,build-sanitize,-DREKINDLE_TESTS=ON -DREKINDLE_SANITIZE=ON,all)
-	$(ctest) build-sanitize
+	$(ctest) build-sanitize -E '$(unsanitized)'
 
 test-arm64:
 	$(call install,test)
