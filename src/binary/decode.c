@@ -110,7 +110,8 @@ bool rk_decode_insns(struct rk_arena *arena, struct rk_draft *draft)
 						: 0;
 			// Data inside code, such as a pool of literals, counts as padding. So does
 			// the last of the zeros that gold puts after a function that has no size.
-			data += !data && at + 1 == code.len && !code.data[at];
+			if (!data && at + 1 == code.len && !code.data[at])
+				data = 1;
 			if (data)
 				decoded = (struct rk_decoded){.kind = RK_INSN_NOP};
 			else if (!rk_decode_linked(draft->elf, symbols, &trail,

@@ -137,13 +137,13 @@ static void plan_function(struct rk_arena *arena, const struct rk_database *db,
 	// Any option might move the roundings of floating point that was inlined here.
 	if (family != RK_GCC || rk_file_loosens_floats(choice->file, family))
 		return;
+	uint32_t other_level = is_at_o3(choice->file->compile) ? RK_ONLY_BELOW_O3 : RK_ONLY_AT_O3;
+	bool has_loops = usage->looped > 0 || choice->segment.shape;
 	for (uint32_t i = 1; i < rk_num_function_options; i++) {
 		const struct rk_function_option *option = &rk_function_options[i];
 		bool needs_loops =
 			option->suits >= RK_SUITS_LOOPS && option->suits <= RK_SUITS_SHORT_LOOPS;
-		if (option->level !=
-			    (is_at_o3(choice->file->compile) ? RK_ONLY_BELOW_O3 : RK_ONLY_AT_O3) &&
-		    (!needs_loops || usage->looped > 0 || choice->segment.shape))
+		if (option->level != other_level && (has_loops || !needs_loops))
 			add_try(arena, db, choice, i, suitability(option->suits, usage), 0);
 	}
 }
@@ -187,8 +187,9 @@ void rk_plan_tries(struct rk_arena *arena, rk_loop_files *files, const struct rk
 		else if (takes_pragmas(choice, db->compiler.family))
 			plan_loop(arena, db, choice);
 		rk_vec_sort(&choice->tries, compare_tries);
-		// Aligning a function does nothing to its loops.
-		rk_choice_usage(choice)->has_options_to_try = choice->tries.len > !choice->loop;
+		// A function's first option only aligns it, which does nothing to its loops.
+		rk_choice_usage(choice)->has_options_to_try =
+			choice->tries.len > (choice->loop ? 0 : 1);
 	}
 }
 

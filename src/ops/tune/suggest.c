@@ -170,9 +170,9 @@ struct rk_error *rk_tune_suggest(const struct rk_tune_job *job, const rk_compile
 	RK_TRY(find_root(job, compiles, &out->root));
 	if (job->benchmark.len)
 		RK_TRY(describe_project(job, out->root, &verification->project));
-	RK_TRY(choose(job, compiles, out));
 	if (job->learns)
 		RK_TRY(check_learning(job));
+	RK_TRY(choose(job, compiles, out));
 	limit(job, out);
 	if (out->heat)
 		plan(job, out);
